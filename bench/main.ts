@@ -1,0 +1,14 @@
+// Runs each `*.bench.ts` in this folder, or only those named: `npm run bench -- driver`.
+import { readdirSync } from "node:fs";
+import { availableParallelism, cpus } from "node:os";
+
+const all = readdirSync(new URL(".", import.meta.url)).flatMap((file) => /^(.+)\.bench\.ts$/.exec(file)?.[1] ?? []);
+const names = process.argv.length > 2 ? process.argv.slice(2) : all;
+const unknown = names.find((name) => !all.includes(name));
+if (unknown) throw new Error(`There is no benchmark "${unknown}". There are: ${all.join(", ")}.`);
+
+console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]?.model}`);
+for (const name of names) {
+  console.log(`\n## ${name}`);
+  await (await import(`./${name}.bench.ts`)).run();
+}

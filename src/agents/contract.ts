@@ -1,0 +1,68 @@
+import type { Supervision } from "../workers/contract.js";
+import type { Role, Tier } from "./roles.js";
+
+export interface Assignment {
+  role: Role;
+  epic: string;
+  ticket: string | null;
+  tier: Tier;
+  model: string;
+  prompt: string;
+  /** For `spec` and `plan`: the absolute path of the file to write. Its folder exists. */
+  artifactPath?: string;
+}
+
+export const VERDICTS = ["ALIGNED", "MINOR_DRIFT", "MATERIAL_DRIFT", "LEGITIMATE_DIVERGENCE"] as const;
+export const FLAGS = ["GATE1_AMENDMENT", "GATE1_REFRESH"] as const;
+
+export interface DraftTicket {
+  id: string;
+  title: string;
+  description: string;
+  blockedBy: string[];
+  files: string[];
+  acceptance: string[];
+}
+
+/** A result that fits its role's schema. Lists that the agent left out are empty, and texts are cut to a limit. */
+export interface AgentResult {
+  status: "done" | "findings" | "questions" | "demote" | "blocked" | "capacity";
+  summary: string;
+  findings: string[];
+  questions: string[];
+  /** With `capacity`: when the limit resets, in ISO 8601. */
+  retryAt?: string;
+  mode?: "sprint" | "waterfall";
+  files?: string[];
+  needsCapable?: boolean;
+  /** Always there when `coherence` says `done` or `findings`. */
+  verdict?: (typeof VERDICTS)[number];
+  flags?: (typeof FLAGS)[number][];
+  decisions?: { text: string; supersedes: string[]; affects: string[] }[];
+  affects?: string[];
+  /** Always there when `decompose` says `done`. */
+  tickets?: DraftTicket[];
+}
+
+export interface Usage {
+  tokens: number;
+  /** Null if the agent reports no cost. */
+  usd: number | null;
+}
+
+export type AgentOutcome = { usage: Usage } & (
+  | { kind: "result"; result: AgentResult }
+  /** A crash, a bad result, a stall or a time limit. */
+  | { kind: "failed"; error: string }
+  /** The agent is missing or logged out, the sandbox cannot start, or the disk is full. */
+  | { kind: "environment"; error: string }
+  /** The supervision's signal aborted before there was a result. */
+  | { kind: "stopped" }
+);
+
+/** One fresh process for each call. When `run` resolves, nothing that it started is alive. */
+export interface Agent {
+  /** Who pays, in words for a person: "the API key in ANTHROPIC_API_KEY". */
+  readonly payer: string;
+  run(assignment: Assignment, supervision: Supervision): Promise<AgentOutcome>;
+}

@@ -1,0 +1,56 @@
+#!/usr/bin/env node
+import { readFileSync } from "node:fs";
+import { Command, CommanderError } from "commander";
+import { DroverError, messageOf } from "../errors.js";
+import { COMMANDS } from "./commands.js";
+import { printError } from "./output.js";
+
+const words = process.argv.slice(2);
+const ownWords = words.includes("--") ? words.slice(0, words.indexOf("--")) : words;
+const manifest = readFileSync(new URL("../../package.json", import.meta.url), "utf8");
+
+function enter(directory: string): string {
+  try {
+    process.chdir(directory);
+    return directory;
+  } catch (cause) {
+    throw new DroverError("usage", `-C: ${messageOf(cause)}`, "Name a folder that exists.", { cause });
+  }
+}
+
+const program = new Command("drover")
+  .description("Drives coding agents through an epic, and stops only where a person must decide.")
+  .version(JSON.parse(manifest).version)
+  .option("-C <dir>", "run as if started in this folder", enter)
+  .option("--json", "print JSON alone on standard output, errors included")
+  .configureHelp({ showGlobalOptions: true })
+  .configureOutput({ outputError: () => undefined })
+  .exitOverride();
+
+// A reader that leaves early, such as `head`, is no fault of ours.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+});
+
+try {
+  // Only the command that is named is loaded: shell loops call `drover lease` often.
+  const name = ownWords.find((word, index) => !word.startsWith("-") && ownWords[index - 1] !== "-C");
+  const named = COMMANDS.get(name ?? "");
+  for (const load of named ? [named] : COMMANDS.values()) (await load()).register(program);
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError && (error.exitCode === 0 || error.code === "commander.help")) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else {
+    process.exitCode = printError(explain(error), ownWords.includes("--json"));
+  }
+}
+
+function explain(error: unknown): DroverError {
+  if (error instanceof DroverError) return error;
+  if (error instanceof CommanderError) {
+    return new DroverError("usage", error.message.replace(/^error: /, ""), "Add --help to see the usage.");
+  }
+  if (process.env.DROVER_DEBUG) console.error(error);
+  return new DroverError("failure", messageOf(error), "Run it again with DROVER_DEBUG=1 to see where it failed.");
+}

@@ -1,0 +1,53 @@
+export interface PullRequestLink {
+  number: number;
+  url: string;
+}
+
+export interface Feedback {
+  /** Stable, and new whenever there is something new to address. */
+  id: string;
+  author: string;
+  /** Whether the author has write access. Text from anyone else is never given to an agent. */
+  trusted: boolean;
+  text: string;
+}
+
+export interface PullRequest extends PullRequestLink {
+  state: "open" | "closed" | "merged";
+  headSha: string;
+  /** Standing requests for changes, and the comments of unresolved threads. */
+  feedback: Feedback[];
+  /** Each reviewer's latest word, if it is an approval. */
+  approvals: { author: string; trusted: boolean; sha: string }[];
+}
+
+export interface Check {
+  name: string;
+  state: "pending" | "passed" | "failed";
+  /** For a failed check: the end of its output. */
+  output: string;
+}
+
+export interface ForkPullRequest extends PullRequestLink {
+  title: string;
+  owner: string;
+  branch: string;
+  headSha: string;
+  /** The ref of the upstream repository that holds the head. */
+  ref: string;
+}
+
+/** A hosted forge. With plain git there is none: Drover pushes every merge itself in either case. */
+export interface Forge {
+  /** Opens the pull request, or finds the open one and brings its text up to date. `head` may be `owner:branch`. */
+  openPullRequest(request: { head: string; base: string; title: string; body: string }): Promise<PullRequestLink>;
+  pullRequest(number: number): Promise<PullRequest>;
+  /** Check runs and commit statuses together. */
+  checks(sha: string): Promise<Check[]>;
+  /** Asks for the failed checks to run again. False if none can be. */
+  rerunChecks(sha: string): Promise<boolean>;
+  /** Safe to repeat: the reason is posted once. */
+  closePullRequest(number: number, reason: string): Promise<void>;
+  /** The open pull requests from forks into `base`. */
+  forkPullRequests(base: string): Promise<ForkPullRequest[]>;
+}

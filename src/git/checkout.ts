@@ -1,0 +1,78 @@
+import { resolve } from "node:path";
+import { DroverError } from "../errors.js";
+import { Git, type GitSettings } from "./git.js";
+
+/** The user's repository. Drover only reads it. */
+export interface Checkout {
+  root: string;
+  gitDirectory: string;
+  /** Every git setting in force there, keys in git's own lower case. */
+  config: GitSettings;
+}
+
+/** A remote, with what git needs in order to reach it from another clone. */
+export interface Remote {
+  url: string;
+  /** True if the user's repository has no remote, and so is its own. */
+  isCheckout: boolean;
+  /** Defines the remote `origin`, with the user's transport settings. It may hold secrets: never write it down. */
+  settings: GitSettings;
+}
+
+const TRANSPORT = /^(credential\.|http\.|url\.|ssh\.|protocol\.|core\.(sshcommand|askpass|gitproxy)$)/;
+
+export async function findCheckout(directory: string): Promise<Checkout> {
+  const git = new Git(directory);
+  const [paths, listing] = await Promise.all([
+    git.attempt(["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]),
+    git.attempt(["config", "--list", "--null"]),
+  ]);
+  const [root, gitDirectory] = paths.stdout.toString().split("\n");
+  if (paths.exitCode !== 0 || !root || !gitDirectory) {
+    throw new DroverError(
+      "usage",
+      `${directory} is not in a git working tree (${paths.stderr.trim()}).`,
+      "Run this inside your repository, or name it with -C DIR.",
+    );
+  }
+  const entries = listing.stdout.toString().split("\0").filter(Boolean);
+  const config = entries.map((entry): [string, string] => {
+    const [key = "", ...value] = entry.split("\n");
+    return [key, value.length > 0 ? value.join("\n") : "true"];
+  });
+  return { root, gitDirectory, config };
+}
+
+export function settingOf(checkout: Checkout, key: string): string | undefined {
+  return checkout.config.findLast(([name]) => name === key)?.[1];
+}
+
+/** The named remote; with no name, `origin`, else the only remote, else the repository itself. */
+export function remoteOf(checkout: Checkout, name?: string): Remote {
+  const names = [...new Set(checkout.config.flatMap(([key]) => /^remote\.(.+)\.url$/.exec(key)?.[1] ?? []))];
+  if (names.length === 0 && (name ?? "origin") === "origin") {
+    // Hooks and housekeeping stay off here too, and a checked-out branch is never moved under the user.
+    const receive = "git -c core.hooksPath=/dev/null -c receive.autogc=false -c receive.denyCurrentBranch=refuse";
+    const { url, settings } = remoteAt(checkout.gitDirectory);
+    return { url, isCheckout: true, settings: [...settings, ["remote.origin.receivepack", `${receive} receive-pack`]] };
+  }
+  const chosen = name ?? (names.length === 1 ? names[0] : "origin");
+  const url = settingOf(checkout, `remote.${chosen}.url`);
+  if (url === undefined) {
+    throw new DroverError(
+      "usage",
+      `${checkout.root} has no remote named "${chosen}".`,
+      `Set "remote" in drover.yaml to one of: ${names.join(", ") || "(it has none, so remove the key)"}.`,
+    );
+  }
+  const absolute = (address: string): string => (/^[^/]*:/.test(address) ? address : resolve(checkout.root, address));
+  const pushUrl = settingOf(checkout, `remote.${chosen}.pushurl`);
+  return remoteAt(absolute(url), [
+    ...checkout.config.filter(([key]) => TRANSPORT.test(key)),
+    ...(pushUrl ? [["remote.origin.pushurl", absolute(pushUrl)] as const] : []),
+  ]);
+}
+
+export function remoteAt(url: string, transport: GitSettings = []): Remote {
+  return { url, isCheckout: false, settings: [...transport, ["remote.origin.url", url]] };
+}

@@ -1,0 +1,112 @@
+import { spawn } from "node:child_process";
+import { DroverError } from "../errors.js";
+
+export type GitSettings = ReadonlyArray<readonly [key: string, value: string]>;
+
+export interface GitOptions {
+  input?: string | Buffer;
+  env?: Record<string, string>;
+  timeoutMs?: number;
+}
+
+export interface GitResult {
+  /** -1 if git was stopped at its time limit. */
+  exitCode: number;
+  stdout: Buffer;
+  stderr: string;
+}
+
+export class GitError extends DroverError {
+  constructor(
+    args: readonly string[],
+    readonly result: GitResult,
+  ) {
+    super("failure", `git ${args[0]} failed: ${result.stderr.trim()}`, "Fix what git reports, then run it again.");
+  }
+}
+
+/** Variables by which a calling git, such as a hook's, would point ours at the user's repository. */
+export const REPOSITORY_VARIABLES =
+  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|PREFIX)$/;
+
+const ALWAYS: GitSettings = [
+  ["core.hooksPath", "/dev/null"],
+  ["core.fsmonitor", "false"],
+  ["gc.auto", "0"],
+  ["maintenance.auto", "false"],
+  ["log.showSignature", "false"],
+  ["color.ui", "false"],
+];
+
+/** The one place that runs git: with no hooks and no prompts, and with settings kept off the command line. */
+export class Git {
+  private readonly env: NodeJS.ProcessEnv;
+
+  constructor(
+    readonly directory: string,
+    readonly settings: GitSettings = [],
+  ) {
+    const inherited = Object.entries(process.env).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
+    const first = Number(process.env.GIT_CONFIG_COUNT ?? 0);
+    const all = [...settings, ...ALWAYS];
+    this.env = {
+      ...Object.fromEntries(inherited),
+      ...Object.fromEntries(all.map(([key], index) => [`GIT_CONFIG_KEY_${first + index}`, key])),
+      ...Object.fromEntries(all.map(([, value], index) => [`GIT_CONFIG_VALUE_${first + index}`, value])),
+      GIT_CONFIG_COUNT: String(first + all.length),
+      GIT_TERMINAL_PROMPT: "0",
+      GCM_INTERACTIVE: "never",
+      GIT_OPTIONAL_LOCKS: "0",
+      LC_ALL: "C",
+    };
+  }
+
+  /** Standard output, less its last newline. Any exit code but 0 throws. */
+  async run(args: readonly string[], options?: GitOptions): Promise<string> {
+    const result = await this.attempt(args, options);
+    if (result.exitCode !== 0) throw new GitError(args, result);
+    return result.stdout.toString().replace(/\n$/, "");
+  }
+
+  /** For commands whose exit code is an answer. */
+  attempt(args: readonly string[], { input, env, timeoutMs }: GitOptions = {}): Promise<GitResult> {
+    return new Promise((resolve, reject) => {
+      // In a session of its own, ssh has no terminal to prompt on, and a Ctrl-C cannot cut a ref update in half.
+      const child = spawn("git", ["-C", this.directory, ...args], {
+        env: env ? { ...this.env, ...env } : this.env,
+        detached: true,
+      });
+      const stdout: Buffer[] = [];
+      const stderr: Buffer[] = [];
+      const giveUp = (): void => {
+        if (child.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, "SIGTERM");
+        child.stdout.destroy();
+        child.stderr.destroy();
+        child.unref();
+        resolve({ exitCode: -1, stdout: Buffer.alloc(0), stderr: `no answer within ${timeoutMs} ms` });
+      };
+      const timer = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs);
+      child.stdout.on("data", (chunk: Buffer) => stdout.push(chunk));
+      child.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
+      // Git may exit without reading its input; the exit code tells why.
+      child.stdin.on("error", () => undefined).end(input);
+      child.on("error", (cause) => {
+        clearTimeout(timer);
+        reject(new DroverError("failure", `Cannot run git: ${cause.message}`, "Install git 2.38 or later.", { cause }));
+      });
+      child.on("close", (exitCode) => {
+        clearTimeout(timer);
+        resolve({
+          exitCode: exitCode ?? -1,
+          stdout: Buffer.concat(stdout),
+          stderr: withoutCredentials(Buffer.concat(stderr).toString()),
+        });
+      });
+    });
+  }
+}
+
+/** Drops the user and password from each URL in the text. */
+export function withoutCredentials(text: string): string {
+  return text.replace(/\b(https?|postgres(?:ql)?):\/\/[^/\s]*@/gi, "$1://");
+}

@@ -1,0 +1,29 @@
+import type { Role } from "../agents/roles.js";
+
+/** All that a fresh worker is told. Every text here is data from people, agents or tools. */
+export interface Briefing {
+  role: Role;
+  epic: { id: string; title: string; intent: string };
+  /** The operator's `verify` command. */
+  verify: string;
+  /** The decisions in force: those in the baseline were signed off or approved, and the rest are the delta. */
+  canon: { id: string; text: string; baseline: boolean }[];
+  ticket?: { id: string; title: string; description: string };
+  /** For roles that look at the whole epic: `assess`, `coherence` and `epic-review`. */
+  tickets?: { id: string; title: string; description: string; state: string; blockedBy: string[]; files: string[] }[];
+  /** The spec and plan so far, by their paths in the worktree. */
+  artifacts?: { kind: "spec" | "plan"; path: string; text: string }[];
+  /** For `spec` and `plan`: the path in the worktree of the file to write. */
+  artifactPath?: string;
+  /** The work to judge or to build on: `git diff from to` shows all of it, and `text` may be only its start. */
+  diff?: { from: string; to: string; text: string };
+  /** For `epic-review`: merges whose final review did not get the frontier tier. */
+  makeups?: { ticket: string; sha: string }[];
+  /** Answers and notes from people, and the reasons why the ticket was sent back. */
+  notes?: string[];
+  findings?: string[];
+  /** For `resolve`: the files in conflict. The merge is committed with its markers in place. */
+  conflicts?: string[];
+  /** How the last attempt failed, or the output of the check that failed. */
+  lastFailure?: string;
+}
