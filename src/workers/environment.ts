@@ -1,0 +1,25 @@
+import { REPOSITORY_VARIABLES } from "../git/git.js";
+
+export type Environment = Record<string, string | undefined>;
+
+/** Drover's credentials for trackers, forges and lease stores. */
+export const OWN_SECRETS =
+  /^(LINEAR_API_KEY|(GITHUB|GH)_(ENTERPRISE_)?TOKEN|ACTIONS_\w+_TOKEN|PGPASSWORD|DROVER_(\w+_)?(KEY|TOKEN|SECRET))$/;
+
+const WITHHELD = [
+  OWN_SECRETS,
+  REPOSITORY_VARIABLES,
+  // These lead to credentials, or hold them inside an address or a header.
+  /^(DROVER_(IDENTITY|STORE)|GIT_ASKPASS|GIT_CONFIG_(PARAMETERS|COUNT|KEY_\d+|VALUE_\d+))$/,
+  // These describe a lease or an assignment of Drover's own caller.
+  /^DROVER_(UNIT|FENCE|ROLE|EPIC|TICKET|TIER|MODEL|RESULT|SCHEMA|ARTIFACT)$/,
+];
+
+const BARE = /^(PATH|HOME|LANG|LC_[A-Z]+|TZ|TERM|CI|DROVER_MARK_\w+)$/;
+
+/** What a worker inherits from Drover's environment. Untrusted code gets only the bare names, and those in `needed`. */
+export function inheritedBy(own: Environment, untrusted: boolean, needed?: RegExp): Environment {
+  const passes = (name: string): boolean =>
+    !WITHHELD.some((names) => names.test(name)) && (!untrusted || BARE.test(name) || needed?.test(name) === true);
+  return Object.fromEntries(Object.entries(own).filter(([name]) => passes(name)));
+}

@@ -1,0 +1,39 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Environment } from "./environment.js";
+
+export interface Launch {
+  command: readonly string[];
+  cwd: string;
+  env: Environment;
+  /** The file that becomes standard input. Unlike a pipe, it is whole even if Drover dies. */
+  inputPath: string;
+  /** Where to make a named pipe that carries both kinds of output, in order. */
+  pipePath?: string;
+}
+
+/** If Drover dies before it has sent the line, `read` meets the end of its input and the command never runs. */
+const WAIT = "read -r _ || exit";
+const RUN = 'exec "$@" <"$0"';
+/** Node gives a child sockets, on which a script's `> /dev/stderr` fails. `cat` outlives SIGTERM to pass on last words. */
+const RUN_PIPED = [
+  'rm -f "$1" && mkfifo "$1" || exit',
+  '(trap "" TERM; exec cat "$1") &',
+  'exec >"$1" 2>&1; rm "$1"; shift',
+  RUN,
+].join("\n");
+
+/** Starts a shell in a session of its own, which becomes the command, with the same id, once it is let through. */
+export async function startGated(launch: Launch): Promise<ChildProcessWithoutNullStreams> {
+  const { command, cwd, env, inputPath, pipePath } = launch;
+  const script = pipePath ? [`${WAIT}\n${RUN_PIPED}`, inputPath, pipePath] : [`${WAIT}\n${RUN}`, inputPath];
+  const child = spawn("/bin/sh", ["-c", ...script, ...command], { cwd, env, detached: true });
+  await once(child, "spawn");
+  // Someone may kill the shell at the gate; its exit tells of that.
+  child.stdin.on("error", () => undefined);
+  return child;
+}
+
+export function letThrough(child: ChildProcessWithoutNullStreams): void {
+  child.stdin.end("\n");
+}

@@ -1,0 +1,160 @@
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Clock, systemClock } from "../clock.js";
+import { formatDuration } from "../duration.js";
+import { messageOf } from "../errors.js";
+import type { Supervision } from "./contract.js";
+import { type Environment, inheritedBy } from "./environment.js";
+import { markVariable } from "./family.js";
+import { letThrough, startGated } from "./gate.js";
+import { splitLines } from "./lines.js";
+import { findObstacle } from "./obstacle.js";
+import { OutputLog } from "./output-log.js";
+import { identify } from "./process-identity.js";
+import { sandboxPrefix } from "./sandbox.js";
+import { Scrubber } from "./scrubber.js";
+import { stopFamily } from "./stop.js";
+import { watch } from "./watch.js";
+
+/** How long to wait for the rest of the output, which a stray may hold open. */
+const DRAIN_MS = 500;
+
+export interface Job {
+  command: readonly string[];
+  prompt?: string;
+  /** Files to write before the start: their texts, by absolute path. */
+  files?: Record<string, string>;
+  /** Laid over what the worker inherits. `undefined` removes a variable. */
+  variables?: Environment;
+  /** The variables that pass even to untrusted code. */
+  neededVariables?: RegExp;
+  /** A folder outside the worktree, made if missing, that the worker can write to under the sandbox too. */
+  exchange?: string;
+  /** Puts standard output and standard error in one true pipe, at the cost of a few more processes. */
+  piped?: boolean;
+  /** Gets each line of standard output, not yet scrubbed. */
+  onLine?(line: string): void;
+  hasResult?(): boolean;
+}
+
+export type Ending =
+  /** `lingered`: it had given its result, and was stopped. */
+  | { kind: "succeeded" | "lingered"; tail: string }
+  /** `cause` continues a sentence about the worker: "exited with code 1". */
+  | { kind: "crashed" | "overdue"; cause: string; tail: string }
+  | { kind: "environment"; error: string }
+  | { kind: "stopped" };
+
+interface Started {
+  child: ChildProcessWithoutNullStreams;
+  mark: string;
+  log: OutputLog;
+  scrubber: Scrubber;
+  /** Why a crash was not the worker's fault, if it was not. */
+  obstacle(): Promise<string | undefined>;
+}
+
+/** Runs one worker to its end. When this resolves, nothing that the worker started is alive. */
+export async function supervise(job: Job, supervision: Supervision, clock: Clock = systemClock): Promise<Ending> {
+  if (supervision.signal.aborted) return { kind: "stopped" };
+  let started: Started;
+  try {
+    started = await start(job, supervision);
+  } catch (error) {
+    return { kind: "environment", error: `Cannot start a worker in ${supervision.worktree}: ${messageOf(error)}` };
+  }
+  const { child, log, scrubber } = started;
+  const interruption = await attend(started, job, supervision, clock).finally(() => log.close());
+  const { tail } = log;
+
+  if (interruption === "stopped") return { kind: "stopped" };
+  if (interruption === "lingered") return { kind: "lingered", tail };
+  if (!interruption && child.exitCode === 0) return { kind: "succeeded", tail };
+  if (log.failure) return { kind: "environment", error: `Cannot write a worker's log: ${messageOf(log.failure)}` };
+  if (interruption) return { kind: "overdue", cause: overdue(interruption, supervision), tail };
+  const obstacle = await started.obstacle();
+  if (obstacle) return { kind: "environment", error: scrubber.scrub(obstacle) };
+  const cause = child.signalCode ? `was killed by ${child.signalCode}` : `exited with code ${child.exitCode}`;
+  return { kind: "crashed", cause, tail };
+}
+
+function overdue(reason: "stalled" | "timed-out", { stallAfterMs, timeoutMs }: Supervision): string {
+  return reason === "stalled"
+    ? `stalled: no output and no file change for ${formatDuration(stallAfterMs)} (stallAfter)`
+    : `was stopped at its time limit of ${formatDuration(timeoutMs)} (stepTimeout)`;
+}
+
+async function start(job: Job, supervision: Supervision): Promise<Started> {
+  const { directory, worktree, untrusted } = supervision;
+  const own = { ...process.env };
+  const scrubber = new Scrubber(own);
+  const mark = randomBytes(12).toString("hex");
+  const env = {
+    ...inheritedBy(own, untrusted !== undefined, job.neededVariables),
+    ...job.variables,
+    DROVER_WORKER: "1",
+    [markVariable(mark)]: "1",
+  };
+  const prefix = sandboxPrefix(supervision, job);
+
+  mkdirSync(job.exchange ?? directory, { recursive: true, mode: 0o700 });
+  for (const [path, text] of Object.entries(job.files ?? {})) writeFileSync(path, text);
+  const inputPath = job.prompt === undefined ? "/dev/null" : join(directory, "prompt.md");
+  if (job.prompt !== undefined) writeFileSync(inputPath, scrubber.scrub(job.prompt));
+  const pipePath = job.piped ? join(directory, "output.pipe") : undefined;
+  const log = new OutputLog(join(directory, "output.log"));
+  try {
+    const child = await startGated({ command: [...prefix, ...job.command], cwd: worktree, env, inputPath, pipePath });
+    const obstacle = (): Promise<string | undefined> =>
+      findObstacle({ prefix, program: job.command[0] ?? "", exitCode: child.exitCode, cwd: worktree, env });
+    return { child, mark, log, scrubber, obstacle };
+  } catch (error) {
+    log.close();
+    throw error;
+  }
+}
+
+/** Enlists the worker, lets it run, and stops all of it. Resolves with the reason, unless it exited by itself. */
+async function attend(
+  { child, mark, log, scrubber }: Started,
+  job: Job,
+  supervision: Supervision,
+  clock: Clock,
+): Promise<"stopped" | Awaited<ReturnType<typeof watch>>> {
+  let lastOutputAt = clock.monotonic();
+  const writers = [child.stdout, child.stderr].map((stream) => {
+    const writer = scrubber.stream((text) => log.write(text));
+    stream.setEncoding("utf8").on("data", (piece: string) => {
+      lastOutputAt = clock.monotonic();
+      writer.write(piece);
+    });
+    return writer;
+  });
+  const toLines = job.onLine && splitLines(job.onLine);
+  if (toLines) child.stdout.on("data", toLines);
+
+  const over = new AbortController();
+  const closed = new AbortController();
+  const end = (): void => over.abort();
+  child.once("exit", end).once("close", () => closed.abort());
+  supervision.signal.addEventListener("abort", end);
+  const identity = identify(child.pid ?? 0);
+  const worker = identity && { ...identity, mark };
+  try {
+    if (worker) supervision.enlist(worker);
+    if (supervision.signal.aborted) return "stopped";
+    if (worker) letThrough(child);
+    const signs = { lastOutputAt: () => lastOutputAt, hasResult: () => job.hasResult?.() ?? false };
+    const reason = await watch(supervision, signs, over.signal, clock);
+    return supervision.signal.aborted && child.exitCode !== 0 ? "stopped" : reason;
+  } finally {
+    supervision.signal.removeEventListener("abort", end);
+    if (worker) await stopFamily(worker, true, clock);
+    if (!closed.signal.aborted) await clock.sleep(DRAIN_MS, closed.signal);
+    for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
+    for (const writer of writers) writer.end();
+    toLines?.("\n");
+  }
+}
