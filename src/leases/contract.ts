@@ -9,6 +9,8 @@ export interface Lease {
   expiresAt: string;
   substrate: string;
   metadata: Record<string, string>;
+  /** Present only from the store `none`, whose grants exclude nobody. */
+  exclusive?: false;
 }
 
 export interface AcquireRequest {
@@ -32,15 +34,17 @@ export interface ReleaseRequest {
   reason?: string;
 }
 
-export type Denied = { outcome: "denied"; reason: string };
+/** `reason` is a short code for programs, such as `agent-cap`; `detail` is a sentence for people. */
+export type Denied = { outcome: "denied"; reason: string; detail?: string };
 
+/** `remainingMs` is by the store's clock at its decision, so a holder need not compare clocks with it. */
 export type Acquired =
-  | { outcome: "granted"; lease: Lease; key: string }
+  | { outcome: "granted"; lease: Lease; key: string; remainingMs: number }
   | { outcome: "conflict"; holders: Lease[] }
   | { outcome: "pending"; key: string }
   | Denied;
 
-export type Renewed = { outcome: "renewed"; lease: Lease } | { outcome: "expired" } | Denied;
+export type Renewed = { outcome: "renewed"; lease: Lease; remainingMs: number } | { outcome: "expired" } | Denied;
 
 export type Released = { outcome: "released" } | Denied;
 

@@ -1,0 +1,51 @@
+import { createPrivateKey, generateKeyPairSync, type KeyObject, randomBytes } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { DroverError, messageOf } from "../errors.js";
+import type { Command, Proof } from "./rules/commands.js";
+import { signValue, statementOf } from "./rules/proof.js";
+
+/** An agent's name on a roster, with the key that proves it. */
+export interface Identity {
+  agent: string;
+  publicKey: string;
+  privateKey: KeyObject;
+}
+
+export function newIdentity(agent: string): Identity {
+  return identityOf(agent, generateKeyPairSync("ed25519").privateKey);
+}
+
+/** The text of a key file: a JSON Web Key, whose `kid` is the agent. */
+export function identityFile({ agent, privateKey }: Identity): string {
+  return `${JSON.stringify({ version: 1, kid: agent, ...privateKey.export({ format: "jwk" }) })}\n`;
+}
+
+export async function readIdentity(path: string): Promise<Identity> {
+  const refuse = (why: string): never => {
+    throw new DroverError("usage", `${path}: ${why}`, "Name a key file that `drover lease keygen` made.");
+  };
+  const bytes = await readFile(path).catch((error: unknown) => refuse(messageOf(error)));
+  const { z } = await import("zod");
+  const schema = z.looseObject({ version: z.literal(1), kid: z.string().min(1), crv: z.literal("Ed25519") });
+  try {
+    const key = schema.parse(JSON.parse(new TextDecoder().decode(bytes)));
+    return identityOf(key.kid, createPrivateKey({ key, format: "jwk" }));
+  } catch {
+    // A parser's own message may quote the secret.
+    return refuse("this is not an Ed25519 key file of version 1, in UTF-8.");
+  }
+}
+
+/** Signs a command for one use. To settle an unknown outcome, sign the same command again. */
+export function signCommand<C extends Command>(
+  command: C,
+  identity: Identity,
+  { storeId, deadline }: Pick<Proof, "storeId" | "deadline">,
+): C & { proof: Proof } {
+  const terms = { signer: identity.agent, storeId, nonce: randomBytes(16).toString("hex"), deadline };
+  return { ...command, proof: { ...terms, signature: signValue(statementOf(command, terms), identity.privateKey) } };
+}
+
+function identityOf(agent: string, privateKey: KeyObject): Identity {
+  return { agent, privateKey, publicKey: String(privateKey.export({ format: "jwk" }).x) };
+}
