@@ -7,5 +7,6 @@ export const COMMANDS = new Map<string, Loader>([
   // Getting started
   // Driving
   // Leases
+  ["lease", () => import("./lease.js")],
   // Forks
 ]);

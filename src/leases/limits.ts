@@ -16,4 +16,3 @@ export function isMetadata(value: unknown): boolean {
   const isText = Object.values(value).every((each) => typeof each === "string");
   return isText && Buffer.byteLength(JSON.stringify(value)) <= 4096;
 }
-

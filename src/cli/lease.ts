@@ -1,0 +1,26 @@
+import type { Command } from "commander";
+import { example } from "./output.js";
+
+type Loader = () => Promise<{ register(lease: Command): void }>;
+
+/** Every subcommand, in the order of `drover lease --help`. */
+const SUBCOMMANDS = new Map<string, Loader>([
+  // Holding
+  // Looking
+  // Operating
+]);
+
+// Only the subcommand that is named is loaded: shell loops call this often.
+const words = process.argv.slice(process.argv.indexOf("lease") + 1 || process.argv.length);
+const name = words.find((word, index) => !word.startsWith("-") && !["-C", "--store"].includes(words[index - 1] ?? ""));
+const named = SUBCOMMANDS.get(name ?? "");
+const subcommands = await Promise.all((named ? [named] : [...SUBCOMMANDS.values()]).map((load) => load()));
+
+export function register(program: Command): void {
+  const lease = program
+    .command("lease")
+    .description("say who is working on a unit now, so that no two do it at once")
+    .option("--store <address>", "the lease store (default: DROVER_STORE, else `leases` in drover.yaml, else git)")
+    .addHelpText("after", example("drover lease init", "drover lease run T1 --agent ada-1 -- make T1"));
+  for (const subcommand of subcommands) subcommand.register(lease);
+}
