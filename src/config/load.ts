@@ -1,0 +1,96 @@
+import { existsSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { ROLES, type Role, type Tier } from "../agents/roles.js";
+import { DroverError } from "../errors.js";
+import type { AgentConfig, Config } from "./config.js";
+import { type ConfigFile, configSchema, leaseSettingsSchema } from "./schema.js";
+import { readTextFile } from "./text-file.js";
+import { MAX_YAML_KIB, parseYaml } from "./yaml.js";
+
+export const CONFIG_FILE = "drover.yaml";
+
+const CLAUDE_MODELS = { frontier: "fable", capable: "opus", standard: "sonnet", fast: "haiku" };
+
+const DEFAULT_MODELS: Record<AgentConfig["kind"], Record<Tier, string>> = {
+  claude: CLAUDE_MODELS,
+  codex: { frontier: "gpt-5.5", capable: "gpt-5.4", standard: "gpt-5.4", fast: "gpt-5.4-mini" },
+  command: CLAUDE_MODELS,
+};
+
+/** drover.yaml in the folder `root`. The folders that it names stay as written: from the root, unless absolute. */
+export async function loadConfig(root: string): Promise<Config> {
+  const yaml = readConfigFile(root);
+  if (yaml === undefined) {
+    throw new DroverError("usage", `${root} has no ${CONFIG_FILE}.`, 'Run "drover init" to write one.');
+  }
+  const file = parseYaml(yaml, configSchema, CONFIG_FILE);
+  const { version, agent, models, driverTtl, stallAfter, stepTimeout, outageLimit, pollEvery, maxMemory, ...rest } =
+    file;
+  const { notify, sandbox } = file;
+  const config: Config = {
+    ...rest,
+    roles: Object.fromEntries(ROLES.map((role) => [role, castingOf(role, file, root)])) as Config["roles"],
+    leases: rootedAddress(file.leases, root),
+    driverTtlMs: driverTtl,
+    stallAfterMs: stallAfter,
+    stepTimeoutMs: stepTimeout,
+    outageLimitMs: outageLimit,
+    pollEveryMs: pollEvery,
+    maxMemoryBytes: maxMemory,
+    ...(notify?.command && { notify: { ...notify, command: rootedCommand(notify.command, root) } }),
+    ...(Array.isArray(sandbox) && { sandbox: rootedCommand(sandbox, root) }),
+  };
+  checkBudget(config);
+  return config;
+}
+
+/** All that the lease commands need. It asks for no `verify`, and no file. */
+export async function loadLeaseSettings(root: string): Promise<Pick<Config, "leases" | "remote">> {
+  const { leases, remote } = parseYaml(readConfigFile(root) ?? "", leaseSettingsSchema, CONFIG_FILE);
+  return { leases: rootedAddress(leases, root), remote };
+}
+
+function readConfigFile(root: string): string | undefined {
+  const yaml = readTextFile(join(root, CONFIG_FILE), CONFIG_FILE, MAX_YAML_KIB);
+  if (yaml === undefined && existsSync(join(root, "drover.yml"))) {
+    throw new DroverError("usage", `${root} has drover.yml, which Drover does not read.`, "Rename it to drover.yaml.");
+  }
+  return yaml;
+}
+
+function castingOf(role: Role, file: ConfigFile, root: string): Config["roles"][Role] {
+  const own = file.roles?.[role];
+  const chosen = own?.agent ?? file.agent;
+  // One maker's model names mean nothing to another's agent; but who pays must not change unasked.
+  const shared = chosen.kind === file.agent.kind ? { ...file.agent, models: file.models } : undefined;
+  const agent = { ...shared, ...chosen, models: { ...DEFAULT_MODELS[chosen.kind], ...shared?.models, ...own?.models } };
+  if (agent.run) agent.run = rootedCommand(agent.run, root);
+  return own?.tier ? { agent, tier: own.tier } : { agent };
+}
+
+/** Commands start in a worktree, where a relative path would name a file of the ticket's branch, or none. */
+function rootedCommand(words: string[], root: string): string[] {
+  return words.map((word, index) => {
+    const isPath = index === 0 ? word.includes("/") : /^\.\.?\/./.test(word) || namesFile(word, root);
+    return isPath ? resolve(root, word) : word;
+  });
+}
+
+function namesFile(word: string, root: string): boolean {
+  const path = resolve(root, word);
+  return /[./]/.test(word) && existsSync(path) && statSync(path).isFile();
+}
+
+function rootedAddress(address: string, root: string): string {
+  return address.replace(/^sqlite:(?![/:])(.+)/, (_, path: string) => `sqlite:${resolve(root, path)}`);
+}
+
+function checkBudget({ budget, roles }: Config): void {
+  const unpriced = ROLES.find((role) => roles[role].agent.kind === "codex");
+  if (budget.usd === undefined || !unpriced) return;
+  throw new DroverError(
+    "usage",
+    `${CONFIG_FILE}: "budget.usd" cannot be kept, because the role ${unpriced} runs on Codex, which reports no cost.`,
+    'Use "budget.tokens" or "budget.runs" in its place.',
+  );
+}

@@ -1,0 +1,104 @@
+import { z } from "zod";
+import { ROLES, TIERS } from "../agents/roles.js";
+import { choice, fromText, kinds, list, mapping, number, text } from "./fields.js";
+import { command, duration, innerPath, path, size, url } from "./values.js";
+
+function each<Key extends string, T extends z.ZodType>(keys: readonly Key[], schema: T): Record<Key, T> {
+  return Object.fromEntries(keys.map((key) => [key, schema])) as Record<Key, T>;
+}
+
+const count = number(z.number().int().min(1));
+const repo = text.regex(/^[\w.-]+\/[\w.-]+$/, "must be OWNER/NAME.").optional();
+const models = mapping(each(TIERS, text.optional())).meta({ id: "models", description: "The model of each tier." });
+const cli = { auth: choice(["subscription", "api-key"]).optional(), run: command.optional() };
+
+const agent = kinds(
+  [
+    z.strictObject({ kind: z.literal("claude"), ...cli }),
+    z.strictObject({ kind: z.literal("codex"), ...cli }),
+    z.strictObject({ kind: z.literal("command"), run: command }),
+  ],
+  (given) => (given.run ? "command" : "claude"),
+).meta({ id: "agent" });
+
+const tracker = kinds(
+  [
+    z.strictObject({ kind: z.literal("files"), dir: path.prefault("epics") }),
+    z.strictObject({ kind: z.literal("linear"), team: text, project: text.optional(), url: url.optional() }),
+    z.strictObject({ kind: z.literal("github"), repo, url: url.optional() }),
+  ],
+  () => "files",
+);
+
+const forge = kinds(
+  [
+    z.strictObject({ kind: z.literal("git") }),
+    z.strictObject({
+      kind: z.literal("github"),
+      repo,
+      url: url.optional(),
+      approval: choice(["required", "none"]).default("none"),
+    }),
+  ],
+  () => "git",
+);
+
+const sandbox = z.union([choice(["bubblewrap"]), command], { error: "must be bubblewrap, or a list of words." });
+const role = mapping({ agent: agent.optional(), models: models.optional(), tier: choice(TIERS).optional() }).meta({
+  id: "role",
+});
+
+const leaseKeys = {
+  version: fromText(Number, z.literal(1, "must be 1: this Drover reads no other version of the file."))
+    .optional()
+    .describe("The version of this file's format."),
+  remote: text.optional().describe("The git remote that holds the branches and the journal."),
+  leases: text.default("git").describe("The address of the lease store."),
+};
+
+const keys = {
+  verify: text.describe("The shell command that must pass before any merge."),
+  setup: text.optional().describe("The shell command that prepares each fresh worktree."),
+  copy: list(innerPath).default([]).describe("Ignored files that each worktree needs. They are never committed."),
+  base: text.optional().describe("The branch that epics are cut from. By default, the remote's default branch."),
+  ...leaseKeys,
+  tracker: tracker.prefault({ kind: "files" }).describe("Where people write tickets."),
+  forge: forge.prefault({ kind: "git" }).describe("Where pull requests are opened."),
+  agent: agent.prefault({ kind: "claude" }).describe("The coding agent."),
+  models: models.optional(),
+  roles: mapping(each(ROLES, role.optional())).optional().describe("A role's own agent, models or tier."),
+  process: choice(["full", "light"]).default("full").describe("light has no spec or plan, and one review loop."),
+  lanes: count.default(1).describe("How many tickets are worked on at once."),
+  retryCeiling: count.default(3).describe("The failed attempts after which a ticket is blocked."),
+  seamBudget: count.default(12).describe("The seams that one drive --once may cross."),
+  driverTtl: duration.prefault("45m").describe("How long the driver's and the tickets' leases last unrenewed."),
+  stallAfter: duration.prefault("20m").describe("How long a worker may go with no output and no file change."),
+  stepTimeout: duration.prefault("2h").describe("The limit on a worker, setup, verify or a wait for hosted checks."),
+  outageLimit: duration.prefault("15m").describe("How long the tracker, remote or store may be unreachable."),
+  pollEvery: duration.prefault("1m").describe("How often Drover looks at what cannot notify it."),
+  maxMemory: size.prefault("2GiB").describe("Past this much memory, the driver hands off and exits."),
+  budget: mapping({ usd: number(z.number().min(0)).optional(), tokens: count.optional(), runs: count.optional() })
+    .default({})
+    .describe("The most that one epic may spend. runs defaults to 50 a ticket."),
+  notify: mapping({ command: command.optional(), webhook: url.optional() })
+    .optional()
+    .describe("What gets each escalation, as JSON."),
+  humanContact: text.optional().describe("Whom an escalation mentions on a hosted tracker."),
+  heartbeat: mapping({ url }).optional().describe("A URL to ping at each heartbeat."),
+  sandbox: sandbox.optional().describe("A command prefix for agents, setup and verify, or the preset bubblewrap."),
+  artifacts: innerPath.prefault("docs/epics").describe("The folder of specs and plans on the epic branch."),
+  prompts: path.prefault(".drover/prompts").describe("The folder of this project's prompts, one file a role."),
+  forks: mapping({ allowedPaths: list(text).default(["**"]) })
+    .prefault({})
+    .describe("What a fork's work may touch, as globs."),
+};
+
+export const configSchema = mapping(keys).meta({ title: "drover.yaml" });
+
+/** What the lease commands read of drover.yaml. A fault in the rest is not theirs to report. */
+export const leaseSettingsSchema = mapping(
+  { ...each(Object.keys(keys), z.unknown().optional()), ...leaseKeys },
+  { shared: true },
+);
+
+export type ConfigFile = z.output<typeof configSchema>;

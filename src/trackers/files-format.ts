@@ -1,0 +1,92 @@
+import { z } from "zod";
+import { choice, fromText, list, mapping, number, text } from "../config/fields.js";
+import { plain } from "../config/spelling.js";
+import { parseYaml } from "../config/yaml.js";
+import { DroverError } from "../errors.js";
+import type { TrackedEpic, TrackedTicket } from "./contract.js";
+import { splitFrontMatter, splitTitle } from "./files-markdown.js";
+
+interface TypedFile {
+  id: string;
+  source: string;
+  text: string;
+}
+
+const common = {
+  version: fromText(Number, z.literal(1, "must be 1: this Drover reads no other version of the file.")).optional(),
+  title: text.optional(),
+  labels: list(text.transform((label) => label.toLowerCase().replace(/[\s_]+/g, "-"))).default([]),
+};
+
+const epicFields = mapping(
+  { ...common, mode: choice(["sprint", "waterfall"]).optional() },
+  { shared: true, aliases: { labels: ["label", "tags"] } },
+);
+
+const ticketFields = mapping(
+  {
+    ...common,
+    id: text.optional(),
+    blockedBy: list(text).default([]),
+    blocks: z.never('is not read. Name this ticket in the "blockedBy" of those that wait for it.').optional(),
+    priority: fromText((given) => given.replace(/^p(?=\d)/i, ""), number(z.number())).optional(),
+    files: list(text.transform((glob) => glob.replace(/^\.\//, ""))).default([]),
+    state: text.optional(),
+  },
+  {
+    shared: true,
+    aliases: {
+      blockedBy: ["blocker", "blockers", "dependsOn", "depends", "dependencies", "deps", "needs", "requires", "after"],
+      labels: ["label", "tags"],
+      files: ["file"],
+      state: ["status"],
+    },
+  },
+);
+
+export function parseEpic({ id, source, text }: TypedFile): Omit<TrackedEpic, "tickets" | "outsideBlockers"> {
+  const { frontMatter, firstLine, body } = splitFrontMatter(text, source);
+  const fields = parseYaml(frontMatter, epicFields, source, firstLine);
+  const { title = id, text: intent } = splitTitle(body, fields.title);
+  return { id, title, intent, mode: fields.mode ?? null, labels: [...new Set(fields.labels)], source };
+}
+
+export function parseTickets(files: TypedFile[]): TrackedTicket[] {
+  const ids = new Map(files.map(({ id }) => [idKey(id), id]));
+  return files.map((file) => parseTicket(file, ids));
+}
+
+function parseTicket({ id, source, text }: TypedFile, ids: Map<string, string>): TrackedTicket {
+  const { frontMatter, firstLine, body } = splitFrontMatter(text, source);
+  const fields = parseYaml(frontMatter, ticketFields, source, firstLine);
+  if (fields.id !== undefined && idKey(fields.id) !== idKey(id)) {
+    const message = `${source}: "id" says ${fields.id}, but a ticket's id is its file's name, ${id}.`;
+    throw new DroverError("usage", message, "Rename the file, or remove the key.");
+  }
+  const { title = id, text: description } = splitTitle(body, fields.title);
+  const blockedBy = fields.blockedBy
+    .flatMap((typed) => typed.match(/[^\s,;]+/g) ?? [])
+    .flatMap((typed) => ids.get(idKey(typed)) ?? (idKey(typed) === "none" ? [] : typed));
+  return {
+    id,
+    title,
+    description,
+    blockedBy: [...new Set(blockedBy)],
+    priority: fields.priority ?? null,
+    labels: [...new Set(fields.labels)],
+    files: fields.files,
+    state: stateOf(fields.state),
+    source,
+  };
+}
+
+/** No two ids differ only in case, so `t1` and `T1.md` can only mean T1. */
+function idKey(typed: string): string {
+  return typed.normalize().toLowerCase().replace(/\.md$/, "");
+}
+
+/** Any other word, such as "todo" or "in progress", says that there is work left. */
+function stateOf(typed = ""): TrackedTicket["state"] {
+  if (/^(done|closed|completed?|merged)$/.test(plain(typed))) return "done";
+  return /^(cancell?ed|wontfix)$/.test(plain(typed)) ? "cancelled" : "open";
+}

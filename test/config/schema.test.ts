@@ -1,0 +1,9 @@
+import { expect, test } from "vitest";
+import { z } from "zod";
+import { configSchema } from "../../src/config/schema.js";
+
+test("drover.schema.json is current (npx vitest run test/config/schema --update writes it)", async () => {
+  const schema = z.toJSONSchema(configSchema, { io: "input", target: "draft-7" });
+  expect(schema).toMatchObject({ required: ["verify"], additionalProperties: false });
+  await expect(`${JSON.stringify(schema, null, 2)}\n`).toMatchFileSnapshot("../../drover.schema.json");
+});
