@@ -37,6 +37,24 @@ export interface ForkPullRequest extends PullRequestLink {
   ref: string;
 }
 
+/** The fields of `gh pr list --json number,title,state,isCrossRepository,mergedAt`. */
+export interface ListedPullRequest {
+  number: number;
+  title: string;
+  state: "OPEN" | "CLOSED" | "MERGED";
+  isCrossRepository: boolean;
+  mergedAt: string | null;
+}
+
+export interface ChangedFiles {
+  /** A renamed file is here under both its names. */
+  paths: string[];
+  /** False if the forge cut the list short, or the head moved while it was read. */
+  complete: boolean;
+  /** The head that the list describes. */
+  headSha: string;
+}
+
 /** A hosted forge. With plain git there is none: Drover pushes every merge itself in either case. */
 export interface Forge {
   /** Opens the pull request, or finds the open one and brings its text up to date. `head` may be `owner:branch`. */
@@ -50,4 +68,7 @@ export interface Forge {
   closePullRequest(number: number, reason: string): Promise<void>;
   /** The open pull requests from forks into `base`. */
   forkPullRequests(base: string): Promise<ForkPullRequest[]>;
+  /** Every pull request that the repository ever had. */
+  allPullRequests(): Promise<ListedPullRequest[]>;
+  changedFiles(number: number): Promise<ChangedFiles>;
 }

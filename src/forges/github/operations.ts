@@ -1,0 +1,237 @@
+import { z } from "zod";
+import { ACTOR, actor } from "../../hosting/github-client.js";
+import { operation, PAGE_INFO, pageOf } from "../../hosting/graphql.js";
+
+const link = z.object({ id: z.string(), number: z.number(), url: z.string() });
+const state = z.enum(["OPEN", "CLOSED", "MERGED"]);
+const owner = z.object({ login: z.string() }).nullable();
+
+function inRepository<T>(shape: z.ZodType<T>): z.ZodType<T> {
+  return z.object({ repository: shape }).transform(({ repository }) => repository);
+}
+
+function inPullRequest<T>(shape: z.ZodType<T>): z.ZodType<T> {
+  return inRepository(z.object({ pullRequest: shape })).transform(({ pullRequest }) => pullRequest);
+}
+
+function pullRequestQuery(name: string, fields: string): string {
+  return `query ${name}($owner: String!, $repo: String!, $number: Int!${fields.includes("$after") ? ", $after: String" : ""}) {
+    repository(owner: $owner, name: $repo) { pullRequest(number: $number) { ${fields} } }
+  }`;
+}
+
+export const findPullRequests = operation(
+  `query FindPullRequests($owner: String!, $repo: String!, $branch: String!, $base: String!, $after: String) {
+    repository(owner: $owner, name: $repo) {
+      id
+      pullRequests(headRefName: $branch, baseRefName: $base, states: [OPEN], first: 100, after: $after) {
+        nodes { id number url title body isCrossRepository headRepositoryOwner { login } } ${PAGE_INFO}
+      }
+    }
+  }`,
+  inRepository(
+    z.object({
+      id: z.string(),
+      pullRequests: pageOf(
+        link.extend({
+          title: z.string(),
+          body: z.string(),
+          isCrossRepository: z.boolean(),
+          headRepositoryOwner: owner,
+        }),
+      ),
+    }),
+  ),
+);
+
+export const createPullRequest = operation(
+  `mutation CreatePullRequest($repository: ID!, $head: String!, $base: String!, $title: String!, $body: String!) {
+    createPullRequest(input: {
+      repositoryId: $repository, headRefName: $head, baseRefName: $base, title: $title, body: $body
+    }) { pullRequest { id number url } }
+  }`,
+  z.object({ createPullRequest: z.object({ pullRequest: link }) }).transform((it) => it.createPullRequest.pullRequest),
+);
+
+export const updatePullRequest = operation(
+  `mutation UpdatePullRequest($id: ID!, $title: String!, $body: String!) {
+    updatePullRequest(input: { pullRequestId: $id, title: $title, body: $body }) { clientMutationId }
+  }`,
+  z.unknown(),
+);
+
+export const closePullRequest = operation(
+  `mutation ClosePullRequest($id: ID!) { closePullRequest(input: { pullRequestId: $id }) { clientMutationId } }`,
+  z.unknown(),
+);
+
+export const commentOnPullRequest = operation(
+  `mutation CommentOnPullRequest($id: ID!, $body: String!) {
+    addComment(input: { subjectId: $id, body: $body }) { clientMutationId }
+  }`,
+  z.unknown(),
+);
+
+export const conversation = operation(
+  pullRequestQuery(
+    "Conversation",
+    `id state comments(first: 100, after: $after) { nodes { body viewerDidAuthor } ${PAGE_INFO} }`,
+  ),
+  inPullRequest(
+    z.object({ id: z.string(), state, comments: pageOf(z.object({ body: z.string(), viewerDidAuthor: z.boolean() })) }),
+  ),
+);
+
+const REVIEWS = `nodes { id state body lastEditedAt author ${ACTOR} commit { oid } } ${PAGE_INFO}`;
+const remark = z.object({
+  id: z.string(),
+  state: z.string(),
+  body: z.string(),
+  lastEditedAt: z.string().nullable(),
+  author: actor,
+});
+export type Remark = z.infer<typeof remark>;
+const reviews = pageOf(remark.extend({ commit: z.object({ oid: z.string() }).nullable() }));
+
+const THREAD_COMMENTS = `nodes { id state body lastEditedAt author ${ACTOR} } ${PAGE_INFO}`;
+const THREADS = `nodes { id isResolved path line comments(first: 50) { ${THREAD_COMMENTS} } } ${PAGE_INFO}`;
+const threads = pageOf(
+  z.object({
+    id: z.string(),
+    isResolved: z.boolean(),
+    path: z.string(),
+    line: z.number().nullable(),
+    comments: pageOf(remark),
+  }),
+);
+
+export const pullRequest = operation(
+  pullRequestQuery(
+    "PullRequest",
+    `id number url state headRefOid
+    latestOpinionatedReviews(first: 100) { ${REVIEWS} } reviewThreads(first: 100) { ${THREADS} }`,
+  ),
+  inPullRequest(
+    link.extend({ state, headRefOid: z.string(), latestOpinionatedReviews: reviews, reviewThreads: threads }),
+  ),
+);
+
+export const moreReviews = operation(
+  pullRequestQuery("MoreReviews", `latestOpinionatedReviews(first: 100, after: $after) { ${REVIEWS} }`),
+  inPullRequest(z.object({ latestOpinionatedReviews: reviews })).transform((it) => it.latestOpinionatedReviews),
+);
+
+export const moreThreads = operation(
+  pullRequestQuery("MoreThreads", `reviewThreads(first: 100, after: $after) { ${THREADS} }`),
+  inPullRequest(z.object({ reviewThreads: threads })).transform((it) => it.reviewThreads),
+);
+
+export const moreThreadComments = operation(
+  `query MoreThreadComments($id: ID!, $after: String) {
+    node(id: $id) { ... on PullRequestReviewThread { comments(first: 100, after: $after) { ${THREAD_COMMENTS} } } }
+  }`,
+  z.object({ node: z.object({ comments: pageOf(remark) }) }).transform(({ node }) => node.comments),
+);
+
+export const diffSize = operation(
+  pullRequestQuery("DiffSize", "changedFiles headRefOid"),
+  inPullRequest(z.object({ changedFiles: z.number(), headRefOid: z.string() })),
+);
+
+export const openPullRequests = operation(
+  `query OpenPullRequests($owner: String!, $repo: String!, $base: String!, $after: String) {
+    repository(owner: $owner, name: $repo) {
+      pullRequests(baseRefName: $base, states: [OPEN], first: 100, after: $after) {
+        nodes { id number url title isCrossRepository headRefName headRefOid headRepositoryOwner { login } } ${PAGE_INFO}
+      }
+    }
+  }`,
+  inRepository(
+    z.object({
+      pullRequests: pageOf(
+        link.extend({
+          title: z.string(),
+          isCrossRepository: z.boolean(),
+          headRefName: z.string(),
+          headRefOid: z.string(),
+          headRepositoryOwner: owner,
+        }),
+      ),
+    }),
+  ).transform((it) => it.pullRequests),
+);
+
+export const allPullRequests = operation(
+  `query AllPullRequests($owner: String!, $repo: String!, $after: String) {
+    repository(owner: $owner, name: $repo) {
+      pullRequests(first: 100, after: $after) { nodes { number title state isCrossRepository mergedAt } ${PAGE_INFO} }
+    }
+  }`,
+  inRepository(
+    z.object({
+      pullRequests: pageOf(
+        z.object({
+          number: z.number(),
+          title: z.string(),
+          state,
+          isCrossRepository: z.boolean(),
+          mergedAt: z.string().nullable(),
+        }),
+      ),
+    }),
+  ).transform((it) => it.pullRequests),
+);
+
+const checkRun = z.object({
+  __typename: z.literal("CheckRun"),
+  databaseId: z.number(),
+  name: z.string(),
+  conclusion: z.string().nullable(),
+  completedAt: z.string().nullable(),
+  title: z.string().nullable(),
+  summary: z.string().nullable(),
+  text: z.string().nullable(),
+  checkSuite: z.object({
+    app: z.object({ slug: z.string() }).nullable(),
+    workflowRun: z
+      .object({ databaseId: z.number(), event: z.string(), workflow: z.object({ id: z.string() }) })
+      .nullable(),
+  }),
+});
+export type CheckRun = z.infer<typeof checkRun>;
+
+const commitStatus = z.object({
+  __typename: z.literal("StatusContext"),
+  context: z.string(),
+  state: z.string(),
+  description: z.string().nullable(),
+  targetUrl: z.string().nullable(),
+});
+export type CommitStatus = z.infer<typeof commitStatus>;
+
+export const checks = operation(
+  `query Checks($owner: String!, $repo: String!, $sha: GitObjectID!, $after: String) {
+    repository(owner: $owner, name: $repo) { object(oid: $sha) { ... on Commit { statusCheckRollup {
+      contexts(first: 100, after: $after) {
+        nodes {
+          __typename
+          ... on CheckRun {
+            databaseId name conclusion completedAt title summary text
+            checkSuite { app { slug } workflowRun { databaseId event workflow { id } } }
+          }
+          ... on StatusContext { context state description targetUrl }
+        }
+        ${PAGE_INFO}
+      }
+    } } } }
+  }`,
+  inRepository(
+    z.object({
+      object: z
+        .object({ statusCheckRollup: z.object({ contexts: pageOf(z.union([checkRun, commitStatus])) }).nullable() })
+        .nullable(),
+    }),
+  ).transform(
+    (it) => it.object?.statusCheckRollup?.contexts ?? { nodes: [], pageInfo: { hasNextPage: false, endCursor: null } },
+  ),
+);

@@ -1,0 +1,25 @@
+import { DroverError } from "../errors.js";
+import { withoutCredentials } from "../git/git.js";
+
+export interface GitHubAddress {
+  /** The root of the REST API. */
+  api: string;
+  owner: string;
+  repo: string;
+}
+
+const PUBLIC_API = "https://api.github.com";
+const REMOTE = /^(?:(?:https?|ssh|git):\/\/)?(?:[^@/]+@)?([\w.-]+)(?::\d+\/|[:/])\/?([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/;
+
+/** The API's host is never guessed from the remote: that could send the token to a host that is not GitHub. */
+export function gitHubAddress(config: { repo?: string; url?: string }, remoteUrl: string): GitHubAddress {
+  const [, host, path] = REMOTE.exec(remoteUrl) ?? [];
+  const usable = config.url !== undefined || /^(ssh\.|www\.)?github\.com$/i.test(host ?? "");
+  const [, owner, repo] = /^([\w.-]+)\/([\w.-]+)$/.exec(config.repo ?? (usable ? path : undefined) ?? "") ?? [];
+  if (owner && repo) return { api: (config.url ?? PUBLIC_API).replace(/\/+$/, ""), owner, repo };
+  throw new DroverError(
+    "usage",
+    `Cannot tell the GitHub repository from "${config.repo ?? withoutCredentials(remoteUrl)}".`,
+    "In drover.yaml, set `repo: OWNER/NAME`, and for GitHub Enterprise Server `url: https://HOST/api/v3`.",
+  );
+}

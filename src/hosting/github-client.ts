@@ -1,0 +1,142 @@
+import { Octokit } from "@octokit/core";
+import { composePaginateRest } from "@octokit/plugin-paginate-rest";
+import { RequestError } from "@octokit/request-error";
+import { execa } from "execa";
+import { z } from "zod";
+import type { Clock } from "../clock.js";
+import { CredentialsError, DroverError } from "../errors.js";
+import type { GitHubAddress } from "./github-address.js";
+import { type Operation, parseReply, type Variables } from "./graphql.js";
+import { checkedKey } from "./key.js";
+import { Outage, RateLimit, REQUEST_TIMEOUT_MS, type Retry, retrying } from "./retry.js";
+
+const TOKEN_HINT = "Set GITHUB_TOKEN to a token that may write the repository's issues and pull requests.";
+const PERMISSION_TTL_MS = 3_600_000;
+
+/** Who wrote something. Null is a deleted account. */
+export const actor = z.object({ __typename: z.string(), login: z.string() }).nullable();
+export type Actor = z.infer<typeof actor>;
+export const ACTOR = "{ __typename login }";
+
+const graphqlFailure = z.object({
+  headers: z.record(z.string(), z.unknown()),
+  errors: z.array(z.object({ type: z.string().optional(), message: z.string() })),
+});
+
+/** One repository's API. Every method but `once` and `create` may repeat its request blindly. */
+export class GitHubClient {
+  private readonly octokit: Octokit;
+  readonly retry: Retry;
+  private readonly writers = new Map<string, { canWrite: boolean; at: number }>();
+
+  constructor(
+    readonly address: GitHubAddress,
+    token: string,
+    readonly clock: Clock,
+  ) {
+    const timed: typeof fetch = (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
+    this.octokit = new Octokit({ auth: token, baseUrl: address.api, userAgent: "drover", request: { fetch: timed } });
+    this.retry = retrying(clock);
+  }
+
+  static async open(address: GitHubAddress, clock: Clock): Promise<GitHubClient> {
+    const token = process.env.GITHUB_TOKEN || (await tokenOfCli(address));
+    return new GitHubClient(
+      address,
+      checkedKey("GITHUB_TOKEN", token, `${TOKEN_HINT} Or run \`gh auth login\`.`),
+      clock,
+    );
+  }
+
+  ask<T>(operation: Operation<T>, variables: Variables = {}): Promise<T> {
+    return this.retry(() => this.once(operation, variables));
+  }
+
+  /** GitHub has no idempotency keys, so after a lost answer `find` looks for what the request may have made. */
+  create<T>(operation: Operation<T>, variables: Variables, find: () => Promise<T | undefined>): Promise<T> {
+    return this.retry(async (isRepeat) => (isRepeat ? await find() : undefined) ?? this.once(operation, variables));
+  }
+
+  async rest<T>(route: string, parameters: Variables, reply: z.ZodType<T>): Promise<T> {
+    const request = () => this.translated(this.octokit.request(route, this.scoped(parameters)));
+    return parseReply("GitHub", reply, (await this.retry(request)).data);
+  }
+
+  async restList<T>(route: string, parameters: Variables, item: z.ZodType<T>): Promise<T[]> {
+    const all = this.scoped({ ...parameters, per_page: 100 });
+    const items = await this.retry(() => this.translated(composePaginateRest(this.octokit, route, all)));
+    return parseReply("GitHub", z.array(item), items);
+  }
+
+  /** Asked of the repository, since an author's association (member, collaborator) can mean read access only. */
+  async canWrite(author: Actor): Promise<boolean> {
+    if (author?.__typename !== "User") return false;
+    const known = this.writers.get(author.login);
+    if (known && this.clock.now() - known.at < PERMISSION_TTL_MS) return known.canWrite;
+    const canWrite = await this.rest(
+      "GET /repos/{owner}/{repo}/collaborators/{username}/permission",
+      { username: author.login },
+      z.object({ permission: z.string() }).transform(({ permission }) => ["admin", "write"].includes(permission)),
+    ).catch((error: unknown) => {
+      if (error instanceof DroverError && error.code === "usage") return false;
+      throw error;
+    });
+    this.writers.set(author.login, { canWrite, at: this.clock.now() });
+    return canWrite;
+  }
+
+  async once<T>({ document, reply }: Operation<T>, variables: Variables): Promise<T> {
+    const all = document.includes("$owner") ? this.scoped(variables) : variables;
+    return parseReply("GitHub", reply, await this.translated(this.octokit.graphql(document, all)));
+  }
+
+  private scoped(variables: Variables): Variables {
+    return { owner: this.address.owner, repo: this.address.repo, ...variables };
+  }
+
+  private translated<T>(request: Promise<T>): Promise<T> {
+    return request.catch((error: unknown) => {
+      if (error instanceof RequestError) throw this.failure(error.status, error.message, error.response?.headers ?? {});
+      const { data } = graphqlFailure.safeParse(error);
+      const first = data?.errors[0];
+      if (!data || !first) throw new Outage("GitHub", String(error));
+      throw this.failure(statusOfGraphqlError(first), first.message, data.headers);
+    });
+  }
+
+  private failure(status: number, message: string, headers: Record<string, unknown>): DroverError {
+    if (status === 429 || (status === 403 && (/rate limit/i.test(message) || "retry-after" in headers))) {
+      return new RateLimit("GitHub", endOfLimit(headers, this.clock.now()));
+    }
+    if (status >= 500) return new Outage("GitHub", message.slice(0, 200));
+    if (status === 401 || status === 403) {
+      return new CredentialsError(`GitHub refused the token (GITHUB_TOKEN, or else gh's): ${message}`, TOKEN_HINT);
+    }
+    const name = `${this.address.owner}/${this.address.repo}`;
+    return status === 404
+      ? new DroverError("usage", `GitHub: ${message}`, `Check that it exists, and that GITHUB_TOKEN can see ${name}.`)
+      : new DroverError("failure", `GitHub refused a request: ${message}`, `Put that right in ${name}.`);
+  }
+}
+
+/** GraphQL errors come with HTTP 200. This gives the status that REST has for the same cause. */
+function statusOfGraphqlError({ type, message }: { type?: string; message: string }): number {
+  if (type?.startsWith("RATE_LIMIT") || /submitted too quickly/.test(message)) return 429;
+  if (type === "FORBIDDEN" || type === "INSUFFICIENT_SCOPES") return 403;
+  if (type === "NOT_FOUND") return 404;
+  return type === "SERVICE_UNAVAILABLE" || /^Something went wrong/.test(message) ? 500 : 422;
+}
+
+/** In the order that GitHub asks for: Retry-After, else the reset of a spent quota, else a minute. */
+function endOfLimit(headers: Record<string, unknown>, now: number): number {
+  const after = Number(headers["retry-after"]);
+  if (after >= 0) return now + after * 1000;
+  const reset = Number(headers["x-ratelimit-reset"]);
+  return headers["x-ratelimit-remaining"] === "0" && reset > 0 ? reset * 1000 : now + 60_000;
+}
+
+async function tokenOfCli({ api }: GitHubAddress): Promise<string | undefined> {
+  const hostname = new URL(api).host.replace(/^api\./, "");
+  const result = await execa("gh", ["auth", "token", "--hostname", hostname], { reject: false, timeout: 10_000 });
+  return result.failed ? undefined : result.stdout;
+}

@@ -1,0 +1,48 @@
+import { type Clock, isoTime } from "../clock.js";
+import { DroverError } from "../errors.js";
+
+export const REQUEST_TIMEOUT_MS = 60_000;
+const BACKOFF_MS = [1_000, 3_000];
+const LONGEST_WAIT_MS = 65_000;
+
+/** The service gave no usable answer. If the request was a write, it may have happened all the same. */
+export class Outage extends DroverError {
+  constructor(service: string, why: string) {
+    super("unavailable", `${service} is unavailable: ${why}.`, "Nothing is lost. Run it again later.");
+  }
+}
+
+export class RateLimit extends Outage {
+  constructor(
+    service: string,
+    readonly until: number,
+  ) {
+    super(service, `its rate limit holds until ${isoTime(until)}`);
+  }
+}
+
+export type Retry = <T>(attempt: (isRepeat: boolean) => Promise<T>) => Promise<T>;
+
+/**
+ * Rides out a blip or a short rate limit, and leaves a longer outage to the caller. It repeats a whole operation and
+ * not a request, so that a create can first look for what its last attempt made.
+ */
+export function retrying(clock: Clock): Retry {
+  let limit: RateLimit | undefined;
+  return async (attempt) => {
+    for (let failures = 0; ; failures++) {
+      // Requests sent during a limit can lengthen it, so it binds every operation of this client.
+      const waitMs = limit ? limit.until - clock.now() : 0;
+      if (waitMs > LONGEST_WAIT_MS) throw limit;
+      if (waitMs > 0) await clock.sleep(waitMs);
+      try {
+        return await attempt(failures > 0);
+      } catch (error) {
+        if (error instanceof RateLimit) limit = error;
+        const backoffMs = BACKOFF_MS[failures];
+        if (!(error instanceof Outage) || backoffMs === undefined) throw error;
+        await clock.sleep(backoffMs);
+      }
+    }
+  };
+}

@@ -1,0 +1,87 @@
+import type { GitHubClient } from "../../hosting/github-client.js";
+import { drain, type Operation, type Variables } from "../../hosting/graphql.js";
+import type { Comment, Family, Issue, IssueService, NewTicket, Stage } from "../hosted/contract.js";
+import { commentFor, keyOf, stampOf } from "../hosted/stamp.js";
+import * as operations from "./operations.js";
+import { GitHubReader } from "./reader.js";
+
+export class GitHubService implements IssueService {
+  private readonly reader: GitHubReader;
+
+  constructor(private readonly client: GitHubClient) {
+    this.reader = new GitHubReader(client);
+  }
+
+  async epics(label?: string): Promise<string[]> {
+    const open = await drain((after) => this.client.ask(operations.epics, { labels: label && [label], after }));
+    return open.filter((issue) => issue.subIssuesSummary.total > 0).map((issue) => String(issue.number));
+  }
+
+  look(epic: string): Promise<Family> {
+    return this.reader.look(epic);
+  }
+
+  async label(issue: Issue, { add, remove }: { add: string[]; remove: string[] }): Promise<void> {
+    const added = [];
+    for (const name of add) added.push(await this.labelId(issue.home, name));
+    if (added.length > 0) await this.client.ask(operations.addLabels, { id: issue.node, labels: added });
+    const removed = remove.flatMap((name) => this.reader.labelId(issue, name) ?? []);
+    if (removed.length > 0) await this.client.ask(operations.removeLabels, { id: issue.node, labels: removed });
+  }
+
+  async move({ node: id, stage: from }: Issue, stage: Stage): Promise<void> {
+    if (stage === from) return;
+    if (stage === "done") await this.client.ask(operations.close, { id, reason: "COMPLETED" });
+    else if (stage === "cancelled") await this.client.ask(operations.close, { id, reason: "NOT_PLANNED" });
+    else if (from !== "waiting") await this.client.ask(operations.reopen, { id });
+  }
+
+  block({ node: id }: Issue, blocker: Issue): Promise<void> {
+    return this.ensure(operations.block, { id, blocker: blocker.node }, async () => {
+      const blockers = await drain((after) => this.client.ask(operations.blockers, { id, after }));
+      return blockers.find((each) => each.id === blocker.node);
+    });
+  }
+
+  addComment({ node: id }: Issue, key: string, body: string): Promise<void> {
+    const digest = stampOf({ body, trusted: true })?.digest;
+    return this.ensure(operations.addComment, { id, body }, async () => {
+      const found = commentFor({ comments: await this.reader.comments(id) }, key);
+      return found && stampOf(found)?.digest === digest ? found : undefined;
+    });
+  }
+
+  async editComment(issue: Issue, { id }: Comment, body: string): Promise<void> {
+    this.reader.forgetComments(issue);
+    await this.client.ask(operations.editComment, { id, body });
+  }
+
+  /** The issue and its place under the epic are one request, so a repeat finds it among the sub-issues. */
+  addChild({ node: id, home }: Issue, { key, title, description: body }: NewTicket): Promise<void> {
+    return this.ensure(operations.addChild, { repository: home, parent: id, title, body }, async () => {
+      const children = await drain((after) => this.client.ask(operations.childBodies, { id, after }));
+      return children.find((child) => keyOf({ description: child.body }) === key);
+    });
+  }
+
+  async editDescription({ node: id }: Issue, edit: (description: string) => string): Promise<void> {
+    await this.client.retry(async () => {
+      const body = edit(await this.client.once(operations.description, { id }));
+      await this.client.once(operations.describe, { id, body });
+    });
+  }
+
+  async mention(person: string): Promise<string> {
+    return person.includes("@") ? person : `@${person}`;
+  }
+
+  /** Looks first as well: another process, or one that was killed, may have made it since the last look. */
+  private async ensure(create: Operation<unknown>, variables: Variables, find: () => Promise<unknown>): Promise<void> {
+    if (!(await find())) await this.client.create(create, variables, find);
+  }
+
+  private async labelId(id: string, name: string): Promise<string> {
+    const find = () => this.client.ask(operations.labelNamed, { id, name });
+    return (await find()) ?? this.client.create(operations.createLabel, { id, name }, find);
+  }
+}
