@@ -1,4 +1,4 @@
-import { closeSync, constants, fstatSync, openSync, readFileSync, rmSync } from "node:fs";
+import { closeSync, constants, fstatSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../errors.js";
 import { supervise } from "../workers/supervise.js";
@@ -19,8 +19,6 @@ export function commandAgent(command: readonly string[]): Agent {
       const exchange = join(supervision.directory, "exchange");
       const resultPath = join(exchange, "result.json");
       const schemaPath = join(exchange, "schema.json");
-      // An earlier worker's result must not pass for this one's.
-      rmSync(exchange, { recursive: true, force: true });
       const ending = await supervise(
         {
           command,

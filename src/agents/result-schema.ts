@@ -3,7 +3,6 @@ import { FLAGS, VERDICTS } from "./contract.js";
 import type { Role } from "./roles.js";
 
 const REVIEWERS: readonly Role[] = ["spec-review", "plan-review", "review", "epic-review", "coherence"];
-const STATUSES = ["done", "questions", "demote", "blocked", "capacity"] as const;
 
 const texts = (description: string): z.ZodOptional<z.ZodArray<z.ZodString>> =>
   z.array(z.string()).optional().describe(description);
@@ -38,10 +37,14 @@ const EXTRA_FIELDS: Partial<Record<Role, z.ZodRawShape>> = {
   decompose: { tickets: z.array(draftTicket).optional().describe("Required when the status is done.") },
 };
 
-/** What a model is asked for. It has no `usage` or `retryAt`: those come from the program that runs the model. */
-export function answerSchema(role: Role): z.ZodObject {
+function statusesOf(role: Role): string[] {
+  return ["done", ...(REVIEWERS.includes(role) ? ["findings"] : []), "questions", "demote", "blocked"];
+}
+
+/** What a model is asked for. Usage and capacity are not for it to say: the program that runs it reports those. */
+function answerSchema(role: Role): z.ZodObject {
   return z.object({
-    status: z.enum(REVIEWERS.includes(role) ? [...STATUSES, "findings"] : STATUSES),
+    status: z.enum(statusesOf(role)),
     summary: z.string().optional().describe("What was done or found. With blocked or demote: why."),
     findings: texts("What must be fixed, one item each."),
     questions: texts("What only a person can decide, one item each."),
@@ -56,6 +59,7 @@ export const usageSchema = z.object({ inputTokens: amount, outputTokens: amount,
 /** What a command agent writes to `DROVER_RESULT`. */
 export function resultSchema(role: Role): z.ZodObject {
   return answerSchema(role).extend({
+    status: z.enum([...statusesOf(role), "capacity"]),
     retryAt: z.string().optional().describe("With capacity: when the limit resets, in ISO 8601."),
     usage: usageSchema.optional(),
   });
@@ -74,4 +78,24 @@ export function resultJsonSchema(role: Role): object {
   if (!rule) return schema;
   const otherStatus = { properties: { status: { not: { enum: rule.statuses } } } };
   return { ...schema, anyOf: [{ required: [rule.field] }, otherStatus] };
+}
+
+export function answerJsonSchema(role: Role): object {
+  const { $schema: _, ...schema } = z.toJSONSchema(answerSchema(role));
+  return schema;
+}
+
+/** OpenAI's strict mode wants every property required, so an optional one may be null instead. */
+export function strictAnswerJsonSchema(role: Role): object {
+  const { $schema: _, ...schema } = z.toJSONSchema(answerSchema(role), {
+    override({ jsonSchema }): void {
+      const { properties, required = [] } = jsonSchema;
+      if (!properties) return;
+      for (const [name, property] of Object.entries(properties)) {
+        if (!required.includes(name)) properties[name] = { anyOf: [property as typeof jsonSchema, { type: "null" }] };
+      }
+      jsonSchema.required = Object.keys(properties);
+    },
+  });
+  return schema;
 }

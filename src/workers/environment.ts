@@ -17,9 +17,9 @@ const WITHHELD = [
 
 const BARE = /^(PATH|HOME|LANG|LC_[A-Z]+|TZ|TERM|CI|DROVER_MARK_\w+)$/;
 
-/** What a worker inherits from Drover's environment. Untrusted code gets only the bare names, and those in `needed`. */
-export function inheritedBy(own: Environment, untrusted: boolean, needed?: RegExp): Environment {
+/** What a worker inherits from Drover's environment. Untrusted code gets only the bare names, and those that it `needs`. */
+export function inheritedBy(own: Environment, untrusted: boolean, needs?: (name: string) => boolean): Environment {
   const passes = (name: string): boolean =>
-    !WITHHELD.some((names) => names.test(name)) && (!untrusted || BARE.test(name) || needed?.test(name) === true);
+    !WITHHELD.some((names) => names.test(name)) && (!untrusted || BARE.test(name) || needs?.(name) === true);
   return Object.fromEntries(Object.entries(own).filter(([name]) => passes(name)));
 }

@@ -1,6 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Clock, systemClock } from "../clock.js";
 import { formatDuration } from "../duration.js";
@@ -28,9 +28,9 @@ export interface Job {
   files?: Record<string, string>;
   /** Laid over what the worker inherits. `undefined` removes a variable. */
   variables?: Environment;
-  /** The variables that pass even to untrusted code. */
-  neededVariables?: RegExp;
-  /** A folder outside the worktree, made if missing, that the worker can write to under the sandbox too. */
+  /** Whether a variable passes even to untrusted code. */
+  needsVariable?(name: string): boolean;
+  /** A folder in the supervision's own, made afresh, that the worker can write to under the sandbox too. */
   exchange?: string;
   /** Puts standard output and standard error in one true pipe, at the cost of a few more processes. */
   piped?: boolean;
@@ -58,9 +58,11 @@ interface Started {
 
 /** Runs one worker to its end. When this resolves, nothing that the worker started is alive. */
 export async function supervise(job: Job, supervision: Supervision, clock: Clock = systemClock): Promise<Ending> {
-  if (supervision.signal.aborted) return { kind: "stopped" };
   let started: Started;
   try {
+    // What an earlier worker left there must not pass for this one's result.
+    if (job.exchange) rmSync(job.exchange, { recursive: true, force: true });
+    if (supervision.signal.aborted) return { kind: "stopped" };
     started = await start(job, supervision);
   } catch (error) {
     return { kind: "environment", error: `Cannot start a worker in ${supervision.worktree}: ${messageOf(error)}` };
@@ -92,7 +94,7 @@ async function start(job: Job, supervision: Supervision): Promise<Started> {
   const scrubber = new Scrubber(own);
   const mark = randomBytes(12).toString("hex");
   const env = {
-    ...inheritedBy(own, untrusted !== undefined, job.neededVariables),
+    ...inheritedBy(own, untrusted !== undefined, job.needsVariable),
     ...job.variables,
     DROVER_WORKER: "1",
     [markVariable(mark)]: "1",

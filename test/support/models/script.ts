@@ -1,0 +1,48 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+
+/** One turn of a scripted model. The CLI's own tools carry out `write` and `shell`. */
+export type Move =
+  | { write: string; text: string }
+  | { shell: string }
+  | { result: object }
+  /** Ends the turn with words, and no structured result. */
+  | { say: string }
+  /** An HTTP error, given again at each retry. `resetsAt` makes a 429 a subscription's usage limit. */
+  | { refuse: number; message?: string; resetsAt?: Date };
+
+/** One run of an agent, as its model sees it. */
+export interface Conversation {
+  prompt: string;
+  model: string;
+  tools: string[];
+  /** The API key or token that it came with. */
+  credential: string;
+  /** The latest request, which holds what the tools printed. */
+  request: string;
+}
+
+/** What a provider's API looks like on the wire. */
+export interface Dialect {
+  path: string;
+  // biome-ignore lint/suspicious/noExplicitAny: the CLI's request is read, not checked
+  read(request: IncomingMessage, body: any): { session: string } & Omit<Conversation, "request" | "credential">;
+  answer(move: Move, conversation: Conversation, response: ServerResponse): void;
+}
+
+/** Every scripted turn reports this usage. */
+export const TURN = { inputTokens: 100, outputTokens: 20 };
+
+export function sendEvents(response: ServerResponse, events: { type: string; [field: string]: unknown }[]) {
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(""));
+}
+
+export function sendJson(response: ServerResponse, status: number, body: object, headers = {}) {
+  response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
+}
+
+export function shellFor(move: { write: string; text: string } | { shell: string }) {
+  if ("shell" in move) return move.shell;
+  const quoted = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
+  return `mkdir -p "$(dirname ${quoted(move.write)})" && printf %s ${quoted(move.text)} > ${quoted(move.write)}`;
+}

@@ -1,0 +1,39 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { text } from "node:stream/consumers";
+import { type Conversation, type Dialect, type Move, sendJson } from "./script.js";
+
+/** Called once for each run of the agent. Its moves are played in order, one a request. */
+export type Script = (conversation: Conversation) => Move[];
+
+/** A scripted stand-in for a model, on loopback. Named as the HTTPS proxy, it also keeps a CLI from other hosts. */
+export async function serveModel(dialect: Dialect, script: Script) {
+  const conversations: Conversation[] = [];
+  const sessions = new Map<string, { conversation: Conversation; moves: Move[] }>();
+
+  const server = createServer(async (incoming, response) => {
+    const request = await text(incoming).catch(() => "");
+    if (!request || incoming.url?.split("?")[0] !== dialect.path) return sendJson(response, 404, {});
+    const { session, ...seen } = dialect.read(incoming, JSON.parse(request));
+    let state = sessions.get(session);
+    if (!state) {
+      const credential = String(incoming.headers["x-api-key"] ?? incoming.headers.authorization).replace("Bearer ", "");
+      const conversation = { ...seen, credential, request };
+      state = { conversation, moves: [...script(conversation)] };
+      sessions.set(session, state);
+      conversations.push(conversation);
+    }
+    state.conversation.request = request;
+    const move = state.moves[0] ?? { say: "The script has ended." };
+    if (!("refuse" in move)) state.moves.shift();
+    dialect.answer(move, state.conversation, response);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    conversations,
+    close: () => void server.close().closeAllConnections(),
+  };
+}
