@@ -1,0 +1,133 @@
+import { join } from "node:path";
+import { Git, type GitResult } from "../../../git/git.js";
+import { type Cache, readNote } from "./cache.js";
+import { faultOf, GitFault } from "./faults.js";
+import { type Location, refOf, shardOfBranch } from "./location.js";
+
+export interface NewCommit {
+  shard: number;
+  parent: string | undefined;
+  /** Start from no files, not from the parent's. */
+  fromScratch?: boolean;
+  /** Undefined deletes the file. */
+  files: Map<string, string | undefined>;
+  message: string;
+  timeMs: number;
+}
+
+export interface Swap {
+  shard: number;
+  from: string | undefined;
+  to: string;
+}
+
+/** A push that is `unknown` may have landed, or may yet. */
+export type Pushed = { outcome: "landed" } | { outcome: "refused" | "unknown"; result: GitResult };
+
+/** The git plumbing of a store's branches, one process for each call however many shards it covers. */
+export class Branches {
+  private readonly git: Git;
+
+  constructor(
+    readonly location: Location,
+    readonly cache: Cache,
+    private readonly timeoutMs: number,
+  ) {
+    this.git = new Git(cache.directory, [
+      ...location.remote.settings,
+      ["core.bare", "true"],
+      ["core.fsync", "none"],
+      ["core.logAllRefUpdates", "false"],
+      ["fetch.writeCommitGraph", "false"],
+      ["push.negotiate", "false"],
+      ["pack.threads", "1"],
+    ]);
+  }
+
+  /**
+   * The tip of each shard; none at all if one that was named is missing. It brings only the tips, unless `whole`,
+   * which brings everything after the `known` commits.
+   */
+  fetch(shards: readonly number[] | "all", known: readonly string[], whole = false): Promise<Map<number, string>> {
+    const main = refOf(this.location, 0);
+    const refspecs = shards === "all" ? [`+${main}*:refs/got/x*`] : shards.map((shard) => refOf(this.location, shard));
+    const flags = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-maintenance", "--no-prune"];
+    return this.cache.withGitDirectory(known, async (gitDirectory) => {
+      const args = ["fetch", ...flags, ...(whole ? [] : ["--depth=1"]), "origin", ...refspecs];
+      const result = await this.run(gitDirectory, args, undefined, whole ? this.timeoutMs * 20 : this.timeoutMs);
+      // A shallow fetch whose pattern matches nothing fails without a word.
+      const isSilent = shards === "all" && result.exitCode === 1 && result.stderr === "";
+      if (isSilent || result.stderr.includes("couldn't find remote ref")) return new Map();
+      if (result.exitCode !== 0) throw faultOf(this.location, "fetch", result);
+      const fetched = readNote(join(gitDirectory, "FETCH_HEAD")) ?? "";
+      return new Map(
+        [...fetched.matchAll(/^(\w+)\t.*?\tbranch '(\S+)' of /gm)].flatMap(([, tip = "", name = ""]) => {
+          const shard = shardOfBranch(this.location, name);
+          return shard === undefined ? [] : [[shard, tip] as const];
+        }),
+      );
+    });
+  }
+
+  /** The text of each object, or undefined where there is none. A name is a commit, or `commit:path`. */
+  async read(names: readonly string[]): Promise<(string | undefined)[]> {
+    const { stdout, stderr } = await this.local(["cat-file", "--batch", "--buffer"], `${names.join("\n")}\n`);
+    // Git calls a damaged object missing, and tells the difference only here.
+    if (/^(error|fatal):/m.test(stderr)) throw new GitFault(this.location, "read", stderr);
+    let position = 0;
+    return names.map(() => {
+      const start = stdout.indexOf("\n", position) + 1;
+      const size = / (\d+)\n$/.exec(stdout.toString("latin1", position, start))?.[1];
+      position = size === undefined ? start : start + Number(size) + 1;
+      return size === undefined ? undefined : stdout.toString("utf8", start, position - 1);
+    });
+  }
+
+  /** Makes the commits in the cache. */
+  async write(commits: readonly NewCommit[]): Promise<Swap[]> {
+    const data = (text: string): string => `data ${Buffer.byteLength(text)}\n${text}\n`;
+    const stream = commits.flatMap(({ shard, parent, fromScratch, files, message, timeMs }) => [
+      `commit refs/new/${shard}\nmark :${shard + 1}\n`,
+      `committer Drover <drover@localhost> ${Math.ceil(timeMs / 1000)} +0000\n${data(message)}`,
+      parent ? `from ${parent}\n` : "",
+      fromScratch ? "deleteall\n" : "",
+      ...[...files].map(([path, text]) => (text === undefined ? `D ${path}\n` : `M 644 inline ${path}\n${data(text)}`)),
+      `\nget-mark :${shard + 1}\n`,
+    ]);
+    const ids = (await this.local(["fast-import", "--quiet"], stream.join(""))).stdout.toString().split("\n");
+    return commits.map(({ shard, parent }, index) => ({ shard, from: parent, to: ids[index] ?? "" }));
+  }
+
+  /** Moves all of the branches or none, each only from the commit that it is expected to be on. */
+  push(swaps: readonly Swap[]): Promise<Pushed> {
+    const args = [
+      ...["push", "--porcelain", "--no-signed", "--no-follow-tags", "--recurse-submodules=no"],
+      ...(swaps.length > 1 ? ["--atomic"] : []),
+      ...swaps.map(({ shard, from = "" }) => `--force-with-lease=${refOf(this.location, shard)}:${from}`),
+      "origin",
+      ...swaps.map(({ shard, to }) => `${to}:${refOf(this.location, shard)}`),
+    ];
+    const known = swaps.flatMap(({ from }) => from ?? []);
+    return this.cache.withGitDirectory(known, async (gitDirectory) => {
+      const result = await this.run(gitDirectory, args, undefined, this.timeoutMs);
+      if (result.exitCode === 0) return { outcome: "landed" };
+      const refusal = /^!\t.*\t(\[(?:remote )?rejected\].*)/m.exec(result.stdout.toString())?.[1];
+      if (refusal === undefined) return { outcome: "unknown", result };
+      return { outcome: "refused", result: { ...result, stderr: `${refusal}\n${result.stderr}` } };
+    });
+  }
+
+  /** A command that needs no remote. */
+  local(args: readonly string[], input?: string, known: readonly string[] = []): Promise<GitResult> {
+    return this.cache.withGitDirectory(known, async (gitDirectory) => {
+      const result = await this.run(gitDirectory, args, input);
+      if (result.exitCode !== 0) throw faultOf(this.location, "read", result);
+      return result;
+    });
+  }
+
+  private run(gitDirectory: string, args: readonly string[], input?: string, timeoutMs?: number): Promise<GitResult> {
+    const env = { GIT_DIR: gitDirectory, GIT_OBJECT_DIRECTORY: this.cache.objects };
+    return this.git.attempt(args, { input, timeoutMs, env });
+  }
+}

@@ -1,0 +1,102 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+
+/** Git spreads loose objects over 256 folders, so this many in one is about 5,000 in all. */
+const FULL_OBJECT_FOLDER = 20;
+const FULL_PACK_FOLDER = 100;
+const ABANDONED_MS = 30 * 60_000;
+
+/**
+ * Git objects, and notes of what the remote last held. Any number of processes may share it, because nothing in it is
+ * locked or changed in place, and nothing in it is believed until the remote agrees. It is never repaired or
+ * collected: when it is full or suspect, work moves on to a new numbered folder.
+ */
+export class Cache {
+  readonly directory: string;
+  readonly objects: string;
+
+  constructor(
+    private readonly root: string,
+    private readonly generation = Math.max(0, ...generationsIn(root)),
+  ) {
+    this.directory = join(root, String(generation));
+    this.objects = join(this.directory, "objects");
+  }
+
+  note(name: string): string | undefined {
+    return readNote(join(this.directory, name));
+  }
+
+  keepNote(name: string, text: string): void {
+    writeNote(join(this.directory, name), text);
+  }
+
+  isEmpty(): boolean {
+    return namesIn(this.objects).every((name) => namesIn(join(this.objects, name)).length === 0);
+  }
+
+  isFull(): boolean {
+    const count = (folder: string): number => namesIn(join(this.objects, folder)).length;
+    return count("17") > FULL_OBJECT_FOLDER || count("pack") > FULL_PACK_FOLDER;
+  }
+
+  next(): Cache {
+    const generations = generationsIn(this.root);
+    const next = new Cache(this.root, Math.max(this.generation + 1, ...generations));
+    mkdirSync(next.objects, { recursive: true, mode: 0o700 });
+    for (const old of generations.filter((generation) => generation < this.generation)) {
+      const directory = join(this.root, String(old));
+      const usedAt = statSync(directory, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+      if (Date.now() - usedAt > ABANDONED_MS) rmSync(directory, { recursive: true, force: true });
+    }
+    return next;
+  }
+
+  /**
+   * Lends a git directory that nobody else uses, so no lock of git's is ever shared or left stale. Its history ends
+   * at the `known` commits, which a fetch also offers as what it has.
+   */
+  async withGitDirectory<T>(known: readonly string[], use: (gitDirectory: string) => Promise<T>): Promise<T> {
+    const gitDirectory = join(this.directory, `run-${randomUUID()}`);
+    const commits = [...new Set(known)];
+    try {
+      mkdirSync(this.objects, { recursive: true, mode: 0o700 });
+      mkdirSync(join(gitDirectory, "refs"), { recursive: true });
+      writeFileSync(join(gitDirectory, "HEAD"), "ref: refs/heads/none\n");
+      if (commits.length > 0) writeFileSync(join(gitDirectory, "shallow"), `${commits.join("\n")}\n`);
+      for (const commit of commits) writeFileSync(join(gitDirectory, "refs", `known-${commit}`), `${commit}\n`);
+      return await use(gitDirectory);
+    } finally {
+      rmSync(gitDirectory, { recursive: true, force: true, maxRetries: 2 });
+    }
+  }
+}
+
+export function readNote(path: string): string | undefined {
+  try {
+    return readFileSync(path, "utf8");
+  } catch {
+    return undefined;
+  }
+}
+
+/** A reader sees the old text or the new, never a part. */
+export function writeNote(path: string, text: string): void {
+  const draft = `${path}.${randomUUID()}`;
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  writeFileSync(draft, text);
+  renameSync(draft, path);
+}
+
+function generationsIn(root: string): number[] {
+  return namesIn(root).flatMap((name) => (/^\d+$/.test(name) ? Number(name) : []));
+}
+
+function namesIn(directory: string): string[] {
+  try {
+    return readdirSync(directory);
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,34 @@
+import { DroverError } from "../../../errors.js";
+import type { GitResult } from "../../../git/git.js";
+import { type Location, nameOf } from "./location.js";
+
+/** Git failed, and the cache may be why. A new cache is tried before this reaches the caller. */
+export class GitFault extends DroverError {
+  constructor(location: Location, doing: string, why: string) {
+    const hint = "Check the address, the network and your rights on the remote. Then send the same request again.";
+    super("unavailable", `Cannot ${doing} the lease store at ${nameOf(location)}: ${why.trim()}`, hint);
+  }
+}
+
+export function faultOf(location: Location, doing: string, { exitCode, stderr }: GitResult): DroverError {
+  const fault = new GitFault(location, doing, stderr);
+  // No cache explains a remote that hangs, and a second try would double the wait.
+  return exitCode === -1 ? finalFault(fault) : fault;
+}
+
+/** The same fault, as one that is not tried again. */
+export function finalFault({ code, message, hint }: DroverError): DroverError {
+  return new DroverError(code, message, hint);
+}
+
+export class NoStore extends DroverError {
+  constructor(location: Location) {
+    const hint = "Run `drover lease init` to make one. If that remote is your fork, name the project's with --store.";
+    super("unavailable", `There is no lease store at ${nameOf(location)}.`, hint);
+  }
+}
+
+export function corrupt(location: Location, why: string): DroverError {
+  const hint = "Nothing was granted. If it was damaged, put its branches back on their last good commits.";
+  return new DroverError("unavailable", `The lease store at ${nameOf(location)} cannot be used: ${why}.`, hint);
+}
