@@ -26,7 +26,10 @@ export interface OpenOptions {
 }
 
 /** Each kind of store is loaded only when its address is used. */
-const STORES: [address: RegExp, load: () => Promise<StoreModule>][] = [[/^none$/, () => import("./stores/none.js")]];
+const STORES: [address: RegExp, load: () => Promise<StoreModule>][] = [
+  [/^git($|[+#])/, () => import("./stores/git/store.js")],
+  [/^none$/, () => import("./stores/none.js")],
+];
 
 export async function openLeases(address: string, options: OpenOptions = {}): Promise<Leases> {
   return leasesOn(await openStoreAt(address, options), options.clock ?? systemClock);

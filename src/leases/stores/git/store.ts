@@ -105,10 +105,12 @@ export class GitStore implements Store {
     } catch (error) {
       if (!(error instanceof TooWide)) throw error;
       const answers: Answer[] = [];
-      await pLimit(PARTS_AT_ONCE).map(error.parts, async (positions) => {
+      const commitPart = async (positions: number[]): Promise<void> => {
         const part = await this.commit(positions.flatMap((position) => commands[position] ?? []));
         for (const [index, answer] of part.entries()) answers[positions[index] ?? 0] = answer;
-      });
+      };
+      const limit = pLimit(PARTS_AT_ONCE);
+      await Promise.all(error.parts.map((positions) => limit(commitPart, positions)));
       return answers;
     }
   }
