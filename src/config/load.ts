@@ -2,6 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { ROLES, type Role, type Tier } from "../agents/roles.js";
 import { DroverError } from "../errors.js";
+import { readOverrides } from "../prompts/overrides.js";
 import type { AgentConfig, Config } from "./config.js";
 import { type ConfigFile, configSchema, leaseSettingsSchema } from "./schema.js";
 import { readTextFile } from "./text-file.js";
@@ -41,6 +42,8 @@ export async function loadConfig(root: string): Promise<Config> {
     ...(Array.isArray(sandbox) && { sandbox: rootedCommand(sandbox, root) }),
   };
   checkBudget(config);
+  // A fault in a prompt is refused now, and not hours into a run.
+  readOverrides(resolve(root, config.prompts));
   return config;
 }
 

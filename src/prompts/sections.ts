@@ -1,0 +1,95 @@
+import { stripVTControlCharacters } from "node:util";
+import type { Briefing } from "./briefing.js";
+import { fenced, fencedEnds, fencedList, fencedStart } from "./fence.js";
+
+/** In characters. A worker has no other copy of the ticket or the intent, so the largest ticket file fits whole. */
+const LIMITS = { request: 270_000, list: 40_000, artifact: 24_000, diff: 48_000, failure: 16_000 };
+
+const ASK = "If the work depends on what is missing, return `questions` and ask for it.";
+
+type Section = [heading: string, ...parts: string[]];
+
+/** The briefing as Markdown. What this step must act on comes last, nearest to the answer. */
+export function renderBriefing(briefing: Briefing): string {
+  const sections = [epic, canon, tickets, ticket, artifacts, diff, verify, notes, task].flatMap((of) => of(briefing));
+  return sections.map(([heading, ...parts]) => [`## ${heading}`, ...parts].join("\n\n")).join("\n\n");
+}
+
+function epic({ epic }: Briefing): Section[] {
+  return [["The epic's intent", fencedStart(`${epic.id}: ${epic.title}\n\n${epic.intent}`, LIMITS.request, ASK)]];
+}
+
+function canon({ canon }: Briefing): Section[] {
+  const part = (heading: string, baseline: boolean): Section[] => {
+    const newestFirst = canon.filter((decision) => decision.baseline === baseline).reverse();
+    const items = newestFirst.map(({ id, text }) => `${id}: ${text}`);
+    return listed(heading, items, "The merged code shows these decisions.");
+  };
+  return [
+    ...part("The canon: decisions that people approved (the baseline)", true),
+    ...part("The canon: decisions made since, and also in force (the delta)", false),
+  ];
+}
+
+function tickets({ tickets = [] }: Briefing): Section[] {
+  const isOver = (state: string): number => Number(state === "merged" || state === "cancelled");
+  const items = tickets
+    .toSorted((a, b) => isOver(a.state) - isOver(b.state))
+    .map(({ id, title, description, state, blockedBy, files }) => {
+      const facts = `state: ${state}; blocked by: ${blockedBy.join(", ") || "none"}; files: ${files.join(", ") || "unknown"}`;
+      return `${id}: ${title}\n${facts}\n${description}`;
+    });
+  return listed(
+    "The epic's tickets",
+    items,
+    "For a ticket's spec and plan, see `git ls-files '*.spec.md' '*.plan.md'`.",
+  );
+}
+
+function ticket({ ticket }: Briefing): Section[] {
+  if (!ticket) return [];
+  return [["The ticket", fencedStart(`${ticket.id}: ${ticket.title}\n\n${ticket.description}`, LIMITS.request, ASK)]];
+}
+
+function artifacts({ artifacts = [] }: Briefing): Section[] {
+  return artifacts.map(({ kind, path, text }) => [
+    `The ${kind}, from ${JSON.stringify(path)}`,
+    fencedStart(text, LIMITS.artifact, `Read the rest in ${JSON.stringify(path)}.`),
+  ]);
+}
+
+function diff({ diff }: Briefing): Section[] {
+  if (!diff) return [];
+  const command = `git diff ${diff.from} ${diff.to}`;
+  const rest = `List the files with \`${command} --stat\`, and read each with \`${command} -- PATH\`.`;
+  const lead = `\`${command}\` shows all of it. The copy here may be only its start.`;
+  return [["The change so far", lead, fencedStart(diff.text, LIMITS.diff, rest)]];
+}
+
+function verify({ verify }: Briefing): Section[] {
+  return [["The verify command", "It runs through the shell, from the worktree's root.", fenced(verify)]];
+}
+
+function notes({ notes = [] }: Briefing): Section[] {
+  return listed("Notes, answers, and reasons why it was sent back, the latest first", notes.toReversed(), ASK);
+}
+
+function task({ makeups = [], conflicts = [], findings = [], lastFailure, artifactPath }: Briefing): Section[] {
+  const owed = makeups.map(({ ticket, sha }) => `${ticket}: git diff ${sha}^1 ${sha}`);
+  const numbered = findings.map((finding, index) => `${index + 1}. ${finding}`);
+  const sections = [
+    ...listed("Merges that are owed a review", owed, "`git log --first-parent --merges` lists every merge."),
+    ...listed("Files in conflict", conflicts, "`git grep -l '^<<<<<<< '` lists those with markers."),
+    ...listed("Findings of the last review", numbered, "Settle these; the next review will raise what is left."),
+  ];
+  if (lastFailure) {
+    const rest = "If it is the output of a command, run that command to see all of it.";
+    sections.push(["The last failure", fencedEnds(stripVTControlCharacters(lastFailure), LIMITS.failure, rest)]);
+  }
+  if (artifactPath) sections.push(["The file to write", fenced(artifactPath)]);
+  return sections;
+}
+
+function listed(heading: string, items: string[], rest: string): Section[] {
+  return items.length > 0 ? [[heading, fencedList(items, LIMITS.list, rest)]] : [];
+}
