@@ -53,7 +53,7 @@ export async function loadLeaseSettings(root: string): Promise<Pick<Config, "lea
   return { leases: rootedAddress(leases, root), remote };
 }
 
-function readConfigFile(root: string): string | undefined {
+export function readConfigFile(root: string): string | undefined {
   const yaml = readTextFile(join(root, CONFIG_FILE), CONFIG_FILE, MAX_YAML_KIB);
   if (yaml === undefined && existsSync(join(root, "drover.yml"))) {
     throw new DroverError("usage", `${root} has drover.yml, which Drover does not read.`, "Rename it to drover.yaml.");

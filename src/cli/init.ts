@@ -1,0 +1,49 @@
+import type { Command } from "commander";
+import type { Detected } from "../config/detect.js";
+import type { Initialised } from "../config/init.js";
+import { findCheckout } from "../git/checkout.js";
+import { example, printResult } from "./output.js";
+
+export function register(program: Command): void {
+  program
+    .command("init")
+    .description("write drover.yaml and a sample epic, from what is in the repository; it overwrites nothing")
+    .option("--verify <command>", "the command that runs your tests, in place of the one that is found")
+    .addHelpText("after", example("drover init", 'drover init --verify "make lint test"'))
+    .action(async (options: { verify?: string }, command: Command) => {
+      const { initialise } = await import("../config/init.js");
+      const result = await initialise(await findCheckout(process.cwd()), options.verify);
+      printResult(command, result, describe(result));
+    });
+}
+
+function describe({ written, kept, detected }: Initialised): string {
+  const sample = written.find((path) => path.endsWith("E1"));
+  const steps = [
+    detected && !detected.verify && 'Set "verify" in drover.yaml to the command that runs your tests.',
+    detected && !detected.agent && 'Install Claude Code or Codex, or set "agent" in drover.yaml.',
+    sample && `Edit the tickets in ${sample}, or keep the sample.`,
+    `drover signoff ${[...written, ...kept].some((path) => path.endsWith("E1")) ? "E1" : "EPIC"}`,
+    "drover drive",
+  ].filter(Boolean);
+  return [
+    ...written.map((path) => `Wrote ${path}`),
+    ...kept.map((path) => `Kept ${path} as it is`),
+    ...(detected ? ["", ...settings(detected)] : []),
+    "",
+    "Next:",
+    ...steps.map((step, index) => `  ${index + 1}. ${step}`),
+  ].join("\n");
+}
+
+function settings({ verify, setup, copy, remote, agent, forge }: Detected): string[] {
+  const rows = {
+    verify: verify ?? "(no test command found)",
+    setup,
+    copy: copy.join(", "),
+    remote,
+    agent: agent ?? "claude (not found on the PATH)",
+    forge,
+  };
+  return Object.entries(rows).flatMap(([key, value]) => (value ? `  ${key.padEnd(8)}${value}` : []));
+}

@@ -1,0 +1,38 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import type { Checkout } from "../git/checkout.js";
+import { Git } from "../git/git.js";
+import { type Commands, detectCommands } from "./detect-commands.js";
+
+export interface Detected extends Commands {
+  copy: string[];
+  /** Only where there are several, and none is `origin`. */
+  remote?: string | undefined;
+  forge: "git" | "github";
+  /** Null if neither is installed. */
+  agent: "claude" | "codex" | null;
+}
+
+/** Not `.env.production` and the like: a worker has no need of those secrets. */
+const ENV_FILE = /(^|\/)\.env(\.(dev|development|test|testing))?(\.local)?$/;
+
+/** What a first drover.yaml should say, from the repository and the environment. It asks no server. */
+export async function detect(checkout: Checkout, env: NodeJS.ProcessEnv): Promise<Detected> {
+  const folders = (env.PATH ?? "").split(delimiter).filter(Boolean);
+  const installed = (program: string): boolean => folders.some((folder) => existsSync(join(folder, program)));
+  const listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+  const ignored = (await new Git(checkout.root).run(listing)).split("\0");
+  const remotes = checkout.config.flatMap(([key, url]) => {
+    const name = /^remote\.(.+)\.url$/.exec(key)?.[1];
+    return name === undefined ? [] : [{ name, url }];
+  });
+  const remote = remotes.find(({ name }) => name === "origin") ?? remotes[0];
+  const onGitHub = /(^|[@/])github\.com[:/]/i.test(remote?.url ?? "");
+  return {
+    ...detectCommands(checkout.root),
+    copy: ignored.filter((path) => ENV_FILE.test(path)),
+    remote: remotes.length > 1 && remote?.name !== "origin" ? remote?.name : undefined,
+    forge: onGitHub && (env.GITHUB_TOKEN || installed("gh")) ? "github" : "git",
+    agent: (["claude", "codex"] as const).find(installed) ?? null,
+  };
+}

@@ -1,0 +1,92 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { detect } from "../../src/config/detect.js";
+import { detectCommands } from "../../src/config/detect-commands.js";
+import { loadConfig } from "../../src/config/load.js";
+import { findCheckout } from "../../src/git/checkout.js";
+import { filesTracker } from "../../src/trackers/files.js";
+import { checkGraph } from "../../src/trackers/graph.js";
+import { drover } from "../support/cli.js";
+import { git, scratch, writeFiles } from "../support/repository.js";
+
+const TESTED = JSON.stringify({ scripts: { test: "vitest" }, devDependencies: { vitest: "4" } });
+
+function repository(files: Record<string, string> = {}) {
+  const root = scratch();
+  git(root, "init");
+  writeFiles(root, files);
+  return root;
+}
+
+test.each<[Record<string, string>, string | undefined, string | undefined]>([
+  [{ "package.json": `\uFEFF${TESTED}` }, "npm test", "npm install --no-package-lock"],
+  [{ "package.json": TESTED, "pnpm-lock.yaml": "" }, "pnpm test", "pnpm install --frozen-lockfile"],
+  [{ "package.json": '{"scripts":{"test":"node --test"}}' }, "npm test", undefined],
+  [{ "package.json": '{"scripts":{"test":"echo \\"Error: no test specified\\" && exit 1"}}' }, undefined, undefined],
+  [{ "package.json": "{}", "go.mod": "" }, "go test ./...", undefined],
+  [{ "pyproject.toml": "", "uv.lock": "" }, "uv run pytest", "uv sync --locked"],
+  [{ "Cargo.toml": "", Makefile: "all:\r\ntest: all\r\n" }, "make test", undefined],
+  [{ "Cargo.toml": "", Makefile: "test := 1" }, "cargo test", undefined],
+])("the commands of %j are found", (files, verify, setup) => {
+  const root = scratch();
+  writeFiles(root, files);
+  expect(detectCommands(root)).toEqual({ verify, setup });
+});
+
+test("the forge is GitHub only with a way to log in, and the agent is one that is installed", async () => {
+  const root = repository();
+  git(root, "remote", "add", "work", "git@github.com:acme/shop.git");
+  git(root, "remote", "add", "mirror", "/srv/shop.git");
+  const [checkout, bin] = [await findCheckout(root), scratch()];
+  expect(await detect(checkout, { PATH: bin })).toMatchObject({ forge: "git", agent: null, remote: "work" });
+  writeFiles(bin, { codex: "", gh: "" });
+  expect(await detect(checkout, { PATH: bin })).toMatchObject({ forge: "github", agent: "codex" });
+  expect(await detect(await findCheckout(repository()), { PATH: bin })).toMatchObject({ forge: "git" });
+});
+
+test("init, from any folder, writes a config and an epic that Drover reads", async () => {
+  const root = repository({
+    "package.json": TESTED,
+    "package-lock.json": "{}",
+    ".gitignore": "node_modules\n.env*\n!.env.test",
+    ...Object.fromEntries(
+      [".env", ".env.test", ".env.production", "api/.env.local", "api/a.js", "node_modules/a/.env"].map((f) => [f, ""]),
+    ),
+  });
+  git(root, "add", ".");
+  const { stdout } = await drover(["init", "--json"], { cwd: join(root, "api") });
+  expect(JSON.parse(stdout)).toMatchObject({ written: ["drover.yaml", "epics/E1"], kept: [] });
+  expect(await loadConfig(root)).toMatchObject({
+    verify: "npm test",
+    setup: "npm ci",
+    copy: [".env", "api/.env.local"],
+  });
+  const epic = await filesTracker(root, "epics").read("E1");
+  checkGraph(epic);
+  expect(epic.tickets.map(({ blockedBy }) => blockedBy)).toEqual([[], ["T1"]]);
+});
+
+test("init overwrites nothing, and adds no ticket to someone's epic", async () => {
+  const yaml = "verify: make\ntracker: { dir: work }";
+  const root = repository({ "drover.yaml": yaml, "work/E1/epic.md": "Mine" });
+  expect(await drover(["init"], { cwd: root })).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("Kept") });
+  expect(readFileSync(join(root, "drover.yaml"), "utf8")).toBe(yaml);
+  expect(readdirSync(join(root, "work/E1"))).toEqual(["epic.md"]);
+  expect(readdirSync(root).sort()).toEqual([".git", "drover.yaml", "work"]);
+});
+
+test("with no test command, init makes none up; one that is given is kept to the letter", async () => {
+  const [bare, told] = [repository(), repository()];
+  expect((await drover(["init"], { cwd: bare })).stdout).toContain('Set "verify" in drover.yaml');
+  await expect(loadConfig(bare)).rejects.toThrow(/drover.yaml:\d+: "verify" is required/);
+  const verify = "! grep -r 'TODO: x' . # none";
+  await drover(["init", "--verify", verify], { cwd: told });
+  expect(await loadConfig(told)).toMatchObject({ verify });
+});
+
+test("outside a repository, init writes nothing", async () => {
+  const folder = scratch();
+  expect((await drover(["init"], { cwd: folder })).exitCode).toBe(2);
+  expect(readdirSync(folder)).toEqual([]);
+});
