@@ -1,0 +1,137 @@
+// Checks each of Drover's operations against the services' published schemas, and writes the part of each schema
+// that they use to test/fixtures/schemas, where the stand-ins load it. Its README says where to get the three files.
+import { readFileSync, writeFileSync } from "node:fs";
+import {
+  buildSchema,
+  type DefinitionNode,
+  getNamedType,
+  isRequiredArgument,
+  isRequiredInputField,
+  Kind,
+  parse,
+  print,
+  TypeInfo,
+  validate,
+  visit,
+  visitWithTypeInfo,
+} from "graphql";
+import * as forge from "../src/forges/github/operations.js";
+import * as issues from "../src/trackers/github/operations.js";
+import * as linear from "../src/trackers/linear/operations.js";
+
+type Json = { [key: string]: Json };
+
+const REST_ROUTES = [
+  "get /repos/{owner}/{repo}/pulls/{pull_number}/files",
+  "get /repos/{owner}/{repo}/collaborators/{username}/permission",
+  "get /repos/{owner}/{repo}/actions/jobs/{job_id}/logs",
+  "post /repos/{owner}/{repo}/actions/runs/{run_id}/rerun-failed-jobs",
+  "post /repos/{owner}/{repo}/check-runs/{check_run_id}/rerequest",
+];
+
+/** The types (`Issue`), fields (`Issue.labels`) and arguments (`Issue.labels.first`) that the documents use. */
+function usedBy(source: string, documents: string[], roots: string[]): Set<string> {
+  const schema = buildSchema(source, { assumeValid: true });
+  const info = new TypeInfo(schema);
+  const used = new Set(roots);
+  const useInput = (): void => {
+    const type = getNamedType(info.getInputType());
+    if (!type) return;
+    used.add(type.name);
+    if (!("getFields" in type)) return;
+    for (const field of Object.values(type.getFields()).filter(isRequiredInputField)) {
+      used.add(`${type.name}.${field.name}`).add(getNamedType(field.type).name);
+    }
+  };
+  for (const document of documents.map((text) => parse(text))) {
+    const [error] = validate(schema, document);
+    if (error) throw new Error(`${error.message}\n${print(document)}`);
+    const visitor = visitWithTypeInfo(info, {
+      Field(node) {
+        const field = info.getFieldDef();
+        if (!field || node.name.value === "__typename") return;
+        const name = `${info.getParentType()}.${field.name}`;
+        if (field.deprecationReason) throw new Error(`${name} is deprecated: ${field.deprecationReason}`);
+        used.add(`${info.getParentType()}`).add(name).add(getNamedType(field.type).name);
+        for (const argument of field.args) {
+          if (!isRequiredArgument(argument) && !node.arguments?.some((given) => given.name.value === argument.name))
+            continue;
+          used.add(`${name}.${argument.name}`).add(getNamedType(argument.type).name);
+        }
+      },
+      Argument: useInput,
+      ObjectField(node) {
+        used.add(`${getNamedType(info.getParentInputType())}.${node.name.value}`);
+        useInput();
+      },
+    });
+    visit(document, visitor);
+  }
+  return used;
+}
+
+function sliceGraphql(path: string, modules: object[], roots: string[] = []): string {
+  const source = readFileSync(path, "utf8");
+  const documents = modules.flatMap((module) => Object.values(module).map((operation) => operation.document));
+  const used = usedBy(source, documents, roots);
+  const bare = visit(parse(source), {
+    enter: (node) =>
+      "description" in node || "directives" in node ? { ...node, description: undefined, directives: [] } : undefined,
+  });
+  const definitions = bare.definitions.flatMap((type): DefinitionNode[] => {
+    if (!("name" in type) || !type.name || !used.has(type.name.value)) return [];
+    const owner = type.name.value;
+    if (type.kind === Kind.UNION_TYPE_DEFINITION) {
+      return [{ ...type, types: type.types?.filter((member) => used.has(member.name.value)) }];
+    }
+    if (!("fields" in type)) return [type];
+    const interfaces = "interfaces" in type ? type.interfaces?.filter((each) => used.has(each.name.value)) : undefined;
+    const owners = [owner, ...(interfaces ?? []).map((each) => each.name.value)];
+    const fields = type.fields
+      ?.filter((field) => owners.some((name) => used.has(`${name}.${field.name.value}`)))
+      .map((field) =>
+        "arguments" in field
+          ? {
+              ...field,
+              arguments: field.arguments?.filter((it) => used.has(`${owner}.${field.name.value}.${it.name.value}`)),
+            }
+          : field,
+      );
+    return [{ ...type, interfaces, fields } as DefinitionNode];
+  });
+  return `${print({ kind: Kind.DOCUMENT, definitions })}\n`;
+}
+
+function sliceRest(path: string): string {
+  const spec: Json = JSON.parse(readFileSync(path, "utf8"));
+  const inlined = (value: Json): Json =>
+    JSON.parse(JSON.stringify(value), (key, each) => {
+      if (/^(description|examples?|title)$/.test(key) && (key.startsWith("example") || typeof each === "string"))
+        return undefined;
+      const reference: string | undefined = each?.$ref;
+      return reference
+        ? inlined(
+            reference
+              .split("/")
+              .slice(1)
+              .reduce((at, name) => at[name], spec),
+          )
+        : each;
+    });
+  const routes = REST_ROUTES.map((route) => {
+    const [method, template] = route.split(" ");
+    const { parameters, responses } = spec.paths[template][method];
+    return [route, inlined({ parameters, responses })];
+  });
+  return `${JSON.stringify(Object.fromEntries(routes), null, 1)}\n`;
+}
+
+const [linearSchema, gitHubSchema, gitHubSpec] = process.argv.slice(2);
+if (!linearSchema || !gitHubSchema || !gitHubSpec) {
+  throw new Error("Usage: tsx scripts/slice-schemas.ts LINEAR.graphql GITHUB.graphql api.github.com.json");
+}
+const save = (name: string, text: string): void =>
+  writeFileSync(new URL(`../test/fixtures/schemas/${name}`, import.meta.url), text);
+save("linear.graphql", sliceGraphql(linearSchema, [linear]));
+save("github.graphql", sliceGraphql(gitHubSchema, [forge, issues], ["User", "Bot", "Node.id", "GitObject.id"]));
+save("github-rest.json", sliceRest(gitHubSpec));

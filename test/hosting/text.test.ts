@@ -1,0 +1,73 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { gitHubAddress } from "../../src/hosting/github-address.js";
+import { clip, defuse, literal, quoted } from "../../src/hosting/inert.js";
+import { showsCanon, splitCanon, withCanon, withoutCanon } from "../../src/trackers/hosted/canon.js";
+
+test.each([
+  "@octocat",
+  "cc @org/team",
+  "Fixes #1",
+  "closed: a/b#2",
+  "**Resolves** GH-3",
+  "fix https://example.com/a/b/issues/4",
+  "Completes ENG-5",
+  "closes \\#6",
+  "https://linear.app/x/profiles/ada",
+])("%j is defused, and looks the same", (text) => {
+  expect(defuse(text)).not.toBe(text);
+  expect(defuse(text).replaceAll("\u2060", "")).toBe(text);
+  expect(defuse(defuse(text))).toBe(defuse(text));
+});
+
+test("plain words are left alone", () => {
+  const text = "Fix the parser, then close the file. See #3 @ noon; prefix #4.";
+  expect(defuse(text)).toBe(text);
+});
+
+test("Markdown is shown literally", () => {
+  expect(literal("# A\n![x](y) <b> `c`")).toBe("\\# A !\\[x\\](y) \\<b\\> \\`c\\`");
+  expect(quoted("# Driver Claim\r\n```\n1. x")).toBe("> \\# Driver Claim\n> \\`\\`\\`\n> 1\\. x");
+});
+
+test("a clipped text fits and has no half of a character", () => {
+  fc.assert(
+    fc.property(
+      fc.string({ unit: fc.constantFrom("a", "🐑"), size: "medium" }),
+      fc.integer({ min: 5, max: 40 }),
+      (text, max) => {
+        expect(clip(text, max).length).toBeLessThanOrEqual(max);
+        expect(clip(text, max).isWellFormed()).toBe(true);
+      },
+    ),
+    { seed: 1 },
+  );
+});
+
+test.each(["\n", "\r\n"])("the canon replaces its own section only (%j)", (end) => {
+  const [before, after] = [`Intent${end}${end}`, `## Notes${end}${end}Mine`];
+  const description = `${before}## Decision Register — Canon${end}${end}| DR-1 | Old |${end}${end}${after}`;
+  expect(splitCanon(description).canon).toBe("| DR-1 | Old |");
+
+  const written = withCanon(withCanon(description, "First"), "Second");
+
+  expect(written.startsWith(before) && written.endsWith(after)).toBe(true);
+  expect(splitCanon(written).canon).toBe("Second");
+  expect([showsCanon(written, "First"), showsCanon(written, "Second")]).toEqual([false, true]);
+  expect(withoutCanon(written)).toBe(withoutCanon(description));
+});
+
+test.each(["git@github.com:a/b.git", "https://x:secret@github.com/a/b/", "ssh://git@ssh.github.com:443/a/b.git"])(
+  "the repository is taken from the remote %s",
+  (remote) => expect(gitHubAddress({}, remote)).toMatchObject({ owner: "a", repo: "b" }),
+);
+
+test("another host's remote needs `url`, and its password is not shown", () => {
+  const remote = "https://x:secret@git.example.com/a/b.git";
+  expect(() => gitHubAddress({}, remote)).toThrow('from "https://git.example.com/a/b.git"');
+  expect(gitHubAddress({ url: "https://git.example.com/api/v3/" }, remote)).toEqual({
+    api: "https://git.example.com/api/v3",
+    owner: "a",
+    repo: "b",
+  });
+});
