@@ -21,15 +21,16 @@ export function bubblewrap({ worktree, command, exchange, network }: Confinement
   const revealsNothing = (path: string): boolean =>
     real(path).some((target) => !covered.some((secret) => contains(target, secret) || contains(path, secret)));
   const tools = [...toolFolders(), ...filesOf(command)].filter(revealsNothing);
-  const inSystem = (path: string): boolean =>
-    SYSTEM.some((folder) => contains(folder, path)) && !covered.some((secret) => contains(secret, path));
+  const isShown = (path: string): boolean => isSystem(path) && !covered.some((secret) => contains(secret, path));
   return [
     ...["bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"],
+    // Root without its capabilities cannot start a sandbox within this one, as Codex does. An ordinary user can.
+    ...(process.getuid?.() === 0 ? ["--unshare-user", "--uid", "1000", "--gid", "1000"] : []),
     ...(network ? ["--share-net"] : []),
     ...mount("--ro-bind-try", [...SYSTEM, ...(network ? real("/etc/resolv.conf") : [])]),
     ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--setenv", "TMPDIR", "/tmp"],
-    ...covered.filter((path) => existsSync(path)).flatMap((path) => ["--tmpfs", path]),
-    ...mount("--ro-bind", outermost(tools.filter((path) => !inSystem(path)))),
+    ...covered.filter((path) => existsSync(path) || !isSystem(path)).flatMap((path) => ["--tmpfs", path]),
+    ...mount("--ro-bind", outermost(tools.filter((path) => !isShown(path)))),
     ...mount("--bind", exchange ? [worktree, exchange] : [worktree]),
     ...mount("--ro-bind", gitPaths(worktree)),
     ...["--chdir", worktree, "--"],
@@ -65,6 +66,10 @@ function gitPaths(worktree: string): string[] {
   if (statSync(link).isDirectory()) return [link];
   const own = resolve(worktree, readFileSync(link, "utf8").replace("gitdir:", "").trim());
   return [link, resolve(own, readFileSync(join(own, "commondir"), "utf8").trim())];
+}
+
+function isSystem(path: string): boolean {
+  return SYSTEM.some((folder) => contains(folder, path));
 }
 
 function searchPath(): string[] {

@@ -39,6 +39,14 @@ for (const [kind, keyName] of [
       });
     });
 
+    test("passes a real prompt on whole, so that its model can tell the role and the ticket", async () => {
+      const prompt = `# Role: spec-review · Ticket: T7 · Epic: E1\n\n${"A long briefing.\n".repeat(10_000)}End.`;
+      const agent = await rig(kind, [done]);
+      await agent.run({ role: "spec-review", prompt });
+      expect(agent.conversation()).toMatchObject({ role: "spec-review", ticket: "T7" });
+      expect(agent.conversation()?.prompt === prompt).toBe(true);
+    });
+
     test("a key in the environment pays, and the payer says so", async () => {
       const agent = await rig(kind, [done]);
       expect(await agent.run({ role: "probe" })).toMatchObject({ result: { status: "done" } });
@@ -98,6 +106,18 @@ describe.runIf(hasCli("claude"))("Claude Code", () => {
     ["You have reached your specified API usage limits.", { result: { status: "capacity" } }],
   ])("tells what kind of HTTP 400 this is: %s", async (message, expected) => {
     expect(await (await rig("claude", [{ refuse: 400, message }])).run()).toMatchObject(expected);
+  });
+
+  test.each([
+    ["spec", ["Bash", "Edit", "Glob", "Grep", "Read", "StructuredOutput", "Write"]],
+    ["coherence", ["Bash", "Glob", "Grep", "Read", "StructuredOutput"]],
+    ["decompose", ["Bash", "Glob", "Grep", "Read", "StructuredOutput"]],
+    ["probe", ["StructuredOutput"]],
+  ] as const)("offers %s only its own tools", async (role, tools) => {
+    const agent = await rig("claude", [done]);
+    await agent.run({ role });
+    const offered = agent.conversation()?.tools.filter((name) => name !== "DeferredToolPlaceholder");
+    expect(offered?.sort()).toEqual(tools);
   });
 
   test("counts the tokens of a run that is cut short", async () => {

@@ -6,7 +6,7 @@ import { anthropic } from "./models/anthropic.js";
 import { openai } from "./models/openai.js";
 import { type Script, serveModel } from "./models/serve.js";
 import { needs } from "./needs.js";
-import { scratch, writeFiles } from "./repository.js";
+import { scratch } from "./repository.js";
 
 export type CliKind = "claude" | "codex";
 
@@ -30,8 +30,7 @@ export async function scriptedCli(kind: CliKind, script: Script) {
   const root = scratch();
   const home = join(root, "home");
   // Codex wants its home outside the temporary folder, so the two are siblings.
-  for (const folder of ["home", "tmp"]) mkdirSync(join(root, folder));
-  if (kind === "codex") writeFiles(home, { ".codex/config.toml": codexSettings(url) });
+  for (const folder of ["home/.codex", "tmp"]) mkdirSync(join(root, folder), { recursive: true });
 
   const env: Record<string, string> = {
     HOME: home,
@@ -41,7 +40,13 @@ export async function scriptedCli(kind: CliKind, script: Script) {
     NO_PROXY: "127.0.0.1",
     ...(kind === "codex" ? { CODEX_API_KEY: DUMMY_KEY } : claudeVariables(url)),
   };
-  return { agent: { kind, run: [programOf(kind)] }, env, home, conversations, close };
+  return {
+    agent: { kind, run: [programOf(kind), ...(kind === "codex" ? codexSettings(url) : [])] },
+    env,
+    home,
+    conversations,
+    close,
+  };
 }
 
 function claudeVariables(url: string) {
@@ -55,17 +60,13 @@ function claudeVariables(url: string) {
   };
 }
 
+/** As arguments, which reach it in a sandbox that hides its home too. */
 function codexSettings(url: string) {
-  return `model_provider = "scripted"
-analytics.enabled = false
-features.plugins = false
-
-[model_providers.scripted]
-name = "A scripted stand-in"
-base_url = "${url}/v1"
-wire_api = "responses"
-requires_openai_auth = true
-request_max_retries = 0
-stream_max_retries = 0
-`;
+  const provider = `name="A scripted stand-in",base_url="${url}/v1",wire_api="responses",requires_openai_auth=true`;
+  return [
+    'model_provider="scripted"',
+    `model_providers.scripted={${provider},request_max_retries=0,stream_max_retries=0}`,
+    "analytics.enabled=false",
+    "features.plugins=false",
+  ].map((setting) => `--config=${setting}`);
 }

@@ -25,9 +25,10 @@ export function codexAgent({ auth, run = ["codex"] }: VendorSettings, own: Envir
       return {
         command: [
           ...run,
+          // Before `exec`, so that they add to any settings in `run`.
+          ...["--config", 'approval_policy="never"', "--config", "features.unbounded_connection_retries=false"],
           ...["exec", "--json", "--ephemeral", "--skip-git-repo-check", `--model=${model}`],
           ...["--sandbox", editsOf(role) === "nothing" ? "read-only" : "workspace-write"],
-          ...["--config", 'approval_policy="never"', "--config", "features.unbounded_connection_retries=false"],
           ...["--output-schema", schemaPath, "-"],
         ],
         files: { [schemaPath]: JSON.stringify(strictAnswerJsonSchema(role)) },

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 
-/** One turn of a scripted model. The CLI's own tools carry out `write` and `shell`. */
+/** One turn of a scripted model. The CLI's own tools carry out `write` and `shell`, in the worktree. */
 export type Move =
   | { write: string; text: string }
   | { shell: string }
@@ -13,6 +13,9 @@ export type Move =
 /** One run of an agent, as its model sees it. */
 export interface Conversation {
   prompt: string;
+  /** As the prompt's first line names them. */
+  role?: string;
+  ticket?: string;
   model: string;
   tools: string[];
   /** The API key or token that it came with. */
@@ -25,7 +28,7 @@ export interface Conversation {
 export interface Dialect {
   path: string;
   // biome-ignore lint/suspicious/noExplicitAny: the CLI's request is read, not checked
-  read(request: IncomingMessage, body: any): { session: string } & Omit<Conversation, "request" | "credential">;
+  read(request: IncomingMessage, body: any): { session: string } & Pick<Conversation, "prompt" | "model" | "tools">;
   answer(move: Move, conversation: Conversation, response: ServerResponse): void;
 }
 

@@ -19,7 +19,8 @@ export async function serveModel(dialect: Dialect, script: Script) {
     let state = sessions.get(session);
     if (!state) {
       const credential = String(incoming.headers["x-api-key"] ?? incoming.headers.authorization).replace("Bearer ", "");
-      const conversation = { ...seen, credential, request };
+      const [, role, ticket] = /^# Role: (\S+) · Ticket: (\S+)/.exec(seen.prompt) ?? [];
+      const conversation = { ...seen, role, ticket, credential, request };
       state = { conversation, moves: [...script(conversation)] };
       sessions.set(session, state);
       conversations.push(conversation);
