@@ -28,7 +28,8 @@ export function parseYaml<T>(yaml: string, schema: z.ZodType<T>, source: string,
   }
 
   // The failsafe schema keeps scalars as text, so that the id 1.10 is not read as the number 1.1.
-  const document = parseDocument(yaml, {
+  // Text copied from a web page has no-break spaces, which look the same but separate nothing.
+  const document = parseDocument(yaml.replaceAll("\u00a0", " "), {
     schema: "failsafe",
     customTags: ["null"],
     merge: true,

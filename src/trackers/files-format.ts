@@ -58,6 +58,10 @@ export function parseTickets(files: TypedFile[]): TrackedTicket[] {
 
 function parseTicket({ id, source, text }: TypedFile, ids: Map<string, string>): TrackedTicket {
   const { frontMatter, firstLine, body } = splitFrontMatter(text, source);
+  if (/^[\w -]+: +#\d/m.test(frontMatter)) {
+    const message = `${source}: a value in the front matter starts with "#", which makes it a YAML comment.`;
+    throw new DroverError("usage", message, "Write 12 for #12, or put the value in quotes.");
+  }
   const fields = parseYaml(frontMatter, ticketFields, source, firstLine);
   if (fields.id !== undefined && idKey(fields.id) !== idKey(id)) {
     const message = `${source}: "id" says ${fields.id}, but a ticket's id is its file's name, ${id}.`;

@@ -12,7 +12,8 @@ const OPENING = /^\s*-{3,}\s*$/;
 const CLOSING = /^ {0,3}(-{3,}|\.{3})\s*$/;
 const FIELD = /^\s*["']?(title|blocked[ _-]?by|depends[ _-]?on|priority|labels|files|mode|state|status)["']?\s*[:=]/i;
 /** What changes the order of work, and so must not pass for prose. */
-const STRAY_FIELD = /^\s*(blocked[ _-]?by|depends[_-]?on)\s*[:=]|^\s*labels\s*[:=]\s*\[/i;
+const STRAY_FIELD =
+  /^\s*(blocked[ _-]?by|depends[_-]?on)\s*[:=]|^\s*labels\s*[:=]\s*\[|^mode:\s*(sprint|waterfall)\s*$/i;
 
 /** Front matter opens the file. It may also follow a title, if it has a field that tells it from two rules. */
 export function splitFrontMatter(text: string, source: string): Markdown {
@@ -37,7 +38,7 @@ export function splitFrontMatter(text: string, source: string): Markdown {
   const stray = withoutCode(lines).findIndex((line) => STRAY_FIELD.test(line));
   if (stray >= 0) {
     const message = `${source}:${stray + 1}: this line looks like front matter, but is outside it and would do nothing.`;
-    throw new DroverError("usage", message, 'Put it at the top of the file, between two lines "---".');
+    throw new DroverError("usage", message, 'Put it at the top of the file, between two lines "---", or reword it.');
   }
   return { frontMatter: "", firstLine: 1, body: text };
 }

@@ -2,7 +2,8 @@ import { nearest } from "../config/spelling.js";
 import { DroverError } from "../errors.js";
 import type { TrackedEpic, TrackedTicket } from "./contract.js";
 
-const MAX_ID_BYTES = 100;
+/** An epic's id and a ticket's must fit together in the name of a lease's unit. */
+const MAX_ID_BYTES = 64;
 
 const ID_FAULTS: [pattern: RegExp, cause: string][] = [
   [/\s/, "it holds a space"],

@@ -80,6 +80,7 @@ test.each<[string, (clean: string) => string]>([
   ["a byte-order mark", (clean) => `\uFEFF${clean}`],
   ["CRLF", (clean) => clean.replaceAll("\n", "\r\n")],
   ["blank lines and a title", (clean) => `\n\n# Our settings\n---\n${clean}\n\n`],
+  ["no-break spaces", (clean) => clean.replaceAll(" ", "\u00a0")],
   ["keys in capitals", (clean) => clean.replace(/\b\w+: /g, (key) => key.toUpperCase())],
   ["keys in snake case", (clean) => clean.replace(/([a-z])([A-Z][a-z]+:)/g, "$1_$2")],
   ["words in capitals", (clean) => clean.replace(/claude|light|required|bubblewrap|30m/g, (w) => w.toUpperCase())],

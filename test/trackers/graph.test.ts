@@ -47,7 +47,7 @@ test.each(["T1", "ENG-12", "1.10", "_a", "größe"])("the id %s passes, and git 
   expect(git(".", "check-ref-format", "--normalize", `refs/heads/ticket/${id}`)).toBe(`refs/heads/ticket/${id}`);
 });
 
-test.each(["", "a b", "a/b", "a..b", "a.", "a.lock", ".a", "-a", "a~1", "a:b", "@{a", "a\n", "x".repeat(101)])(
+test.each(["", "a b", "a/b", "a..b", "a.", "a.lock", ".a", "-a", "a~1", "a:b", "@{a", "a\n", "x".repeat(65)])(
   "the id %j is refused",
   (id) => expect(() => checkId(id, "here")).toThrow(/^here: the id .* cannot name a git branch/s),
 );
