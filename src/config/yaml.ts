@@ -1,4 +1,4 @@
-import { isMap, isNode, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Scalar, visit, type YAMLMap } from "yaml";
 import type { z } from "zod";
 import { DroverError, messageOf } from "../errors.js";
 import { plain } from "./spelling.js";
@@ -33,13 +33,19 @@ export function parseYaml<T>(yaml: string, schema: z.ZodType<T>, source: string,
     schema: "failsafe",
     customTags: ["null"],
     merge: true,
+    // The library compares every key with every other, so repeats are found below.
+    uniqueKeys: false,
     prettyErrors: false,
     logLevel: "error",
     lineCounter,
   });
   const [fault] = document.errors;
+  if (fault?.code === "RESOURCE_EXHAUSTION")
+    throw refusal(fault.pos[0], "bad YAML: it nests too deeply.", "Flatten it.");
   if (fault) throw refusal(fault.pos[0], `bad YAML: ${fault.message}.`, SYNTAX_HINT);
   visit(document, (_, node) => {
+    const repeat = isMap(node) ? repeatedKey(node) : undefined;
+    if (repeat) throw refusal(repeat.range?.[0], `bad YAML: "${repeat}" is there twice.`, "Keep one of the two.");
     // YAML would drop the tag in silence, and `! grep …` would lose its negation.
     if (!isNode(node) || !node.tag?.startsWith("!")) return;
     throw refusal(node.range?.[0], 'bad YAML: "!" starts a tag.', "Put the whole value in quotes.");
@@ -61,6 +67,16 @@ export function parseYaml<T>(yaml: string, schema: z.ZodType<T>, source: string,
     `${path.length > 0 ? `"${path.join(".")}"` : "the YAML"} ${issue.message}`,
     hint ?? "Correct it; docs/configuration.md in the drover package describes each key.",
   );
+}
+
+function repeatedKey(map: YAMLMap): Scalar | undefined {
+  const seen = new Set<unknown>();
+  for (const { key } of map.items) {
+    if (!isScalar(key)) continue;
+    if (seen.has(key.value)) return key;
+    seen.add(key.value);
+  }
+  return undefined;
 }
 
 function complaint(issue: z.core.$ZodRawIssue): string | undefined {

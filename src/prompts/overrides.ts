@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { ROLES } from "../agents/roles.js";
 import { nearest, plain } from "../config/spelling.js";
@@ -13,9 +13,8 @@ export type PromptName = (typeof NAMES)[number];
 /** A project's own prompts. A file that would never be used is refused, since its author thinks that it is. */
 export function readOverrides(directory: string): Map<PromptName, string> {
   const overrides = new Map<PromptName, string>();
-  const stats = statSync(directory, { throwIfNoEntry: false });
-  if (!stats) return overrides;
-  if (!stats.isDirectory()) {
+  if (!existsSync(directory)) return overrides;
+  if (!statSync(directory).isDirectory()) {
     throw new DroverError("usage", `${directory} is not a folder.`, 'Set "prompts" to a folder of <role>.md files.');
   }
   for (const file of readdirSync(directory).filter((name) => /^(?![.#~]|readme\.).*\.md$/i.test(name))) {

@@ -104,7 +104,7 @@ test.each([
   ["tracker: linear", '"tracker.team" is required.'],
   ["agent: command", '"agent.run" is required.'],
   ["Verify: b", ':2: "Verify" says "verify" a second time.'],
-  ["verify: b", ":2: bad YAML: Map keys must be unique."],
+  ["verify: b", ':2: bad YAML: "verify" is there twice.'],
   ["setup: [a", ":2: bad YAML"],
   ["setup: ! grep TODO src", ":2: bad YAML"],
   ["copy: [*.env]", "bad YAML"],
@@ -120,7 +120,7 @@ test.each([
   ["version: 2", '"version" must be 1'],
   ["budget: { usd: 5 }\nroles: { docs: { agent: codex } }", "the role docs runs on Codex, which reports no cost"],
   [`# ${"x".repeat(70_000)}`, "drover.yaml is 69 KiB, and the limit is 64 KiB."],
-  [`copy: ${"[".repeat(20_000)}`, "bad YAML"],
+  [`copy: ${"[".repeat(20_000)}`, "bad YAML: it nests too deeply."],
 ])("refusal %#", async (lines, message) => {
   await expect(loadConfig(project(`verify: a\n${lines}`))).rejects.toMatchObject({
     exitCode: 2,

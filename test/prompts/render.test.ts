@@ -110,6 +110,10 @@ test("a project replaces a prompt, or adds to it, and the briefing stays", () =>
   expect(prompt).toContain("Hard is not blocked.\n\nUse tabs.\n\n# Briefing");
 });
 
+test("a file where the prompts' parent folder would be means no overrides", () => {
+  expect(renderPrompt(BARE, join(import.meta.filename, "prompts"))).toBe(renderPrompt(BARE, NO_OVERRIDES));
+});
+
 test("a misnamed prompt is refused with the config, before any run", async () => {
   const root = scratch();
   writeFiles(root, { "drover.yaml": "verify: make", ".drover/prompts/reveiw.md": "Be kind." });
