@@ -222,13 +222,6 @@ describe("Linear alone", () => {
     expect((await look()).children[1]).toMatchObject({ id: "OPS-3", priority: 2, labels: ["blocked", "hold"] });
   });
 
-  test("a state of the same kind that a person chose is kept", async () => {
-    const { service, ticket, tracker, look } = await withEpic(await new LinearStandIn().start());
-    service.edit(ticket, { state: "QA" });
-    await tracker.move((await look()).child, "started");
-    expect(service.issue(ticket).state).toBe("QA");
-  });
-
   test("a deleted ticket is not in the epic", async () => {
     const { service, ticket, look } = await withEpic(await new LinearStandIn().start());
     service.trashed.add(ticket);

@@ -86,6 +86,7 @@ export class GitHubReader {
       priority: null,
       labels: [...labelIds.keys()],
       stage: stageOf(issue),
+      stages: ["waiting", "done", "cancelled"],
       source: issue.url,
       trusted: await this.client.canWrite(issue.editor ?? issue.author),
       comments: this.threads.get(id)?.comments ?? [],

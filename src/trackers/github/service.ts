@@ -29,11 +29,9 @@ export class GitHubService implements IssueService {
     if (removed.length > 0) await this.client.ask(operations.removeLabels, { id: issue.node, labels: removed });
   }
 
-  async move({ node: id, stage: from }: Issue, stage: Stage): Promise<void> {
-    if (stage === from) return;
-    if (stage === "done") await this.client.ask(operations.close, { id, reason: "COMPLETED" });
-    else if (stage === "cancelled") await this.client.ask(operations.close, { id, reason: "NOT_PLANNED" });
-    else if (from !== "waiting") await this.client.ask(operations.reopen, { id });
+  async move({ node: id }: Issue, stage: Stage): Promise<void> {
+    if (stage === "waiting") await this.client.ask(operations.reopen, { id });
+    else await this.client.ask(operations.close, { id, reason: stage === "done" ? "COMPLETED" : "NOT_PLANNED" });
   }
 
   block({ node: id }: Issue, blocker: Issue): Promise<void> {

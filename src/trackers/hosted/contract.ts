@@ -21,6 +21,8 @@ export interface Issue extends Omit<TrackedTicket, "files" | "state"> {
   /** The team or repository whose labels and states it uses. */
   home: string;
   stage: Stage;
+  /** The stages that its workflow has a state for. */
+  stages: Stage[];
   /** Whether whoever last wrote the description may steer the epic. */
   trusted: boolean;
   /** Oldest first. */
@@ -55,7 +57,7 @@ export interface IssueService {
   look(epic: string): Promise<Family>;
   /** Missing labels are created. Labels that are not named are left alone. */
   label(issue: Issue, change: { add: string[]; remove: string[] }): Promise<void>;
-  /** Sends nothing if the workflow has no better state for it. */
+  /** To the workflow's first state for one of the issue's `stages`. */
   move(issue: Issue, stage: Stage): Promise<void>;
   block(ticket: Issue, blocker: Issue): Promise<void>;
   /** `text` ends in the stamp of `key`, by which a repeat is known. */

@@ -44,7 +44,9 @@ export function hostedTracker(service: IssueService): HostedTracker {
 export function trackedEpic({ epic, children }: Family): TrackedEpic {
   const made = new Set(children.filter((child) => keyOf(child) !== undefined).map((child) => child.id));
   const inside = new Set(children.map((child) => child.id));
-  const tickets = children.filter((child) => !made.has(child.id)).map((child) => trackedTicket(child, made));
+  const tickets = children
+    .filter((child) => !made.has(child.id))
+    .map((child) => ({ ...trackedTicket(child), blockedBy: child.blockedBy.filter((id) => !made.has(id)) }));
   const modes = (["sprint", "waterfall"] as const).filter((mode) => epic.labels.includes(`mode-${mode}`));
   return {
     id: epic.id,
@@ -58,9 +60,8 @@ export function trackedEpic({ epic, children }: Family): TrackedEpic {
   };
 }
 
-function trackedTicket(issue: Issue, made: Set<string>): TrackedTicket {
-  const { id, title, description, priority, labels, source, stage } = issue;
+export function trackedTicket(issue: Issue): TrackedTicket {
+  const { id, title, description, blockedBy, priority, labels, source, stage } = issue;
   const state = stage === "done" || stage === "cancelled" ? stage : "open";
-  const blockedBy = issue.blockedBy.filter((blocker) => !made.has(blocker));
   return { id, title, description: description.trim(), blockedBy, priority, labels, files: [], state, source };
 }

@@ -2,8 +2,9 @@ import { DroverError } from "../../errors.js";
 import { drain } from "../../hosting/graphql.js";
 import type { Comment, Family, Issue, Stage } from "../hosted/contract.js";
 import type { LinearClient } from "./client.js";
-import type { LinearComment, LinearIssue, State } from "./operations.js";
+import type { LinearComment, LinearIssue } from "./operations.js";
 import * as operations from "./operations.js";
+import { stageOf, type Workflows } from "./workflows.js";
 
 /** A write can become visible a little after the time that it bears. */
 const OVERLAP_MS = 10_000;
@@ -19,6 +20,7 @@ export class Replica {
 
   constructor(
     private readonly client: LinearClient,
+    private readonly workflows: Workflows,
     private readonly epic: string,
   ) {}
 
@@ -57,7 +59,7 @@ export class Replica {
     return issues.length + comments.length > 0;
   }
 
-  private family(): Family {
+  private async family(): Promise<Family> {
     const epic = this.issues.get(this.epic);
     if (!epic || epic.trashed) throw new DroverError("usage", "The epic was deleted in Linear.", "Restore it there.");
     const children = [...this.issues.values()].filter((issue) => issue.parent?.id === this.epic && !issue.trashed);
@@ -65,6 +67,10 @@ export class Replica {
     const comments = new Map([epic, ...children].map((issue) => [issue.id, [] as Comment[]]));
     for (const comment of [...this.comments.values()].sort((a, b) => a.createdAt.localeCompare(b.createdAt))) {
       comments.get(comment.issue?.id ?? "")?.push(commentOf(comment));
+    }
+    const stages = new Map<string, Stage[]>();
+    for (const team of new Set([epic, ...children].map((issue) => issue.team.id))) {
+      stages.set(team, [...new Set((await this.workflows.of(team)).map(stageOf))]);
     }
     const issueOf = (issue: LinearIssue): Issue => ({
       id: issue.identifier,
@@ -81,6 +87,7 @@ export class Replica {
       priority: issue.priority || null,
       labels: issue.labels.nodes.map((label) => label.name.toLowerCase()),
       stage: stageOf(issue.state),
+      stages: stages.get(issue.team.id) ?? [],
       source: issue.url,
       trusted: true,
       comments: comments.get(issue.id) ?? [],
@@ -88,13 +95,6 @@ export class Replica {
     children.sort((a, b) => a.number - b.number || a.identifier.localeCompare(b.identifier));
     return { epic: issueOf(epic), children: children.map(issueOf) };
   }
-}
-
-export function stageOf({ type, name }: State): Stage {
-  if (type === "completed") return "done";
-  if (type === "canceled" || type === "duplicate") return "cancelled";
-  if (type !== "started") return "waiting";
-  return /review/i.test(name) ? "review" : "started";
 }
 
 function blockersOf(issue: LinearIssue): operations.Relation["issue"][] {

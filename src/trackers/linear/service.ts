@@ -6,21 +6,22 @@ import { drain } from "../../hosting/graphql.js";
 import type { Comment, Family, Issue, IssueService, NewTicket, Stage } from "../hosted/contract.js";
 import { LinearClient } from "./client.js";
 import * as operations from "./operations.js";
-import { Replica, stageOf } from "./replica.js";
+import { Replica } from "./replica.js";
+import { stageOf, Workflows } from "./workflows.js";
 
 type LinearConfig = Extract<TrackerConfig, { kind: "linear" }>;
-type WorkflowState = operations.State & { id: string; position: number };
 
 export class LinearService implements IssueService {
   private readonly client: LinearClient;
   private readonly replicas = new Map<string, Replica>();
-  private readonly workflows = new Map<string, WorkflowState[]>();
+  private readonly workflows: Workflows;
 
   constructor(
     private readonly config: LinearConfig,
     clock: Clock,
   ) {
     this.client = new LinearClient(config.url ?? "https://api.linear.app/graphql", clock);
+    this.workflows = new Workflows(this.client);
   }
 
   async epics(label?: string): Promise<string[]> {
@@ -34,7 +35,7 @@ export class LinearService implements IssueService {
   }
 
   async look(epic: string): Promise<Family> {
-    const replica = this.replicas.get(epic) ?? new Replica(this.client, await this.locate(epic));
+    const replica = this.replicas.get(epic) ?? new Replica(this.client, this.workflows, await this.locate(epic));
     this.replicas.set(epic, replica);
     return replica.look();
   }
@@ -48,11 +49,8 @@ export class LinearService implements IssueService {
   }
 
   async move(issue: Issue, stage: Stage): Promise<void> {
-    const states = await this.workflow(issue.home);
-    const first = (wanted: Stage) => states.find((state) => stageOf(state) === wanted);
-    const target = first(stage) ?? (stage === "review" ? first("started") : undefined);
-    if (!target || stageOf(target) === issue.stage) return;
-    await this.client.ask(operations.move, { id: issue.node, state: target.id });
+    const target = (await this.workflows.of(issue.home)).find((state) => stageOf(state) === stage);
+    if (target) await this.client.ask(operations.move, { id: issue.node, state: target.id });
   }
 
   block(ticket: Issue, blocker: Issue): Promise<void> {
@@ -108,15 +106,6 @@ export class LinearService implements IssueService {
 
   private stored(issue: Issue): operations.LinearIssue | undefined {
     return [...this.replicas.values()].map((replica) => replica.issues.get(issue.node)).find(Boolean);
-  }
-
-  /** In the team's order, with the kinds of state that Drover should not choose at the end. */
-  private async workflow(team: string): Promise<WorkflowState[]> {
-    const last = (state: WorkflowState): number => ["backlog", "triage", "duplicate"].indexOf(state.type);
-    const states =
-      this.workflows.get(team) ?? (await drain((after) => this.client.ask(operations.workflow, { team, after })));
-    this.workflows.set(team, states);
-    return states.sort((a, b) => last(a) - last(b) || a.position - b.position);
   }
 
   /** The team's label of that name, else the workspace's, else a new one. */
