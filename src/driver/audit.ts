@@ -1,0 +1,70 @@
+import type { Commit, Tips } from "./ports.js";
+import { type Epic, unfinished } from "./rules/epic.js";
+import type { Event } from "./rules/events.js";
+import { epicBranch, short } from "./rules/names.js";
+import { fetchBranches, type Run } from "./run.js";
+import { baseTip } from "./steps/preflight.js";
+
+/** Whether the epic branch is anywhere but where the journal left it. */
+export function hasStrayed(epic: Epic, tips: Tips): boolean {
+  return epic.head !== null && tips.get(epicBranch(epic)) !== epic.head;
+}
+
+/**
+ * Records each commit on the epic branch that the journal does not name, as a merge that needs a verdict. A branch that
+ * was rewritten or deleted parks the epic, unless a person says to take it over.
+ */
+export async function audit(run: Run, tips: Tips, takeOver = false): Promise<void> {
+  const { journal, author, ports } = run;
+  const { head } = journal.epic;
+  if (head === null || !hasStrayed(journal.epic, tips)) return;
+  const branch = epicBranch(journal.epic);
+  const tip = tips.get(branch);
+  const append = (decide: (epic: Epic) => Event[]): Promise<boolean> =>
+    journal.append(author, (epic) => (epic.head === head ? decide(epic) : []));
+
+  await fetchBranches(run);
+  if (tip && (await ports.history.commonAncestor(head, tip)) === head) {
+    const commits = await ports.history.since(head, tip);
+    await append((epic) => found(epic, commits));
+  } else if (takeOver) {
+    await acceptRewrite(run, head, tips);
+    await audit(run, await journal.refresh());
+  } else if ((await journal.refresh()).get(branch) === tip) {
+    // It was read twice, since a listing can catch a push halfway.
+    const error = `${branch} was ${tip ? "rewritten" : "deleted"}: it no longer holds ${short(head)}. Restore it, or take it over as it is.`;
+    await append((epic) =>
+      epic.environment?.error === error ? [] : [{ type: "environment-failed", error, takeOver: true }],
+    );
+  }
+}
+
+/** Git is asked first: a ticket that someone merged by hand is never run again. */
+function found(epic: Epic, commits: Commit[]): Event[] {
+  const open = new Set(unfinished(epic));
+  return commits.map(({ sha, parents, ticket: trailer }) => {
+    const brought = [sha, ...parents.slice(1)];
+    const ticket = [...open].find(({ id, head }) => id === trailer || (head !== null && brought.includes(head)));
+    if (ticket) open.delete(ticket);
+    return { type: "merged", ticket: ticket?.id ?? null, sha, found: true };
+  });
+}
+
+/** A deleted branch is put back. On a rewritten one, a ticket whose merge is gone is verified and merged anew. */
+async function acceptRewrite({ journal, author, ports }: Run, head: string, tips: Tips): Promise<void> {
+  const { history } = ports;
+  const { epic } = journal;
+  const branch = epicBranch(epic);
+  const tip = tips.get(branch);
+  const target = tip ?? ((await history.has(head)) ? head : baseTip(epic, tips));
+  const sha =
+    (await history.commonAncestor(head, target)) ??
+    (await history.commonAncestor(baseTip(epic, tips), target)) ??
+    target;
+  const events: Event[] = [{ type: "branch-set", sha }];
+  for (const merge of [...epic.verdicts, ...epic.unjudged]) {
+    if ((await history.commonAncestor(merge.sha, sha)) !== merge.sha)
+      events.push({ type: "merge-lost", sha: merge.sha });
+  }
+  await journal.append(author, () => ({ events, moves: tip ? [] : [{ branch, from: null, to: target }] }));
+}

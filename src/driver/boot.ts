@@ -1,0 +1,90 @@
+import { messageOf } from "../errors.js";
+import { audit } from "./audit.js";
+import { Flights } from "./flights.js";
+import { FencedError } from "./journal.js";
+import { type Crew, type Exit, type LoopOptions, loop } from "./loop.js";
+import { mirror } from "./mirror.js";
+import { Ownership } from "./ownership.js";
+import { reap } from "./reap.js";
+import { briefOf } from "./rules/brief.js";
+import { subjectOf, unfinished } from "./rules/epic.js";
+import type { Event } from "./rules/events.js";
+import { crashed } from "./rules/outcomes.js";
+import { epicState } from "./rules/standing.js";
+import { waitingOn } from "./rules/waiting.js";
+import type { Run } from "./run.js";
+import { TicketLeases } from "./ticket-leases.js";
+
+export interface BootOptions extends LoopOptions {
+  /** The guard's reason to go. */
+  guard: string;
+  /** The events of a probe that passed. */
+  restored: Event[];
+  takeOver?: boolean;
+  /** From now on, no call waits out an outage. */
+  hurry(): void;
+}
+
+/** One run, from the taking of the lease to its release. */
+export async function boot(run: Run, options: BootOptions): Promise<Exit> {
+  const crew = { ownership: new Ownership(run), leases: new TicketLeases(run), flights: new Flights(run) };
+  const { journal, author } = run;
+  options.signal.addEventListener("abort", crew.flights.wake);
+  try {
+    if (!(await crew.ownership.take(options.guard, options.takeOver)))
+      return { exit: "no-op", reason: "Another driver was first." };
+    await reap(run);
+    await endOrphans(run);
+    await journal.append(author, (epic) => (epic.capacity ? options.restored : []));
+    if (!journal.epic.merged) await audit(run, await journal.refresh(), options.takeOver);
+    const exit = (await loop(run, crew, options)) ?? { exit: "parked", reason: whyParked(run, crew) };
+    await leave(run, crew, exit);
+    return exit;
+  } catch (error) {
+    options.hurry();
+    await crew.flights.stopAll();
+    if (error instanceof FencedError) return { exit: "taken-over", reason: error.message };
+    await leave(run, crew, { exit: "error", reason: messageOf(error) }).catch(() => undefined);
+    throw error;
+  } finally {
+    options.signal.removeEventListener("abort", crew.flights.wake);
+    await Promise.all([crew.leases.stopAll(), crew.ownership.stop()]);
+  }
+}
+
+/** Ends the steps that earlier drivers left open. Those of remote workers last as long as their leases. */
+function endOrphans({ journal, author, policy }: Run): Promise<boolean> {
+  return journal.append(author, (epic) =>
+    [null, ...unfinished(epic).map(({ id }) => id)].flatMap((ticket) => {
+      const { running } = subjectOf(epic, ticket);
+      return running && !running.remote ? crashed({ ...running, ticket, epic, policy }) : [];
+    }),
+  );
+}
+
+function whyParked({ journal: { epic }, policy }: Run, { leases }: Crew): string {
+  const state = epicState(epic);
+  if (state !== "active") return `${epic.id} is ${state}.`;
+  const kinds = new Set(waitingOn(epic, policy, leases.leased).map(({ kind }) => kind));
+  if (kinds.size > 0) return `${epic.id} waits on: ${[...kinds].join(", ")}.`;
+  return policy.matureOnly ? "Nothing is left to mature." : "Other runs have the remaining work.";
+}
+
+async function leave(run: Run, { ownership, leases }: Crew, exit: Exit): Promise<void> {
+  const { journal, author, policy, ports } = run;
+  const end = (): Promise<boolean> =>
+    journal.append(author, (epic) => [
+      { type: "run-ended", ...exit, brief: briefOf(epic, policy, exit.reason, leases.leased) },
+    ]);
+  if (journal.epic.owner?.run === run.id) {
+    await end()
+      .catch(end)
+      .catch((error: unknown) => {
+        if (error instanceof FencedError) throw error;
+        ports.report({ type: "note", text: `The continuation brief was not written: ${messageOf(error)}` });
+      });
+    await mirror(ports, journal, author);
+  }
+  await leases.releaseAll();
+  await ownership.release(exit.exit);
+}

@@ -1,0 +1,43 @@
+import type { Flights } from "./flights.js";
+import { type Epic, ticketOf, unfinished } from "./rules/epic.js";
+import type { Event, EventOf } from "./rules/events.js";
+import { crashed } from "./rules/outcomes.js";
+import type { Action } from "./rules/select.js";
+import type { Run } from "./run.js";
+import type { TicketLeases } from "./ticket-leases.js";
+
+function owning(epic: Epic, claim: EventOf<"ticket-owned"> | undefined): Event[] {
+  return claim && ticketOf(epic, claim.ticket).owner?.leaseId !== claim.leaseId ? [claim] : [];
+}
+
+/** Leases the ticket, records the dispatch, and starts it: unless by then `choose` has another mind. */
+export async function dispatch(
+  run: Run,
+  leases: TicketLeases,
+  flights: Flights,
+  action: Action,
+  choose: (epic: Epic) => Action | undefined,
+): Promise<void> {
+  const claim = action.ticket === null ? undefined : await leases.claim(action.ticket);
+  if (action.ticket !== null && !claim) return;
+  const started = { ...action, dispatch: run.ports.id() };
+  const recorded = await run.journal.append(run.author, (epic): Event[] => {
+    const now = choose(epic);
+    const wanted = now?.ticket === action.ticket && now.step === action.step && !flights.unsettled;
+    return wanted ? [...owning(epic, claim), { type: "step-started", ...started }] : [];
+  });
+  if (recorded) flights.launch(started);
+}
+
+/** Ends the steps of other runs whose leases on their tickets are over. */
+export async function reclaim(run: Run, leases: TicketLeases): Promise<void> {
+  const { journal, policy } = run;
+  for (const { id, running } of unfinished(journal.epic)) {
+    if (!running || running.run === run.id || leases.leased.has(id)) continue;
+    const claim = await leases.claim(id);
+    await journal.append(run.author, (epic): Event[] => {
+      if (!claim || ticketOf(epic, id).running?.dispatch !== running.dispatch) return [];
+      return [...owning(epic, claim), ...crashed({ ...running, ticket: id, epic, policy })];
+    });
+  }
+}

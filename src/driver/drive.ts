@@ -1,0 +1,145 @@
+import { isoTime } from "../clock.js";
+import { DroverError, messageOf } from "../errors.js";
+import { boot } from "./boot.js";
+import { tell } from "./escalate.js";
+import { type GuardOptions, guard } from "./guard.js";
+import { RewrittenError } from "./journal.js";
+import type { Exit } from "./loop.js";
+import { isOutage, withPatience } from "./patience.js";
+import type { Ports } from "./ports.js";
+import { probe } from "./probe.js";
+import type { Epic } from "./rules/epic.js";
+import type { Entry } from "./rules/events.js";
+import { isActive } from "./rules/standing.js";
+import { newRun, type Setting } from "./run.js";
+
+const HOUR_MS = 3_600_000;
+/** Under `--once`, how long the guard waits out an outage. */
+const BRIEF_PATIENCE_MS = 10_000;
+
+export interface DriveOptions extends GuardOptions {
+  /** Never wait, and keep to the seam budget. */
+  once?: boolean;
+  /** Stay up, without a lease, through any park. */
+  watch?: boolean;
+  /** Stops the workers, saves their work, and parks. */
+  signal?: AbortSignal;
+}
+
+export interface Driven extends Exit {
+  epic?: Epic;
+  /** With the exit `error`. */
+  error?: unknown;
+  /** When the usage limit that parked it resets. */
+  retryAt?: string | null;
+}
+
+/** Guard, boot and loop, until the epic parks; and again after a usage limit, or for as long as it watches. */
+export async function drive(setting: Setting, options: DriveOptions = {}): Promise<Driven> {
+  const { ports, config } = setting;
+  const signal = options.signal ?? new AbortController().signal;
+  const beat = heart(ports);
+  let { takeOver } = options;
+  let pauseMs = config.pollEveryMs;
+  let lastReason = "";
+  for (;;) {
+    const driven = await driveOnce(setting, { ...options, takeOver, signal }, beat);
+    takeOver = false;
+    const { exit, reason, error, epic, retryAt } = driven;
+    const resetsInMs = retryAt && exit === "parked" ? Date.parse(retryAt) - ports.clock.now() : 0;
+    const watching =
+      options.watch && (exit === "error" ? isOutage(error) : exit !== "bloat-handoff" && exit !== "taken-over");
+    if (options.once || signal.aborted || !(watching || retryAt)) return driven;
+
+    if (reason !== lastReason)
+      ports.report({ type: "note", text: `${reason} ${retryAt ? `Waiting until ${retryAt}.` : "Watching."}` });
+    lastReason = reason;
+    // What only a person can mend, such as a login, is tried less and less often.
+    pauseMs =
+      epic?.environment || epic?.capacity
+        ? Math.min(pauseMs * 2, Math.max(HOUR_MS, config.pollEveryMs))
+        : config.pollEveryMs;
+    await ports.clock.sleep(retryAt ? Math.max(0, Math.min(resetsInMs, config.pollEveryMs)) : pauseMs, signal);
+    if (signal.aborted) return { exit: "parked", reason: "A signal asked it to stop.", epic };
+  }
+}
+
+async function driveOnce(plain: Setting, options: DriveOptions & { signal: AbortSignal }, beat: Beat): Promise<Driven> {
+  const { outageLimitMs } = plain.config;
+  let patienceMs = options.once ? Math.min(outageLimitMs, BRIEF_PATIENCE_MS) : outageLimitMs;
+  const ports = withPatience(plain.ports, () => patienceMs, options.signal);
+  const setting = { ...plain, ports };
+  let epic: Epic | undefined;
+  try {
+    const { go, journal, reason } = await guard(setting, options);
+    epic = journal?.epic;
+    await beat(go ? `go: ${reason}` : `no-op: ${reason}`, HOUR_MS);
+    if (!go) return { exit: "no-op", reason, epic };
+
+    const run = newRun(setting, journal);
+    journal.listeners.add((entry: Entry) => ports.report({ type: "entry", epic: journal.epic, entry }));
+    try {
+      const probed = isActive(journal.epic) ? await probe(run, options.signal) : { restored: [] };
+      // A run that died during the park is cleaned up after all the same.
+      if (!probed.restored && journal.epic.owner?.exit !== null)
+        return { exit: "parked", reason: probed.why, epic, retryAt: future(ports, probed.retryAt) };
+      patienceMs = outageLimitMs;
+      const exit = await boot(run, {
+        ...options,
+        guard: reason,
+        restored: probed.restored ?? [],
+        pulse: () => beat(`go: ${reason}`, 24 * HOUR_MS),
+        hurry: () => {
+          patienceMs = 0;
+        },
+      });
+      return {
+        ...exit,
+        epic,
+        retryAt: exit.exit === "parked" && isActive(journal.epic) ? journal.epic.capacity?.retryAt : null,
+      };
+    } finally {
+      await run.manifest.close();
+      journal.remember();
+    }
+  } catch (error) {
+    return { ...(await failure(ports, error, epic)), epic };
+  }
+}
+
+function future({ clock }: Ports, time: string | null): string | null {
+  return time && Date.parse(time) > clock.now() ? time : null;
+}
+
+/** The journal may be out of reach, so this host remembers what it has told: once a day, or once for each progress. */
+async function failure(ports: Ports, error: unknown, epic: Epic | undefined): Promise<Driven> {
+  const why = messageOf(error);
+  const key = `error:${why.slice(0, 60)}:${epic?.lastSeam?.seq ?? ""}:${isoTime(ports.clock.now()).slice(0, 10)}`;
+  const hint = error instanceof DroverError ? error.hint : "";
+  if (ports.host.firstTime(key))
+    await tell(ports, {
+      kind: "error",
+      key,
+      epic: epic?.id ?? null,
+      why: `${why} ${hint}`.trim(),
+      command: "drover drive",
+    });
+  return error instanceof RewrittenError
+    ? { exit: "parked", reason: `${why} ${hint}` }
+    : { exit: "error", reason: why, error };
+}
+
+type Beat = (outcome: string, everyMs: number) => Promise<void>;
+
+/** Refreshes the heartbeat if the outcome is new, or the last beat is older than `everyMs`. A failure stops nothing. */
+function heart({ remote, clock, host, report }: Ports): Beat {
+  let last = { kind: "", at: 0 };
+  return async (outcome, everyMs) => {
+    const kind = outcome.slice(0, outcome.indexOf(":"));
+    if (kind === last.kind && clock.now() - last.at < everyMs) return;
+    last = { kind, at: clock.now() };
+    await remote.beat({ at: isoTime(last.at), host: host.name, outcome }).catch((error: unknown) => {
+      report({ type: "note", text: `The heartbeat was not refreshed: ${messageOf(error)}` });
+    });
+  };
+}

@@ -1,0 +1,133 @@
+import { hasStrayed } from "./audit.js";
+import { escalate, escalationsOf } from "./escalate.js";
+import { epicsIn, Journal, RewrittenError } from "./journal.js";
+import { mirror } from "./mirror.js";
+import { observe } from "./observe.js";
+import type { Escalation, Ports, Tips } from "./ports.js";
+import { pushesTo } from "./pushes.js";
+import { type Epic, unfinished } from "./rules/epic.js";
+import type { Author } from "./rules/events.js";
+import { commandLine, driverUnit, ticketUnit } from "./rules/names.js";
+import { select } from "./rules/select.js";
+import { isActive, whoseTurn } from "./rules/standing.js";
+import type { Setting } from "./run.js";
+
+/** Why to boot, or why not. `journal` is that of the epic in question, if there is one. */
+export type Guarded = { go: true; journal: Journal; reason: string } | { go: false; journal?: Journal; reason: string };
+
+export interface GuardOptions {
+  epic?: string;
+  takeOver?: boolean;
+}
+
+interface Opened {
+  journal: Journal;
+  strayed: boolean;
+  pushed: boolean;
+  tips: Tips;
+}
+
+/** Decides whether there is anything to drive, with no lease taken and no agent run. */
+export async function guard(setting: Setting, options: GuardOptions): Promise<Guarded> {
+  const { ports, policy } = setting;
+  const all = await openAll(ports, options);
+  const named = all.find(({ journal }) => journal.epic.id === options.epic);
+  if (!all[0] || (options.epic && !named)) {
+    return { go: false, reason: options.epic ? `${options.epic} is not signed off.` : "No epic is signed off." };
+  }
+  const rival = await liveDriver(ports, driverUnit(all[0].journal.epic));
+  if (rival) return { go: false, journal: named?.journal, reason: rival };
+
+  const by: Author = { kind: "observer", name: ports.host.name };
+  for (const { journal, tips } of all.filter(({ journal }) => !journal.epic.merged)) {
+    await observe(setting, journal, by, tips);
+    await escalate(ports, journal, by, escalationsOf(journal.epic, policy));
+    await mirror(ports, journal, by);
+    journal.remember();
+  }
+
+  const active = all.filter(
+    ({ journal: { epic }, strayed }) => isActive(epic) || (strayed && !epic.merged && !epic.paused),
+  );
+  const first = whoseTurn(
+    active.map(({ journal }) => journal.epic),
+    options.epic,
+  );
+  for (const { journal } of active)
+    if (journal.epic !== first) await escalate(ports, journal, by, [secondEpic(journal.epic, first)]);
+
+  const chosen = named && !active.includes(named) ? undefined : active.find(({ journal }) => journal.epic === first);
+  const reason = chosen && (await workIn(setting, chosen));
+  if (chosen && reason) return { go: true, journal: chosen.journal, reason };
+
+  const dead = ports.host.manifests().filter((manifest) => manifest.dead);
+  const untidy = all
+    .filter((opened) => opened === chosen || !active.includes(opened))
+    .find(({ journal: { epic } }) => epic.owner?.exit === null || dead.some((manifest) => manifest.epic === epic.id));
+  if (untidy) return { go: true, journal: untidy.journal, reason: "an earlier run left things behind" };
+
+  if (active.length > 1 && !first)
+    return { go: false, reason: "More than one epic is signed off: name the one to start." };
+  const shown = chosen ?? named ?? all.findLast(({ journal }) => !journal.epic.merged);
+  return { go: false, journal: shown?.journal, reason: "There is nothing to do." };
+}
+
+async function openAll(ports: Ports, { epic, takeOver }: GuardOptions): Promise<Opened[]> {
+  let listed = await ports.remote.tips();
+  if (await ports.board?.discover(epicsIn(listed))) listed = await ports.remote.tips();
+  const all: Opened[] = [];
+  for (const id of new Set([...epicsIn(listed), ...ports.host.unmergedEpics()])) {
+    const journal = new Journal(ports, id);
+    const tips = await journal.refresh(listed).catch((error: unknown) => {
+      if (error instanceof RewrittenError && takeOver && (epic ?? id) === id) return journal.accept();
+      throw error;
+    });
+    journal.remember();
+    if (journal.epic.signoff)
+      all.push({
+        journal,
+        tips,
+        strayed: hasStrayed(journal.epic, tips),
+        pushed: pushesTo(journal.epic, tips).length > 0,
+      });
+  }
+  return all;
+}
+
+/** Says who has the lease, unless this host can prove that run dead, in which case its lease is released. */
+async function liveDriver({ leases, host }: Ports, unit: string): Promise<string | undefined> {
+  const [lease] = (await leases.inspect(unit)).leases;
+  if (!lease) return undefined;
+  const corpse = host.manifests().find(({ run, dead }) => dead && run === lease.metadata.run);
+  const key = corpse?.keys.find((held) => held.unit === unit)?.key;
+  if (key && (await leases.release({ unit, key, reason: "DEAD" })).outcome === "released") return undefined;
+  return `A driver is live: run ${lease.metadata.run ?? lease.leaseId} on ${lease.metadata.host ?? lease.agent}, with a lease until ${lease.expiresAt}.`;
+}
+
+async function workIn(
+  { ports, policy }: Setting,
+  { journal: { epic }, strayed, pushed }: Opened,
+): Promise<string | undefined> {
+  if (strayed) return "the epic branch has unrecorded commits";
+  if (pushed) return "a ticket's branch has unrecorded commits";
+  if (epic.running || unfinished(epic).some(({ running }) => running)) return "a step is unfinished";
+  // Each drive tries again after a park for capacity or for the environment.
+  const hopeful = { ...epic, capacity: null, environment: null, greenOn: [ports.host.name] };
+  const leased = new Map<string, unknown>();
+  for (;;) {
+    const action = select(hopeful, policy, { run: "", host: ports.host.name, leased });
+    if (!action) return undefined;
+    const [lease] = action.ticket === null ? [] : (await ports.leases.inspect(ticketUnit(epic, action.ticket))).leases;
+    if (action.ticket === null || !lease || lease.metadata.run)
+      return `${action.ticket ?? epic.id} can take the step ${action.step}`;
+    leased.set(action.ticket, lease);
+  }
+}
+
+function secondEpic(epic: Epic, first: Epic | undefined): Escalation {
+  const why = first
+    ? `${epic.id} waits, because ${first.id} is active and one epic runs at a time.`
+    : "More than one epic is signed off, and none has started.";
+  const command = first ? commandLine("drover", "pause", first.id) : commandLine("drover", "drive", epic.id);
+  return { kind: "second-epic", key: "second-epic", epic: epic.id, why, command };
+}

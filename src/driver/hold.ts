@@ -1,0 +1,28 @@
+import { type Held, type HeldLease, holdLease } from "../leases/hold.js";
+import type { Run } from "./run.js";
+
+/** Acquires a unit for the run. The key is in the manifest first, so that a successor can release whatever came of it. */
+export async function hold(run: Run, unit: string): Promise<Held> {
+  const { ports, manifest, config, id } = run;
+  const key = [ports.id(), ports.id(), ports.id()].join("");
+  manifest.setKey(unit, key);
+  const metadata = { run: id, host: ports.host.name };
+  const agent = ports.host.agent ?? `drover@${ports.host.name}`;
+  const held = await holdLease(ports.leases, { unit, agent, key, ttlMs: config.driverTtlMs, metadata }, ports.clock);
+  if (held.outcome !== "granted") manifest.setKey(unit, null);
+  return held;
+}
+
+export async function release(run: Run, held: HeldLease, reason: string): Promise<void> {
+  await held.release(reason);
+  run.manifest.setKey(held.lease.unit, null);
+}
+
+/** What an ownership event says of the lease behind it. */
+export async function claimOf(
+  run: Run,
+  { lease }: HeldLease,
+): Promise<Record<"run" | "host" | "leaseId" | "storeId", string> & { token: number }> {
+  const { leaseId, token } = lease;
+  return { run: run.id, host: run.ports.host.name, leaseId, token, storeId: await run.ports.leases.storeId() };
+}

@@ -1,0 +1,150 @@
+import pLimit from "p-limit";
+import { isoTime } from "../clock.js";
+import { DroverError } from "../errors.js";
+import type { Move, Ports, Tips } from "./ports.js";
+import { type Epic, newEpic } from "./rules/epic.js";
+import { type Author, type Entry, type Event, JOURNAL_VERSION } from "./rules/events.js";
+import { admits } from "./rules/fence.js";
+import { fold } from "./rules/fold.js";
+import { commandLine, JOURNALS, journalBranch } from "./rules/names.js";
+
+export type JournalPorts = Pick<Ports, "clock" | "id" | "remote" | "host">;
+
+/** Events, with the branches that move if and only if they are appended. */
+export type Change = Event[] | { events: Event[]; moves: Move[] };
+
+/** The fence tripped: someone else owns what this run meant to write about. */
+export class FencedError extends DroverError {
+  constructor(why: string) {
+    super("denied", why, "Nothing was written. `drover status` shows who has it now.");
+  }
+}
+
+/** Someone moved a branch that an append meant to move. */
+export class BranchMovedError extends Error {
+  constructor(
+    readonly branch: string,
+    readonly tip: string | null,
+  ) {
+    super(`${branch} moved on the remote.`);
+  }
+}
+
+export class RewrittenError extends DroverError {
+  constructor(readonly epic: string) {
+    const hint = `Restore the branch, or accept what is there: ${commandLine("drover", "drive", epic, "--take-over")}`;
+    super("failure", `${journalBranch(epic)} was rewritten or deleted on the remote.`, hint);
+  }
+}
+
+const MAX_BLIND_REFUSALS = 20;
+
+/** One epic's journal and its fold. There is one way to write: compare and swap, and on a loss decide again. */
+export class Journal {
+  epic: Epic;
+  /** How many entries came from other processes. They may name commits that this clone lacks. */
+  heard = 0;
+  readonly listeners = new Set<(entry: Entry) => void>();
+  private tip: string | null;
+  private remembered: string | null;
+  private readonly alone = pLimit(1);
+
+  /** It starts from the cached fold. Call `refresh` before reading it. */
+  constructor(
+    private readonly ports: JournalPorts,
+    id: string,
+  ) {
+    const snapshot = ports.host.loadSnapshot(id);
+    this.epic = snapshot?.epic ?? newEpic(id);
+    this.tip = this.remembered = snapshot?.tip ?? null;
+  }
+
+  /** Reads what is new. The tips that it gives are no older than the fold. */
+  refresh(seen?: Tips): Promise<Tips> {
+    return this.alone(async () => (await this.catchUp(seen)).tips);
+  }
+
+  /** False if `decide` had no events. It is called again after each lost swap, so it must have no effects. */
+  append(by: Author, decide: (epic: Epic) => Change): Promise<boolean> {
+    return this.alone(async () => {
+      const { clock, id, remote } = this.ports;
+      for (let refusals = 0; refusals < MAX_BLIND_REFUSALS; ) {
+        const change = decide(this.epic);
+        const { events, moves } = Array.isArray(change) ? { events: change, moves: [] } : change;
+        if (!admits(this.epic, by, events)) throw new FencedError("Another run has taken over from this one.");
+        if (events.length === 0) return false;
+
+        // The nonce tells this entry from a twin, and finds it again if the reply to its push is lost.
+        const entry: Entry = { version: JOURNAL_VERSION, nonce: id(), at: isoTime(clock.now()), by, events };
+        const commit = await remote.seal(entry, this.tip);
+        if (await remote.push([{ branch: journalBranch(this.epic.id), from: this.tip, to: commit }, ...moves])) {
+          this.take([entry], commit);
+          return true;
+        }
+        const { entries, tips } = await this.catchUp();
+        if (entries.some(({ nonce }) => nonce === entry.nonce)) return true;
+        if (entries.length > 0) continue;
+        const moved = moves.find(({ branch, from }) => (tips.get(branch) ?? null) !== from);
+        if (moved) throw new BranchMovedError(moved.branch, tips.get(moved.branch) ?? null);
+        await clock.sleep(50 * ++refusals);
+      }
+      throw new DroverError(
+        "unavailable",
+        `The remote keeps refusing ${journalBranch(this.epic.id)}.`,
+        "Check it for a stale lock.",
+      );
+    });
+  }
+
+  /** After a rewrite: takes the remote's journal as it is or, if it is gone, puts back the last one seen. */
+  async accept(): Promise<Tips> {
+    const branch = journalBranch(this.epic.id);
+    if (!(await this.ports.remote.tips()).has(branch))
+      await this.ports.remote.push([{ branch, from: null, to: this.tip }]);
+    this.epic = newEpic(this.epic.id);
+    this.tip = null;
+    return this.refresh();
+  }
+
+  /** Caches the fold, so that the next process reads only what is new. */
+  remember(): void {
+    if (this.tip === null || this.tip === this.remembered) return;
+    this.ports.host.saveSnapshot({ tip: this.tip, epic: this.epic });
+    this.remembered = this.tip;
+  }
+
+  private async catchUp(seen?: Tips): Promise<{ entries: Entry[]; tips: Tips }> {
+    const tips = seen ?? (await this.ports.remote.tips());
+    const tip = tips.get(journalBranch(this.epic.id)) ?? null;
+    if (tip === this.tip) return { entries: [], tips };
+    const entries = tip === null ? undefined : await this.ports.remote.entries(this.epic.id, tip, this.tip);
+    // Tips that a caller saw may be older than the cached fold.
+    if (!entries && seen) return this.catchUp();
+    if (!entries) throw new RewrittenError(this.epic.id);
+    this.heard += entries.length;
+    this.take(entries, tip);
+    return { entries, tips };
+  }
+
+  private take(entries: Entry[], tip: string | null): void {
+    this.tip = tip;
+    for (const entry of entries) {
+      fold(this.epic, entry);
+      for (const listener of this.listeners) listener(entry);
+    }
+  }
+}
+
+export async function openJournal(ports: JournalPorts, id: string, seen?: Tips): Promise<Journal> {
+  const journal = new Journal(ports, id);
+  await journal.refresh(seen);
+  journal.remember();
+  return journal;
+}
+
+/** The epics that have a journal on the remote. */
+export function epicsIn(tips: Tips): string[] {
+  return [...tips.keys()]
+    .filter((branch) => branch.startsWith(JOURNALS))
+    .map((branch) => branch.slice(JOURNALS.length));
+}

@@ -1,0 +1,65 @@
+import type { Journal } from "./journal.js";
+import type { Tips } from "./ports.js";
+import { revision } from "./rules/correctives.js";
+import { type Epic, headOf, ticketOf, unfinished } from "./rules/epic.js";
+import type { Author, Event } from "./rules/events.js";
+import { newFeedback, quoted, whyUnapproved } from "./rules/feedback.js";
+import { baseBranch, epicBranch } from "./rules/names.js";
+import { epicState } from "./rules/standing.js";
+import type { Setting } from "./run.js";
+import { needsApproval } from "./steps/pull-request.js";
+
+/** Records what people did outside the journal: in the tracker, on pull requests and on the base branch. */
+export async function observe(setting: Setting, journal: Journal, by: Author, tips: Tips): Promise<void> {
+  const merged = await baseNews(setting, journal.epic, tips);
+  await journal.append(by, (epic) => (isAtGate(epic) ? merged : []));
+  if (journal.epic.merged) return;
+  await pullInputs(setting, journal, by);
+  await pullReviews(setting, journal, by);
+}
+
+export async function pullInputs({ ports }: Setting, journal: Journal, by: Author): Promise<void> {
+  if (ports.board) await journal.append(by, await ports.board.pull(journal.epic));
+}
+
+function isAtGate(epic: Epic): boolean {
+  return epicState(epic) === "ready-for-human-merge";
+}
+
+/** For an epic at Gate 2: a person has merged it, by any method, or it conflicts with the base. Mere movement is no news. */
+export async function baseNews({ ports }: Setting, epic: Epic, tips: Tips): Promise<Event[]> {
+  const base = isAtGate(epic) ? tips.get(baseBranch(epic)) : undefined;
+  if (!base || base === epic.gate?.base) return [];
+  const { history, remote, forge } = ports;
+  const head = headOf(epic);
+  if (forge && epic.pullRequest && (await forge.pullRequest(epic.pullRequest.number)).state === "merged")
+    return [{ type: "epic-merged" }];
+  await remote.fetch([baseBranch(epic), epicBranch(epic)]);
+  if (!(await history.has(head))) return [];
+  const landing = await history.landing(head, base);
+  if (landing === "landed") return [{ type: "epic-merged" }];
+  return landing === "conflicts" ? [{ type: "base-conflicted", base }] : [];
+}
+
+async function pullReviews(setting: Setting, journal: Journal, by: Author): Promise<void> {
+  const { forge } = setting.ports;
+  if (!forge) return;
+  for (const { id, halt, pullRequest: link } of unfinished(journal.epic)) {
+    if (halt?.kind !== "review" || !link) continue;
+    const pullRequest = await forge.pullRequest(link.number);
+    await journal.append(by, (epic): Event[] => {
+      const ticket = ticketOf(epic, id);
+      const spoke = pullRequest.state !== "open" || newFeedback(ticket, pullRequest).length > 0;
+      const over = spoke || !whyUnapproved(ticket, pullRequest, needsApproval(setting));
+      return over && ticket.halt?.kind === "review" ? [{ type: "review-arrived", ticket: id }] : [];
+    });
+  }
+  if (!isAtGate(journal.epic) || !journal.epic.pullRequest) return;
+  const pullRequest = await forge.pullRequest(journal.epic.pullRequest.number);
+  await journal.append(by, (epic): Event[] => {
+    const feedback = pullRequest.state === "open" ? newFeedback(epic, pullRequest) : [];
+    if (feedback.length === 0) return [];
+    const taken: Event = { type: "feedback-taken", ticket: null, ids: feedback.map(({ id }) => id) };
+    return [taken, ...revision(epic, setting.policy, quoted(feedback).join("\n\n"))];
+  });
+}

@@ -1,0 +1,78 @@
+import { DroverError } from "../errors.js";
+import type { HeldLease } from "../leases/hold.js";
+import { claimOf, hold, release } from "./hold.js";
+import { FencedError } from "./journal.js";
+import type { Event } from "./rules/events.js";
+import { whyNotOwner } from "./rules/fence.js";
+import { commandLine, driverUnit } from "./rules/names.js";
+import type { Run } from "./run.js";
+
+/** A run's lease on the repository, and the ownership event that rests on it. */
+export class Ownership {
+  private held: HeldLease | undefined;
+
+  constructor(private readonly run: Run) {}
+
+  get lost(): AbortSignal | undefined {
+    return this.held?.signal;
+  }
+
+  /** False if another driver won. */
+  async take(guard: string, takeOver = false): Promise<boolean> {
+    const { run } = this;
+    const { journal } = run;
+    const regaining = journal.epic.owner?.run === run.id;
+    const held = await hold(run, driverUnit(journal.epic));
+    if (held.outcome === "denied") {
+      throw new DroverError(
+        "denied",
+        `The lease store denies the driver its lease: ${held.reason}.`,
+        "Ask the store's operator.",
+      );
+    }
+    if (held.outcome !== "granted") return false;
+    this.held = held;
+    const claim = await claimOf(run, held);
+    run.manifest.setClaim({ token: claim.token, storeId: claim.storeId });
+
+    const owned = await journal.append(run.author, (epic): Event[] => {
+      const { owner } = epic;
+      if (regaining && owner?.run !== run.id) return [];
+      if (whyNotOwner(epic, claim) && !takeOver) return [];
+      const tookOverFrom = owner && owner.exit === null && !regaining ? owner.run : null;
+      return [{ type: "run-started", ...claim, guard, tookOverFrom }];
+    });
+    if (owned) return true;
+    // A lease that is still good and yet too old for the journal comes from a store that is not the one it was.
+    const outrun =
+      regaining || (await run.ports.leases.renew({ unit: held.lease.unit, key: held.key })).outcome !== "renewed";
+    await this.release("no-op");
+    if (outrun) return false;
+    throw new DroverError(
+      "denied",
+      `The lease store was changed or reset, and cannot say whether run ${journal.epic.owner?.run} on ${journal.epic.owner?.host} is gone.`,
+      `If it is, run: ${commandLine("drover", "drive", journal.epic.id, "--take-over")}`,
+    );
+  }
+
+  /** A driver that wakes with its lease expired and no successor acquires again, and goes on. */
+  async keep(): Promise<void> {
+    const { run } = this;
+    if (this.lost?.aborted) await run.journal.refresh();
+    const { owner } = run.journal.epic;
+    if (owner?.run !== run.id) throw new FencedError(`Run ${owner?.run} on ${owner?.host} has taken over.`);
+    if (!this.lost?.aborted) return;
+    await this.release("LOST");
+    if (!(await this.take("its lease had lapsed"))) throw new FencedError("Another driver has the lease.");
+  }
+
+  async release(reason: string): Promise<void> {
+    const { held } = this;
+    this.held = undefined;
+    if (held) await release(this.run, held, reason);
+  }
+
+  async stop(): Promise<void> {
+    await this.held?.stop();
+  }
+}

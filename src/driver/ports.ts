@@ -1,0 +1,171 @@
+import type { AgentOutcome } from "../agents/contract.js";
+import type { Clock } from "../clock.js";
+import type { Forge } from "../forges/contract.js";
+import type { LeaseClient } from "../leases/contract.js";
+import type { Briefing } from "../prompts/briefing.js";
+import type { ShellOutcome, WorkerProcess } from "../workers/contract.js";
+import type { Manifest } from "./manifest.js";
+import type { Epic } from "./rules/epic.js";
+import type { Entry, Event } from "./rules/events.js";
+import type { Casting } from "./rules/tiers.js";
+import type { Wait } from "./rules/waiting.js";
+
+/** Every effect that the driver has. The simulator puts its own in their place, and runs the same loop. */
+export interface Ports {
+  clock: Clock;
+  /** A new random id, short and safe in a file name. */
+  id(): string;
+  remote: Remote;
+  history: History;
+  worktrees: Worktrees;
+  workers: Workers;
+  leases: LeaseClient;
+  host: Host;
+  forge?: Forge;
+  board?: Board;
+  /** Sends an escalation to the operator's channels. It throws if one of them fails. */
+  notify(escalation: Escalation): Promise<void>;
+  report(progress: Progress): void;
+}
+
+export type Escalation = Omit<Wait, "kind" | "key"> & {
+  kind: Wait["kind"] | "error" | "second-epic" | "digest";
+  key: string;
+  epic: string | null;
+};
+
+export type Progress =
+  | { type: "entry"; epic: Epic; entry: Entry }
+  | { type: "note"; text: string }
+  | { type: "escalation"; escalation: Escalation };
+
+/** The commit at the tip of each branch, by the branch's name. */
+export type Tips = ReadonlyMap<string, string>;
+
+/** A branch moves only if it is still at `from`. Null means that it does not exist. */
+export interface Move {
+  branch: string;
+  from: string | null;
+  to: string | null;
+}
+
+export interface Heartbeat {
+  at: string;
+  host: string;
+  outcome: string;
+}
+
+/** The project's remote. When it cannot be reached, each method throws a `DroverError` with the code `unavailable`. */
+export interface Remote {
+  tips(): Promise<Tips>;
+  /** Brings in the commits of every branch whose name starts with one of these. */
+  fetch(prefixes: string[]): Promise<void>;
+  /** The entries from just past `after` up to `tip`, or undefined if `tip` does not descend from `after`. */
+  entries(epic: string, tip: string, after: string | null): Promise<Entry[] | undefined>;
+  /** Makes the journal commit for an entry, and sends nothing. */
+  seal(entry: Entry, parent: string | null): Promise<string>;
+  /** Moves all of the branches or, with false, none. If it throws, they may have moved, or may yet. */
+  push(moves: Move[]): Promise<boolean>;
+  beat(heartbeat: Heartbeat): Promise<void>;
+}
+
+export interface Commit {
+  sha: string;
+  parents: string[];
+  /** The value of its `Drover-Ticket` trailer. */
+  ticket: string | null;
+}
+
+/** The commits in Drover's own clone. Nothing here moves a branch. */
+export interface History {
+  has(sha: string): Promise<boolean>;
+  /** Undefined if there is none, or if either commit is not here. */
+  commonAncestor(a: string, b: string): Promise<string | undefined>;
+  /** The first-parent commits of `to` that `from` lacks, oldest first. */
+  since(from: string, to: string): Promise<Commit[]>;
+  differ(a: string, b: string): Promise<boolean>;
+  diff(from: string, to: string): Promise<string>;
+  /** A merge commit. Conflicts are committed with their markers. */
+  merge(ours: string, theirs: string, message: string): Promise<{ sha: string; conflicts: string[] }>;
+  /** Whether `base` has the changes of `head`, by a merge, a squash or a rebase; or would conflict with them. */
+  landing(head: string, base: string): Promise<"landed" | "conflicts" | "open">;
+  /** A commit with the tree of the commit `treeOf`. */
+  commit(treeOf: string, parents: string[], message: string): Promise<string>;
+  /** A commit on `parent` that writes one file. */
+  commitFile(parent: string, path: string, text: string, message: string): Promise<string>;
+  /** Those of the files that hold conflict markers. */
+  withMarkers(sha: string, files: string[]): Promise<string[]>;
+  /** Keeps work that no branch has, and says where. */
+  keep(name: string, sha: string): Promise<string>;
+}
+
+export interface Worktree {
+  path: string;
+  /** Makes the files exactly those of the commit, ignored ones aside. */
+  reset(sha: string): Promise<void>;
+  /** Makes sure that the untracked files now there, which `setup` made, are never committed. */
+  spareUntracked(): Promise<void>;
+  read(file: string): Promise<string | undefined>;
+  /** Makes the file's folder, and writes the file if there is a text. */
+  provide(file: string, text: string | null): Promise<void>;
+  /** Commits all that a worker left since `start`. It gives `start` if that is nothing. */
+  capture(start: string, message: string): Promise<string>;
+}
+
+export interface Worktrees {
+  /** A new worktree at the commit, in place of any that the run has by that name. */
+  create(run: string, name: string, sha: string): Promise<Worktree>;
+  find(run: string, name: string): Worktree | undefined;
+  remove(run: string, name: string): Promise<void>;
+}
+
+export interface Posting {
+  epic: string;
+  dispatch: string;
+  worktree: string;
+  signal: AbortSignal;
+  enlist(worker: WorkerProcess): void;
+}
+
+export interface Workers {
+  /** The casting picks the agent and the model. For a probe its role is that of the step which parked. */
+  agent(briefing: Briefing, casting: Casting, posting: Posting): Promise<AgentOutcome>;
+  shell(name: "setup" | "verify", command: string, posting: Posting): Promise<ShellOutcome>;
+  stop(worker: WorkerProcess): Promise<void>;
+}
+
+/** A fold up to the journal commit `tip`. */
+export interface Snapshot {
+  tip: string;
+  epic: Epic;
+}
+
+/** This machine, and what it keeps in the state directory. */
+export interface Host {
+  name: string;
+  /** The name under which it takes leases, if it has an identity. */
+  agent?: string;
+  memoryBytes(): number;
+  /** Durable when it returns. */
+  saveManifest(manifest: Manifest): void;
+  /** Every run's manifest. A run is `dead` if its process is provably gone, or if it gave up. */
+  manifests(): (Manifest & { dead: boolean })[];
+  /** Removes the run's manifest and worktrees. */
+  forget(run: string): Promise<void>;
+  /** The epics that were not merged when their folds were last cached. One that has no journal now has lost it. */
+  unmergedEpics(): string[];
+  loadSnapshot(epic: string): Snapshot | undefined;
+  saveSnapshot(snapshot: Snapshot): void;
+  /** True the first time that it is asked about a key: for what cannot be recorded in a journal. */
+  firstTime(key: string): boolean;
+}
+
+/** A hosted tracker, as the driver sees it. With tickets as files there is none. */
+export interface Board {
+  /** Signs off the epics that people have marked in the tracker, other than those `known`. True if there were any. */
+  discover(known: string[]): Promise<boolean>;
+  /** Reads what people did in the tracker. The function turns that into events, and may be called more than once. */
+  pull(epic: Epic): Promise<(epic: Epic) => Event[]>;
+  /** Brings the tracker in line with the journal, and gives any events that record it. Safe to repeat. */
+  mirror(epic: Epic): Promise<Event[]>;
+}

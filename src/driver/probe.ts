@@ -1,0 +1,32 @@
+import { briefingOf } from "./rules/briefing.js";
+import { headOf } from "./rules/epic.js";
+import type { Event } from "./rules/events.js";
+import { fetchNamed, type Run } from "./run.js";
+import { spending } from "./steps/agent.js";
+import { posting, worktreeAt } from "./steps/worktree.js";
+
+export type Probed = { restored: Event[] } | { restored?: undefined; why: string; retryAt: string | null };
+
+/** Sends the smallest request to the model that parked the epic, but not before its limit is known to reset. */
+export async function probe(run: Run, signal: AbortSignal): Promise<Probed> {
+  const { ports, policy, config, journal, manifest } = run;
+  const { capacity } = journal.epic;
+  if (!capacity) return { restored: [] };
+  const { role, tier, retryAt } = capacity;
+  if (retryAt && Date.parse(retryAt) > ports.clock.now())
+    return { why: `The ${tier} model is unavailable until ${retryAt}.`, retryAt };
+
+  await fetchNamed(run);
+  const job = { ticket: null, step: "probe" as const, dispatch: ports.id(), signal };
+  manifest.setClaim(null);
+  const worktree = await worktreeAt(run, job, headOf(journal.epic));
+  const briefing = { ...briefingOf(journal.epic, policy, "probe", null), verify: config.verify };
+  const outcome = await ports.workers.agent(briefing, { role, tier }, posting(run, job, worktree));
+  manifest.setJob(job.dispatch, null);
+
+  const result = outcome.kind === "result" ? outcome.result : undefined;
+  if (result?.status === "done")
+    return { restored: [spending(run, null, { role, tier }, outcome.usage), { type: "capacity-restored" }] };
+  const detail = "error" in outcome ? outcome.error : (result?.summary ?? "");
+  return { why: `The ${tier} model is still unavailable. ${detail}`.trim(), retryAt: result?.retryAt ?? null };
+}

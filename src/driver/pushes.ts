@@ -1,0 +1,52 @@
+import type { Change } from "./journal.js";
+import type { Tips } from "./ports.js";
+import { type Epic, headOf, type Ticket, ticketOf, unfinished } from "./rules/epic.js";
+import type { Event } from "./rules/events.js";
+import { isSetAside } from "./rules/holds.js";
+import { ticketBranch } from "./rules/names.js";
+import { fetchBranches, type Run } from "./run.js";
+import type { Work } from "./steps/job.js";
+
+/** A ticket whose branch is not where the journal left it. */
+export interface Push {
+  ticket: string;
+  head: string | null;
+  tip: string | null;
+}
+
+export function pushesTo(epic: Epic, tips: Tips): Push[] {
+  const idle = (ticket: Ticket): boolean => !ticket.running && !isSetAside(ticket);
+  return (epic.head ? unfinished(epic).filter(idle) : [])
+    .map(({ id, head }) => ({ ticket: id, head, tip: tips.get(ticketBranch(epic, id)) ?? null }))
+    .filter(({ head, tip }) => head !== tip);
+}
+
+/** One commit that holds both Drover's `head` and a person's `tip`. Nobody's commit is pushed away. */
+export async function joinPush(run: Run, head: string | null, tip: string | null): Promise<Work> {
+  const { history } = run.ports;
+  await fetchBranches(run);
+  const epicHead = headOf(run.journal.epic);
+  const ours = head && (await history.has(head)) ? head : null;
+  const common = ours && tip ? await history.commonAncestor(ours, tip) : undefined;
+  let joined = { sha: tip ?? ours ?? epicHead, conflicts: [] as string[] };
+  if (ours && tip && common !== ours) {
+    joined = common === tip ? { sha: ours, conflicts: [] } : await history.merge(ours, tip, "Merge a person's push");
+  }
+  const base = await history.commonAncestor(joined.sha, epicHead);
+  if (base) return { head: joined.sha, base, by: "person", conflicts: joined.conflicts };
+  const { sha, conflicts } = await history.merge(joined.sha, epicHead, "Merge the epic branch");
+  return { head: sha, base: epicHead, by: "person", conflicts };
+}
+
+/** Records a person's push, so that it is verified and reviewed; or puts back a branch that was deleted or reset. */
+export async function takePush(run: Run, { ticket, head, tip }: Push): Promise<void> {
+  const work = await joinPush(run, head, tip);
+  await run.journal.append(run.author, (epic): Change => {
+    const now = ticketOf(epic, ticket);
+    if (now.head !== head || now.running || now.end) return [];
+    const branch = ticketBranch(epic, ticket);
+    const event: Event =
+      work.head === head ? { type: "branch-restored", branch } : { type: "committed", ticket, ...work };
+    return { events: [event], moves: [{ branch, from: tip, to: work.head }] };
+  });
+}

@@ -1,0 +1,44 @@
+import type { Manifest, ManifestJob } from "./manifest.js";
+import type { Event } from "./rules/events.js";
+import { artifactPath } from "./rules/names.js";
+import { crashed, isCurrent } from "./rules/outcomes.js";
+import { fetchNamed, type Run } from "./run.js";
+import { conclude, concludeWithWork, keepAside, type Work } from "./steps/job.js";
+import { worktreeName } from "./steps/worktree.js";
+
+/** Cleans up after this host's earlier runs: stops their workers, saves their work, and only then frees their tickets. */
+export async function reap(run: Run): Promise<void> {
+  const { host, workers, leases } = run.ports;
+  const ours = run.journal.epic.owner;
+  const deposed = ({ claim }: Manifest): boolean =>
+    run.author.kind === "driver" && !!claim && !!ours && claim.storeId === ours.storeId && claim.token < ours.token;
+  const earlier = host.manifests().filter((other) => other.run !== run.id && (other.dead || deposed(other)));
+
+  await Promise.all(earlier.flatMap(({ jobs }) => jobs.map(({ worker }) => workers.stop(worker))));
+  for (const manifest of earlier) {
+    for (const job of manifest.jobs) await save(run, manifest, job);
+    for (const { unit, key } of manifest.keys) await leases.release({ unit, key, reason: "REAPED" });
+    if (manifest.dead) await host.forget(manifest.run);
+  }
+}
+
+async function save(run: Run, manifest: Manifest, { ticket, step, dispatch, start }: ManifestJob): Promise<void> {
+  const worktree = run.ports.worktrees.find(manifest.run, worktreeName(ticket));
+  if (ticket === null || start === null || step === "probe" || !worktree) return;
+  const { epic } = run.journal;
+  const job = { ticket, step, dispatch };
+  const subject = manifest.epic === epic.id ? epic.tickets.get(ticket) : undefined;
+  await fetchNamed(run);
+
+  if (step === "spec" || step === "plan") {
+    const text = subject && (await worktree.read(artifactPath(run.config.artifacts, epic, ticket, step)));
+    if (text) await conclude(run, job, (ending): Event[] => [{ type: "draft-kept", ticket, text }, ...crashed(ending)]);
+    return;
+  }
+  const head = await worktree.capture(start, `${ticket} ${step}: save unfinished work`);
+  if (head === start) return;
+  const work: Work = { head, base: subject?.base ?? start, by: "agent", conflicts: [] };
+  if (subject && isCurrent(epic, job)) return concludeWithWork(run, job, work, crashed);
+  const recorded = subject?.head && !(await run.ports.history.differ(subject.head, head));
+  if (!recorded) await keepAside(run, ticket, head);
+}

@@ -1,0 +1,53 @@
+import { type Epic, unfinished } from "./epic.js";
+import { stateOf } from "./lanes.js";
+import { short } from "./names.js";
+import type { Policy } from "./policy.js";
+import { select } from "./select.js";
+import { epicState } from "./standing.js";
+import { costOf, oneLine, section } from "./summary.js";
+import { waitingOn } from "./waiting.js";
+
+const LIMIT = 30;
+
+/** The continuation brief. It is for people: a successor reads the journal. */
+export function briefOf(
+  epic: Epic,
+  policy: Policy,
+  reason: string,
+  leased: ReadonlyMap<string, { agent: string }>,
+): string {
+  const next = select({ ...epic, greenOn: [""] }, policy, { run: "", host: "", leased });
+  const merged = [...epic.tickets.values()].filter(({ end }) => end === "merged");
+  const open = unfinished(epic);
+  const waits = waitingOn(epic, policy, leased).map(
+    ({ kind, ticket, why, command }) => `${ticket ?? epic.id} (${kind}): ${oneLine(why)} Run: \`${command}\``,
+  );
+  const failing = open
+    .filter(({ attempts, halt }) => attempts > 0 && !halt)
+    .map(
+      ({ id, attempts, lastFailure }) =>
+        `${id} has used ${attempts} of ${policy.retryCeiling} attempts. ${oneLine(lastFailure)}`,
+    );
+  return [
+    `${epic.id} is ${epicState(epic)}, with ${merged.length} of ${epic.tickets.size} tickets merged, after ${costOf(epic.usage)}. ${reason}`,
+    ...section(
+      "Next",
+      next
+        ? [
+            `${next.step} for ${next.ticket ?? epic.id}, the most urgent step that is eligible. Run: \`drover drive ${epic.id}\``,
+          ]
+        : [],
+    ),
+    ...section("Concerns", [...waits, ...failing], LIMIT),
+    ...section(
+      "Open tickets",
+      open.map((ticket) => `${ticket.id}: ${stateOf(ticket, policy)}${ticket.head ? ` at ${short(ticket.head)}` : ""}`),
+      LIMIT,
+    ),
+    ...section(
+      "Done: do not redo",
+      merged.map(({ id, mergeSha }) => `${id}${mergeSha ? `, merged as ${short(mergeSha)}` : ""}`),
+      LIMIT,
+    ),
+  ].join("\n\n");
+}

@@ -1,0 +1,16 @@
+import type { Epic } from "./epic.js";
+import type { Policy } from "./policy.js";
+import { AGENT_STEPS } from "./steps.js";
+
+const RUNS_PER_TICKET = 50;
+
+/** Which budget is spent, in words, if one is. Agents that are still running count as runs. */
+export function spentBudget(epic: Epic, { budget }: Policy): string | undefined {
+  const { usd, tokens } = epic.usage;
+  const running = [epic, ...epic.tickets.values()].filter(({ running }) => running && AGENT_STEPS[running.step]);
+  const runs = epic.usage.runs + running.length;
+  const maxRuns = budget.runs ?? RUNS_PER_TICKET * Math.max(1, epic.tickets.size);
+  if (budget.usd !== undefined && usd >= budget.usd) return `$${usd.toFixed(2)} of budget.usd ($${budget.usd})`;
+  if (budget.tokens !== undefined && tokens >= budget.tokens) return `${tokens} of budget.tokens (${budget.tokens})`;
+  return runs >= maxRuns ? `${runs} of budget.runs (${maxRuns})` : undefined;
+}

@@ -1,0 +1,58 @@
+import type { Event, EventOf } from "./events.js";
+import { short } from "./names.js";
+import { oneLine } from "./summary.js";
+
+/** Events that are left out only repeat what a neighbour in their entry says. */
+const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = {
+  "signed-off": ({ base }) => `signed off, against ${base}`,
+  "epic-recorded": () => "intent recorded",
+  "ticket-recorded": ({ record }) => `recorded: ${record.title}`,
+  paused: () => "paused",
+  resumed: () => "resumed",
+  held: () => "put on hold",
+  freed: () => "hold lifted",
+  cancelled: () => "cancelled",
+  reopened: () => "reopened",
+  unblocked: ({ note }) => (note ? `unblocked: ${note}` : "unblocked"),
+  ruled: ({ sha, ruling }) => `ruling on ${short(sha)}: ${ruling}`,
+  "run-started": ({ run, host, tookOverFrom }) =>
+    `run ${run} started on ${host}${tookOverFrom ? `, taking over from ${tookOverFrom}` : ""}`,
+  "run-ended": ({ exit, reason }) => `run ended, ${exit}: ${reason}`,
+  "environment-failed": ({ error }) => `parked by its environment: ${error}`,
+  "capacity-parked": ({ tier, why }) => `parked, the ${tier} model is unavailable: ${why}`,
+  "capacity-restored": () => "the model answers again",
+  "step-started": ({ step }) => `${step} started`,
+  "step-ended": ({ step, outcome, text }) =>
+    `${step} ${outcome === "findings" ? "has findings" : outcome}${text ? `: ${text}` : ""}`,
+  "tier-lowered": ({ step }) => `${step} moves to the capable tier`,
+  asked: ({ questions }) => `asks: ${questions.join(" ")}`,
+  blocked: ({ why }) => `blocked: ${why}`,
+  verified: ({ flake, sha }) => flake && `flake: verify failed once on ${short(sha)}`,
+  "pull-request-opened": ({ url }) => `pull request ${url}`,
+  "sent-back": ({ reason, demoted }) => `${demoted ? "demoted" : "sent back"}: ${reason}`,
+  committed: ({ by, head }) => by === "person" && `a person's push is taken in, at ${short(head)}`,
+  "review-awaited": ({ why }) => why,
+  "branch-set": ({ sha }) => `the epic branch is at ${short(sha)}`,
+  "branch-restored": ({ branch }) => `${branch} is put back`,
+  merged: ({ sha, found }) => (found ? `${short(sha)} was found on the epic branch` : `merged as ${short(sha)}`),
+  "ticket-done": () => "finished by a person",
+  "merge-lost": ({ sha }) => `${short(sha)} is no longer on the epic branch`,
+  "base-conflicted": () => "conflicts with the base branch",
+  "epic-merged": () => "merged by a person",
+  "mode-set": ({ mode, why }) => `mode ${mode}: ${why}`,
+  verdict: ({ sha, verdict, flags }) => `verdict on ${short(sha)}: ${[verdict, ...flags].join(", ")}`,
+  decided: ({ id, text }) => `decision ${id}: ${text}`,
+  baselined: ({ ids }) => `now in the baseline: ${ids.join(", ")}`,
+  withdrawn: ({ ids }) => `withdrawn: ${ids.join(", ")}`,
+  "corrective-created": ({ title }) => `corrective created: ${title}`,
+};
+
+/** The event as one line for a person, if it needs one. */
+export function describe(event: Event): string | undefined {
+  const line = (LINES[event.type] as ((event: Event) => string | false) | undefined)?.(event);
+  return line ? oneLine(line) : undefined;
+}
+
+export function ticketIn(event: Event): string | null {
+  return "ticket" in event ? event.ticket : null;
+}

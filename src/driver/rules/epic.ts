@@ -1,0 +1,220 @@
+import type { Tier } from "../../agents/roles.js";
+import type { PullRequestLink } from "../../forges/contract.js";
+import type { EventOf, ExitKind, TicketRecord } from "./events.js";
+import type { LaneStep, Step } from "./steps.js";
+
+export type Mode = "sprint" | "waterfall";
+
+export interface Usage {
+  runs: number;
+  tokens: number;
+  usd: number;
+}
+
+/** When something began. `seq` counts the journal's entries, and so tells two like things apart. */
+export interface Moment {
+  at: string;
+  seq: number;
+}
+
+/** What a ticket and the epic itself have in common: both take steps, and count attempts. */
+export interface Subject {
+  running: { step: Step; dispatch: string; run: string; remote: boolean; at: string } | null;
+  halt: (Moment & { kind: "blocked" | "questions" | "review"; why: string }) | null;
+  attempts: number;
+  /** How often a driver died in the present step. */
+  crashes: number;
+  lastFailure: string;
+  /** The present step runs on the capable tier, because the frontier one was unavailable. */
+  lowered: boolean;
+  notes: string[];
+  pullRequest: PullRequestLink | null;
+  feedbackTaken: string[];
+  usage: Usage;
+}
+
+export interface Ticket extends Subject {
+  id: string;
+  record: TicketRecord;
+  corrective: Pick<EventOf<"corrective-created">, "cause" | "depth"> | null;
+  /** The correctives that block it. */
+  correctedBy: string[];
+  revision: number;
+  step: LaneStep;
+  furthest: LaneStep;
+  /** It has begun its present lane. */
+  inLane: boolean;
+  rounds: Partial<Record<Step, number>>;
+  rework: { findings: string[]; output: string } | null;
+  conflicts: string[];
+  /** The text of a spec or plan whose attempt did not finish. */
+  draft: string | null;
+  plannedFiles: string[];
+  needsCapable: boolean;
+  demoted: boolean;
+  owesMakeup: boolean;
+  held: Moment | null;
+  end: "merged" | "cancelled" | null;
+  head: string | null;
+  base: string | null;
+  /** Its branch is older than its plan, and needs the epic branch merged in. */
+  outdated: boolean;
+  verified: string | null;
+  mergeSha: string | null;
+  owner: Omit<EventOf<"ticket-owned">, "type" | "ticket"> | null;
+}
+
+export interface Decision {
+  id: string;
+  text: string;
+  baseline: boolean;
+  inForce: boolean;
+  supersedes: string[];
+  affects: string[];
+}
+
+export type Verdict = Omit<EventOf<"verdict">, "type"> & Moment & { ticket: string | null; ruling: string | null };
+
+/** A register entry that is not a verdict. */
+export type Notice = Moment & { kind: "MODE" | "CAPACITY_PARK" | "FABLE_MAKEUP"; ticket: string | null; text: string };
+
+/** An epic's whole state: the fold of its journal. */
+export interface Epic extends Subject {
+  id: string;
+  seq: number;
+  signoff: (Moment & Omit<EventOf<"signed-off">, "type">) | null;
+  record: Omit<EventOf<"epic-recorded">, "type">;
+  tickets: Map<string, Ticket>;
+  mode: Mode | null;
+  modePinned: boolean;
+  demotionsSinceMode: number;
+  paused: Moment | null;
+  owner: (Omit<EventOf<"run-started">, "type"> & { at: string; exit: ExitKind | null }) | null;
+  /** The last run that recorded its own exit. */
+  lastCleanRun: string | null;
+  brief: string;
+  head: string | null;
+  greenOn: string[];
+  /** Merges with no verdict yet, oldest first. */
+  unjudged: { sha: string; ticket: string | null }[];
+  verdicts: Verdict[];
+  notices: Notice[];
+  decisions: Decision[];
+  /** How far the commit `sha` has come toward the epic's pull request. */
+  gate: (Moment & { sha: string; base: string; passed: "base-sync" | EventOf<"gate-passed">["step"] }) | null;
+  gateCorrectives: number;
+  merged: boolean;
+  capacity: (Moment & Omit<EventOf<"capacity-parked">, "type">) | null;
+  /** The step that parked the epic, from a successful probe until that step next ends. */
+  probed: { ticket: string | null; step: Step } | null;
+  environment: (Moment & { error: string; takeOver?: boolean }) | null;
+  lastSeam: Moment | null;
+  flakes: { ticket: string | null; sha: string }[];
+  escalated: Set<string>;
+  usageByTier: Partial<Record<Tier, Usage>>;
+}
+
+export function noUsage(): Usage {
+  return { runs: 0, tokens: 0, usd: 0 };
+}
+
+function newSubject(): Subject {
+  return {
+    running: null,
+    halt: null,
+    attempts: 0,
+    crashes: 0,
+    lastFailure: "",
+    lowered: false,
+    notes: [],
+    pullRequest: null,
+    feedbackTaken: [],
+    usage: noUsage(),
+  };
+}
+
+export function newTicket(id: string, record: TicketRecord): Ticket {
+  return {
+    id,
+    record,
+    corrective: null,
+    correctedBy: [],
+    revision: 0,
+    step: "spec",
+    furthest: "spec",
+    inLane: false,
+    rounds: {},
+    rework: null,
+    conflicts: [],
+    draft: null,
+    plannedFiles: [],
+    needsCapable: false,
+    demoted: false,
+    owesMakeup: false,
+    held: null,
+    end: null,
+    head: null,
+    base: null,
+    outdated: false,
+    verified: null,
+    mergeSha: null,
+    owner: null,
+    ...newSubject(),
+  };
+}
+
+export function newEpic(id: string): Epic {
+  return {
+    id,
+    seq: 0,
+    signoff: null,
+    record: { title: id, intent: "", source: "", mode: null, outsideBlockers: [] },
+    tickets: new Map(),
+    mode: null,
+    modePinned: false,
+    demotionsSinceMode: 0,
+    paused: null,
+    owner: null,
+    lastCleanRun: null,
+    brief: "",
+    head: null,
+    greenOn: [],
+    unjudged: [],
+    verdicts: [],
+    notices: [],
+    decisions: [],
+    gate: null,
+    gateCorrectives: 0,
+    merged: false,
+    capacity: null,
+    probed: null,
+    environment: null,
+    lastSeam: null,
+    flakes: [],
+    escalated: new Set(),
+    usageByTier: {},
+    ...newSubject(),
+  };
+}
+
+/** For what the journal's own order makes certain, such as a head once a step has run. */
+export function known<T>(value: T | null | undefined, what: string): T {
+  if (value === null || value === undefined) throw new Error(`The journal does not have ${what}.`);
+  return value;
+}
+
+export function ticketOf(epic: Epic, id: string): Ticket {
+  return known(epic.tickets.get(id), `the ticket ${id}`);
+}
+
+export function subjectOf(epic: Epic, id: string | null): Subject {
+  return id === null ? epic : ticketOf(epic, id);
+}
+
+export function headOf(subject: Epic | Ticket): string {
+  return known(subject.head, `a branch for ${subject.id}`);
+}
+
+export function unfinished(epic: Epic): Ticket[] {
+  return [...epic.tickets.values()].filter((ticket) => !ticket.end);
+}

@@ -1,0 +1,174 @@
+import { z } from "zod";
+import { FLAGS, VERDICTS } from "../../agents/contract.js";
+import { ROLES, TIERS } from "../../agents/roles.js";
+import { LANE_STEPS, STEPS } from "./steps.js";
+
+/** The journal's format. An event states what came of a decision, so that a change of rules never changes the past. */
+export const JOURNAL_VERSION = 1;
+
+export const EXITS = ["parked", "refresh-park", "bloat-handoff", "no-op", "ruled", "taken-over", "error"] as const;
+
+const text = z.string();
+const texts = z.array(text);
+const sha = z.string().regex(/^[0-9a-f]{40,64}$/);
+const ticket = text;
+/** Null stands for the epic itself. */
+const subject = text.nullable();
+const step = z.enum(STEPS);
+const tier = z.enum(TIERS);
+const claim = { run: text, host: text, leaseId: text, token: z.number(), storeId: text };
+const proposal = z.object({ text, supersedes: texts, affects: texts });
+
+const ticketRecord = z.object({
+  title: text,
+  description: text,
+  blockedBy: texts,
+  priority: z.number().nullable(),
+  labels: texts,
+  files: texts,
+  state: z.enum(["open", "done", "cancelled"]),
+  source: text,
+});
+
+function event<T extends string, S extends z.ZodRawShape>(
+  type: T,
+  shape: S,
+): z.ZodObject<{ type: z.ZodLiteral<T> } & S> {
+  return z.object({ type: z.literal(type), ...shape });
+}
+
+const fromPeople = [
+  event("signed-off", { repo: text, base: text, branch: text }),
+  event("epic-recorded", {
+    title: text,
+    intent: text,
+    source: text,
+    mode: z.enum(["sprint", "waterfall"]).nullable(),
+    outsideBlockers: texts,
+  }),
+  event("ticket-recorded", { ticket, record: ticketRecord }),
+  event("paused", {}),
+  event("resumed", {}),
+  event("held", { ticket }),
+  event("freed", { ticket }),
+  event("cancelled", { ticket, why: text }),
+  event("reopened", { ticket }),
+  event("unblocked", { ticket: subject, note: text }),
+  event("ruled", { sha, ruling: text }),
+] as const;
+
+const ofRuns = [
+  event("run-started", { ...claim, guard: text, tookOverFrom: text.nullable() }),
+  event("run-ended", { exit: z.enum(EXITS), reason: text, brief: text }),
+  event("ticket-owned", { ticket, ...claim }),
+  event("escalated", { key: text }),
+  event("environment-failed", { error: text, takeOver: z.boolean().optional() }),
+  event("capacity-parked", { ticket: subject, step, role: z.enum(ROLES), tier, retryAt: text.nullable(), why: text }),
+  event("capacity-restored", {}),
+] as const;
+
+const ofSteps = [
+  event("step-started", { ticket: subject, step, dispatch: text }),
+  event("step-ended", {
+    ticket: subject,
+    step,
+    dispatch: text,
+    /** `failed` is an attempt. `stopped` spends nothing, and `crashed` means that the step's driver died. */
+    outcome: z.enum(["passed", "findings", "failed", "stopped", "crashed"]),
+    text,
+  }),
+  event("spent", { ticket: subject, role: z.enum(ROLES), tier, model: text, tokens: z.number(), usd: z.number() }),
+  event("tier-lowered", { ticket: subject, step, makeup: z.boolean() }),
+  event("asked", { ticket: subject, questions: texts }),
+  event("blocked", { ticket: subject, why: text }),
+  event("verified", { ticket: subject, sha, flake: z.boolean() }),
+  event("pull-request-opened", { ticket: subject, number: z.number(), url: text }),
+  event("feedback-taken", { ticket: subject, ids: texts }),
+] as const;
+
+const ofLanes = [
+  event("moved", { ticket, to: z.enum(LANE_STEPS) }),
+  event("rework-wanted", { ticket, findings: texts, output: text }),
+  event("sent-back", { ticket, reason: text, demoted: z.boolean() }),
+  event("artifact-landed", { ticket, path: text, sha }),
+  event("draft-kept", { ticket, text }),
+  event("planned", { ticket, files: texts, needsCapable: z.boolean() }),
+  /** The ticket's branch is at `head`, which contains the epic branch up to `base`. */
+  event("committed", { ticket, head: sha, base: sha, by: z.enum(["agent", "sync", "person"]), conflicts: texts }),
+  event("review-awaited", { ticket, why: text }),
+  event("review-arrived", { ticket }),
+] as const;
+
+const ofTheEpicBranch = [
+  /** The epic branch is at `sha`: at its cut, or after a person's rewrite was accepted. */
+  event("branch-set", { sha }),
+  event("branch-restored", { branch: text }),
+  event("green", { host: text, sha }),
+  /** `found` marks a commit that the audit found, and Drover did not make. */
+  event("merged", { ticket: subject, sha, found: z.boolean() }),
+  /** A person finished the ticket in a way that left no commit that is known to be its own. */
+  event("ticket-done", { ticket }),
+  event("merge-lost", { sha }),
+  event("base-synced", { sha, base: sha }),
+  event("base-conflicted", { base: sha }),
+  event("gate-passed", { step: z.enum(["epic-verify", "epic-review", "epic-pr"]), sha }),
+  event("epic-merged", {}),
+] as const;
+
+const ofTheRegister = [
+  event("mode-set", { mode: z.enum(["sprint", "waterfall"]), pinned: z.boolean(), why: text }),
+  event("verdict", {
+    sha,
+    verdict: z.enum(VERDICTS),
+    flags: z.array(z.enum(FLAGS)),
+    summary: text,
+    findings: texts,
+    decisions: z.array(proposal),
+    affects: texts,
+    /** Under `GATE1_REFRESH`: the decisions that a ruling is about. */
+    delta: z.array(z.object({ id: text, affects: texts })),
+  }),
+  event("decided", { id: text, ...proposal.shape, baseline: z.boolean() }),
+  event("baselined", { ids: texts }),
+  event("withdrawn", { ids: texts, restored: texts }),
+  event("corrective-created", {
+    ticket,
+    cause: z.enum(["drift", "ruling", "gate", "revise"]),
+    title: text,
+    description: text,
+    blocks: texts,
+    /** 1, or one more than that of the corrective that it corrects. */
+    depth: z.number(),
+  }),
+] as const;
+
+const anyEvent = z.discriminatedUnion("type", [
+  ...fromPeople,
+  ...ofRuns,
+  ...ofSteps,
+  ...ofLanes,
+  ...ofTheEpicBranch,
+  ...ofTheRegister,
+]);
+
+const author = z.discriminatedUnion("kind", [
+  z.object({ kind: z.enum(["driver", "worker"]), run: text }),
+  /** An `observer` records what it saw a person do elsewhere. Like a person, it needs no lease. */
+  z.object({ kind: z.enum(["person", "observer"]), name: text }),
+]);
+
+/** One append: all of its events happen, or none. */
+export const entrySchema = z.object({
+  version: z.literal(JOURNAL_VERSION),
+  nonce: text,
+  at: text,
+  by: author,
+  events: z.array(anyEvent),
+});
+
+export type Entry = z.infer<typeof entrySchema>;
+export type Author = Entry["by"];
+export type Event = z.infer<typeof anyEvent>;
+export type EventOf<T extends Event["type"]> = Extract<Event, { type: T }>;
+export type TicketRecord = z.infer<typeof ticketRecord>;
+export type ExitKind = (typeof EXITS)[number];

@@ -1,0 +1,49 @@
+import { type Ticket, ticketOf } from "./epic.js";
+import type { Folds } from "./fold.js";
+
+function finish(ticket: Ticket, mergeSha: string | null): void {
+  Object.assign(ticket, { end: "merged", mergeSha, running: null, halt: null, attempts: 0 });
+}
+
+export const foldBranch = {
+  "branch-set"(epic, { sha }) {
+    epic.head = sha;
+  },
+  "branch-restored"() {},
+  green(epic, { host }) {
+    epic.greenOn.push(host);
+  },
+  "artifact-landed"(epic, { sha }) {
+    epic.head = sha;
+  },
+  merged(epic, { ticket, sha }, when) {
+    epic.head = sha;
+    epic.unjudged.push({ sha, ticket });
+    epic.lastSeam = when;
+    if (ticket !== null) finish(ticketOf(epic, ticket), sha);
+  },
+  "ticket-done"(epic, { ticket }) {
+    finish(ticketOf(epic, ticket), null);
+  },
+  "merge-lost"(epic, { sha }) {
+    epic.unjudged = epic.unjudged.filter((merge) => merge.sha !== sha);
+    const ticket = [...epic.tickets.values()].find(({ mergeSha }) => mergeSha === sha);
+    if (ticket) Object.assign(ticket, { end: null, mergeSha: null, step: ticket.head ? "verify" : "spec" });
+  },
+  "base-synced"(epic, { sha, base }, when) {
+    epic.head = sha;
+    epic.gate = { sha, base, passed: "base-sync", ...when };
+  },
+  "base-conflicted"(epic) {
+    epic.gate = null;
+  },
+  "gate-passed"(epic, { step, sha }, when) {
+    if (epic.gate?.sha !== sha) return;
+    Object.assign(epic.gate, { passed: step, ...when });
+    epic.lastSeam = when;
+    if (step === "epic-review") for (const ticket of epic.tickets.values()) ticket.owesMakeup = false;
+  },
+  "epic-merged"(epic) {
+    epic.merged = true;
+  },
+} satisfies Partial<Folds>;

@@ -1,0 +1,29 @@
+import type { Role, Tier } from "../../agents/roles.js";
+import type { Config } from "../../config/config.js";
+import { type LaneStep, stepsOf } from "./steps.js";
+
+/** The operator's settings, as far as the rules depend on them. */
+export interface Policy {
+  steps: LaneStep[];
+  lanes: number;
+  retryCeiling: number;
+  budget: Config["budget"];
+  roles: Record<Role, { tier?: Tier }>;
+  /** The remote's name in the user's repository, if it has one. */
+  remote: string | undefined;
+  /** `drive --until specs`: only the mature lane runs. */
+  matureOnly: boolean;
+}
+
+export function policyOf(config: Config, matureOnly = false): Policy {
+  const { lanes, retryCeiling, budget, roles, remote } = config;
+  return {
+    steps: stepsOf(config.process, config.forge.kind !== "git"),
+    lanes,
+    retryCeiling,
+    budget,
+    roles,
+    remote,
+    matureOnly,
+  };
+}

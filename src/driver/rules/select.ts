@@ -1,0 +1,136 @@
+import { spentBudget } from "./budget.js";
+import { type Epic, type Ticket, unfinished } from "./epic.js";
+import { overlap, patternsOf } from "./files.js";
+import { mostUrgentFirst } from "./graph.js";
+import { isSetAside } from "./holds.js";
+import { isMaturing, isUnblocked, nextStep } from "./lanes.js";
+import { needsAssessment } from "./mode.js";
+import type { Policy } from "./policy.js";
+import { isCoherencePending, isDelivered, nextGateStep, unresolved } from "./standing.js";
+import { AGENT_STEPS, type Step } from "./steps.js";
+
+/** One step, of a ticket or (null) of the epic itself. */
+export interface Action {
+  ticket: string | null;
+  step: Step;
+}
+
+/** Who is choosing. */
+export interface Seat {
+  run: string;
+  host: string;
+  /** Tickets that someone else has leased. */
+  leased: ReadonlyMap<string, unknown>;
+}
+
+interface View {
+  epic: Epic;
+  policy: Policy;
+  /** Tickets that nothing keeps from their next step, most urgent first. */
+  ready: Ticket[];
+  /** Tickets with a step in flight, on any machine. */
+  running: Ticket[];
+  pending: boolean;
+  /** No merge and no step of the epic's own is in flight. */
+  serialFree: boolean;
+  slotFree: boolean;
+}
+
+const PRIORITIES = [assessMode, mergeTicket, reviewCoherence, openEpicPullRequest, resumeLane, startLane];
+
+/** The most urgent action that the epic allows, or none if it must wait. */
+export function select(epic: Epic, policy: Policy, seat: Seat): Action | undefined {
+  const [action] = candidates(epic, policy, seat);
+  if (!action || epic.greenOn.includes(seat.host)) return action;
+  return epic.running ? undefined : { ticket: null, step: "preflight" };
+}
+
+/** Every action that could start now, most urgent first. Starting one may rule others out. */
+export function candidates(epic: Epic, policy: Policy, seat: Seat): Action[] {
+  if (!isOpen(epic) || epic.capacity || epic.environment) return [];
+  const open = unfinished(epic);
+  const running = open.filter((ticket) => ticket.running);
+  const ours = running.filter((ticket) => ticket.running?.run === seat.run);
+  if (policy.lanes === 1 && (ours.length > 0 || epic.running)) return [];
+  const merging = running.filter((ticket) => ticket.running?.step === "merge");
+  const free = open.filter((ticket) => !ticket.running && !seat.leased.has(ticket.id) && isFree(epic, ticket, policy));
+  const view: View = {
+    epic,
+    policy,
+    running,
+    ready: mostUrgentFirst(epic, policy.matureOnly ? free.filter((ticket) => isMaturing(ticket, policy)) : free),
+    pending: isCoherencePending(epic),
+    serialFree: !epic.running && merging.length === 0,
+    slotFree: ours.filter((ticket) => !merging.includes(ticket)).length < policy.lanes,
+  };
+  const spent = spentBudget(epic, policy);
+  const actions = PRIORITIES.flatMap((rule) => rule(view)).filter(({ step }) => !(spent && AGENT_STEPS[step]));
+  const wasParked = ({ ticket, step }: Action): boolean => ticket === epic.probed?.ticket && step === epic.probed.step;
+  return [...actions.filter(wasParked), ...actions.filter((action) => !wasParked(action))];
+}
+
+function isOpen(epic: Epic): boolean {
+  return epic.signoff !== null && !epic.merged && !epic.paused && !epic.halt;
+}
+
+function isFree(epic: Epic, ticket: Ticket, policy: Policy): boolean {
+  return !ticket.end && !ticket.halt && !isSetAside(ticket) && isUnblocked(epic, ticket, policy);
+}
+
+/** Asked when a merge is selected, and again after its last `verify`. */
+export function mayMerge(epic: Epic, ticket: Ticket, policy: Policy): boolean {
+  return (
+    isOpen(epic) && isFree(epic, ticket, policy) && nextStep(ticket, policy) === "merge" && !isCoherencePending(epic)
+  );
+}
+
+function assessMode({ epic, policy, ready, serialFree, pending }: View): Action[] {
+  return needsAssessment(epic, policy) && ready.length > 0 && serialFree && !pending
+    ? [{ ticket: null, step: "assess" }]
+    : [];
+}
+
+function mergeTicket({ epic, policy, ready, serialFree }: View): Action[] {
+  const mergeable = serialFree ? ready.filter((ticket) => mayMerge(epic, ticket, policy)) : [];
+  return mergeable.map(({ id }) => ({ ticket: id, step: "merge" }));
+}
+
+function reviewCoherence({ epic, serialFree }: View): Action[] {
+  const due = serialFree && epic.unjudged.length > 0 && unresolved(epic).length === 0;
+  return due ? [{ ticket: null, step: "coherence" }] : [];
+}
+
+function openEpicPullRequest({ epic, policy, serialFree }: View): Action[] {
+  const step = nextGateStep(epic);
+  return step && serialFree && !policy.matureOnly && isDelivered(epic) ? [{ ticket: null, step }] : [];
+}
+
+function resumeLane(view: View): Action[] {
+  const { ready, pending, policy } = view;
+  return fitting(
+    view,
+    ready.filter((ticket) => ticket.inLane && !(pending && isMaturing(ticket, policy))),
+  );
+}
+
+function startLane(view: View): Action[] {
+  const { epic, policy, ready, running, pending } = view;
+  if (pending || needsAssessment(epic, policy)) return [];
+  const maturing = (ticket: Ticket): boolean => isMaturing(ticket, policy);
+  const idle = ready.filter((ticket) => !ticket.inLane);
+  const mature = idle.filter(maturing);
+  if (epic.mode === "waterfall" && (ready.some(maturing) || running.some(maturing))) return fitting(view, mature);
+  return fitting(view, [...idle.filter((ticket) => !maturing(ticket)), ...mature]);
+}
+
+/** The next steps of those tickets that have a slot, and whose files no running step holds. */
+function fitting({ policy, running, slotFree }: View, tickets: Ticket[]): Action[] {
+  if (!slotFree) return [];
+  const alone = (ticket: Ticket): boolean => !isMaturing(ticket, policy) && patternsOf(ticket).length === 0;
+  if (running.some(alone)) return [];
+  const taken = running.flatMap(patternsOf);
+  return tickets
+    .filter((ticket) => running.length === 0 || !(alone(ticket) || overlap(patternsOf(ticket), taken)))
+    .map((ticket) => ({ ticket: ticket.id, step: nextStep(ticket, policy) }))
+    .filter(({ step }) => step !== "merge");
+}

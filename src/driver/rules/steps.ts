@@ -1,0 +1,83 @@
+import type { Role, Tier } from "../../agents/roles.js";
+
+/** A ticket's steps in order: the mature lane, then from `implement` the deliver lane. */
+export const LANE_STEPS = [
+  "spec",
+  "spec-review",
+  "plan",
+  "plan-review",
+  "implement",
+  "review",
+  "final-review",
+  "test",
+  "docs",
+  "verify",
+  "open-pr",
+  "pr-review",
+  "checks",
+  "merge",
+] as const;
+
+/** Steps that come before a ticket's next lane step when it needs them. */
+const DETOURS = ["fix", "resolve", "sync"] as const;
+
+const EPIC_STEPS = ["preflight", "assess", "coherence", "base-sync", "epic-verify", "epic-review", "epic-pr"] as const;
+
+export const STEPS = [...LANE_STEPS, ...DETOURS, ...EPIC_STEPS] as const;
+
+export type LaneStep = (typeof LANE_STEPS)[number];
+export type TicketStep = LaneStep | (typeof DETOURS)[number];
+export type Step = (typeof STEPS)[number];
+
+export const STATE_OF = {
+  spec: "needs-spec",
+  "spec-review": "spec-reviewing",
+  plan: "needs-plan",
+  "plan-review": "plan-reviewing",
+  implement: "implementing",
+  review: "implementation-reviewing",
+  "final-review": "implementation-reviewing",
+  test: "testing",
+  docs: "testing",
+  verify: "verifying",
+  "open-pr": "ready-for-child-pr",
+  "pr-review": "child-pr-reviewing",
+  checks: "child-pr-reviewing",
+  merge: "ready-to-merge-child",
+} as const satisfies Record<LaneStep, string>;
+
+export interface AgentStep {
+  role: Role;
+  tier: Tier;
+  /** What happens when the frontier model is unavailable. Without it, the epic parks. */
+  fallback?: "soft" | "deferred";
+}
+
+export const AGENT_STEPS: Partial<Record<Step, AgentStep>> = {
+  assess: { role: "assess", tier: "frontier", fallback: "soft" },
+  spec: { role: "spec", tier: "frontier" },
+  "spec-review": { role: "spec-review", tier: "frontier" },
+  plan: { role: "plan", tier: "frontier", fallback: "soft" },
+  "plan-review": { role: "plan-review", tier: "frontier", fallback: "soft" },
+  implement: { role: "implement", tier: "standard" },
+  review: { role: "review", tier: "capable" },
+  "final-review": { role: "review", tier: "frontier", fallback: "deferred" },
+  test: { role: "test", tier: "standard" },
+  docs: { role: "docs", tier: "fast" },
+  "pr-review": { role: "review", tier: "capable" },
+  fix: { role: "fix", tier: "standard" },
+  resolve: { role: "resolve", tier: "capable" },
+  coherence: { role: "coherence", tier: "frontier" },
+  "epic-review": { role: "epic-review", tier: "frontier" },
+};
+
+/** The steps that a process takes on a forge. */
+export function stepsOf(process: "full" | "light", hosted: boolean): LaneStep[] {
+  const light: LaneStep[] = ["implement", "verify", "open-pr", "pr-review", "checks", "merge"];
+  const steps = process === "light" ? light : [...LANE_STEPS];
+  return steps.filter((step) => hosted || (step !== "open-pr" && step !== "checks"));
+}
+
+export function isBefore(step: LaneStep, other: LaneStep): boolean {
+  return LANE_STEPS.indexOf(step) < LANE_STEPS.indexOf(other);
+}

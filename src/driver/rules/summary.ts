@@ -1,0 +1,64 @@
+import { canonOf } from "./coherence.js";
+import type { Epic, Usage } from "./epic.js";
+import { baseBranch, short } from "./names.js";
+
+export function costOf({ runs, tokens, usd }: Usage): string {
+  const parts = [
+    `${runs} agent run${runs === 1 ? "" : "s"}`,
+    tokens > 0 && `${tokens.toLocaleString("en")} tokens`,
+    usd > 0 && `$${usd.toFixed(2)}`,
+  ];
+  return parts.filter(Boolean).join(", ");
+}
+
+export function oneLine(text: string, limit = 200): string {
+  const line = text.replace(/\s+/g, " ").trim();
+  return line.length > limit ? `${line.slice(0, limit - 1)}…` : line;
+}
+
+/** A Markdown section with a list, or nothing if the list is empty. */
+export function section(title: string, items: string[], limit = 200): string[] {
+  const more = items.length > limit ? [`and ${items.length - limit} more`] : [];
+  return items.length > 0
+    ? [`## ${title}\n\n${[...items.slice(0, limit), ...more].map((item) => `- ${item}`).join("\n")}`]
+    : [];
+}
+
+/** The text of the epic's pull request: the tickets, the canon, the evidence, the flakes and the cost. */
+export function summaryOf(epic: Epic): string {
+  const verdicts = new Map(
+    epic.verdicts.map((entry) => [entry.sha, entry.verdict + (entry.ruling ? `, ruled ${oneLine(entry.ruling)}` : "")]),
+  );
+  const tickets = [...epic.tickets.values()].map(({ id, record, end, mergeSha }) => {
+    const outcome = mergeSha
+      ? `${short(mergeSha)}, ${verdicts.get(mergeSha) ?? "no verdict yet"}`
+      : (end ?? "not merged");
+    return `${id}: ${oneLine(record.title)} (${outcome})`;
+  });
+  const byPeople = epic.verdicts
+    .filter(({ ticket }) => ticket === null)
+    .map(({ sha }) => `${short(sha)} (${verdicts.get(sha)})`);
+  const { gate } = epic;
+  const evidence = gate && [
+    `verify and the epic's review passed on ${short(gate.sha)}, which contains ${baseBranch(epic)} at ${short(gate.base)}.`,
+    `Each merge has a coherence verdict. \`drover log ${epic.id}\` has every step.`,
+  ];
+  return [
+    `# ${epic.id}: ${oneLine(epic.record.title)}`,
+    ...section("Tickets", tickets),
+    ...section("Other commits", byPeople),
+    ...section(
+      "Decisions",
+      canonOf(epic).map(({ id, text }) => `${id}: ${oneLine(text, 500)}`),
+    ),
+    ...section("Evidence", evidence ?? []),
+    ...section(
+      "Flakes",
+      epic.flakes.map(({ ticket, sha }) => `verify failed and then passed on ${short(sha)} (${ticket ?? epic.id})`),
+    ),
+    ...section("Cost", [
+      `In all: ${costOf(epic.usage)}`,
+      ...Object.entries(epic.usageByTier).map(([tier, usage]) => `${tier}: ${costOf(usage)}`),
+    ]),
+  ].join("\n\n");
+}

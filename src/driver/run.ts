@@ -1,0 +1,54 @@
+import pLimit, { type LimitFunction } from "p-limit";
+import type { Config } from "../config/config.js";
+import type { Journal } from "./journal.js";
+import { OwnManifest } from "./manifest.js";
+import type { Ports } from "./ports.js";
+import type { Author } from "./rules/events.js";
+import { baseBranch, epicBranch, ticketBranch } from "./rules/names.js";
+import type { Policy } from "./rules/policy.js";
+
+/** What every part of the driver works with. */
+export interface Setting {
+  ports: Ports;
+  config: Config;
+  policy: Policy;
+}
+
+/** One driver at one epic, from boot to exit. */
+export interface Run extends Setting {
+  id: string;
+  author: Author;
+  journal: Journal;
+  manifest: OwnManifest;
+  /** Whoever means to move the epic branch waits here, so that it stands still from a ticket's last sync to its merge. */
+  epicBranchTurn: LimitFunction;
+  /** The worktrees in which `setup` has passed. */
+  readied: Set<string>;
+  /** What the journal had heard when the epic's branches were last fetched. */
+  fetchedAt: number;
+}
+
+export function newRun(setting: Setting, journal: Journal, kind: "driver" | "worker" = "driver"): Run {
+  const id = setting.ports.id();
+  return {
+    ...setting,
+    id,
+    author: { kind, run: id },
+    journal,
+    manifest: new OwnManifest(setting.ports.host, id, journal.epic.id),
+    epicBranchTurn: pLimit(1),
+    readied: new Set(),
+    fetchedAt: -1,
+  };
+}
+
+export async function fetchBranches(run: Run): Promise<void> {
+  const { epic, heard } = run.journal;
+  await run.ports.remote.fetch([baseBranch(epic), epicBranch(epic), ticketBranch(epic, "")]);
+  run.fetchedAt = heard;
+}
+
+/** Makes sure that the clone has every commit that the journal names. */
+export async function fetchNamed(run: Run): Promise<void> {
+  if (run.fetchedAt !== run.journal.heard) await fetchBranches(run);
+}

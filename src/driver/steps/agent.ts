@@ -1,0 +1,92 @@
+import type { AgentOutcome, AgentResult, Usage } from "../../agents/contract.js";
+import { editsOf } from "../../agents/roles.js";
+import { DroverError } from "../../errors.js";
+import type { Briefing } from "../../prompts/briefing.js";
+import type { Worktree } from "../ports.js";
+import { briefingOf } from "../rules/briefing.js";
+import { ticketOf } from "../rules/epic.js";
+import type { Event } from "../rules/events.js";
+import { artifactPath } from "../rules/names.js";
+import { type Ending, setback } from "../rules/outcomes.js";
+import type { Step } from "../rules/steps.js";
+import { type Casting, castingOf } from "../rules/tiers.js";
+import type { Run } from "../run.js";
+import type { Job } from "./job.js";
+import { posting, setUp, worktreeAt } from "./worktree.js";
+
+interface Request {
+  /** The commit to work at. */
+  at: string;
+  /** The agent's step, where it is not the job's own. */
+  as?: Step;
+  /** `required` on the epic branch's code. On other code a failure is the agent's to see and mend. */
+  setup: "required" | "tried" | "skipped";
+  briefing?: Partial<Briefing>;
+}
+
+export interface Answer {
+  /** There if the agent ran. */
+  worktree?: Worktree;
+  result?: AgentResult;
+  /** There if the status is `done`. */
+  done?: AgentResult;
+  spent: Event[];
+  /** The events for anything that the step does not take for success. */
+  setback(ending: Ending): Event[];
+}
+
+/** Runs the step's agent, fresh, in the job's worktree. */
+export async function askAgent(run: Run, job: Job, request: Request): Promise<Answer> {
+  const { ports, config, policy, journal } = run;
+  const casting = castingOf(journal.epic, policy, job.ticket, request.as ?? job.step);
+  const told = briefingOf(journal.epic, policy, casting.role, job.ticket);
+  const answerOf = (outcome: AgentOutcome): Answer => ({
+    spent: [],
+    setback: (ending) => setback(ending, casting, outcome),
+  });
+
+  const worktree = await worktreeAt(run, job, request.at);
+  const setup = request.setup === "skipped" ? undefined : await setUp(run, job, worktree, request.at);
+  const usage = { tokens: 0, usd: 0 };
+  if (setup?.kind === "stopped" || setup?.kind === "environment") return answerOf({ ...setup, usage });
+  if (setup?.kind === "failed" && request.setup === "required") {
+    return answerOf({ kind: "environment", error: `setup fails on the epic branch:\n${setup.output}`, usage });
+  }
+
+  const briefing: Briefing = { ...told, verify: config.verify, ...request.briefing };
+  if (briefing.artifactPath && job.ticket)
+    await worktree.provide(briefing.artifactPath, ticketOf(journal.epic, job.ticket).draft);
+  briefing.artifacts = briefing.ticket && (await artifactsOf(run, worktree, briefing.ticket.id));
+  const start = editsOf(casting.role) === "nothing" ? null : request.at;
+  const outcome = await ports.workers.agent(briefing, casting, posting(run, job, worktree, start));
+  const result = outcome.kind === "result" ? outcome.result : undefined;
+  if (result?.status === "done" && outcome.usage.usd === null && config.budget.usd !== undefined)
+    throw unpriced(casting);
+  return {
+    ...answerOf(outcome),
+    worktree,
+    result,
+    done: result?.status === "done" ? result : undefined,
+    spent: outcome.kind === "environment" ? [] : [spending(run, job.ticket, casting, outcome.usage)],
+  };
+}
+
+export function spending({ config }: Run, ticket: string | null, casting: Casting, { tokens, usd }: Usage): Event {
+  const model = config.roles[casting.role].agent.models[casting.tier];
+  return { type: "spent", ticket, ...casting, model, tokens, usd: usd ?? 0 };
+}
+
+async function artifactsOf(run: Run, worktree: Worktree, ticket: string): Promise<Briefing["artifacts"]> {
+  const artifacts = [];
+  for (const kind of ["spec", "plan"] as const) {
+    const path = artifactPath(run.config.artifacts, run.journal.epic, ticket, kind);
+    const text = await worktree.read(path);
+    if (text) artifacts.push({ kind, path, text });
+  }
+  return artifacts;
+}
+
+function unpriced({ role }: Casting): DroverError {
+  const message = `drover.yaml sets budget.usd, but the agent of the role ${role} reports no cost.`;
+  return new DroverError("usage", message, "Have it report usage.usd, or use budget.tokens or budget.runs.");
+}

@@ -1,0 +1,70 @@
+import { BranchMovedError, type Change } from "../journal.js";
+import { joinPush } from "../pushes.js";
+import { ticketOf } from "../rules/epic.js";
+import type { Event, EventOf } from "../rules/events.js";
+import { ticketBranch } from "../rules/names.js";
+import { type Dispatch, type Ending, isCurrent } from "../rules/outcomes.js";
+import type { Run } from "../run.js";
+
+/** A dispatch in flight. The signal asks it to stop, and save its work. */
+export interface Job extends Dispatch {
+  signal: AbortSignal;
+}
+
+export interface TicketJob extends Job {
+  ticket: string;
+}
+
+export type Work = Omit<EventOf<"committed">, "type" | "ticket">;
+
+/** Appends how the job ended. If it is no longer current, only what it `spent` is recorded, and the answer is false. */
+export async function conclude(
+  { journal, author, policy }: Run,
+  job: Dispatch,
+  decide: (ending: Ending) => Change,
+  spent: Event[] = [],
+): Promise<boolean> {
+  let current = false;
+  await journal.append(author, (epic) => {
+    current = isCurrent(epic, job);
+    const change = current ? decide({ ...job, epic, policy }) : [];
+    return Array.isArray(change) ? [...spent, ...change] : { ...change, events: [...spent, ...change.events] };
+  });
+  return current;
+}
+
+/** `conclude`, and move the ticket's branch to the work in the same push. What a person pushed meanwhile is merged in. */
+export async function concludeWithWork(
+  run: Run,
+  job: Dispatch & { ticket: string },
+  work: Work | undefined,
+  decide: (ending: Ending) => Event[],
+  spent: Event[] = [],
+): Promise<void> {
+  if (!work) return void (await conclude(run, job, decide, spent));
+  const { ticket } = job;
+  const move = {
+    branch: ticketBranch(run.journal.epic, ticket),
+    from: ticketOf(run.journal.epic, ticket).head,
+    to: work.head,
+  };
+  const commits: Event[] = [{ type: "committed", ticket, ...work }];
+  for (;;) {
+    try {
+      const change = (ending: Ending): Change => ({ events: [...decide(ending), ...commits], moves: [move] });
+      if (!(await conclude(run, job, change, spent))) await keepAside(run, ticket, work.head);
+      return;
+    } catch (error) {
+      if (!(error instanceof BranchMovedError)) throw error;
+      const joined = await joinPush(run, move.to, error.tip);
+      if (joined.head !== move.to) commits.push({ type: "committed", ticket, ...joined });
+      Object.assign(move, { from: error.tip, to: joined.head });
+    }
+  }
+}
+
+/** Work that the journal has no more use for is still not thrown away. */
+export async function keepAside({ ports, id }: Run, ticket: string, sha: string): Promise<void> {
+  const where = await ports.history.keep(`${id}/${ticket}`, sha);
+  ports.report({ type: "note", text: `${ticket} has moved on. Its unrecorded work is kept as ${where}.` });
+}

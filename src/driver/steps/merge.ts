@@ -1,0 +1,95 @@
+import { audit } from "../audit.js";
+import { BranchMovedError, type Change } from "../journal.js";
+import { pullInputs } from "../observe.js";
+import { headOf, ticketOf } from "../rules/epic.js";
+import type { Event } from "../rules/events.js";
+import { newFeedback } from "../rules/feedback.js";
+import { commitLine, epicBranch, ticketBranch } from "../rules/names.js";
+import { type Ending, ended, passed } from "../rules/outcomes.js";
+import { mayMerge } from "../rules/select.js";
+import type { Run } from "../run.js";
+import { conclude, concludeWithWork, type TicketJob, type Work } from "./job.js";
+import { unverified, verifyCommit } from "./verify.js";
+import { worktreeName } from "./worktree.js";
+
+/** The ticket's branch with the epic branch merged in, or nothing if it has it already. */
+async function synced(run: Run, id: string, base: string): Promise<Work | undefined> {
+  const ticket = ticketOf(run.journal.epic, id);
+  if (ticket.base === base) return undefined;
+  const message = `Merge ${epicBranch(run.journal.epic)} into ${id}`;
+  const { sha, conflicts } = await run.ports.history.merge(headOf(ticket), base, message);
+  return { head: sha, base, by: "sync", conflicts };
+}
+
+/** Before more work on a branch that is older than its plan. */
+export async function sync(run: Run, job: TicketJob): Promise<void> {
+  await run.ports.worktrees.remove(run.id, worktreeName(job.ticket));
+  await concludeWithWork(run, job, await synced(run, job.ticket, headOf(run.journal.epic)), passed);
+}
+
+/** Syncs, verifies and merges. What is merged is the tree that passed, and it lands in one push with its record. */
+export function merge(run: Run, job: TicketJob): Promise<void> {
+  return run.epicBranchTurn(async () => {
+    const { ticket } = job;
+    const base = headOf(run.journal.epic);
+    const before = { ...ticketOf(run.journal.epic, ticket) };
+    const work = await synced(run, ticket, base);
+    const head = work?.head ?? headOf(before);
+    if (work?.conflicts.length) {
+      return concludeWithWork(run, job, work, () => [
+        ended(job, "stopped", `Conflicts in ${work.conflicts.join(", ")}.`),
+      ]);
+    }
+
+    const proof: Event[] = [];
+    if (before.verified !== head) {
+      const outcome = await verifyCommit(run, job, head);
+      if (outcome.kind !== "passed") return concludeWithWork(run, job, work, (ending) => unverified(ending, outcome));
+      proof.push({ type: "verified", ticket, sha: head, flake: outcome.flake });
+    }
+    const putOff = (...more: Event[]): Promise<void> =>
+      concludeWithWork(run, job, work, () => [
+        ...proof,
+        ended(job, "stopped", "Something changed before the merge."),
+        ...more,
+      ]);
+
+    // People may have acted while it was verified.
+    const tips = await run.journal.refresh();
+    await audit(run, tips);
+    await pullInputs(run, run.journal, run.author);
+    const branch = ticketBranch(run.journal.epic, ticket);
+    if (tips.get(branch) !== before.head) return putOff();
+    if (await hasNewFeedback(run, ticket)) return putOff({ type: "moved", ticket, to: "checks" });
+
+    const message = `${commitLine(`Merge ${ticket}: ${before.record.title}`)}\n\nDrover-Ticket: ${ticket}`;
+    const sha = await run.ports.history.commit(head, [base, head], message);
+    let allowed = true;
+    const land = ({ epic, policy }: Ending): Change => {
+      allowed = epic.head === base && mayMerge(epic, ticketOf(epic, ticket), policy);
+      if (!allowed) return [];
+      const committed: Event[] = work ? [{ type: "committed", ticket, ...work }] : [];
+      return {
+        events: [...committed, ...proof, ended(job, "passed", ""), { type: "merged", ticket, sha, found: false }],
+        moves: [
+          { branch: epicBranch(epic), from: base, to: sha },
+          { branch, from: before.head, to: head },
+        ],
+      };
+    };
+    try {
+      await conclude(run, job, land);
+    } catch (error) {
+      if (!(error instanceof BranchMovedError)) throw error;
+      allowed = false;
+    }
+    if (!allowed) await putOff();
+  });
+}
+
+async function hasNewFeedback({ ports, journal }: Run, id: string): Promise<boolean> {
+  const ticket = ticketOf(journal.epic, id);
+  if (!ports.forge || !ticket.pullRequest) return false;
+
+  return newFeedback(ticket, await ports.forge.pullRequest(ticket.pullRequest.number)).length > 0;
+}

@@ -1,0 +1,65 @@
+import { DroverError, messageOf } from "../../errors.js";
+import { BranchMovedError } from "../journal.js";
+import { known } from "../rules/epic.js";
+import { ended } from "../rules/outcomes.js";
+import type { Step } from "../rules/steps.js";
+import { fetchNamed, type Run } from "../run.js";
+import { openEpicPullRequest, reviewEpic, syncBase, verifyEpic } from "./gate.js";
+import { conclude, type Job, type TicketJob } from "./job.js";
+import { assess, reviewCoherence } from "./judge.js";
+import { merge, sync } from "./merge.js";
+import { preflight } from "./preflight.js";
+import { awaitChecks, openPullRequest } from "./pull-request.js";
+import { review } from "./review.js";
+import { verify } from "./verify.js";
+import { writeArtifact } from "./write-artifact.js";
+import { writeCode } from "./write-code.js";
+
+type Performer<J> = (run: Run, job: J) => Promise<unknown>;
+
+function ofTicket(performer: Performer<TicketJob>): Performer<Job> {
+  return (run, job) => performer(run, { ...job, ticket: known(job.ticket, `a ticket for ${job.step}`) });
+}
+
+const PERFORMERS: Record<Step, Performer<Job>> = {
+  preflight,
+  assess,
+  spec: ofTicket(writeArtifact),
+  "spec-review": ofTicket(review),
+  plan: ofTicket(writeArtifact),
+  "plan-review": ofTicket(review),
+  sync: ofTicket(sync),
+  implement: ofTicket(writeCode),
+  review: ofTicket(review),
+  fix: ofTicket(writeCode),
+  "final-review": ofTicket(review),
+  test: ofTicket(writeCode),
+  docs: ofTicket(writeCode),
+  verify: ofTicket(verify),
+  "open-pr": ofTicket(openPullRequest),
+  "pr-review": ofTicket(review),
+  checks: ofTicket(awaitChecks),
+  resolve: ofTicket(writeCode),
+  merge: ofTicket(merge),
+  coherence: reviewCoherence,
+  "base-sync": syncBase,
+  "epic-verify": verifyEpic,
+  "epic-review": reviewEpic,
+  "epic-pr": openEpicPullRequest,
+};
+
+/** Does the step, and appends how it ended. It throws only what must end the run. */
+export async function perform(run: Run, job: Job): Promise<void> {
+  try {
+    await fetchNamed(run);
+    await PERFORMERS[job.step](run, job);
+    run.manifest.setJob(job.dispatch, null);
+  } catch (error) {
+    if (error instanceof DroverError && error.code !== "failure") throw error;
+    if (error instanceof BranchMovedError)
+      return void (await conclude(run, job, () => [ended(job, "stopped", error.message)]));
+    // A full disk or a locked signing key is no fault of the ticket's. The step stays open, so the next boot saves its work.
+    const why = error instanceof DroverError ? `${error.message}\n${error.hint}` : messageOf(error);
+    await run.journal.append(run.author, () => [{ type: "environment-failed", error: why }]);
+  }
+}

@@ -1,0 +1,49 @@
+import { DroverError } from "../../errors.js";
+import type { Change } from "../journal.js";
+import type { Tips } from "../ports.js";
+import type { Epic } from "../rules/epic.js";
+import type { Event } from "../rules/events.js";
+import { baseBranch, epicBranch } from "../rules/names.js";
+import { passed } from "../rules/outcomes.js";
+import { fetchBranches, type Run } from "../run.js";
+import { conclude, type Job } from "./job.js";
+import { unverified, verifyCommit } from "./verify.js";
+
+export function baseTip(epic: Epic, tips: Tips): string {
+  const tip = tips.get(baseBranch(epic));
+  if (tip) return tip;
+  throw new DroverError(
+    "failure",
+    `The remote has no branch ${baseBranch(epic)}, the base of ${epic.id}.`,
+    "Push it again.",
+  );
+}
+
+/** Proves the branch green on this host before any spend. It is cut only then, so that a fix to a red base reaches it. */
+export async function preflight(run: Run, job: Job): Promise<void> {
+  const { journal, ports } = run;
+  const tips = await journal.refresh();
+  await fetchBranches(run);
+  const branch = epicBranch(journal.epic);
+  const existing = tips.get(branch);
+  const sha = journal.epic.head ?? existing ?? baseTip(journal.epic, tips);
+  // A branch that a person began is cut where it left the base, and the audit finds their commits.
+  const cut = journal.epic.head
+    ? undefined
+    : ((existing && (await ports.history.commonAncestor(existing, baseTip(journal.epic, tips)))) ?? sha);
+
+  const outcome = await verifyCommit(run, job, sha);
+  await conclude(run, job, (ending): Change => {
+    if (outcome.kind !== "passed") return unverified(ending, outcome);
+    const events: Event[] = [
+      { type: "verified", ticket: null, sha, flake: outcome.flake },
+      { type: "green", host: ports.host.name, sha },
+      ...passed(ending),
+    ];
+    if (!cut) return events;
+    return {
+      events: [{ type: "branch-set", sha: cut }, ...events],
+      moves: existing ? [] : [{ branch, from: null, to: cut }],
+    };
+  });
+}

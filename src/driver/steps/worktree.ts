@@ -1,0 +1,48 @@
+import type { ShellOutcome } from "../../workers/contract.js";
+import type { ManifestJob } from "../manifest.js";
+import type { Posting, Worktree } from "../ports.js";
+import type { Run } from "../run.js";
+import type { Job } from "./job.js";
+
+export type Site = Omit<Job, "step"> & Pick<ManifestJob, "step">;
+
+export function worktreeName(ticket: string | null): string {
+  return ticket === null ? "epic" : `ticket-${ticket}`;
+}
+
+/** The job's worktree, at the commit. One that is not `fresh` keeps its ignored files, such as what `setup` installed. */
+export async function worktreeAt(run: Run, { ticket }: Site, sha: string, fresh = false): Promise<Worktree> {
+  const name = worktreeName(ticket);
+  const found = fresh ? undefined : run.ports.worktrees.find(run.id, name);
+  if (found) {
+    await found.reset(sha);
+    return found;
+  }
+  run.readied.delete(name);
+  return run.ports.worktrees.create(run.id, name, sha);
+}
+
+/** Runs `setup`, unless it has passed in this worktree. */
+export async function setUp(run: Run, job: Site, worktree: Worktree, sha: string): Promise<ShellOutcome> {
+  const name = worktreeName(job.ticket);
+  if (!run.config.setup || run.readied.has(name)) return { kind: "passed" };
+  const outcome = await run.ports.workers.shell("setup", run.config.setup, posting(run, job, worktree));
+  if (outcome.kind === "passed") {
+    await worktree.spareUntracked();
+    run.readied.add(name);
+  }
+  await worktree.reset(sha);
+  return outcome;
+}
+
+/** `start` is given for a worker whose edits a successor should save. */
+export function posting(run: Run, job: Site, worktree: Worktree, start: string | null = null): Posting {
+  const { ticket, step, dispatch, signal } = job;
+  return {
+    epic: run.journal.epic.id,
+    dispatch,
+    signal,
+    worktree: worktree.path,
+    enlist: (worker) => run.manifest.setJob(dispatch, { ticket, step, dispatch, worker, start }),
+  };
+}

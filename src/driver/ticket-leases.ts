@@ -1,0 +1,62 @@
+import type { HeldLease } from "../leases/hold.js";
+import { claimOf, hold, release } from "./hold.js";
+import { ticketOf } from "./rules/epic.js";
+import type { EventOf } from "./rules/events.js";
+import { isSetAside } from "./rules/holds.js";
+import { ticketUnit } from "./rules/names.js";
+import type { Run } from "./run.js";
+import { worktreeName } from "./steps/worktree.js";
+
+export interface Holder {
+  agent: string;
+  /** A run of Drover's, which is worth waiting for, unlike a person who works by hand. */
+  isRun: boolean;
+}
+
+/** The tickets that a run has leased, each for as long as its lane lasts. */
+export class TicketLeases {
+  /** Tickets found to be leased by someone else. */
+  readonly leased = new Map<string, Holder>();
+  private readonly held = new Map<string, HeldLease>();
+
+  constructor(private readonly run: Run) {}
+
+  /** The ticket's ownership event, or undefined if someone else has it. */
+  async claim(ticket: string): Promise<EventOf<"ticket-owned"> | undefined> {
+    if (this.held.get(ticket)?.signal.aborted) await this.release(ticket, "LOST");
+    const held = this.held.get(ticket) ?? (await hold(this.run, ticketUnit(this.run.journal.epic, ticket)));
+    if (held.outcome === "granted") {
+      this.held.set(ticket, held);
+      return { type: "ticket-owned", ticket, ...(await claimOf(this.run, held)) };
+    }
+    const [holder] = held.outcome === "conflict" ? held.holders : [];
+    const agent = holder?.agent ?? `The lease store (${"reason" in held ? held.reason : held.outcome})`;
+    this.leased.set(ticket, { agent, isRun: holder?.metadata.run !== undefined });
+    return undefined;
+  }
+
+  /** Gives up the lease and the worktree of each ticket whose lane has ended or stopped, other than the `busy` ones. */
+  async closeOut(busy: (ticket: string) => boolean): Promise<void> {
+    for (const id of [...this.held.keys()]) {
+      const ticket = ticketOf(this.run.journal.epic, id);
+      if (busy(id) || (ticket.inLane && !ticket.end && !ticket.halt && !isSetAside(ticket))) continue;
+      await this.release(id, ticket.end?.toUpperCase() ?? "RESUMABLE");
+      if (!this.run.journal.epic.environment) await this.run.ports.worktrees.remove(this.run.id, worktreeName(id));
+    }
+  }
+
+  async releaseAll(): Promise<void> {
+    for (const id of [...this.held.keys()]) await this.release(id, "RESUMABLE");
+  }
+
+  /** Stops renewing, and writes nothing. */
+  async stopAll(): Promise<void> {
+    await Promise.all([...this.held.values()].map((held) => held.stop()));
+  }
+
+  private async release(ticket: string, reason: string): Promise<void> {
+    const held = this.held.get(ticket);
+    this.held.delete(ticket);
+    if (held) await release(this.run, held, reason);
+  }
+}
