@@ -9,5 +9,7 @@ export const COMMANDS = new Map<string, Loader>([
   // Driving
   // Leases
   ["lease", () => import("./lease.js")],
+  ["serve", () => import("./serve.js")],
   // Forks
+  ["forks", () => import("./forks.js")],
 ]);

@@ -8,6 +8,10 @@ const SUBCOMMANDS = new Map<string, Loader>([
   // Holding
   // Looking
   // Operating
+  // Evidence
+  ["export", () => import("./lease/export.js")],
+  ["verify", () => import("./lease/verify.js")],
+  ["audit", () => import("./lease/audit.js")],
 ]);
 
 // Only the subcommand that is named is loaded: shell loops call this often.

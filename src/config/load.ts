@@ -4,7 +4,7 @@ import { ROLES, type Role, type Tier } from "../agents/roles.js";
 import { DroverError } from "../errors.js";
 import { readOverrides } from "../prompts/overrides.js";
 import type { AgentConfig, Config } from "./config.js";
-import { type ConfigFile, configSchema, leaseSettingsSchema } from "./schema.js";
+import { type ConfigFile, configSchema, forkSettingsSchema, leaseSettingsSchema } from "./schema.js";
 import { readTextFile } from "./text-file.js";
 import { MAX_YAML_KIB, parseYaml } from "./yaml.js";
 
@@ -51,6 +51,12 @@ export async function loadConfig(root: string): Promise<Config> {
 export async function loadLeaseSettings(root: string): Promise<Pick<Config, "leases" | "remote">> {
   const { leases, remote } = parseYaml(readConfigFile(root) ?? "", leaseSettingsSchema, CONFIG_FILE);
   return { leases: rootedAddress(leases, root), remote };
+}
+
+/** All that the `forks` commands need. */
+export async function loadForkSettings(root: string): Promise<Pick<Config, "forge" | "forks" | "remote">> {
+  const { forge, forks, remote } = parseYaml(readConfigFile(root) ?? "", forkSettingsSchema, CONFIG_FILE);
+  return { forge, forks, remote };
 }
 
 export function readConfigFile(root: string): string | undefined {

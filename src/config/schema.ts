@@ -101,4 +101,10 @@ export const leaseSettingsSchema = mapping(
   { shared: true },
 );
 
+/** The same for the `forks` commands. */
+export const forkSettingsSchema = mapping(
+  { ...each(Object.keys(keys), z.unknown().optional()), remote: keys.remote, forge: keys.forge, forks: keys.forks },
+  { shared: true },
+);
+
 export type ConfigFile = z.output<typeof configSchema>;

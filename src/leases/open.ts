@@ -28,6 +28,10 @@ export interface OpenOptions {
 /** Each kind of store is loaded only when its address is used. */
 const STORES: [address: RegExp, load: () => Promise<StoreModule>][] = [
   [/^git($|[+#])/, () => import("./stores/git/store.js")],
+  [/^aisp($|[+#])/, () => import("./stores/aisp/store.js")],
+  [/^sqlite:/, () => import("./stores/sql/sqlite.js")],
+  [/^postgres(ql)?:\/\//, () => import("./stores/sql/postgres.js")],
+  [/^https?:\/\//, () => import("./stores/http/store.js")],
   [/^none$/, () => import("./stores/none.js")],
 ];
 

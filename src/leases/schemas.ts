@@ -4,7 +4,7 @@ import { isId, isMetadata, isReason, LONGEST_TTL_MS } from "./limits.js";
 import type { Command, Proof } from "./rules/commands.js";
 import { EVENT_TYPES, type LeaseEvent } from "./rules/events.js";
 import { MEMBER_STATUSES, TRUST_TIERS } from "./rules/roster.js";
-import type { Settings, SettingsChange } from "./rules/settings.js";
+import type { Caps, Settings, SettingsChange } from "./rules/settings.js";
 import type { Grant } from "./rules/state.js";
 
 const id = z.string().refine(isId, "must be 1 to 200 characters, without control characters");
@@ -45,6 +45,8 @@ const caps = z.strictObject({
   unitCaps: z.array(z.strictObject({ pattern: id, cap: positive })).max(100),
   agentCap: positive.nullable(),
 });
+
+export const capsSchema: z.ZodType<Caps> = caps;
 
 const adjustable = caps.extend({
   shards: positive.max(256),

@@ -30,6 +30,13 @@ export interface Contention {
   latencyMs?: number;
   /** The units with the most conflicts, most first. */
   contended: { unit: string; conflicts: number }[];
+  /** From a service: whether its evidence reaches the repository. */
+  auditability?: Auditability;
+}
+
+export interface Auditability {
+  state: "ok" | "degraded" | "off";
+  why: string;
 }
 
 /**

@@ -4,7 +4,11 @@ import { type Location, nameOf } from "./location.js";
 
 /** Git failed, and the cache may be why. A new cache is tried before this reaches the caller. */
 export class GitFault extends DroverError {
-  constructor(location: Location, doing: string, why: string) {
+  constructor(
+    readonly location: Location,
+    doing: string,
+    readonly why: string,
+  ) {
     const hint = "Check the address, the network and your rights on the remote. Then send the same request again.";
     super("unavailable", `Cannot ${doing} the lease store at ${nameOf(location)}: ${why.trim()}`, hint);
   }

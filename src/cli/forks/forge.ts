@@ -1,0 +1,39 @@
+import type { Command } from "commander";
+import type { Config } from "../../config/config.js";
+import type { Forge } from "../../forges/contract.js";
+
+export interface ForgeOptions {
+  repo?: string;
+  apiUrl?: string;
+}
+
+export function withForgeOptions(command: Command): Command {
+  return command
+    .option("--repo <owner/name>", "the GitHub repository (default: from drover.yaml, else this one's remote)")
+    .option("--api-url <url>", "the root of GitHub's API, for GitHub Enterprise Server");
+}
+
+/** What drover.yaml says of forks, or the defaults where there is no repository or no file. */
+export async function forkSettings(): Promise<Pick<Config, "forge" | "forks" | "remote">> {
+  const [{ findCheckout }, { loadForkSettings }] = await Promise.all([
+    import("../../git/checkout.js"),
+    import("../../config/load.js"),
+  ]);
+  const checkout = await findCheckout(process.cwd()).catch(() => undefined);
+  return loadForkSettings(checkout?.root ?? process.cwd());
+}
+
+/** GitHub is the only hosted forge, so these commands ask it even where the driver uses plain git. */
+export async function gitHubForge({ repo, apiUrl }: ForgeOptions): Promise<Forge> {
+  const [{ findCheckout, remoteOf }, { gitHubAddress }, { openGitHubForge }, { systemClock }] = await Promise.all([
+    import("../../git/checkout.js"),
+    import("../../hosting/github-address.js"),
+    import("../../forges/github/forge.js"),
+    import("../../clock.js"),
+  ]);
+  const { forge, remote } = await forkSettings();
+  const configured = forge.kind === "github" ? forge : undefined;
+  const wanted = { repo: repo ?? configured?.repo, url: apiUrl ?? configured?.url };
+  const remoteUrl = wanted.repo === undefined ? remoteOf(await findCheckout(process.cwd()), remote).url : "";
+  return openGitHubForge(gitHubAddress(wanted, remoteUrl), systemClock);
+}

@@ -1,0 +1,94 @@
+import { once } from "node:events";
+import type { Command } from "commander";
+import type { Logger } from "pino";
+import { systemClock } from "../clock.js";
+import { DroverError, messageOf } from "../errors.js";
+import type { EvidenceSchedule } from "../leases/evidence/schedule.js";
+import type { Store } from "../leases/store.js";
+import { durationMs, limit, orNull, wholeNumber } from "./lease/options.js";
+import { example, printResult } from "./output.js";
+
+const DEFAULT_STORE = "sqlite:drover-leases.db";
+const DEFAULT_RATE = 1000;
+
+interface Options {
+  store?: string;
+  host: string;
+  port: number;
+  rate?: number | "none";
+  evidence?: string;
+  evidenceEvery: number;
+}
+
+export function register(program: Command): void {
+  program
+    .command("serve")
+    .description("serve a lease store over HTTP, making the store if there is none")
+    .option("--store <address>", `the store to serve (default: DROVER_STORE, else ${DEFAULT_STORE})`)
+    .option("--host <host>", "where to listen; anything but loopback needs a roster", "127.0.0.1")
+    .option("--port <n>", "0 takes any free port", wholeNumber(0, 65_535), 7423)
+    .option("--rate <n>", `requests a second from one address (default: ${DEFAULT_RATE}; on loopback, none)`, limit(1))
+    .option("--evidence <address>", "commit evidence packs to git (this repository's remote) or to git+URL")
+    .option("--evidence-every <duration>", "how often", durationMs, 600_000)
+    .addHelpText("after", example("drover serve", "drover serve --store postgres://db/leases --evidence git"))
+    .action(serve);
+}
+
+async function serve(options: Options, command: Command): Promise<void> {
+  const address = options.store ?? (process.env.DROVER_STORE || DEFAULT_STORE);
+  if (!/^(sqlite:|postgres|git)/.test(address)) {
+    const hint = `Name a SQLite, PostgreSQL or git store, such as --store ${DEFAULT_STORE}.`;
+    throw new DroverError("usage", "A service cannot stand before that kind of store.", hint);
+  }
+  const [{ pino, destination }, { openStoreAt }, { isLoopback }, { startService }] = await Promise.all([
+    import("pino"),
+    import("../leases/open.js"),
+    import("../leases/service/http.js"),
+    import("../leases/service/server.js"),
+  ]);
+  const log = pino(destination({ fd: 2, sync: true }));
+  const startEvidence = await evidenceStarter(options, log);
+  const store = await openStoreAt(address, { create: true });
+  const evidence = startEvidence(store);
+  try {
+    const { host, port, rate = isLoopback(host) ? "none" : DEFAULT_RATE } = options;
+    const settings = { host, port, requestsPerSecond: orNull(rate), log, clock: systemClock };
+    const service = await startService(store, { ...settings, auditability: evidence.auditability });
+    const stopped = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
+    printResult(command, { url: service.url }, service.url);
+    await stopped;
+    log.info("Draining.");
+    await service.drain();
+  } finally {
+    await evidence.stop();
+    await store.close();
+  }
+}
+
+/** Checks the options before a store is made. */
+async function evidenceStarter(
+  { evidence, evidenceEvery }: Options,
+  log: Logger,
+): Promise<(store: Store) => EvidenceSchedule> {
+  const { NO_EVIDENCE, scheduleEvidence } = await import("../leases/evidence/schedule.js");
+  if (evidence === undefined) return () => NO_EVIDENCE;
+  if (evidenceEvery < 1000 || evidenceEvery > 7 * 86_400_000) {
+    throw new DroverError("usage", "--evidence-every must be from 1s to 7d.", "Try 10m.");
+  }
+  const [{ commitEvidence, locateEvidence }, { leasesOn }] = await Promise.all([
+    import("../leases/evidence/commit.js"),
+    import("../leases/leases.js"),
+  ]);
+  const target = await locateEvidence(evidence, {});
+  return (store) => {
+    const commit = (): Promise<boolean> =>
+      commitEvidence(leasesOn(store, systemClock), target).then(
+        () => true,
+        (error: unknown) => {
+          log.error(messageOf(error));
+          return false;
+        },
+      );
+    return scheduleEvidence(commit, evidenceEvery, systemClock);
+  };
+}

@@ -1,0 +1,63 @@
+import type { z } from "zod";
+import { systemClock } from "../../../clock.js";
+import { DroverError, messageOf } from "../../../errors.js";
+import { errorSchema } from "../../service/api.js";
+import type { Connection, Request, Response } from "./connection.js";
+
+/** With their pauses these take about a second, which rides out a replica's death but does not hide an outage. */
+const SENDS = 6;
+const FIRST_PAUSE_MS = 40;
+const NO_RESPONSE = 599;
+
+/** `requestOf` is called for each send: a signature is good only once. */
+export type Call = <T>(requestOf: () => Request, answer: z.ZodType<T>) => Promise<T>;
+
+/** Settles an unknown outcome by sending the same request again, until `timeoutMs` has passed. */
+export function caller(connection: Connection, name: string, timeoutMs: number): Call {
+  return async (requestOf, answer) => {
+    const deadline = systemClock.monotonic() + timeoutMs;
+    // The first send leaves time for another, in case only its reply is lost.
+    let waitMs = Math.ceil(timeoutMs / 2);
+    for (let failures = 0; ; ) {
+      const response = await connection.send(requestOf(), waitMs).catch(noResponse);
+      const isThrottled = response.status === 429;
+      if (!isThrottled && response.status < 500) return answerIn(response, answer, name);
+      const pauseMs = (isThrottled ? 1000 : FIRST_PAUSE_MS * 2 ** failures++) * (0.5 + Math.random());
+      waitMs = Math.floor(deadline - systemClock.monotonic() - pauseMs);
+      if (failures === SENDS || waitMs <= 0) throw errorIn(response, name);
+      await systemClock.sleep(pauseMs);
+    }
+  };
+}
+
+function noResponse(error: unknown): Response {
+  return { status: NO_RESPONSE, text: messageOf(error instanceof AggregateError ? error.errors[0] : error) };
+}
+
+function answerIn<T>(response: Response, schema: z.ZodType<T>, name: string): T {
+  const parsed = schema.safeParse(jsonIn(response));
+  if (parsed.success) return parsed.data;
+  throw errorIn(response, name);
+}
+
+function errorIn(response: Response, name: string): DroverError {
+  if (response.status === NO_RESPONSE) {
+    const hint = "Check that `drover serve` is running there, then send the same request again.";
+    return new DroverError("unavailable", `Cannot reach the lease service at ${name}: ${response.text}.`, hint);
+  }
+  const error = errorSchema.safeParse(jsonIn(response)).data?.error;
+  if (!error) {
+    const message = `${name} did not answer as a lease service of this version does (HTTP ${response.status}).`;
+    return new DroverError("unavailable", message, "Check the address, and that Drover is up to date.");
+  }
+  const isOurFault = response.status === 400 || response.status === 413;
+  return new DroverError(isOurFault ? "usage" : "unavailable", `${name}: ${error.message}`, error.hint);
+}
+
+function jsonIn({ text }: Response): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,54 @@
+import type { z } from "zod";
+import { DroverError } from "../../../errors.js";
+import { signCommand } from "../../identity.js";
+import { type Answers, type Command, isRead } from "../../rules/commands.js";
+import { OPERATIONS, REPORTS } from "../../service/api.js";
+import type { Store, StoreOptions } from "../../store.js";
+import { caller } from "./call.js";
+import { Connection, type Request } from "./connection.js";
+
+/** Also the most by which this clock may be behind the service's. */
+const SIGNATURE_LIFE_MS = 10 * 60_000;
+
+/** A client of `drover serve`. It cannot create a store: the service has made its own. */
+export async function openStore(address: string, { identity, timeoutMs, clock }: StoreOptions): Promise<Store> {
+  if (!URL.canParse(address)) {
+    throw new DroverError("usage", "The service's address is not a URL.", "Use the one that `drover serve` printed.");
+  }
+  const url = new URL(address);
+  const connection = new Connection(url);
+  const call = caller(connection, url.origin, timeoutMs);
+  let storeId: string | undefined;
+
+  async function submit<C extends Command>(command: C, key?: string): Promise<Answers[C["op"]]> {
+    const answer = OPERATIONS[command.op].answer as z.ZodType as z.ZodType<Answers[C["op"]]>;
+    const { op, ...fields } = command;
+    if (isRead(command)) return call(() => get(op, fields), answer);
+    if (identity) storeId ??= (await submit({ op: "settings" })).settings.storeId;
+    const requestOf = (): Request => {
+      const deadline = clock.now() + SIGNATURE_LIFE_MS;
+      const proof = identity && storeId ? signCommand(command, identity, { storeId, deadline }).proof : undefined;
+      return { method: "POST", path: `/v1/${op}`, body: JSON.stringify({ ...fields, keyHash: undefined, key, proof }) };
+    };
+    return call(requestOf, answer);
+  }
+
+  return {
+    submit,
+    async *history({ after, since }) {
+      for (let more = true; more; ) {
+        const reply = await call(() => get("history", { after, since }), REPORTS.history.answer);
+        yield* reply.pages;
+        after = reply.pages.at(-1)?.cursor;
+        more = reply.more;
+      }
+    },
+    contention: (since) => call(() => get("contention", { since }), REPORTS.contention.answer),
+    close: async () => connection.close(),
+  };
+}
+
+function get(name: string, fields: object): Request {
+  const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return { method: "GET", path: `/v1/${name}?${new URLSearchParams(given)}` };
+}

@@ -1,0 +1,95 @@
+import pg from "pg";
+import { CredentialsError, DroverError, messageOf } from "../../../errors.js";
+import type { Store, StoreOptions } from "../../store.js";
+import type { Database, Dialect, Query, Value } from "./database.js";
+import { sqlStore } from "./store.js";
+
+const dialect: Dialect = {
+  integer: "bigint",
+  text: 'text COLLATE "C"',
+  table: "",
+  keyedTable: "",
+  elements: (parameter) => `jsonb_array_elements(${parameter}::jsonb)`,
+  among: (parameter) => `= ANY (ARRAY(SELECT jsonb_array_elements_text(${parameter}::jsonb)))`,
+  tableExists: "SELECT 1 FROM pg_tables WHERE tablename = $1 AND schemaname = current_schema()",
+};
+
+/** "drover" in ASCII. An advisory lock needs no table, writes nothing, and serves its waiters in order. */
+const WRITERS_LOCK = 0x64726f766572;
+
+export async function openStore(address: string, { create, timeoutMs }: StoreOptions): Promise<Store> {
+  return sqlStore(connect(address, timeoutMs), create);
+}
+
+function connect(connectionString: string, timeoutMs: number): Database {
+  const name = nameOf(connectionString);
+  const types = new pg.TypeOverrides();
+  types.setTypeParser(pg.types.builtins.INT8, Number);
+  const limits = { connectionTimeoutMillis: timeoutMs, query_timeout: timeoutMs, max: 3 };
+  const pool = new pg.Pool({ connectionString, types, application_name: "drover", allowExitOnIdle: true, ...limits });
+  // A lost connection also fails the query that next uses it, which is where it is reported.
+  pool.on("error", () => undefined).on("connect", (client) => client.on("error", () => undefined));
+
+  // Settings are local to the transaction, so they hold behind a pooler too. A replica that freezes while it has the
+  // lock is cut off well before the others give up on it.
+  const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL statement_timeout = ${Math.ceil(timeoutMs)};
+    SET LOCAL idle_in_transaction_session_timeout = ${Math.ceil(timeoutMs / 3)};
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+    SELECT pg_advisory_xact_lock(${WRITERS_LOCK});
+    SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint AS now`;
+
+  async function exclusively<T>(work: (query: Query, now: number) => Promise<T>): Promise<T> {
+    const client = await pool.connect();
+    try {
+      const results = (await client.query(begin)) as unknown as pg.QueryResult[];
+      const result = await work(queryOn(client), results.at(-1)?.rows[0].now);
+      await client.query("COMMIT");
+      client.release();
+      return result;
+    } catch (error) {
+      // Dropping the connection rolls back, and cannot hang as a ROLLBACK could.
+      client.release(true);
+      throw error;
+    }
+  }
+
+  const fail = (cause: unknown): never => {
+    throw explain(name, cause);
+  };
+  return {
+    substrate: "postgres",
+    name,
+    dialect,
+    exclusively: (work) => exclusively(work).catch(fail),
+    read: <Row extends unknown[]>(sql: string, ...values: Value[]) => queryOn(pool)<Row>(sql, ...values).catch(fail),
+    close: () => pool.end(),
+  };
+}
+
+function queryOn(client: pg.Pool | pg.PoolClient): Query {
+  return async <Row>(text: string, ...values: Value[]) =>
+    (await client.query({ text, values, rowMode: "array" })).rows as Row[];
+}
+
+/** A password may be before the host or in the query, so only the host and the database are shown. */
+function nameOf(address: string): string {
+  // A socket is named in the query, with no host, which a URL that has a user must have.
+  const url = address.replace("@/", "@localhost/");
+  if (URL.canParse(url) && !new URL(url).pathname.includes("@"))
+    return `postgres://${new URL(url).host}${new URL(url).pathname}`;
+  const hint = "Write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded.";
+  throw new DroverError("usage", "The PostgreSQL address is not a URL.", hint);
+}
+
+function explain(name: string, cause: unknown): DroverError {
+  if (cause instanceof DroverError) return cause;
+  // A refused connection to a name with several addresses has no message of its own.
+  const why = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+  const message = `Cannot use the lease store at ${name}: ${why}.`;
+  if (cause instanceof pg.DatabaseError && cause.code?.startsWith("28")) {
+    return new CredentialsError(message, "Check the user and password, in the address or in PGPASSWORD.", { cause });
+  }
+  const hint = "Check that PostgreSQL is up and that the database exists, then send the same request again.";
+  return new DroverError("unavailable", message, hint, { cause });
+}
