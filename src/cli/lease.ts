@@ -6,8 +6,25 @@ type Loader = () => Promise<{ register(lease: Command): void }>;
 /** Every subcommand, in the order of `drover lease --help`. */
 const SUBCOMMANDS = new Map<string, Loader>([
   // Holding
+  ["acquire", () => import("./lease/acquire.js")],
+  ["renew", () => import("./lease/renew.js")],
+  ["release", () => import("./lease/release.js")],
+  ["run", () => import("./lease/run.js")],
+  ["next", () => import("./lease/next.js")],
   // Looking
+  ["inspect", () => import("./lease/inspect.js")],
+  ["list", () => import("./lease/list.js")],
+  ["stats", () => import("./lease/stats.js")],
   // Operating
+  ["init", () => import("./lease/init.js")],
+  ["config", () => import("./lease/config.js")],
+  ["expire", () => import("./lease/expire.js")],
+  ["pause", () => import("./lease/pause.js")],
+  ["resume", () => import("./lease/resume.js")],
+  ["keygen", () => import("./lease/keygen.js")],
+  ["roster", () => import("./lease/roster.js")],
+  ["sequence", () => import("./lease/sequence.js")],
+  ["replay", () => import("./lease/replay.js")],
   // Evidence
   ["export", () => import("./lease/export.js")],
   ["verify", () => import("./lease/verify.js")],

@@ -12,7 +12,9 @@ export interface Identity {
 }
 
 export function newIdentity(agent: string): Identity {
-  return identityOf(agent, generateKeyPairSync("ed25519").privateKey);
+  const identity = identityOf(agent, generateKeyPairSync("ed25519").privateKey);
+  // A public key gets pasted into command lines, where a leading dash would make it an option.
+  return identity.publicKey.startsWith("-") ? newIdentity(agent) : identity;
 }
 
 /** The text of a key file: a JSON Web Key, whose `kid` is the agent. */

@@ -56,7 +56,9 @@ const adjustable = caps.extend({
   denylist: z.array(id).max(10_000),
 });
 
-export const changeSchema: z.ZodType<SettingsChange> = adjustable.extend({ member, owner }).partial();
+export const changeSchema: z.ZodType<SettingsChange> = adjustable
+  .extend({ member, owner, ifRevision: positive })
+  .partial();
 
 export const settingsSchema: z.ZodType<Settings> = adjustable.extend({
   storeId: id,

@@ -61,6 +61,7 @@ export interface StoreOptions {
   remote?: Remote;
   stateDirectory?: string;
   identity?: Identity;
+  fork?: string;
   /** How long to wait for one answer from the store. */
   timeoutMs: number;
   clock: Clock;

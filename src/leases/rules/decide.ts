@@ -75,6 +75,9 @@ function configure(draft: Draft, command: CommandOf<"configure">): Answers["conf
     return denied("no-operator", "That would leave no active operator with a key, so nobody could change it back.");
   }
   if (canonicalJson(after) !== canonicalJson(before)) {
+    if ((change.ifRevision ?? before.revision) !== before.revision) {
+      return denied("changed", "Someone else changed the settings meanwhile. Look at them, and try again.");
+    }
     draft.settings = { ...after, revision: before.revision + 1 };
     const event_id = `${before.storeId}-configured-${draft.settings.revision}`;
     const caps = { before: capsOf(before), after: capsOf(after) };

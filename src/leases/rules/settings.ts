@@ -28,6 +28,8 @@ export interface SettingsChange extends Partial<Omit<Settings, "storeId" | "revi
   member?: Member;
   /** The same for an owner. */
   owner?: Owner;
+  /** Refuse the change unless the settings are still at this revision. */
+  ifRevision?: number;
 }
 
 export const DEFAULT_TTL_MS = 7_200_000;
@@ -49,7 +51,7 @@ export function initialSettings(storeId: string, change: SettingsChange = {}): S
   return changed(defaults, change);
 }
 
-export function changed(settings: Settings, { member, owner, ...plain }: SettingsChange): Settings {
+export function changed(settings: Settings, { member, owner, ifRevision, ...plain }: SettingsChange): Settings {
   const roster = member || owner ? withEntries(settings.roster, member, owner) : settings.roster;
   const given = Object.entries(plain).filter(([, value]) => value !== undefined);
   return { ...settings, ...Object.fromEntries(given), roster };

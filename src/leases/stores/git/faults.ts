@@ -32,7 +32,13 @@ export class NoStore extends DroverError {
   }
 }
 
-export function corrupt(location: Location, why: string): DroverError {
-  const hint = "Nothing was granted. If it was damaged, put its branches back on their last good commits.";
-  return new DroverError("unavailable", `The lease store at ${nameOf(location)} cannot be used: ${why}.`, hint);
+/** The remote answered, and what it holds is wrong. */
+export class Corrupt extends DroverError {}
+
+export function corrupt(
+  location: Location,
+  why: string,
+  hint = "Nothing was granted. If it was damaged, put its branches back on their last good commits.",
+): Corrupt {
+  return new Corrupt("unavailable", `The lease store at ${nameOf(location)} cannot be used: ${why}.`, hint);
 }

@@ -37,12 +37,7 @@ export interface Notary {
   inspect: Inspector;
   /** Whether this client may write to a store with these settings. If not, it gets the reason as its answer. */
   refusal(manifest: Manifest): Answer | undefined;
-  /** May add files to the plan. Resolves to a function that signs its commit. */
-  prepare(
-    view: View,
-    plan: Plan,
-    entry: Entry,
-  ): Promise<(commit: NewCommit, record: CommitRecord) => Promise<NewCommit>>;
+  sign(view: View, commit: NewCommit, record: CommitRecord, entry: Entry): Promise<NewCommit>;
   landed(view: View): Promise<void>;
 }
 
@@ -224,7 +219,6 @@ export class Transaction {
   }
 
   private async commitsOf(plan: Plan, events: LeaseEvent[], entry: Entry): Promise<NewCommit[]> {
-    const sign = await this.context.notary?.prepare(this.view, plan, entry);
     const nonce = randomUUID();
     const [first] = plan.shards.keys();
     const homes = events.map(({ work_unit_id: unit }) => {
@@ -244,7 +238,7 @@ export class Transaction {
         timeMs,
         message: messageOf(record, timeMs),
       };
-      return sign ? sign(commit, record) : commit;
+      return this.context.notary?.sign(this.view, commit, record, entry) ?? commit;
     });
     return Promise.all(commits);
   }

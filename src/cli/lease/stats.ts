@@ -1,0 +1,51 @@
+import type { Command } from "commander";
+import type { Stats } from "../../leases/stats.js";
+import { example, printResult } from "../output.js";
+import { durationMs } from "./options.js";
+import { withLeases } from "./store.js";
+
+export function register(lease: Command): void {
+  lease
+    .command("stats")
+    .description("show contention figures, and which store they call for")
+    .option("--last <duration>", "how far back to count (default: 24h)", durationMs)
+    .addHelpText("after", example("drover lease stats --last 1h"))
+    .action(async ({ last }: { last?: number }, command: Command) => {
+      const since = last === undefined ? undefined : new Date(Math.max(0, Date.now() - last));
+      const stats = await withLeases(command, (leases) => leases.stats({ since }));
+      printResult(command, stats, statsText(stats));
+    });
+}
+
+function statsText(stats: Stats): string {
+  const rows: [string, string | number | undefined][] = [
+    ["Since", stats.since],
+    ["Shards", stats.shards],
+    ["Leases", `${stats.live} live, ${stats.stale} stale`],
+    [
+      "Events",
+      Object.entries(stats.events)
+        .map(([type, count]) => `${count} ${type}`)
+        .join(", "),
+    ],
+    ["Attempts", `${stats.attempts}, of which ${stats.conflicts} met a conflict`],
+    ["Retries", `${stats.retriesPerOperation.toFixed(2)} per operation, from ${stats.failedPushes} failed pushes`],
+    ["Mean wait", stats.latencyMs === undefined ? undefined : `${stats.latencyMs} ms`],
+    [
+      "Top agents",
+      stats.liveByAgent
+        .slice(0, 5)
+        .map(({ agent, leases }) => `${agent} (${leases})`)
+        .join(", "),
+    ],
+    [
+      "Contended",
+      stats.contended
+        .slice(0, 5)
+        .map(({ unit, conflicts }) => `${unit} (${conflicts})`)
+        .join(", "),
+    ],
+    ["Advice", stats.advice.why],
+  ];
+  return rows.flatMap(([name, value]) => (value ? `${name.padEnd(12)}${value}` : [])).join("\n");
+}

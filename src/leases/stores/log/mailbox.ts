@@ -1,0 +1,53 @@
+import { z } from "zod";
+import type { Remote } from "../../../git/checkout.js";
+import type { Command, Proof } from "../../rules/commands.js";
+import { digest } from "../../rules/digest.js";
+import { signedCommandSchema } from "../../schemas.js";
+import type { Branches } from "../git/branches.js";
+import { faultOf } from "../git/faults.js";
+import { fileText, jsonIn } from "../git/format.js";
+import type { Location } from "../git/location.js";
+
+export type SignedCommand = Command & { proof: Proof };
+
+export const MOST_REQUESTS = 16;
+const MOST_BYTES = 128 * 1024;
+const FILE = "requests.json";
+
+const mailboxSchema = z.object({ version: z.literal(1), requests: z.array(signedCommandSchema).max(MOST_REQUESTS) });
+
+export interface Mailbox {
+  tip: string | undefined;
+  /** Undefined if the branch holds something else, or too much. */
+  requests: SignedCommand[] | undefined;
+}
+
+/** Each agent has a branch of its own on its owner's fork, for each store. */
+export function mailboxAt(fork: Remote, storeId: string, agent: string): Location {
+  return { remote: fork, branch: `drover/requests/${digest(`${storeId}\n${agent}`).slice(0, 16)}` };
+}
+
+export async function readMailbox(branches: Branches): Promise<Mailbox> {
+  const tip = (await branches.fetch([0], [])).get(0);
+  if (tip === undefined) return { tip, requests: [] };
+  const { stdout } = await branches.local(["cat-file", "--batch-check=%(objectsize)"], `${tip}:${FILE}\n`);
+  if (!(Number(stdout.toString()) <= MOST_BYTES)) return { tip, requests: undefined };
+  const [text] = await branches.read([`${tip}:${FILE}`]);
+  return { tip, requests: mailboxSchema.safeParse(jsonIn(text)).data?.requests };
+}
+
+/** False if another process of the same agent wrote first. */
+export async function writeMailbox(
+  branches: Branches,
+  old: Mailbox,
+  requests: SignedCommand[],
+  now: number,
+): Promise<boolean> {
+  const files = new Map([[FILE, fileText({ version: 1, requests })]]);
+  const message = "Lease requests [skip ci]\n";
+  const swaps = await branches.write([{ shard: 0, parent: old.tip, fromScratch: true, files, message, timeMs: now }]);
+  const pushed = await branches.push(swaps);
+  if (pushed.outcome === "landed") return true;
+  if ((await readMailbox(branches)).tip !== old.tip) return false;
+  throw faultOf(branches.location, "push to", pushed.result);
+}
