@@ -9,8 +9,12 @@ const clock: Clock = {
   monotonic: () => performance.now(),
   sleep: (ms, signal) =>
     new Promise((resolve) => {
-      setTimeout(resolve, ms);
-      signal?.addEventListener("abort", () => resolve());
+      const wake = () => {
+        signal?.removeEventListener("abort", wake);
+        resolve();
+      };
+      setTimeout(wake, ms);
+      signal?.addEventListener("abort", wake);
     }),
 };
 const request = { unit: "T1", agent: "ada", ttlMs: 60_000 };

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { DroverError } from "../../errors.js";
-import { withDefaults } from "../../leases/open.js";
+import { withDefaults } from "../../leases/open-options.js";
 import type { Audit } from "../../leases/stores/aisp/audit.js";
 import { example, printResult } from "../output.js";
 import { wholeNumber } from "./options.js";

@@ -23,6 +23,11 @@ export function orNull<T>(value: T | "none"): T | null {
   return value === "none" ? null : value;
 }
 
+/** For an option that may be given many times. */
+export function each(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
+}
+
 export function pair(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const split = text.indexOf("=");
   if (split < 1) throw new InvalidArgumentError("Write it as name=value.");

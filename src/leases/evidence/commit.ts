@@ -3,7 +3,7 @@ import { type Clock, systemClock } from "../../clock.js";
 import { DroverError, messageOf } from "../../errors.js";
 import type { Remote } from "../../git/checkout.js";
 import { stateDirectory } from "../../state-directory.js";
-import { type OpenOptions, withDefaults } from "../open.js";
+import { type OpenOptions, withDefaults } from "../open-options.js";
 import { digest } from "../rules/digest.js";
 import { Branches } from "../stores/git/branches.js";
 import { Cache } from "../stores/git/cache.js";
