@@ -1,6 +1,5 @@
-import http from "node:http";
-import https from "node:https";
 import { urlToHttpOptions } from "node:url";
+import { Pool } from "undici";
 
 export interface Request {
   method: "GET" | "POST";
@@ -15,36 +14,56 @@ export interface Response {
 
 /** Kept-alive connections to one service. Redirects are not followed: a request holds a key. */
 export class Connection {
-  private readonly protocol: typeof http | typeof https;
-  private readonly agent: http.Agent;
-  private readonly target: http.RequestOptions;
+  private readonly pool: Pool;
   private readonly prefix: string;
+  private readonly headers = ["content-type", "application/json"];
 
-  constructor(url: URL) {
-    this.protocol = url.protocol === "https:" ? https : http;
-    this.agent = new this.protocol.Agent({ keepAlive: true, maxSockets: 256 });
-    const { hostname, port, auth } = urlToHttpOptions(url);
-    this.target = { hostname, port, auth, agent: this.agent };
+  constructor(url: URL, connectTimeoutMs: number) {
+    this.pool = new Pool(url.origin, { connections: 256, connectTimeout: connectTimeoutMs });
     this.prefix = url.pathname.replace(/\/$/, "");
+    // For a proxy in front of the service.
+    const { auth } = urlToHttpOptions(url);
+    if (auth) this.headers.push("authorization", `Basic ${Buffer.from(auth).toString("base64")}`);
   }
 
-  /** Rejects if no whole response comes in time. */
+  /** Rejects if no whole response comes in time. It uses `dispatch`, since streams would double a request's cost. */
   send({ method, path, body }: Request, timeoutMs: number): Promise<Response> {
     return new Promise((resolve, reject) => {
-      const headers = body === undefined ? undefined : { "content-type": "application/json" };
-      const request = this.protocol.request({ ...this.target, method, path: this.prefix + path, headers });
-      const timer = setTimeout(() => request.destroy(new Error("no answer in time")), timeoutMs);
-      request.on("error", reject).on("close", () => clearTimeout(timer));
-      request.on("response", (response) => {
-        const chunks: Buffer[] = [];
-        response.on("data", (chunk: Buffer) => chunks.push(chunk)).on("error", reject);
-        response.on("end", () => resolve({ status: response.statusCode ?? 0, text: Buffer.concat(chunks).toString() }));
-      });
-      request.end(body);
+      const chunks: Buffer[] = [];
+      let status = 0;
+      let abort: ((reason: Error) => void) | undefined;
+      let lateness: Error | undefined;
+      const timer = setTimeout(() => {
+        lateness = new Error("no answer in time");
+        abort?.(lateness);
+        reject(lateness);
+      }, timeoutMs);
+      this.pool.dispatch(
+        { method, path: this.prefix + path, headers: this.headers, body },
+        {
+          onConnect(abortRequest) {
+            abort = abortRequest;
+            if (lateness) abort(lateness);
+          },
+          onHeaders(statusCode) {
+            status = statusCode;
+            return true;
+          },
+          onData: (chunk) => chunks.push(chunk) > 0,
+          onComplete() {
+            clearTimeout(timer);
+            resolve({ status, text: Buffer.concat(chunks).toString() });
+          },
+          onError(error) {
+            clearTimeout(timer);
+            reject(error);
+          },
+        },
+      );
     });
   }
 
-  close(): void {
-    this.agent.destroy();
+  close(): Promise<void> {
+    return this.pool.destroy();
   }
 }

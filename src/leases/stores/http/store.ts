@@ -16,7 +16,7 @@ export async function openStore(address: string, { identity, timeoutMs, clock }:
     throw new DroverError("usage", "The service's address is not a URL.", "Use the one that `drover serve` printed.");
   }
   const url = new URL(address);
-  const connection = new Connection(url);
+  const connection = new Connection(url, timeoutMs);
   const call = caller(connection, url.origin, timeoutMs);
   let storeId: string | undefined;
 
@@ -44,7 +44,7 @@ export async function openStore(address: string, { identity, timeoutMs, clock }:
       }
     },
     contention: (since) => call(() => get("contention", { since }), REPORTS.contention.answer),
-    close: async () => connection.close(),
+    close: () => connection.close(),
   };
 }
 

@@ -5,6 +5,16 @@ export type Value = string | number;
 /** Runs one statement, whose parameters are `$1`, `$2` and so on. Each row is an array, in the order of its columns. */
 export type Query = <Row extends unknown[] = never>(sql: string, ...values: Value[]) => Promise<Row[]>;
 
+export type Statement = [sql: string, ...values: Value[]];
+
+export interface Transaction {
+  query: Query;
+  /** Runs statements that return nothing and touch no row twice, in any order, in one round trip. */
+  writeAll(statements: Statement[]): Promise<void>;
+  /** The database's clock once the lock was held. */
+  now: number;
+}
+
 /** The few things that SQLite and PostgreSQL spell differently. */
 export interface Dialect {
   /** Column types. Text compares byte for byte. */
@@ -28,10 +38,10 @@ export interface Database {
   name: string;
   dialect: Dialect;
   /**
-   * Runs `work` while no other writer can, and commits durably. `now` is the database's clock once the lock is held.
+   * Runs `work` while no other writer can, and commits durably.
    * `work` runs again only if its last run certainly wrote nothing.
    */
-  exclusively<T>(work: (query: Query, now: number) => Promise<T>): Promise<T>;
+  exclusively<T>(work: (transaction: Transaction) => Promise<T>): Promise<T>;
   /** One statement that only reads. It waits for no writer. */
   read: Query;
   close(): Promise<void>;

@@ -1,7 +1,7 @@
 import pg from "pg";
 import { CredentialsError, DroverError, messageOf } from "../../../errors.js";
 import type { Store, StoreOptions } from "../../store.js";
-import type { Database, Dialect, Query, Value } from "./database.js";
+import type { Database, Dialect, Query, Statement, Transaction, Value } from "./database.js";
 import { sqlStore } from "./store.js";
 
 const dialect: Dialect = {
@@ -39,11 +39,15 @@ function connect(connectionString: string, timeoutMs: number): Database {
     SELECT pg_advisory_xact_lock(${WRITERS_LOCK});
     SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint AS now`;
 
-  async function exclusively<T>(work: (query: Query, now: number) => Promise<T>): Promise<T> {
+  async function exclusively<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
     const client = await pool.connect();
     try {
       const results = (await client.query(begin)) as unknown as pg.QueryResult[];
-      const result = await work(queryOn(client), results.at(-1)?.rows[0].now);
+      const query = queryOn(client);
+      const writeAll = async (statements: Statement[]): Promise<void> => {
+        if (statements.length > 0) await query(...asOne(statements));
+      };
+      const result = await work({ query, writeAll, now: results.at(-1)?.rows[0].now });
       await client.query("COMMIT");
       client.release();
       return result;
@@ -70,6 +74,16 @@ function connect(connectionString: string, timeoutMs: number): Database {
 function queryOn(client: pg.Pool | pg.PoolClient): Query {
   return async <Row>(text: string, ...values: Value[]) =>
     (await client.query({ text, values, rowMode: "array" })).rows as Row[];
+}
+
+/** PostgreSQL runs each write in a WITH clause, whether or not anything reads from it. */
+function asOne(statements: Statement[]): Statement {
+  const all: Value[] = [];
+  const clauses = statements.map(([sql, ...values], index) => {
+    const before = all.push(...values) - values.length;
+    return `w${index} AS (${sql.replace(/\$(\d+)/g, (_, number) => `$${before + Number(number)}`)})`;
+  });
+  return [`WITH ${clauses.join(", ")} SELECT 1`, ...all];
 }
 
 /** A password may be before the host or in the query, so only the host and the database are shown. */

@@ -44,7 +44,7 @@ export function storedSettings(settings: Settings): [string, string] {
 /** Makes the store if asked to, and brings an older one up to date. Replicas that start together take turns. */
 export async function prepareSchema(database: Database, create: Settings | undefined): Promise<void> {
   if ((await formatOf(database, database.read)) === FORMAT) return;
-  await database.exclusively(async (query) => {
+  await database.exclusively(async ({ query }) => {
     const format = await formatOf(database, query);
     if (format === 0 && !create) throw noStore(database.name);
     for (const statement of MIGRATIONS.slice(format).flatMap((step) => step(database.dialect))) await query(statement);

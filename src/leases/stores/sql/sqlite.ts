@@ -7,7 +7,7 @@ import { systemClock } from "../../../clock.js";
 import { formatDuration } from "../../../duration.js";
 import { DroverError, messageOf } from "../../../errors.js";
 import type { Store, StoreOptions } from "../../store.js";
-import { type Database, type Dialect, noStore, type Query, type Value } from "./database.js";
+import { type Database, type Dialect, noStore, type Query, type Statement, type Value } from "./database.js";
 import { sqlStore } from "./store.js";
 
 // `import` would first scan the package's source for its exports, which a shell loop pays for on every call.
@@ -62,6 +62,9 @@ async function connect(name: string, { create, timeoutMs, clock }: StoreOptions)
   await patiently(() => connection.exec(`${create ? "PRAGMA journal_mode = WAL;" : ""} ${PRAGMAS}`));
   const opened = inode();
   const query = queryOn(connection);
+  const writeAll = async (statements: Statement[]): Promise<void> => {
+    for (const statement of statements) await query(...statement);
+  };
 
   return {
     substrate: "sqlite",
@@ -74,7 +77,7 @@ async function connect(name: string, { create, timeoutMs, clock }: StoreOptions)
         if (inode() !== opened) throw noStore(name);
         connection.exec("BEGIN IMMEDIATE");
         try {
-          const result = await work(query, clock.now());
+          const result = await work({ query, writeAll, now: clock.now() });
           connection.exec("COMMIT");
           return result;
         } finally {
@@ -85,8 +88,9 @@ async function connect(name: string, { create, timeoutMs, clock }: StoreOptions)
   };
 }
 
-/** FULL syncs the log at each commit: a grant must outlive a power cut. */
-const PRAGMAS = "PRAGMA busy_timeout = 0; PRAGMA synchronous = FULL; PRAGMA cache_size = -32000;";
+/** FULL syncs the log at each commit: a grant must outlive a power cut. A long log copies a hot page back less often. */
+const PRAGMAS =
+  "PRAGMA busy_timeout = 0; PRAGMA synchronous = FULL; PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 10000;";
 
 function queryOn(connection: Libsql.Database): Query {
   const prepared = new Map<string, Libsql.Statement>();

@@ -9,7 +9,7 @@ import type { Settings } from "../../rules/settings.js";
 import type { HistoryPage, HistoryRange, Store } from "../../store.js";
 import { corruptStore, type Database } from "./database.js";
 import { prepareSchema } from "./schema.js";
-import { StateTables } from "./state.js";
+import { pruneMarks, readHead, readNeeded, writesOf } from "./state.js";
 import { contentionSince, pruneTallies, tally } from "./tallies.js";
 
 const PRUNE_EVERY_MS = 100;
@@ -23,18 +23,20 @@ export async function sqlStore(database: Database, create: Settings | undefined)
   let prunedAt = 0;
 
   const commit = (commands: Command[]): Promise<Answer[]> =>
-    database.exclusively(async (query, now) => {
-      const tables = new StateTables(database, query);
-      const head = await tables.head();
-      const needed = await tables.load(needsOf(head.settings, commands));
-      const { answers, changes } = decide({ ...head, ...needed, substrate: database.substrate }, commands, now);
-      if (changes) await tables.write(head, changes, now);
-      await tally(database, query, { commands, answers, now });
+    database.exclusively(async ({ query, writeAll, now }) => {
+      const { dialect, substrate } = database;
+      const head = await readHead(database, query);
+      const needed = await readNeeded(dialect, query, needsOf(head.settings, commands));
+      const { answers, changes } = decide({ ...head, ...needed, substrate }, commands, now);
+      const writes = [
+        ...(changes ? writesOf(dialect, head, changes, now) : []),
+        ...tally(dialect, commands, answers, now),
+      ];
       if (changes && Math.abs(now - prunedAt) >= PRUNE_EVERY_MS) {
-        await tables.prune(now);
-        await pruneTallies(query, now);
+        writes.push(pruneMarks(now), pruneTallies(now));
         prunedAt = now;
       }
+      await writeAll(writes);
       return answers;
     });
 

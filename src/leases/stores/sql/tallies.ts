@@ -1,6 +1,6 @@
 import { type Answer, type Command, isRead } from "../../rules/commands.js";
 import type { Contention } from "../../store.js";
-import type { Database, Query } from "./database.js";
+import type { Database, Dialect, Statement } from "./database.js";
 
 const ALL_UNITS = "";
 const KEPT_MINUTES = 31 * 24 * 60;
@@ -8,11 +8,12 @@ const KEPT_MINUTES = 31 * 24 * 60;
 const minuteOf = (ms: number): number => Math.floor(ms / 60_000);
 
 /** Counts a batch's attempts and conflicts by the minute, so that a client that polls adds no rows. */
-export async function tally(
-  { dialect }: Database,
-  query: Query,
-  { commands, answers, now }: { commands: Command[]; answers: Answer[]; now: number },
-): Promise<void> {
+export function* tally(
+  { elements }: Dialect,
+  commands: Command[],
+  answers: Answer[],
+  now: number,
+): Iterable<Statement> {
   const attempts = commands.filter((command) => !isRead(command)).length;
   if (attempts === 0) return;
   const conflicts = new Map<string, number>();
@@ -22,18 +23,18 @@ export async function tally(
     for (const unit of [ALL_UNITS, command.unit]) conflicts.set(unit, (conflicts.get(unit) ?? 0) + 1);
   }
   if (conflicts.size === 0) conflicts.set(ALL_UNITS, 0);
-  await query(
+  yield [
     `INSERT INTO drover_tallies
-       SELECT $1, value->>0, CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT) FROM ${dialect.elements("$2")} WHERE true
+       SELECT $1, value->>0, CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT) FROM ${elements("$2")} WHERE true
      ON CONFLICT (minute, unit) DO UPDATE SET
        attempts = drover_tallies.attempts + excluded.attempts, conflicts = drover_tallies.conflicts + excluded.conflicts`,
     minuteOf(now),
     JSON.stringify([...conflicts].map(([unit, count]) => [unit, unit === ALL_UNITS ? attempts : 0, count])),
-  );
+  ];
 }
 
-export async function pruneTallies(query: Query, now: number): Promise<void> {
-  await query("DELETE FROM drover_tallies WHERE minute < $1", minuteOf(now) - KEPT_MINUTES);
+export function pruneTallies(now: number): Statement {
+  return ["DELETE FROM drover_tallies WHERE minute < $1", minuteOf(now) - KEPT_MINUTES];
 }
 
 /** Writers take turns under a lock, so nothing is ever decided twice. */
