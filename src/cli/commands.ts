@@ -2,11 +2,27 @@ import type { Command } from "commander";
 
 type Loader = () => Promise<{ register(program: Command): void }>;
 
+const steer: Loader = () => import("./steer.js");
+
 /** Every command, in the order of `drover --help`. */
 export const COMMANDS = new Map<string, Loader>([
   // Getting started
+  ["demo", () => import("./demo.js")],
   ["init", () => import("./init.js")],
   // Driving
+  ["signoff", () => import("./signoff.js")],
+  ["sync", () => import("./sync.js")],
+  ["drive", () => import("./drive.js")],
+  ["status", () => import("./status.js")],
+  ["log", () => import("./log.js")],
+  ["answer", steer],
+  ["unblock", steer],
+  ["hold", steer],
+  ["cancel", steer],
+  ["pause", steer],
+  ["resume", steer],
+  ["revise", steer],
+  ["rule-coherence", () => import("./rule-coherence.js")],
   // Leases
   ["lease", () => import("./lease.js")],
   ["serve", () => import("./serve.js")],

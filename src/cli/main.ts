@@ -36,21 +36,14 @@ try {
   // Only the command that is named is loaded: shell loops call `drover lease` often.
   const name = ownWords.find((word, index) => !word.startsWith("-") && ownWords[index - 1] !== "-C");
   const named = COMMANDS.get(name ?? "");
-  for (const load of named ? [named] : COMMANDS.values()) (await load()).register(program);
+  for (const load of named ? [named] : new Set(COMMANDS.values())) (await load()).register(program);
   await program.parseAsync();
 } catch (error) {
-  if (error instanceof CommanderError && (error.exitCode === 0 || error.code === "commander.help")) {
-    process.exitCode = error.exitCode === 0 ? 0 : 2;
-  } else {
-    process.exitCode = printError(explain(error), ownWords.includes("--json"));
+  const json = ownWords.includes("--json");
+  if (!(error instanceof CommanderError)) process.exitCode = printError(error, json);
+  else if (error.exitCode === 0 || error.code === "commander.help") process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else {
+    const usage = new DroverError("usage", error.message.replace(/^error: /, ""), "Add --help to see the usage.");
+    process.exitCode = printError(usage, json);
   }
-}
-
-function explain(error: unknown): DroverError {
-  if (error instanceof DroverError) return error;
-  if (error instanceof CommanderError) {
-    return new DroverError("usage", error.message.replace(/^error: /, ""), "Add --help to see the usage.");
-  }
-  if (process.env.DROVER_DEBUG) console.error(error);
-  return new DroverError("failure", messageOf(error), "Run it again with DROVER_DEBUG=1 to see where it failed.");
 }

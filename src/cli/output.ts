@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { DroverError } from "../errors.js";
+import { DroverError, messageOf } from "../errors.js";
 
 /** Text from tickets and agents must not steer the terminal: control characters are shown, not obeyed. */
 export function inert(text: string): string {
@@ -35,10 +35,21 @@ export function printProgress(text: string): void {
 }
 
 /** Prints the error, and gives its exit code. */
-export function printError(error: DroverError, json: boolean): number {
+export function printError(thrown: unknown, json: boolean): number {
+  const expected = thrown instanceof DroverError;
+  if (!expected && process.env.DROVER_DEBUG) console.error(thrown);
+  const error = expected
+    ? thrown
+    : new DroverError("failure", messageOf(thrown), "Run it again with DROVER_DEBUG=1 to see where it failed.");
   if (json) printJson({ error: { code: error.code, message: error.message, hint: error.hint } });
   else printProgress(`drover: ${error.message}\n${error.hint}`);
   return error.exitCode;
+}
+
+/** For the commands whose last line of JSON is always an exit. */
+export function printErrorExit(thrown: unknown, json: boolean): void {
+  process.exitCode = printError(thrown, json);
+  if (json) printJson({ type: "exit", exit: "error", reason: messageOf(thrown) });
 }
 
 /** The text for `addHelpText("after", …)`. Every command has one. */

@@ -7,6 +7,8 @@ export interface GitOptions {
   input?: string | Buffer;
   env?: Record<string, string>;
   timeoutMs?: number;
+  /** Standard output past about this many bytes is dropped. */
+  maxBytes?: number;
 }
 
 export interface GitResult {
@@ -69,7 +71,7 @@ export class Git {
   }
 
   /** For commands whose exit code is an answer. */
-  attempt(args: readonly string[], { input, env, timeoutMs }: GitOptions = {}): Promise<GitResult> {
+  attempt(args: readonly string[], { input, env, timeoutMs, maxBytes }: GitOptions = {}): Promise<GitResult> {
     return new Promise((resolve, reject) => {
       // In a session of its own, ssh has no terminal to prompt on, and a Ctrl-C cannot cut a ref update in half.
       const child = spawn("git", ["-C", this.directory, ...args], {
@@ -86,7 +88,11 @@ export class Git {
         resolve({ exitCode: -1, stdout: Buffer.alloc(0), stderr: `no answer within ${timeoutMs} ms` });
       };
       const timer = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs);
-      child.stdout.on("data", (chunk: Buffer) => stdout.push(chunk));
+      let room = maxBytes ?? Number.POSITIVE_INFINITY;
+      child.stdout.on("data", (chunk: Buffer) => {
+        if (room > 0) stdout.push(chunk);
+        room -= chunk.length;
+      });
       child.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
       // Git may exit without reading its input; the exit code tells why.
       child.stdin.on("error", () => undefined).end(input);

@@ -84,6 +84,8 @@ export interface Epic extends Subject {
   seq: number;
   signoff: (Moment & Omit<EventOf<"signed-off">, "type">) | null;
   record: Omit<EventOf<"epic-recorded">, "type">;
+  /** The entry that last changed the record of the epic or of a ticket. */
+  recordSeq: number;
   tickets: Map<string, Ticket>;
   mode: Mode | null;
   modePinned: boolean;
@@ -169,6 +171,7 @@ export function newEpic(id: string): Epic {
     seq: 0,
     signoff: null,
     record: { title: id, intent: "", source: "", mode: null, outsideBlockers: [] },
+    recordSeq: 0,
     tickets: new Map(),
     mode: null,
     modePinned: false,

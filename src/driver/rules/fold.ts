@@ -18,6 +18,7 @@ const FOLDS: Folds = {
   },
   "epic-recorded"(epic, { type, ...record }) {
     epic.record = record;
+    epic.recordSeq = epic.seq;
   },
   "ticket-recorded"(epic, { ticket: id, record }) {
     const ticket = epic.tickets.get(id) ?? newTicket(id, record);
@@ -25,6 +26,7 @@ const FOLDS: Folds = {
     // The last review must have seen the description.
     if (record.description !== ticket.record.description && !ticket.end) rewind(ticket, "pr-review");
     ticket.record = record;
+    epic.recordSeq = epic.seq;
   },
   paused(epic, _, when) {
     epic.paused = when;

@@ -1,0 +1,66 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Context } from "../driver/context.js";
+import { withContext } from "./context.js";
+import { example, printErrorExit, printJson, printText, wantsJson } from "./output.js";
+
+interface Options {
+  once?: boolean;
+  watch?: boolean;
+  dryRun?: boolean;
+  until?: "specs";
+  lanes?: number;
+  seamBudget?: number;
+  takeOver?: boolean;
+}
+
+export function register(program: Command): void {
+  program
+    .command("drive")
+    .description("drive the signed-off epic until it parks; safe to run from cron")
+    .argument("[epic]", "the epic to start, if more than one is signed off")
+    .addOption(new Option("--once", "never wait, and stop after the seam budget").conflicts("watch"))
+    .option("--watch", "stay up, without a lease, through any park")
+    .option("--dry-run", "print the next actions, and do nothing")
+    .addOption(new Option("--until <stage>", "stop when nothing is left to mature").choices(["specs"]))
+    .option("--lanes <n>", "tickets to work on side by side", count)
+    .option("--seam-budget <n>", "seams to cross under --once", count)
+    .option("--take-over", "accept a rewritten epic branch or journal, or a changed lease store")
+    .addHelpText("after", example("drover drive", "drover drive E1 --once --json", "drover drive --watch --lanes 3"))
+    .action(async (epic: string | undefined, options: Options, command: Command) => {
+      const { lanes, seamBudget, once, watch, takeOver } = options;
+      const json = wantsJson(command);
+      const config = { ...(lanes && { lanes }), ...(seamBudget && { seamBudget }) };
+      const run = async (opened: Context): Promise<unknown> => {
+        const context = { ...opened, policy: { ...opened.policy, matureOnly: options.until === "specs" } };
+        if (options.dryRun) return dryRun(context, epic, json);
+        return (await import("./driving.js")).driveAloud(context, { epic, once, watch, takeOver }, json);
+      };
+      await withContext(run, { config }).catch((error: unknown) => {
+        printErrorExit(error, json);
+      });
+    });
+}
+
+function count(text: string): number {
+  if (!/^[1-9]\d{0,5}$/.test(text)) throw new InvalidArgumentError("Give a whole number of 1 or more.");
+  return Number(text);
+}
+
+async function dryRun(context: Context, id: string | undefined, json: boolean): Promise<void> {
+  const [{ preview }, { describeEpic }, { waitsText }] = await Promise.all([
+    import("../driver/preview.js"),
+    import("../driver/status.js"),
+    import("./views/status.js"),
+  ]);
+  const { epic, actions } = await preview(context, id);
+  const reason = `A dry run: ${actions.length === 0 ? "there is nothing to do" : "nothing was done"}.`;
+  if (json) {
+    for (const action of actions) printJson({ type: "action", epic: epic?.id, ...action });
+    return printJson({ type: "exit", exit: "no-op", reason });
+  }
+  const lines = actions.map(({ ticket, step, tier }) => `  ${ticket ?? epic?.id}  ${step}${tier ? ` (${tier})` : ""}`);
+  const waits = epic && waitsText(await describeEpic(context, epic));
+  printText(
+    [lines.length > 0 && `Next, most urgent first:\n${lines.join("\n")}`, waits, reason].filter(Boolean).join("\n\n"),
+  );
+}

@@ -1,0 +1,55 @@
+import { openAgent } from "../agents/open.js";
+import type { Config } from "../config/config.js";
+import type { Context } from "../driver/context.js";
+import { type Driven, type DriveOptions, drive } from "../driver/drive.js";
+import { describeEpic, status } from "../driver/status.js";
+import { unrecordedEdits } from "../driver/unrecorded.js";
+import { printError, printJson, printProgress, printText } from "./output.js";
+import { stopSignal } from "./signals.js";
+import { progressView } from "./views/progress.js";
+import { headline, waitsText } from "./views/status.js";
+
+/** Drives with progress on show, says how it ended and what waits on the person, and sets the exit code. */
+export async function driveAloud(context: Context, options: DriveOptions, json: boolean): Promise<Driven> {
+  const view = progressView(json);
+  let edits: Promise<string | undefined> | undefined;
+  const report: typeof view.report = (progress) => {
+    if (progress.type === "entry" && !edits) {
+      view.report({ type: "note", text: `Who pays: ${payersOf(context.config)}.` });
+      edits = unrecordedEdits(context, progress.epic);
+      void edits.then((text) => text && view.report({ type: "note", text }));
+    }
+    view.report(progress);
+  };
+  const driven = await drive({ ...context, ports: { ...context.ports, report } }, { ...options, signal: stopSignal() });
+  await edits;
+  view.close();
+
+  const { exit, reason, epic, error } = driven;
+  if (exit === "error") process.exitCode = printError(error, json);
+  if (exit === "taken-over") process.exitCode = 3;
+  // An epic that is named and not signed off may be a slip of the hand: reading it says so.
+  const unsigned = exit === "no-op" && !epic && options.epic ? await status(context, options.epic) : undefined;
+  const brief = exit === "error" || exit === "taken-over" || reason.startsWith("A driver is live");
+  const stands = unsigned ?? (epic && !brief ? await describeEpic(context, epic) : undefined);
+  if (!edits) stands?.warnings.forEach(printProgress);
+
+  if (json)
+    printJson({
+      type: "exit",
+      exit,
+      reason,
+      ...(stands && { epic: stands.epic, state: stands.state, waitingOn: stands.waitingOn }),
+    });
+  else if (exit !== "error") {
+    const parts = stands
+      ? [exit !== "no-op" && (stands.summary ?? headline(stands)), `${exit}: ${reason}`, waitsText(stands)]
+      : [`${exit}: ${reason}`];
+    printText((exit === "no-op" ? "" : "\n") + parts.filter(Boolean).join("\n\n"));
+  }
+  return driven;
+}
+
+function payersOf({ roles }: Config): string {
+  return [...new Set(Object.values(roles).map(({ agent }) => openAgent(agent).payer))].join("; ");
+}

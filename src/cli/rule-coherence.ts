@@ -1,0 +1,33 @@
+import type { Command } from "commander";
+import { withContext } from "./context.js";
+import { example, printErrorExit, printJson, printText, wantsJson } from "./output.js";
+
+export function register(program: Command): void {
+  program
+    .command("rule-coherence")
+    .description("rule on a merge that changes what was signed off")
+    .argument("<sha>", "the merge commit, or a unique start of it")
+    .argument("<ruling>", "approve, reject or redirect:SCOPE")
+    .addHelpText(
+      "after",
+      example(
+        "drover rule-coherence 3f9a1c2 approve",
+        'drover rule-coherence 3f9a1c2 "redirect:keep the old flag too"',
+      ),
+    )
+    .action(async (prefix: string, ruling: string, _: unknown, command: Command) => {
+      const [{ rule }, { eventLines }] = await Promise.all([
+        import("../driver/people.js"),
+        import("./views/events.js"),
+      ]);
+      const json = wantsJson(command);
+      try {
+        const { epic, sha, events } = await withContext((context) => rule(context, prefix, ruling));
+        const reason = `${sha} ${events.length > 0 ? "is" : "was already"} ruled.`;
+        if (json) [...events, { type: "exit", exit: "ruled", reason }].forEach(printJson);
+        else printText([...eventLines(epic, events), `ruled: ${reason} If no driver is live: drover drive`].join("\n"));
+      } catch (error) {
+        printErrorExit(error, json);
+      }
+    });
+}

@@ -1,0 +1,27 @@
+import { type Command, Option } from "commander";
+import type { Mode } from "../driver/rules/epic.js";
+import { withContext } from "./context.js";
+import { example, printResult } from "./output.js";
+
+export function register(program: Command): void {
+  program
+    .command("signoff")
+    .description("approve an epic: check its graph, record it, and print the least that it will take")
+    .argument("<epic>")
+    .addOption(
+      new Option("--mode <mode>", "pin the mode, in place of an agent's assessment").choices(["sprint", "waterfall"]),
+    )
+    .addHelpText("after", example("drover signoff E1", "drover signoff E1 --mode waterfall"))
+    .action(async (epic: string, { mode }: { mode?: Mode }, command: Command) => {
+      const { signoff } = await import("../driver/signoff.js");
+      const result = await withContext((context) => signoff(context, epic, mode));
+      const tiers = Object.entries(result.leastRuns).filter(([, runs]) => runs > 0);
+      const total = tiers.reduce((sum, [, runs]) => sum + runs, 0);
+      const lines = [
+        `${epic} ${result.changed ? "is" : "was already"} signed off: ${result.tickets} ticket${result.tickets === 1 ? "" : "s"}, against ${result.base}.`,
+        `It takes at least ${total} agent runs: ${tiers.map(([tier, runs]) => `${runs} ${tier}`).join(", ")}.`,
+        "Next: drover drive",
+      ];
+      printResult(command, result, lines.join("\n"));
+    });
+}

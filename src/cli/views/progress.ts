@@ -1,0 +1,81 @@
+import { createLogUpdate } from "log-update";
+import colors from "picocolors";
+import { loggedEvents } from "../../driver/log.js";
+import type { Progress } from "../../driver/ports.js";
+import type { Epic } from "../../driver/rules/epic.js";
+import { costOf, oneLine } from "../../driver/rules/summary.js";
+import { formatDuration } from "../../duration.js";
+import { inert, printJson, printProgress } from "../output.js";
+import { eventLine } from "./events.js";
+
+const BAR_WIDTH = 24;
+
+export interface ProgressView {
+  report(progress: Progress): void;
+  close(): void;
+}
+
+/** JSON lines for a program, a live panel for a terminal, and plain lines for a pipe. */
+export function progressView(json: boolean): ProgressView {
+  if (json) return { report: reportJson, close: () => undefined };
+  return process.stderr.isTTY && process.env.TERM !== "dumb"
+    ? liveView()
+    : { report: (progress) => linesOf(progress, true).forEach(printProgress), close: () => undefined };
+}
+
+function reportJson(progress: Progress): void {
+  if (progress.type === "entry") loggedEvents(progress.epic.id, progress.epic.seq, progress.entry).forEach(printJson);
+  else if (progress.type === "escalation") printJson({ type: "escalation", ...progress.escalation });
+  else printProgress(progress.text);
+}
+
+function linesOf(progress: Progress, withStarts: boolean): string[] {
+  if (progress.type === "note") return [progress.text];
+  if (progress.type === "escalation") {
+    const { kind, ticket, epic, why } = progress.escalation;
+    return [`Needs you: ${ticket ?? epic ?? "Drover"} · ${kind} · ${oneLine(why)}`];
+  }
+  const { epic, entry } = progress;
+  const time = new Date(entry.at).toTimeString().slice(0, 8);
+  const events = entry.events.filter(({ type }) => type !== "run-ended" && (withStarts || type !== "step-started"));
+  return events.flatMap((event) => eventLine(epic.id, event) ?? []).map((line) => `${time} ${line}`);
+}
+
+function liveView(): ProgressView {
+  const panel = createLogUpdate(process.stderr, { showCursor: true });
+  const began = Date.now();
+  let epic: Epic | undefined;
+  const draw = (): void => void (epic && panel(panelText(epic, began)));
+  const timer = setInterval(draw, 1000).unref();
+  return {
+    report(progress) {
+      if (progress.type === "entry") epic = progress.epic;
+      panel.clear();
+      linesOf(progress, false).forEach(printProgress);
+      draw();
+    },
+    close() {
+      clearInterval(timer);
+      panel.clear();
+    },
+  };
+}
+
+function panelText(epic: Epic, began: number): string {
+  const { green, dim, cyan } = colors.createColors(!process.env.NO_COLOR);
+  const tickets = [...epic.tickets.values()].filter(({ end }) => end !== "cancelled");
+  const merged = tickets.filter(({ end }) => end).length;
+  const filled = Math.round((BAR_WIDTH * merged) / Math.max(1, tickets.length));
+  const since = (ms: number): string => formatDuration(Math.max(1000, Date.now() - ms));
+  const running = [epic, ...tickets].flatMap(({ id, running, record }) =>
+    running
+      ? [
+          `  ${cyan(`${inert(id)} ${running.step}`)} ${dim(`${since(Date.parse(running.at))} · ${inert(oneLine(record.title, 50))}`)}`,
+        ]
+      : [],
+  );
+  const bar = green("█".repeat(filled)) + dim("░".repeat(BAR_WIDTH - filled));
+  return ["", `${bar} ${merged}/${tickets.length} merged · ${since(began)} · ${costOf(epic.usage)}`, ...running].join(
+    "\n",
+  );
+}

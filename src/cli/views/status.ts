@@ -1,0 +1,57 @@
+import { costOf, oneLine } from "../../driver/rules/summary.js";
+import type { EpicStatus } from "../../driver/status.js";
+
+const WHY_LINES = 12;
+
+export function headline({ epic, title, state, tickets, usage }: EpicStatus): string {
+  const merged = tickets.filter((ticket) => ticket.state === "merged").length;
+  const wanted = tickets.filter((ticket) => ticket.state !== "cancelled").length;
+  return `${epic}: ${oneLine(title, 80)}\n${state} · ${merged} of ${wanted} tickets merged · ${costOf(usage)}`;
+}
+
+export function statusText(status: EpicStatus): string {
+  const { driver, mode, coherencePending, tickets, canon, warnings } = status;
+  const facts = [
+    `mode ${mode}`,
+    coherencePending && "coherence pending",
+    driver ? `run ${driver.run} is driving on ${driver.host}` : "no driver is live",
+  ];
+  const done = new Set(tickets.filter(({ state }) => state === "merged" || state === "cancelled").map(({ id }) => id));
+  const idWidth = Math.max(...tickets.map(({ id }) => id.length));
+  const stateWidth = Math.max(...tickets.map(({ state }) => state.length));
+  const rows = tickets.map(({ id, state, title, blockedBy, attempts, running }) => {
+    const after = done.has(id) ? [] : blockedBy.filter((blocker) => !done.has(blocker));
+    const notes = [
+      running,
+      after.length > 0 && `after ${after.join(", ")}`,
+      attempts > 0 && `${attempts} failed`,
+    ].filter(Boolean);
+    return `  ${id.padEnd(idWidth)}  ${state.padEnd(stateWidth)}  ${oneLine(title, 70)}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
+  });
+  const decisions = canon.map(({ id, text }) => `  ${id}  ${oneLine(text)}`);
+  const idle = status.state === "active" && !driver && status.waitingOn.length === 0;
+  return [
+    `${headline(status)}\n${facts.filter(Boolean).join(" · ")}`,
+    rows.join("\n"),
+    decisions.length > 0 && `Decisions:\n${decisions.join("\n")}`,
+    idle ? `Nothing waits on you. To go on: drover drive ${status.epic}` : waitsText(status),
+    ...warnings,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+/** What waits on a person, and the command that settles each. */
+export function waitsText({ epic, waitingOn }: EpicStatus): string {
+  const waits = waitingOn.map(({ kind, ticket, why, command }) => {
+    const lines = why.split("\n");
+    // The cause is at the top, and the error that matters most at the bottom.
+    const shown =
+      lines.length > WHY_LINES
+        ? [lines[0], `… (drover log ${epic} --json has all of it)`, ...lines.slice(2 - WHY_LINES)]
+        : lines;
+    const others = kind === "ruling" ? "    (or reject, or redirect:SCOPE)" : "";
+    return `  ${ticket ?? epic} · ${kind}\n${shown.map((line) => `    ${line?.slice(0, 400)}`).join("\n")}\n    $ ${command}${others && `\n${others}`}`;
+  });
+  return waits.length > 0 ? `Waiting on you:\n${waits.join("\n\n")}` : "";
+}

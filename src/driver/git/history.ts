@@ -1,0 +1,124 @@
+import { randomUUID } from "node:crypto";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { GitError } from "../../git/git.js";
+import type { Commit, History } from "../ports.js";
+import type { Clone } from "./clone.js";
+
+/** More than any prompt takes. The rest is a `git diff` away. */
+const DIFF_BYTES = 200_000;
+
+export function commitTree({ git, signs }: Clone, tree: string, parents: string[], message: string): Promise<string> {
+  const args = ["commit-tree", ...(signs ? ["-S"] : []), ...parents.flatMap((parent) => ["-p", parent]), tree];
+  return git.run(args, { input: `${message}\n`, timeoutMs: 120_000 });
+}
+
+export class GitHistory implements History {
+  constructor(private readonly clone: Clone) {}
+
+  async has(sha: string): Promise<boolean> {
+    return (await this.clone.git.attempt(["cat-file", "-e", sha])).exitCode === 0;
+  }
+
+  async commonAncestor(a: string, b: string): Promise<string | undefined> {
+    return (await this.clone.git.attempt(["merge-base", a, b])).stdout.toString().trim() || undefined;
+  }
+
+  async since(from: string, to: string): Promise<Commit[]> {
+    const format = "--format=%H %P%n%(trailers:key=Drover-Ticket,valueonly)";
+    const log = await this.clone.git.run(["log", "-z", "--reverse", "--first-parent", format, `${from}..${to}`, "--"]);
+    return log
+      .split("\0")
+      .slice(0, -1)
+      .map((record) => {
+        const [line = "", ticket] = record.split("\n");
+        const [sha = "", ...parents] = line.trim().split(" ");
+        return { sha, parents, ticket: ticket?.trim() || null };
+      });
+  }
+
+  async differ(a: string, b: string): Promise<boolean> {
+    if (a === b) return false;
+    const [ours, theirs] = (await this.clone.git.run(["rev-parse", `${a}^{tree}`, `${b}^{tree}`])).split("\n");
+    return ours !== theirs;
+  }
+
+  async diff(from: string, to: string): Promise<string> {
+    const args = ["diff-tree", "--stat", "--patch", "--find-renames", from, to, "--"];
+    const result = await this.clone.git.attempt(args, { maxBytes: DIFF_BYTES });
+    if (result.exitCode !== 0) throw new GitError(args, result);
+    return result.stdout.toString();
+  }
+
+  async merge(ours: string, theirs: string, message: string): Promise<{ sha: string; conflicts: string[] }> {
+    const { tree, conflicts } = await this.mergeTree(ours, theirs);
+    return { sha: await commitTree(this.clone, tree, [ours, theirs], message), conflicts };
+  }
+
+  async landing(head: string, base: string): Promise<"landed" | "conflicts" | "open"> {
+    const { git } = this.clone;
+    const common = await this.commonAncestor(head, base);
+    if (common === head) return "landed";
+    // After a squash or a rebase, some commit of the base has all of the epic's changes, even if later ones conflict.
+    const later = common ? await this.since(common, base) : [];
+    for (const sha of new Set([base, ...later.slice(0, 20).map((commit) => commit.sha)])) {
+      if (!(await git.attempt(["diff-tree", "--quiet", (await this.mergeTree(sha, head)).tree, sha, "--"])).exitCode)
+        return "landed";
+    }
+    return (await this.mergeTree(base, head)).conflicts.length > 0 ? "conflicts" : "open";
+  }
+
+  commit(treeOf: string, parents: string[], message: string): Promise<string> {
+    return commitTree(this.clone, `${treeOf}^{tree}`, parents, message);
+  }
+
+  async commitFile(parent: string, path: string, text: string, message: string): Promise<string> {
+    const { git } = this.clone;
+    const env = { GIT_INDEX_FILE: join(git.directory, `index-${randomUUID()}`) };
+    try {
+      const [blob] = await Promise.all([
+        git.run(["hash-object", "-w", "--stdin"], { input: text }),
+        git.run(["read-tree", parent], { env }),
+      ]);
+      await git.run(["update-index", "--add", "--cacheinfo", `100644,${blob},${path}`], { env });
+      return await commitTree(this.clone, await git.run(["write-tree"], { env }), [parent], message);
+    } finally {
+      rmSync(env.GIT_INDEX_FILE, { force: true });
+    }
+  }
+
+  async withMarkers(sha: string, files: string[]): Promise<string[]> {
+    if (files.length === 0) return [];
+    const args = ["--literal-pathspecs", "grep", "-lzE", "^(<{7}|>{7})( |$)", sha, "--", ...files];
+    const result = await this.clone.git.attempt(args);
+    if (result.exitCode > 1) throw new GitError(args.slice(1), result);
+    return result.stdout
+      .toString()
+      .split("\0")
+      .slice(0, -1)
+      .map((name) => name.slice(sha.length + 1));
+  }
+
+  async keep(name: string, sha: string): Promise<string> {
+    await this.clone.git.run(["update-ref", `refs/heads/saved/${name}`, sha]);
+    return `the branch saved/${name} of ${this.clone.git.directory}`;
+  }
+
+  private async mergeTree(ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
+    const args = [
+      "merge-tree",
+      "--write-tree",
+      "-z",
+      "--name-only",
+      "--no-messages",
+      "--allow-unrelated-histories",
+      ours,
+      theirs,
+    ];
+    const result = await this.clone.git.attempt(args);
+    const [tree, ...conflicts] = result.stdout.toString().split("\0").filter(Boolean);
+    if (!tree || result.exitCode > 1) throw new GitError(args, result);
+    // A conflict between folders can name no file.
+    return { tree, conflicts: result.exitCode === 1 && conflicts.length === 0 ? ["."] : conflicts };
+  }
+}

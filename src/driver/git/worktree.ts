@@ -1,0 +1,119 @@
+import {
+  appendFileSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { Git } from "../../git/git.js";
+import type { Worktree } from "../ports.js";
+import type { Clone } from "./clone.js";
+import { commitTree } from "./history.js";
+
+const MAX_READ_BYTES = 2 ** 20;
+
+/**
+ * A linked worktree whose git directory lies beside it, not in the clone. So making one takes no lock, and one that is
+ * half made is in nobody's way.
+ */
+export class GitWorktree implements Worktree {
+  readonly path: string;
+  private readonly gitDirectory: string;
+  private readonly git: Git;
+  private readonly env: Record<string, string>;
+
+  /** `copied` are the user's files that it has, and that must never be committed. */
+  constructor(
+    private readonly clone: Clone,
+    folder: string,
+    private readonly copied: string[],
+  ) {
+    this.path = join(folder, "tree");
+    this.gitDirectory = join(folder, "git");
+    this.git = new Git(this.path);
+    this.env = { GIT_DIR: this.gitDirectory, GIT_WORK_TREE: this.path };
+  }
+
+  /** Also undoes whatever a worker did to git's own state: a branch, a rebase, a lock. */
+  async reset(sha: string): Promise<void> {
+    const isNew = !existsSync(this.gitDirectory);
+    for (const folder of [this.path, this.gitDirectory]) mkdirSync(folder, { recursive: true });
+    const leftovers = readdirSync(this.gitDirectory).filter((name) => name !== "index" && name !== "modules");
+    for (const path of [join(this.path, ".git"), ...leftovers.map((name) => join(this.gitDirectory, name))]) {
+      rmSync(path, { recursive: true, force: true });
+    }
+    writeFileSync(join(this.path, ".git"), `gitdir: ${this.gitDirectory}\n`);
+    writeFileSync(join(this.gitDirectory, "gitdir"), `${join(this.path, ".git")}\n`);
+    writeFileSync(join(this.gitDirectory, "commondir"), `${this.clone.git.directory}\n`);
+    writeFileSync(join(this.gitDirectory, "HEAD"), `${sha}\n`);
+    await this.run("read-tree", "--reset", "-u", "--no-recurse-submodules", sha);
+    if (!isNew) await this.run("clean", "-ffdq");
+  }
+
+  async spareUntracked(): Promise<void> {
+    const untracked = await this.run(
+      "ls-files",
+      "-z",
+      "--others",
+      "--exclude-standard",
+      "--directory",
+      "--no-empty-directory",
+    );
+    exclude(this.clone, untracked.split("\0").filter(Boolean));
+  }
+
+  async read(file: string): Promise<string | undefined> {
+    const path = join(this.path, file);
+    const stats = existsSync(path) ? lstatSync(path) : undefined;
+    return stats?.isFile() && stats.size <= MAX_READ_BYTES ? readFileSync(path, "utf8") : undefined;
+  }
+
+  async provide(file: string, text: string | null): Promise<void> {
+    mkdirSync(dirname(join(this.path, file)), { recursive: true });
+    if (text !== null) writeFileSync(join(this.path, file), text);
+  }
+
+  async capture(start: string, message: string): Promise<string> {
+    if (!existsSync(join(this.gitDirectory, "HEAD")) || !existsSync(this.path)) return start;
+    // No worker is alive here, so a lock is a dead one's.
+    rmSync(join(this.gitDirectory, "index.lock"), { force: true });
+    const added = await this.git.attempt(["add", "--all", "--ignore-errors"], { env: this.env });
+    if (added.exitCode !== 0 && added.exitCode !== 1) await this.run("add", "--all");
+    if (this.copied.length > 0) await this.run("--literal-pathspecs", "reset", "--quiet", start, "--", ...this.copied);
+    const [tree, parent] = await Promise.all([this.run("write-tree"), this.parentFor(start)]);
+    return tree === parent.tree ? parent.sha : commitTree(this.clone, tree, [parent.sha], message);
+  }
+
+  /** The agent's own commits are kept if they build on `start` and hold none of the user's copied files. */
+  private async parentFor(start: string): Promise<{ sha: string; tree: string }> {
+    let sha = start;
+    if (readFileSync(join(this.gitDirectory, "HEAD"), "utf8").trim() !== start) {
+      const builds =
+        (await this.git.attempt(["merge-base", "--is-ancestor", start, "HEAD"], { env: this.env })).exitCode === 0;
+      const leaks =
+        builds &&
+        this.copied.length > 0 &&
+        (await this.run("--literal-pathspecs", "rev-list", "--full-history", `${start}..HEAD`, "--", ...this.copied));
+      if (builds && !leaks) sha = await this.run("rev-parse", "HEAD");
+    }
+    return { sha, tree: await this.run("rev-parse", `${sha}^{tree}`) };
+  }
+
+  private run(...args: string[]): Promise<string> {
+    return this.git.run(args, { env: this.env });
+  }
+}
+
+/** Has git ignore these paths in every worktree of the clone, for an agent's own commits too. */
+export function exclude({ git }: Clone, paths: string[]): void {
+  const file = join(git.directory, "info", "exclude");
+  const known = new Set(existsSync(file) ? readFileSync(file, "utf8").split("\n") : []);
+  const patterns = paths
+    .map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}`)
+    .filter((pattern) => !known.has(pattern));
+  if (patterns.length > 0) appendFileSync(file, `${patterns.join("\n")}\n`);
+}

@@ -1,0 +1,39 @@
+import type { Remote } from "../git/checkout.js";
+import type { LeaseClient } from "../leases/contract.js";
+import type { Leases } from "../leases/leases.js";
+
+interface LeaseStore {
+  /** Opens the store at its first use, and makes it if there is none. */
+  client: LeaseClient;
+  open(): Promise<Leases>;
+  close(): Promise<void>;
+}
+
+/** The store of the driver's own leases. `none` and the legacy format cannot fence a rival off, so `git` stands in. */
+export function leaseStore(configured: string, directory: string, remote: Remote): LeaseStore {
+  const address = /^(none$|aisp\+)/.test(configured) ? "git" : configured;
+  const stores = new Map<boolean, Promise<Leases>>();
+
+  function open(create: boolean): Promise<Leases> {
+    const opening =
+      stores.get(create) ??
+      import("../leases/open.js").then(({ openLeases }) => openLeases(address, { create, directory, remote }));
+    stores.set(create, opening);
+    opening.catch(() => stores.delete(create));
+    return opening;
+  }
+
+  return {
+    client: {
+      storeId: async () => (await open(true)).storeId(),
+      acquire: async (request) => (await open(true)).acquire(request),
+      renew: async (request) => (await open(true)).renew(request),
+      release: async (request) => (await open(true)).release(request),
+      inspect: async (unit) => (await open(true)).inspect(unit),
+      list: async (filter) => (await open(true)).list(filter),
+    },
+    open: () => open(false),
+    close: async () =>
+      void (await Promise.allSettled([...stores.values()].map(async (store) => (await store).close()))),
+  };
+}

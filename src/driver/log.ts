@@ -1,0 +1,35 @@
+import { existsSync } from "node:fs";
+import type { Context } from "./context.js";
+import { signedOffJournal } from "./people.js";
+import { findTicket } from "./rules/commands.js";
+import { ticketIn } from "./rules/describe.js";
+import type { Author, Entry, Event } from "./rules/events.js";
+import { journalBranch } from "./rules/names.js";
+import { logFolder } from "./workers.js";
+
+/** An event with its place in the journal. `output` is the folder with its worker's output, if this host has it. */
+export type LoggedEvent = Event & { epic: string; seq: number; at: string; author: Author; output?: string };
+
+export function loggedEvents(epic: string, seq: number, { at, by, events }: Entry): LoggedEvent[] {
+  return events.map((event) => ({ ...event, epic, seq, at, author: by }));
+}
+
+/** The journal's events, oldest first: all of them, or those about one ticket. */
+export async function log(context: Context, id: string, ticket?: string): Promise<LoggedEvent[]> {
+  const { epic } = await signedOffJournal(context, id);
+  const merge = ticket === undefined ? undefined : findTicket(epic, ticket).mergeSha;
+  const tip = (await context.ports.remote.tips()).get(journalBranch(id));
+  const entries = (tip && (await context.ports.remote.entries(id, tip, null))) || [];
+  return entries
+    .flatMap((entry, index) => loggedEvents(id, index + 1, entry))
+    .filter(
+      (event) =>
+        ticket === undefined ||
+        ticketIn(event) === ticket ||
+        ("sha" in event && event.sha === merge && /verdict|ruled/.test(event.type)),
+    )
+    .map((event) => {
+      const output = "dispatch" in event && logFolder(context.home, id, event.dispatch);
+      return output && existsSync(output) ? { ...event, output } : event;
+    });
+}

@@ -1,0 +1,85 @@
+import { DroverError } from "../errors.js";
+import { settingOf } from "../git/checkout.js";
+import { checkId } from "../trackers/graph.js";
+import type { Context } from "./context.js";
+import { epicsIn, type Journal, openJournal } from "./journal.js";
+import { mirror } from "./mirror.js";
+import { ruled } from "./rules/coherence.js";
+import { type Command, commanded } from "./rules/commands.js";
+import type { Epic } from "./rules/epic.js";
+import type { Author, Event } from "./rules/events.js";
+import { commandLine } from "./rules/names.js";
+
+export function personOf({ checkout }: Context): Author {
+  return { kind: "person", name: settingOf(checkout, "user.name") ?? process.env.USER ?? "a person" };
+}
+
+export async function signedOffJournal({ ports }: Context, epic: string): Promise<Journal> {
+  checkId(epic, "EPIC");
+  const tips = await ports.remote.tips();
+  const journal = await openJournal(ports, epic, tips);
+  if (journal.epic.signoff) return journal;
+  const others = epicsIn(tips);
+  const hint = `Run \`${commandLine("drover", "signoff", epic)}\`${others.length > 0 ? `, or name one of: ${others.join(", ")}` : ""}.`;
+  throw new DroverError("usage", `${epic} is not signed off.`, hint);
+}
+
+export async function allJournals({ ports }: Context): Promise<Journal[]> {
+  const tips = await ports.remote.tips();
+  const journals = [];
+  for (const epic of epicsIn(tips)) journals.push(await openJournal(ports, epic, tips));
+  return journals;
+}
+
+/** A person's append. It needs no lease, so it works while a driver is live. It gives the events that were written. */
+export async function appendAsPerson(
+  context: Context,
+  journal: Journal,
+  decide: (epic: Epic) => Event[],
+): Promise<Event[]> {
+  let events: Event[] = [];
+  await journal.append(personOf(context), (epic) => {
+    events = decide(epic);
+    return events;
+  });
+  await mirror(context.ports, journal, personOf(context));
+  journal.remember();
+  return events;
+}
+
+export async function command(context: Context, epic: string, order: Command): Promise<Event[]> {
+  return appendAsPerson(context, await signedOffJournal(context, epic), (now) => commanded(now, context.policy, order));
+}
+
+export interface Ruled {
+  epic: string;
+  sha: string;
+  /** None if the same ruling was already there. */
+  events: Event[];
+}
+
+/** Rules on the pending entry whose commit starts with `prefix`, in whichever epic has it. */
+export async function rule(context: Context, prefix: string, ruling: string): Promise<Ruled> {
+  const wanted = prefix.trim().toLowerCase();
+  const found = (await allJournals(context)).flatMap((journal) =>
+    journal.epic.verdicts
+      .filter(({ sha, flags }) => wanted && flags.length > 0 && sha.startsWith(wanted))
+      .map(({ sha }) => ({ journal, sha })),
+  );
+  const [match] = found;
+  if (!match)
+    throw new DroverError(
+      "usage",
+      `No commit that starts with "${prefix}" waits for a ruling.`,
+      "`drover status` lists those that do.",
+    );
+  if (found.some(({ sha }) => sha !== match.sha)) {
+    throw new DroverError(
+      "usage",
+      `"${prefix}" starts more than one commit: ${found.map(({ sha }) => sha).join(", ")}.`,
+      "Give more of it.",
+    );
+  }
+  const events = await appendAsPerson(context, match.journal, (epic) => ruled(epic, context.policy, match.sha, ruling));
+  return { epic: match.journal.epic.id, sha: match.sha, events };
+}

@@ -1,0 +1,41 @@
+import type { Role, Tier } from "../agents/roles.js";
+import type { Context } from "./context.js";
+import { epicsIn } from "./journal.js";
+import type { Epic } from "./rules/epic.js";
+import { type Action, candidates } from "./rules/select.js";
+import { isActive, whoseTurn } from "./rules/standing.js";
+import { AGENT_STEPS } from "./rules/steps.js";
+import { castingOf } from "./rules/tiers.js";
+import { readEpic } from "./status.js";
+
+export interface Preview {
+  epic?: Epic;
+  /** Those that are eligible, most urgent first. */
+  actions: (Action & { role?: Role; tier?: Tier })[];
+}
+
+/** What `drive` would do next. It takes no lease, and writes nothing to the remote. */
+export async function preview(context: Context, id?: string): Promise<Preview> {
+  const { ports, policy } = context;
+  const tips = await ports.remote.tips();
+  const epics = [];
+  for (const name of id ? [id] : epicsIn(tips)) epics.push(await readEpic(context, name, tips));
+  const epic = whoseTurn(epics.filter(isActive), id) ?? epics.findLast(({ merged }) => !merged);
+  if (!epic) return { actions: [] };
+
+  const seat = { run: "", host: ports.host.name, leased: new Map() };
+  const hopeful = { ...epic, capacity: null, environment: null };
+  const eligible = candidates(hopeful, policy, seat);
+  const afterAssessment =
+    eligible[0]?.step === "assess" ? candidates({ ...hopeful, mode: "sprint" }, policy, seat) : [];
+  const preflight: Action[] =
+    eligible.length > 0 && !epic.greenOn.includes(seat.host) ? [{ ticket: null, step: "preflight" }] : [];
+  const actions = [...preflight, ...eligible, ...afterAssessment];
+  return {
+    epic,
+    actions: actions.map((action) => ({
+      ...action,
+      ...(AGENT_STEPS[action.step] && castingOf(epic, policy, action.ticket, action.step)),
+    })),
+  };
+}

@@ -1,0 +1,70 @@
+import { type Context, openContext } from "./context.js";
+import { drive } from "./drive.js";
+import { type LoggedEvent, log, loggedEvents } from "./log.js";
+import { command, rule } from "./people.js";
+import type { Progress } from "./ports.js";
+import type { Command } from "./rules/commands.js";
+import type { Mode } from "./rules/epic.js";
+import type { ExitKind } from "./rules/events.js";
+import { type SignedOff, signoff, sync } from "./signoff.js";
+import { type EpicStatus, status, statusOfAll } from "./status.js";
+
+export interface DriveOptions {
+  epic?: string;
+  /** Never wait, and keep to the seam budget. */
+  once?: boolean;
+  /** Stay up through any park, until the signal aborts. */
+  watch?: boolean;
+  /** Stops the workers, saves their work, and parks. */
+  signal?: AbortSignal;
+  onEvent?(event: LoggedEvent): void;
+}
+
+export interface DriveResult {
+  exit: ExitKind;
+  reason: string;
+}
+
+/** What the commands of the same names do. A method that gives a boolean says whether anything changed. */
+export interface Project {
+  signoff(epic: string, options?: { mode?: Mode }): Promise<SignedOff>;
+  sync(epic: string): Promise<boolean>;
+  /** It throws where the command would exit `error`. */
+  drive(options?: DriveOptions): Promise<DriveResult>;
+  status(epic: string): Promise<EpicStatus>;
+  epics(): Promise<EpicStatus[]>;
+  log(epic: string, ticket?: string): Promise<LoggedEvent[]>;
+  /** `answer`, `unblock`, `hold`, `cancel`, `pause`, `resume` or `revise`. */
+  command(epic: string, command: Command): Promise<boolean>;
+  ruleCoherence(sha: string, ruling: string): Promise<boolean>;
+  close(): Promise<void>;
+}
+
+/** The repository at `directory`, with its drover.yaml. */
+export async function openProject(directory = "."): Promise<Project> {
+  const context = await openContext(directory);
+  return {
+    signoff: (epic, options) => signoff(context, epic, options?.mode),
+    sync: async (epic) => (await sync(context, epic)).length > 0,
+    drive: (options = {}) => driveWith(context, options),
+    status: (epic) => status(context, epic),
+    epics: () => statusOfAll(context),
+    log: (epic, ticket) => log(context, epic, ticket),
+    command: async (epic, order) => (await command(context, epic, order)).length > 0,
+    ruleCoherence: async (sha, ruling) => (await rule(context, sha, ruling)).events.length > 0,
+    close: () => context.close(),
+  };
+}
+
+async function driveWith(context: Context, { epic, once, watch, signal, onEvent }: DriveOptions): Promise<DriveResult> {
+  const report = (progress: Progress): void => {
+    if (progress.type !== "entry") return;
+    for (const event of loggedEvents(progress.epic.id, progress.epic.seq, progress.entry)) onEvent?.(event);
+  };
+  const { exit, reason, error } = await drive(
+    { ...context, ports: { ...context.ports, report } },
+    { epic, once, watch, signal },
+  );
+  if (exit === "error") throw error;
+  return { exit, reason };
+}

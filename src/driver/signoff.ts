@@ -1,0 +1,93 @@
+import type { Tier } from "../agents/roles.js";
+import { DroverError } from "../errors.js";
+import type { TrackedEpic } from "../trackers/contract.js";
+import { checkGraph, checkId } from "../trackers/graph.js";
+import type { Context } from "./context.js";
+import { epicsIn, openJournal } from "./journal.js";
+import { appendAsPerson, signedOffJournal } from "./people.js";
+import type { Tips } from "./ports.js";
+import { type Epic, known, type Mode } from "./rules/epic.js";
+import type { Event } from "./rules/events.js";
+import { commandLine, epicBranch } from "./rules/names.js";
+import { recorded } from "./rules/recording.js";
+import { leastRuns } from "./rules/tiers.js";
+
+export interface SignedOff {
+  epic: string;
+  /** False if it already was, with the same tickets. */
+  changed: boolean;
+  base: string;
+  tickets: number;
+  /** The least number of agent runs that it still takes, by tier. */
+  leastRuns: Record<Tier, number>;
+}
+
+/** Gate 1: checks the graph, and records the intent and the tickets. */
+export async function signoff(context: Context, id: string, mode?: Mode): Promise<SignedOff> {
+  checkId(id, "EPIC");
+  const tracked = await context.tracker.read(id);
+  if (tracked.tickets.length === 0)
+    throw new DroverError("usage", `${tracked.source}: ${id} has no tickets.`, "Add at least one.");
+  const tips = await context.ports.remote.tips();
+  const journal = await openJournal(context.ports, id, tips);
+  check(journal.epic, tracked);
+  const place = journal.epic.signoff ?? (await placeOf(context, tips));
+
+  const events = await appendAsPerson(context, journal, (epic): Event[] => {
+    const first: Event[] = epic.signoff
+      ? []
+      : [{ type: "signed-off", repo: place.repo, base: place.base, branch: epicBranch(epic) }];
+    const records = recorded(epic, tracked);
+    const pinned = epic.modePinned && epic.mode === mode && !records.some(({ type }) => type === "mode-set");
+    const pin: Event[] = mode && !pinned ? [{ type: "mode-set", mode, pinned: true, why: "pinned at sign-off" }] : [];
+    return [...first, ...records, ...pin];
+  });
+  const { epic } = journal;
+  return {
+    epic: id,
+    changed: events.length > 0,
+    base: place.base,
+    tickets: epic.tickets.size,
+    leastRuns: leastRuns(epic, context.policy),
+  };
+}
+
+/** Records edits to the tickets, and gives the events. */
+export async function sync(context: Context, id: string): Promise<Event[]> {
+  const journal = await signedOffJournal(context, id);
+  const tracked = await context.tracker.read(id);
+  check(journal.epic, tracked);
+  return appendAsPerson(context, journal, (epic) => recorded(epic, tracked));
+}
+
+/** A blocker may be a ticket that only the journal has: a corrective, or a finished one whose file was removed. */
+function check(epic: Epic, tracked: TrackedEpic): void {
+  if (epic.merged)
+    throw new DroverError("usage", `${epic.id} is merged.`, "Put further work in an epic with a new id.");
+  const kept = [...epic.tickets.values()].filter(({ corrective, end }) => corrective || end).map(({ id }) => id);
+  checkGraph({ ...tracked, outsideBlockers: [...tracked.outsideBlockers, ...kept] });
+}
+
+/** The base branch, and a name for the repository that is the same in every clone: that of its first commit. */
+async function placeOf({ config, ports, clone }: Context, tips: Tips): Promise<{ repo: string; base: string }> {
+  // Where the repository is its own remote, HEAD is only what the user has checked out.
+  const usual = ["main", "master"].find((branch) => tips.has(branch));
+  const named = config.base ?? (config.remote ? undefined : usual) ?? (await ports.remote.defaultBranch());
+  const base = config.base ?? (named && tips.has(named) ? named : usual);
+  if (!base || !tips.has(base)) {
+    const hint = config.remote
+      ? `Push it (${commandLine("git", "push", config.remote, base ?? "HEAD")})`
+      : "Commit to it";
+    throw new DroverError(
+      "usage",
+      `${config.remote ?? "The repository"} has no base branch${base ? ` ${base}` : ""}.`,
+      `${hint}, or set "base" in drover.yaml.`,
+    );
+  }
+  const [earlier] = epicsIn(tips);
+  const repo = earlier && (await openJournal(ports, earlier, tips)).epic.signoff?.repo;
+  if (repo) return { repo, base };
+  await ports.remote.fetch([base]);
+  const root = await clone.git.run(["rev-list", "--first-parent", "--max-parents=0", known(tips.get(base), "a base")]);
+  return { repo: root.slice(0, 12), base };
+}

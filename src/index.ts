@@ -1,0 +1,6 @@
+export type { LoggedEvent } from "./driver/log.js";
+export { type DriveOptions, type DriveResult, openProject, type Project } from "./driver/project.js";
+export type { Command } from "./driver/rules/commands.js";
+export type { SignedOff } from "./driver/signoff.js";
+export type { EpicStatus } from "./driver/status.js";
+export { DroverError } from "./errors.js";
