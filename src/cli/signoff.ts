@@ -11,10 +11,14 @@ export function register(program: Command): void {
     .addOption(
       new Option("--mode <mode>", "pin the mode, in place of an agent's assessment").choices(["sprint", "waterfall"]),
     )
-    .addHelpText("after", example("drover signoff E1", "drover signoff E1 --mode waterfall"))
-    .action(async (epic: string, { mode }: { mode?: Mode }, command: Command) => {
+    .option("--adopt <branch>", "take over an epic that the drive-epic skill began on this branch")
+    .addHelpText(
+      "after",
+      example("drover signoff E1", "drover signoff E1 --mode waterfall", "drover signoff ENG-7 --adopt eng-7"),
+    )
+    .action(async (epic: string, options: { mode?: Mode; adopt?: string }, command: Command) => {
       const { signoff } = await import("../driver/signoff.js");
-      const result = await withContext((context) => signoff(context, epic, mode));
+      const result = await withContext((context) => signoff(context, epic, options));
       const tiers = Object.entries(result.leastRuns).filter(([, runs]) => runs > 0);
       const total = tiers.reduce((sum, [, runs]) => sum + runs, 0);
       const lines = [

@@ -83,7 +83,7 @@ async function leave(run: Run, { ownership, leases }: Crew, exit: Exit): Promise
         if (error instanceof FencedError) throw error;
         ports.report({ type: "note", text: `The continuation brief was not written: ${messageOf(error)}` });
       });
-    await mirror(ports, journal, author);
+    await mirror(ports, journal.epic);
   }
   await leases.releaseAll();
   await ownership.release(exit.exit);

@@ -11,7 +11,8 @@ import { readIdentity } from "../leases/identity.js";
 import type { Leases } from "../leases/leases.js";
 import { stateDirectory } from "../state-directory.js";
 import type { Tracker } from "../trackers/contract.js";
-import { openTracker } from "../trackers/open.js";
+import type { HostedTracker } from "../trackers/hosted/contract.js";
+import { openHostedTracker, openTracker } from "../trackers/open.js";
 import { type Clone, openClone } from "./git/clone.js";
 import { GitHistory } from "./git/history.js";
 import { GitRemote } from "./git/remote.js";
@@ -32,6 +33,8 @@ export interface Context extends Setting {
   /** The project's folder in the state directory. */
   home: string;
   tracker: Tracker;
+  /** The same tracker, if it is one that Drover writes to. */
+  hosted: HostedTracker | undefined;
   /** The lease store, for those who must not create it. `ports.leases` does. */
   openLeases(): Promise<Leases>;
   close(): Promise<void>;
@@ -57,13 +60,16 @@ export async function openContext(directory: string, options: ContextOptions = {
 
   const store = leaseStore(config.leases, root, remote);
 
-  return {
+  const hosted = config.tracker.kind === "files" ? undefined : await openHostedTracker(config.tracker, remote.url);
+
+  const context: Context = {
     config,
     policy: policyOf(config),
     checkout,
     clone,
     home,
-    tracker: await openTracker(config.tracker, root, remote.url),
+    tracker: hosted ?? (await openTracker(config.tracker, root, remote.url)),
+    hosted,
     ports: {
       clock: systemClock,
       id: () => randomBytes(6).toString("hex"),
@@ -80,6 +86,8 @@ export async function openContext(directory: string, options: ContextOptions = {
     openLeases: store.open,
     close: store.close,
   };
+  if (hosted) Object.assign(context.ports, (await import("./hosted/ports.js")).hostedPorts(context, hosted));
+  return context;
 }
 
 function remoteName(checkout: Checkout, name: string | undefined): string {

@@ -42,7 +42,7 @@ export async function guard(setting: Setting, options: GuardOptions): Promise<Gu
   for (const { journal, tips } of all.filter(({ journal }) => !journal.epic.merged)) {
     await observe(setting, journal, by, tips);
     await escalate(ports, journal, by, escalationsOf(journal.epic, policy));
-    await mirror(ports, journal, by);
+    await mirror(ports, journal.epic);
     journal.remember();
   }
 

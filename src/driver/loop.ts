@@ -78,7 +78,7 @@ export async function loop(
     const news = escalationsOf(journal.epic, policy).filter(({ key }) => !tried.has(key));
     for (const { key } of news) tried.add(key);
     await escalate(ports, journal, author, news);
-    await mirror(ports, journal, author);
+    await mirror(ports, journal.epic);
     await options.pulse();
 
     if (flights.size === 0 && !flights.unsettled) {

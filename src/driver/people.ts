@@ -36,13 +36,15 @@ export async function appendAsPerson(
   context: Context,
   journal: Journal,
   decide: (epic: Epic) => Event[],
+  by = personOf(context),
 ): Promise<Event[]> {
   let events: Event[] = [];
-  await journal.append(personOf(context), (epic) => {
+  await journal.append(by, (epic) => {
     events = decide(epic);
     return events;
   });
-  await mirror(context.ports, journal, personOf(context));
+  // A live driver mirrors it at its next re-scan, and two writers could each post the same comment.
+  if (journal.epic.owner?.exit !== null) await mirror(context.ports, journal.epic);
   journal.remember();
   return events;
 }

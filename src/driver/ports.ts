@@ -3,6 +3,7 @@ import type { Clock } from "../clock.js";
 import type { Forge } from "../forges/contract.js";
 import type { LeaseClient } from "../leases/contract.js";
 import type { Briefing } from "../prompts/briefing.js";
+import type { TrackedEpic } from "../trackers/contract.js";
 import type { ShellOutcome, WorkerProcess } from "../workers/contract.js";
 import type { Manifest } from "./manifest.js";
 import type { Epic } from "./rules/epic.js";
@@ -166,6 +167,15 @@ export interface Board {
   discover(known: string[]): Promise<boolean>;
   /** Reads what people did in the tracker. The function turns that into events, and may be called more than once. */
   pull(epic: Epic): Promise<(epic: Epic) => Event[]>;
-  /** Brings the tracker in line with the journal, and gives any events that record it. Safe to repeat. */
-  mirror(epic: Epic): Promise<Event[]>;
+  /** Brings the tracker in line with the journal. Safe to repeat. */
+  mirror(epic: Epic): Promise<void>;
+}
+
+/** One look at what people wrote of an epic, in any tracker. */
+export interface Reading {
+  tracked(epic: Epic): TrackedEpic;
+  /** What the journal lacks of it. */
+  news(epic: Epic): Event[];
+  /** For a first sign-off: what was done on `branch` before Drover came. */
+  past(place: { branch: string | undefined; base: string; tips: Tips }): Promise<Event[]>;
 }

@@ -27,7 +27,7 @@ export interface DriveResult {
 
 /** What the commands of the same names do. A method that gives a boolean says whether anything changed. */
 export interface Project {
-  signoff(epic: string, options?: { mode?: Mode }): Promise<SignedOff>;
+  signoff(epic: string, options?: { mode?: Mode; adopt?: string }): Promise<SignedOff>;
   sync(epic: string): Promise<boolean>;
   /** It throws where the command would exit `error`. */
   drive(options?: DriveOptions): Promise<DriveResult>;
@@ -44,7 +44,7 @@ export interface Project {
 export async function openProject(directory = "."): Promise<Project> {
   const context = await openContext(directory);
   return {
-    signoff: (epic, options) => signoff(context, epic, options?.mode),
+    signoff: (epic, options) => signoff(context, epic, options),
     sync: async (epic) => (await sync(context, epic)).length > 0,
     drive: (options = {}) => driveWith(context, options),
     status: (epic) => status(context, epic),

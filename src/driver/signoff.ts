@@ -5,9 +5,9 @@ import { checkGraph, checkId } from "../trackers/graph.js";
 import type { Context } from "./context.js";
 import { epicsIn, openJournal } from "./journal.js";
 import { appendAsPerson, signedOffJournal } from "./people.js";
-import type { Tips } from "./ports.js";
+import type { Reading, Tips } from "./ports.js";
 import { type Epic, known, type Mode } from "./rules/epic.js";
-import type { Event } from "./rules/events.js";
+import type { Author, Event } from "./rules/events.js";
 import { commandLine, epicBranch } from "./rules/names.js";
 import { recorded } from "./rules/recording.js";
 import { leastRuns } from "./rules/tiers.js";
@@ -22,26 +22,44 @@ export interface SignedOff {
   leastRuns: Record<Tier, number>;
 }
 
+export interface SignoffOptions {
+  mode?: Mode;
+  /** The branch of an epic that the `drive-epic` skill began. */
+  adopt?: string;
+  by?: Author;
+}
+
 /** Gate 1: checks the graph, and records the intent and the tickets. */
-export async function signoff(context: Context, id: string, mode?: Mode): Promise<SignedOff> {
+export async function signoff(context: Context, id: string, options: SignoffOptions = {}): Promise<SignedOff> {
+  const { mode, adopt, by } = options;
   checkId(id, "EPIC");
-  const tracked = await context.tracker.read(id);
-  if (tracked.tickets.length === 0)
-    throw new DroverError("usage", `${tracked.source}: ${id} has no tickets.`, "Add at least one.");
+  const reading = await read(context, id);
   const tips = await context.ports.remote.tips();
   const journal = await openJournal(context.ports, id, tips);
+  const tracked = reading.tracked(journal.epic);
+  if (tracked.tickets.length === 0)
+    throw new DroverError("usage", `${tracked.source}: ${id} has no tickets.`, "Add at least one.");
   check(journal.epic, tracked);
   const place = journal.epic.signoff ?? (await placeOf(context, tips));
+  if (journal.epic.signoff && adopt && adopt !== epicBranch(journal.epic)) {
+    throw new DroverError(
+      "usage",
+      `${id} is already signed off, on ${epicBranch(journal.epic)}.`,
+      "Leave out --adopt.",
+    );
+  }
+  const past = journal.epic.signoff ? [] : await reading.past({ branch: adopt, base: place.base, tips });
 
-  const events = await appendAsPerson(context, journal, (epic): Event[] => {
+  const decide = (epic: Epic): Event[] => {
     const first: Event[] = epic.signoff
       ? []
-      : [{ type: "signed-off", repo: place.repo, base: place.base, branch: epicBranch(epic) }];
-    const records = recorded(epic, tracked);
+      : [{ type: "signed-off", repo: place.repo, base: place.base, branch: adopt ?? epicBranch(epic) }];
+    const records = reading.news(epic);
     const pinned = epic.modePinned && epic.mode === mode && !records.some(({ type }) => type === "mode-set");
     const pin: Event[] = mode && !pinned ? [{ type: "mode-set", mode, pinned: true, why: "pinned at sign-off" }] : [];
-    return [...first, ...records, ...pin];
-  });
+    return [...first, ...records, ...(epic.signoff ? [] : past), ...pin];
+  };
+  const events = await appendAsPerson(context, journal, decide, by);
   const { epic } = journal;
   return {
     epic: id,
@@ -55,9 +73,22 @@ export async function signoff(context: Context, id: string, mode?: Mode): Promis
 /** Records edits to the tickets, and gives the events. */
 export async function sync(context: Context, id: string): Promise<Event[]> {
   const journal = await signedOffJournal(context, id);
-  const tracked = await context.tracker.read(id);
-  check(journal.epic, tracked);
-  return appendAsPerson(context, journal, (epic) => recorded(epic, tracked));
+  const reading = await read(context, id);
+  check(journal.epic, reading.tracked(journal.epic));
+  return appendAsPerson(context, journal, reading.news);
+}
+
+async function read({ tracker, hosted, ports }: Context, id: string): Promise<Reading> {
+  if (hosted) return (await import("./hosted/reading.js")).readHosted(ports, hosted, id);
+  const tracked = await tracker.read(id);
+  return {
+    tracked: () => tracked,
+    news: (epic) => recorded(epic, tracked),
+    async past({ branch }) {
+      if (!branch) return [];
+      throw new DroverError("usage", "--adopt needs a hosted tracker.", "Set `tracker` in drover.yaml.");
+    },
+  };
 }
 
 /** A blocker may be a ticket that only the journal has: a corrective, or a finished one whose file was removed. */

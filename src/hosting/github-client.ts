@@ -25,27 +25,15 @@ const graphqlFailure = z.object({
 
 /** One repository's API. Every method but `once` and `create` may repeat its request blindly. */
 export class GitHubClient {
-  private readonly octokit: Octokit;
+  private connection: Promise<Octokit> | undefined;
   readonly retry: Retry;
   private readonly writers = new Map<string, { canWrite: boolean; at: number }>();
 
   constructor(
     readonly address: GitHubAddress,
-    token: string,
     readonly clock: Clock,
   ) {
-    const timed: typeof fetch = (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
-    this.octokit = new Octokit({ auth: token, baseUrl: address.api, userAgent: "drover", request: { fetch: timed } });
     this.retry = retrying(clock);
-  }
-
-  static async open(address: GitHubAddress, clock: Clock): Promise<GitHubClient> {
-    const token = process.env.GITHUB_TOKEN || (await tokenOfCli(address));
-    return new GitHubClient(
-      address,
-      checkedKey("GITHUB_TOKEN", token, `${TOKEN_HINT} Or run \`gh auth login\`.`),
-      clock,
-    );
   }
 
   ask<T>(operation: Operation<T>, variables: Variables = {}): Promise<T> {
@@ -58,13 +46,13 @@ export class GitHubClient {
   }
 
   async rest<T>(route: string, parameters: Variables, reply: z.ZodType<T>): Promise<T> {
-    const request = () => this.translated(this.octokit.request(route, this.scoped(parameters)));
+    const request = () => this.send((octokit) => octokit.request(route, this.scoped(parameters)));
     return parseReply("GitHub", reply, (await this.retry(request)).data);
   }
 
   async restList<T>(route: string, parameters: Variables, item: z.ZodType<T>): Promise<T[]> {
     const all = this.scoped({ ...parameters, per_page: 100 });
-    const items = await this.retry(() => this.translated(composePaginateRest(this.octokit, route, all)));
+    const items = await this.retry(() => this.send((octokit) => composePaginateRest(octokit, route, all)));
     return parseReply("GitHub", z.array(item), items);
   }
 
@@ -87,15 +75,17 @@ export class GitHubClient {
 
   async once<T>({ document, reply }: Operation<T>, variables: Variables): Promise<T> {
     const all = document.includes("$owner") ? this.scoped(variables) : variables;
-    return parseReply("GitHub", reply, await this.translated(this.octokit.graphql(document, all)));
+    return parseReply("GitHub", reply, await this.send((octokit) => octokit.graphql(document, all)));
   }
 
   private scoped(variables: Variables): Variables {
     return { owner: this.address.owner, repo: this.address.repo, ...variables };
   }
 
-  private translated<T>(request: Promise<T>): Promise<T> {
-    return request.catch((error: unknown) => {
+  /** The token is looked for at the first request, so that a command which sends none needs none. */
+  private async send<T>(request: (octokit: Octokit) => Promise<T>): Promise<T> {
+    this.connection ??= connect(this.address);
+    return request(await this.connection).catch((error: unknown) => {
       if (error instanceof RequestError) throw this.failure(error.status, error.message, error.response?.headers ?? {});
       const { data } = graphqlFailure.safeParse(error);
       const first = data?.errors[0];
@@ -133,6 +123,13 @@ function endOfLimit(headers: Record<string, unknown>, now: number): number {
   if (after >= 0) return now + after * 1000;
   const reset = Number(headers["x-ratelimit-reset"]);
   return headers["x-ratelimit-remaining"] === "0" && reset > 0 ? reset * 1000 : now + 60_000;
+}
+
+async function connect(address: GitHubAddress): Promise<Octokit> {
+  const token = process.env.GITHUB_TOKEN || (await tokenOfCli(address));
+  const auth = checkedKey("GITHUB_TOKEN", token, `${TOKEN_HINT} Or run \`gh auth login\`.`);
+  const timed: typeof fetch = (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
+  return new Octokit({ auth, baseUrl: address.api, userAgent: "drover", request: { fetch: timed } });
 }
 
 async function tokenOfCli({ api }: GitHubAddress): Promise<string | undefined> {

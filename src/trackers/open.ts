@@ -23,5 +23,5 @@ export async function openHostedTracker(
   }
   const { GitHubClient } = await import("../hosting/github-client.js");
   const { GitHubService } = await import("./github/service.js");
-  return hostedTracker(new GitHubService(await GitHubClient.open(gitHubAddress(config, remoteUrl), clock)));
+  return hostedTracker(new GitHubService(new GitHubClient(gitHubAddress(config, remoteUrl), clock)));
 }

@@ -11,8 +11,8 @@ import { readPullRequest } from "./reviews.js";
 
 type Request = Parameters<Forge["openPullRequest"]>[0];
 
-export async function openGitHubForge(address: GitHubAddress, clock: Clock): Promise<Forge> {
-  const client = await GitHubClient.open(address, clock);
+export function openGitHubForge(address: GitHubAddress, clock: Clock): Forge {
+  const client = new GitHubClient(address, clock);
   const checks = new GitHubChecks(client);
   return {
     openPullRequest: (request) => openPullRequest(client, request),

@@ -23,7 +23,6 @@ type GraphqlError = NonNullable<z.infer<typeof envelope>["errors"]>[number];
 export class LinearClient {
   /** Linear's own time at its last answer, so that "since then" does not depend on this machine's clock. */
   answeredAt = Number.NaN;
-  private readonly key = checkedKey("LINEAR_API_KEY", process.env.LINEAR_API_KEY, KEY_HINT);
   readonly retry: Retry;
 
   constructor(
@@ -49,9 +48,10 @@ export class LinearClient {
   }
 
   private async send(query: string, variables: Variables): Promise<unknown> {
+    const authorization = checkedKey("LINEAR_API_KEY", process.env.LINEAR_API_KEY, KEY_HINT);
     const response = await fetch(this.url, {
       method: "POST",
-      headers: { authorization: this.key, "content-type": "application/json" },
+      headers: { authorization, "content-type": "application/json" },
       body: JSON.stringify({ query, variables }),
       signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
     }).catch((error: Error) => {

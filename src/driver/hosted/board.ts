@@ -1,0 +1,140 @@
+import pLimit from "p-limit";
+import type { Clock } from "../../clock.js";
+import { DroverError } from "../../errors.js";
+import { literal, quoted } from "../../hosting/inert.js";
+import type { Family, HostedTracker } from "../../trackers/hosted/contract.js";
+import { digestOf } from "../../trackers/hosted/stamp.js";
+import type { Board, Escalation } from "../ports.js";
+import type { Epic } from "../rules/epic.js";
+import type { Event } from "../rules/events.js";
+import { commandLine } from "../rules/names.js";
+import { isBegunBySkill } from "./adoption.js";
+import { inputs } from "./inputs.js";
+import { SIGNED_OFF, shownSwitch } from "./marks.js";
+import { mirrorWrites, type Write } from "./mirror.js";
+import type { MirrorSettings } from "./notes.js";
+import { note } from "./register-notes.js";
+
+/** How long a write that the tracker refused outright, such as a 101st sub-issue, is left before another try. */
+const REFUSAL_TTL_MS = 3_600_000;
+
+export interface BoardSetting extends MirrorSettings {
+  tracker: HostedTracker;
+  clock: Clock;
+  /** Gate 1. It throws a `DroverError` if the epic cannot be signed off as it is. */
+  signOff(epic: string): Promise<unknown>;
+}
+
+export class HostedBoard implements Board {
+  private readonly latest = new Map<string, Family>();
+  private readonly refusedAt = new Map<string, number>();
+  /** A look in the middle of a write could see a comment without the label that came before it. */
+  private readonly alone = pLimit(1);
+
+  constructor(private readonly setting: BoardSetting) {}
+
+  async discover(known: string[]): Promise<boolean> {
+    const { tracker, signOff, humanContact: mention } = this.setting;
+    let found = false;
+    for (const id of (await tracker.epics(SIGNED_OFF)).filter((each) => !known.includes(each))) {
+      const family = await this.alone(() => this.look(id));
+      // With no journal here, it is another driver's: Drover's in a repository that shares the team, or the skill's.
+      if (shownSwitch(family.epic) || isBegunBySkill(family.epic)) continue;
+      try {
+        await signOff(id);
+        found = true;
+      } catch (error) {
+        if (!(error instanceof DroverError) || error.code !== "usage") throw error;
+        const why = quoted(`${error.message} ${error.hint}`);
+        await tracker.post(family.epic, { ...note(`refused/${digestOf(why)}`, "# Sign-off Refused", why), mention });
+      }
+    }
+    return found;
+  }
+
+  async pull({ id, paused }: Epic): Promise<(epic: Epic) => Event[]> {
+    try {
+      const family = await this.alone(() => this.look(id));
+      // Another pull may overtake this one, and an older look must not undo a newer.
+      return (epic) => inputs(epic, this.latest.get(id) ?? family);
+    } catch (error) {
+      if (!(error instanceof DroverError) || error.code !== "usage") throw error;
+      if (paused) return () => [];
+      throw new DroverError(
+        "usage",
+        error.message,
+        `${error.hint} To set it aside: ${commandLine("drover", "pause", id)}`,
+      );
+    }
+  }
+
+  mirror(epic: Epic): Promise<void> {
+    return this.alone(async () => {
+      const seen = this.latest.get(epic.id);
+      if (seen && this.due(epic, seen).length === 0) return;
+      // A write rests on a look of this moment. A new corrective needs one more, before it can take its edges.
+      const refusals = [];
+      for (let again = true, round = 0; again && round < 2; round++) {
+        const runs = this.due(epic, await this.look(epic.id));
+        again = runs.flat().some(({ write }) => write === "create");
+        for (const run of runs) refusals.push(...(await this.send(run)));
+      }
+      if (refusals[0]) throw refusals[0];
+    });
+  }
+
+  /** The mirror has the escalations that the journal implies. These others reach the tracker only from here. */
+  async escalate({ kind, key, epic, why, command }: Escalation): Promise<void> {
+    if (epic === null || (kind !== "error" && kind !== "second-epic")) return;
+    const { tracker, humanContact: mention } = this.setting;
+    const told = note(`wait/${digestOf(key)}`, "# Escalation", quoted(why), `Next: ${literal(command)}`);
+    await this.alone(async () => tracker.post((await this.look(epic)).epic, { ...told, mention }));
+  }
+
+  private async look(id: string): Promise<Family> {
+    const family = await this.setting.tracker.look(id);
+    this.latest.set(id, family);
+    return family;
+  }
+
+  private due(epic: Epic, family: Family): Write[][] {
+    const since = this.setting.clock.now() - REFUSAL_TTL_MS;
+    const wasRefused = (write: Write): boolean => (this.refusedAt.get(nameOf(write)) ?? -Infinity) > since;
+    return mirrorWrites(epic, family, this.setting).filter((run) => !run.some(wasRefused));
+  }
+
+  /** A refusal ends its own run of writes and no other. An outage ends them all. */
+  private async send(run: Write[]): Promise<DroverError[]> {
+    for (const write of run) {
+      try {
+        await perform(this.setting.tracker, write);
+      } catch (error) {
+        if (!(error instanceof DroverError) || error.code === "unavailable") throw error;
+        this.refusedAt.set(nameOf(write), this.setting.clock.now());
+        return [error];
+      }
+    }
+    return [];
+  }
+}
+
+function perform(tracker: HostedTracker, write: Write): Promise<void> {
+  switch (write.write) {
+    case "label":
+      return tracker.label(write.issue, write);
+    case "post":
+      return tracker.post(write.issue, write.note);
+    case "move":
+      return tracker.move(write.issue, write.stage);
+    case "block":
+      return tracker.block(write.issue, write.blocker);
+    case "create":
+      return tracker.createTicket(write.issue, write.ticket);
+    case "canon":
+      return tracker.writeCanon(write.issue, write.markdown);
+  }
+}
+
+function nameOf(write: Write): string {
+  return JSON.stringify(write, (key, value) => (key === "issue" || key === "blocker" ? value.id : value));
+}

@@ -1,0 +1,123 @@
+import { literal, quoted } from "../../hosting/inert.js";
+import type { Issue, Note } from "../../trackers/hosted/contract.js";
+import { digestOf } from "../../trackers/hosted/stamp.js";
+import type { Epic, Subject, Ticket } from "../rules/epic.js";
+import { stateOf } from "../rules/lanes.js";
+import { artifactPath, epicBranch } from "../rules/names.js";
+import type { Policy } from "../rules/policy.js";
+import { isBefore } from "../rules/steps.js";
+import type { Wait } from "../rules/waiting.js";
+import { HALT_LABELS, labelledHalt, SIGNED_OFF, SWITCH_HEADERS, SWITCH_KEY, settledKey, shownHalts } from "./marks.js";
+import { note } from "./register-notes.js";
+
+const SENT_BACK = "Sent back: ";
+
+/** The operator's settings, as far as the mirror depends on them. */
+export interface MirrorSettings {
+  policy: Policy;
+  artifacts: string;
+  humanContact: string | undefined;
+}
+
+export function hasBegun(ticket: Ticket): boolean {
+  return ticket.inLane || ticket.usage.runs > 0 || ticket.head !== null;
+}
+
+/** The artifacts that the ticket has had accepted since it last began its mature lane. */
+export function artifactsOf(ticket: Ticket, policy: Policy): ("spec" | "plan")[] {
+  const skipped =
+    ticket.record.labels.includes("ready-to-implement") && !ticket.notes.some((it) => it.startsWith(SENT_BACK));
+  if (skipped || !policy.steps.includes("spec")) return [];
+  if (isBefore(ticket.step, "plan")) return [];
+  return isBefore(ticket.step, "implement") ? ["spec"] : ["spec", "plan"];
+}
+
+export function ticketNotes(epic: Epic, ticket: Ticket, { policy, artifacts }: MirrorSettings): Note[] {
+  if (!hasBegun(ticket)) return [];
+  const { running, pullRequest, mergeSha, attempts } = ticket;
+  const headers = { spec: "# Spec Ready", plan: "# Ready To Implement" };
+  const state = [
+    `State: \`${stateOf(ticket, policy)}\``,
+    mergeSha && `Merge SHA: \`${mergeSha}\``,
+    attempts > 0 && `Failed attempts: ${attempts}`,
+  ];
+  return [
+    ...(running ? [note("claim", "# Ticket Claim", `Last taken by the run ${literal(running.run)}.`)] : []),
+    note("checkpoint", "# Lane Checkpoint", state.filter(Boolean).join(" · ")),
+    ...ticket.notes
+      .filter((text) => text.startsWith(SENT_BACK))
+      .map((text, index) =>
+        note(
+          `demotion/${index}`,
+          "# Workflow Demotion",
+          "It is back at `needs-spec`.",
+          quoted(text.slice(SENT_BACK.length)),
+        ),
+      ),
+    ...artifactsOf(ticket, policy).map((kind) =>
+      note(
+        kind,
+        headers[kind],
+        `${literal(artifactPath(artifacts, epic, ticket.id, kind))} on ${literal(epicBranch(epic))}`,
+      ),
+    ),
+    ...(pullRequest ? [note(`pull-request/${pullRequest.number}`, "# Child PR Ready", pullRequest.url)] : []),
+  ];
+}
+
+export function epicNotes(epic: Epic): Note[] {
+  const { owner, brief } = epic;
+  const assessment = epic.notices.find(({ kind }) => kind === "MODE");
+  const switched = epic.paused
+    ? note(SWITCH_KEY, SWITCH_HEADERS.off, `Add the label \`${SIGNED_OFF}\` to go on.`)
+    : note(
+        SWITCH_KEY,
+        SWITCH_HEADERS.on,
+        `Drover works on ${literal(epicBranch(epic))}. Remove the label \`${SIGNED_OFF}\` to pause.`,
+      );
+  const standing = owner?.exit ? `ended: \`${owner.exit}\`` : "is driving";
+  return [
+    switched,
+    ...(owner
+      ? [
+          note(
+            "claim",
+            "# Driver Claim",
+            `The run ${literal(owner.run)} on ${literal(owner.host)}, begun at ${owner.at}, ${standing}.`,
+          ),
+        ]
+      : []),
+    ...(assessment ? [note("assessment", "# Epic Assessment", quoted(assessment.text))] : []),
+    ...(brief ? [note("brief", "# Continuation Brief", outlined(brief))] : []),
+  ];
+}
+
+/** Closes each halt that is over, and announces the present one. */
+export function haltNotes(subject: Subject | undefined, issue: Issue, mention: string | undefined): Note[] {
+  const halt = subject && labelledHalt(subject);
+  const over = shownHalts(issue).filter((key) => key !== halt?.key);
+  const settled = over.map((key) => note(settledKey(key), "# Settled", "This no longer waits on a person."));
+  if (!halt) return settled;
+  const [header, reply] = halt.kind === "questions" ? ["# Questions", "Answer"] : ["# Blocked", "Say what to try"];
+  const remedy = `${reply} in a comment, then remove the label \`${HALT_LABELS[halt.kind]}\`.`;
+  return [...settled, { ...note(halt.key, header, quoted(halt.why), remedy), mention }];
+}
+
+/** An escalation that no label stands for. */
+export function waitNote(
+  { kind, key, why, command }: Wait & { key: string },
+  epic: Epic,
+  mention: string | undefined,
+): Note {
+  const isGate = kind === "epic-merge";
+  const header = isGate ? "# Epic PR Ready" : "# Escalation";
+  return {
+    ...note(`wait/${digestOf(key)}`, header, quoted(why), isGate && epic.pullRequest?.url, `Next: ${literal(command)}`),
+    mention,
+  };
+}
+
+/** Keeps the brief's headings and bullets, and shows what stands in them literally. */
+function outlined(brief: string): string {
+  return brief.replace(/^(## |- )?(.+)$/gm, (_, lead = "", text) => lead + literal(text));
+}

@@ -1,0 +1,56 @@
+import { literal, quoted } from "../../hosting/inert.js";
+import type { Note } from "../../trackers/hosted/contract.js";
+import type { Epic, Notice, Verdict } from "../rules/epic.js";
+
+export const ENTRY_HEADER = "# Decision Register Entry";
+
+/** The name under which people know a ticket in the tracker. */
+export type NameOf = (ticket: string) => string;
+
+export function note(key: string, ...paragraphs: (string | false | null | undefined)[]): Note {
+  return { key, body: paragraphs.filter(Boolean).join("\n\n") };
+}
+
+/** The register, oldest entry first. A ruling is an entry of its own, as an entry is never edited. */
+export function registerNotes(epic: Epic, verdicts: Verdict[], nameOf: NameOf): Note[] {
+  const entries = [
+    ...verdicts.map((verdict) => ({ seq: verdict.seq, notes: verdictNotes(verdict, nameOf) })),
+    ...epic.notices.map((notice) => ({ seq: notice.seq, notes: [noticeNote(notice, nameOf)] })),
+  ];
+  return entries.sort((a, b) => a.seq - b.seq).flatMap(({ notes }) => notes);
+}
+
+export function canonText(epic: Epic): string {
+  const lines = epic.decisions.filter(({ inForce }) => inForce).map(({ id, text }) => `- **${id}**: ${literal(text)}`);
+  return lines.join("\n") || "No decision is in force.";
+}
+
+function verdictNotes(entry: Verdict, nameOf: NameOf): Note[] {
+  const { sha, seq, ticket, verdict, flags, summary, findings, decisions, affects, ruling } = entry;
+  const merge = `Child: \`${ticket === null ? "none" : nameOf(ticket)}\` · Merge SHA: \`${sha}\``;
+  const judged = note(
+    `verdict/${seq}/${sha.slice(0, 10)}`,
+    ENTRY_HEADER,
+    merge,
+    "## Verdict",
+    [verdict, ...flags].map((word) => `\`${word}\``).join(" "),
+    summary && quoted(summary),
+    section("Findings", findings),
+    section(
+      "Decisions Recorded",
+      decisions.map(({ text }) => text),
+    ),
+    section("Affected Children", affects.map(nameOf)),
+  );
+  if (ruling === null) return [judged];
+  return [judged, note(`ruling/${seq}`, ENTRY_HEADER, merge, "## Verdict", "`RULING`", `Outcome: ${literal(ruling)}`)];
+}
+
+function noticeNote({ kind, seq, ticket, text }: Notice, nameOf: NameOf): Note {
+  const child = ticket !== null && `Ticket: \`${nameOf(ticket)}\``;
+  return note(`${kind}/${seq}`, ENTRY_HEADER, `Kind: \`${kind}\``, child, quoted(text));
+}
+
+function section(title: string, items: string[]): string | false {
+  return items.length > 0 && `## ${title}\n\n${items.map((item) => `- ${literal(item)}`).join("\n")}`;
+}
