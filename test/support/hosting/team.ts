@@ -1,0 +1,97 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expect } from "vitest";
+import { drover } from "../cli.js";
+import { git, scratch, writeFiles } from "../repository.js";
+import { GitHubStandIn } from "./github.js";
+import { LinearStandIn } from "./linear.js";
+import { MEMBER, type StandIn } from "./stand-in.js";
+
+const AGENT = fileURLToPath(new URL("agent.mjs", import.meta.url));
+
+export const TRACKERS = ["Linear", "GitHub"] as const;
+
+/** A team's repository, tracker and forge, with the built CLI pointed at the stand-ins for the last two. */
+export async function teamOn(
+  name: (typeof TRACKERS)[number],
+  { pullRequests = false, approval = "none", ...settings }: Record<string, unknown> = {},
+) {
+  const home = scratch();
+  const [root, bare, agent] = ["shop", "shop.git", "agent"].map((folder) => join(home, folder));
+  const github = await new GitHubStandIn(bare).start();
+  const tracker: StandIn = name === "GitHub" ? github : await new LinearStandIn().start();
+  const config = {
+    verify: "true",
+    process: "light",
+    tracker: tracker.tracker,
+    forge: pullRequests ? { ...github.forge, approval } : { kind: "git" },
+    agent: { kind: "command", run: [process.execPath, AGENT, agent] },
+    leases: `sqlite:${join(home, "leases.db")}`,
+    humanContact: `@${MEMBER}`,
+    pollEvery: "1s",
+    ...settings,
+  };
+  writeFiles(root, { "drover.yaml": JSON.stringify(config) });
+  writeFiles(agent, { "script.json": "{}" });
+  git(home, "init", "--bare", bare);
+  git(root, "init");
+  git(root, "add", "-A");
+  git(root, "commit", "-m", "Begin");
+  git(root, "remote", "add", "origin", bare);
+  git(root, "push", "origin", "main");
+  github.ci = () => [{ name: "test", conclusion: "SUCCESS" }];
+
+  const env = {
+    PATH: process.env.PATH,
+    HOME: home,
+    DROVER_STATE_DIR: join(home, "state"),
+    ...github.env,
+    ...tracker.env,
+  };
+  const start = (args: string[], more = {}) => drover(args, { cwd: root, env: { ...env, ...more }, extendEnv: false });
+  async function run(...args: string[]) {
+    const { exitCode, stdout, stderr } = await start([...args, "--json"]);
+    expect(exitCode, `${stdout.slice(-1000)}${stderr}`).toBe(0);
+    return JSON.parse(
+      args[0] === "drive" || args[0] === "rule-coherence" ? stdout.slice(stdout.lastIndexOf("\n") + 1) : stdout,
+    );
+  }
+
+  const epic = tracker.addIssue({ title: "Checkout", description: "Sell things.", labels: ["mode-sprint", "Q3"] });
+  return {
+    root,
+    bare,
+    github,
+    tracker,
+    epic,
+    start,
+    run,
+    addTicket: (fields = {}) => tracker.addIssue({ parent: epic, ...fields }),
+    script: (results: Record<string, object[]>) => writeFiles(agent, { "script.json": JSON.stringify(results) }),
+    /** What each run of a role on a ticket was told. */
+    prompts(role: string, ticket: string): string[] {
+      const log = join(agent, `${role} ${ticket}.jsonl`);
+      return existsSync(log)
+        ? readFileSync(log, "utf8")
+            .trim()
+            .split("\n")
+            .map((line) => JSON.parse(line))
+        : [];
+    },
+    async states() {
+      const { tickets } = await run("status", epic);
+      return Object.fromEntries(tickets.map(({ id, state }) => [id, state]));
+    },
+    /** A drive, and the kinds of thing that the epic then waits on. */
+    async drive() {
+      const { waitingOn = [] } = await run("drive");
+      return waitingOn.map(({ kind }) => kind).sort();
+    },
+  };
+}
+
+/** The first lines of an issue's comments. */
+export function headers(tracker: StandIn, issue: string) {
+  return tracker.issue(issue).comments.map(({ body }) => body.split("\n")[0]);
+}
