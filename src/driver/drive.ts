@@ -80,8 +80,8 @@ async function driveOnce(plain: Setting, options: DriveOptions & { signal: Abort
     journal.listeners.add((entry: Entry) => ports.report({ type: "entry", epic: journal.epic, entry }));
     try {
       const probed = isActive(journal.epic) ? await probe(run, options.signal) : { restored: [] };
-      // A run that died during the park is cleaned up after all the same.
-      if (!probed.restored && journal.epic.owner?.exit !== null)
+      // A run that died during the park is cleaned up after all the same, and a takeover is not put off.
+      if (!probed.restored && !options.takeOver && journal.epic.owner?.exit !== null)
         return { exit: "parked", reason: probed.why, epic, retryAt: future(ports, probed.retryAt) };
       patienceMs = outageLimitMs;
       const exit = await boot(run, {

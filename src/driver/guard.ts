@@ -109,6 +109,7 @@ async function workIn(
   { journal: { epic }, strayed, pushed }: Opened,
 ): Promise<string | undefined> {
   if (strayed) return "the epic branch has unrecorded commits";
+  if (epic.environment?.takeOver) return "the epic branch is restored";
   if (pushed) return "a ticket's branch has unrecorded commits";
   if (epic.running || unfinished(epic).some(({ running }) => running)) return "a step is unfinished";
   // Each drive tries again after a park for capacity or for the environment.

@@ -1,4 +1,4 @@
-import { audit } from "./audit.js";
+import { audit, hasStrayed } from "./audit.js";
 import { dispatch, reclaim } from "./dispatch.js";
 import { escalate, escalationsOf } from "./escalate.js";
 import type { Flights } from "./flights.js";
@@ -101,7 +101,8 @@ async function rescan(run: Run): Promise<void> {
   const pushes = pushesTo(run.journal.epic, tips);
   try {
     await audit(run, tips);
-    for (const push of pushes) await takePush(run, push);
+    // A push is joined to the epic's head, which a rewrite may have put out of reach.
+    for (const push of hasStrayed(run.journal.epic, tips) ? [] : pushes) await takePush(run, push);
   } catch (error) {
     if (error instanceof BranchMovedError) return rescan(run);
     throw error;

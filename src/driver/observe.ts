@@ -5,7 +5,7 @@ import { type Epic, headOf, ticketOf, unfinished } from "./rules/epic.js";
 import type { Author, Event } from "./rules/events.js";
 import { newFeedback, quoted, whyUnapproved } from "./rules/feedback.js";
 import { baseBranch, epicBranch } from "./rules/names.js";
-import { epicState } from "./rules/standing.js";
+import { isAtGate } from "./rules/standing.js";
 import type { Setting } from "./run.js";
 import { needsApproval } from "./steps/pull-request.js";
 
@@ -20,10 +20,6 @@ export async function observe(setting: Setting, journal: Journal, by: Author, ti
 
 export async function pullInputs({ ports }: Setting, journal: Journal, by: Author): Promise<void> {
   if (ports.board) await journal.append(by, await ports.board.pull(journal.epic));
-}
-
-function isAtGate(epic: Epic): boolean {
-  return epicState(epic) === "ready-for-human-merge";
 }
 
 /** For an epic at Gate 2: a person has merged it, by any method, or it conflicts with the base. Mere movement is no news. */

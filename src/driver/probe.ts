@@ -1,8 +1,8 @@
 import { briefingOf } from "./rules/briefing.js";
-import { headOf } from "./rules/epic.js";
 import type { Event } from "./rules/events.js";
-import { fetchNamed, type Run } from "./run.js";
+import { fetchBranches, type Run } from "./run.js";
 import { spending } from "./steps/agent.js";
+import { baseTip } from "./steps/preflight.js";
 import { posting, worktreeAt } from "./steps/worktree.js";
 
 export type Probed = { restored: Event[] } | { restored?: undefined; why: string; retryAt: string | null };
@@ -16,10 +16,12 @@ export async function probe(run: Run, signal: AbortSignal): Promise<Probed> {
   if (retryAt && Date.parse(retryAt) > ports.clock.now())
     return { why: `The ${tier} model is unavailable until ${retryAt}.`, retryAt };
 
-  await fetchNamed(run);
+  // The base's tip is always there to check out. The epic's head is not, after a rewrite.
+  const base = baseTip(journal.epic, await journal.refresh());
+  await fetchBranches(run);
   const job = { ticket: null, step: "probe" as const, dispatch: ports.id(), signal };
   manifest.setClaim(null);
-  const worktree = await worktreeAt(run, job, headOf(journal.epic));
+  const worktree = await worktreeAt(run, job, base);
   const briefing = { ...briefingOf(journal.epic, policy, "probe", null), verify: config.verify };
   const outcome = await ports.workers.agent(briefing, { role, tier }, posting(run, job, worktree));
   manifest.setJob(job.dispatch, null);

@@ -23,10 +23,16 @@ export function nextGateStep(epic: Epic): "base-sync" | "epic-verify" | "epic-re
   return epic.gate.passed === "epic-pr" ? undefined : after[epic.gate.passed];
 }
 
+/** The head that the journal names has all that Gate 2 asks for. */
+export function isAtGate(epic: Epic): boolean {
+  return !epic.merged && !nextGateStep(epic) && isDelivered(epic);
+}
+
 export function epicState(epic: Epic): EpicState {
   if (!epic.signoff) return "awaiting-signoff";
   if (epic.merged) return "merged";
-  return !nextGateStep(epic) && isDelivered(epic) ? "ready-for-human-merge" : "active";
+  // Nobody is asked to merge a branch that no longer holds what was verified.
+  return isAtGate(epic) && !epic.environment?.takeOver ? "ready-for-human-merge" : "active";
 }
 
 export function isActive(epic: Epic): boolean {
