@@ -1,0 +1,44 @@
+import { MARKER, type Tree } from "./git.js";
+
+/** A line that fails `verify`. */
+export const BUG = "BUG\n";
+/** A line that passes `verify` in one file and fails it in two, so that two tickets can pass alone and fail together. */
+export const CLASH = "listen on port 80\n";
+/** A line that passes `verify`, and fails a hosted check. */
+export const LINT = "LINT\n";
+
+export function filesWith(tree: Tree, line: string): string[] {
+  return Object.keys(tree).filter((path) => tree[path].includes(line));
+}
+
+/** The project's `verify` command. */
+export function whyRed(tree: Tree): string | undefined {
+  const broken = Object.keys(tree).find((path) => tree[path].includes(BUG) || MARKER.test(tree[path]));
+  if (broken) return `${broken} does not compile`;
+  const clashing = filesWith(tree, CLASH);
+  return clashing.length > 1 ? `${clashing.join(" and ")} want the same port` : undefined;
+}
+
+/** The tree with both sides of each conflict kept. */
+export function resolved(tree: Tree): Tree {
+  const files = { ...tree };
+  for (const path of Object.keys(tree).filter((path) => MARKER.test(tree[path]))) {
+    files[path] = [...new Set(tree[path].split("\n"))].filter((line) => line && !MARKER.test(line)).join("\n") + "\n";
+  }
+  return files;
+}
+
+/** The tree with every fault put right. */
+export function mended(tree: Tree): Tree {
+  const files = { ...resolved(tree) };
+  for (const path of filesWith(tree, CLASH).slice(1)) files[path] = files[path].replaceAll(CLASH, "");
+  for (const line of [BUG, LINT])
+    for (const path of filesWith(tree, line)) files[path] = files[path].replaceAll(line, "");
+  return files;
+}
+
+export function withLines(tree: Tree, lines: Record<string, string>): Tree {
+  const files = { ...tree };
+  for (const [path, line] of Object.entries(lines)) files[path] = (tree[path] ?? "") + line;
+  return files;
+}

@@ -1,0 +1,31 @@
+import type { Manifest } from "../../src/driver/manifest.js";
+import type { Snapshot } from "../../src/driver/ports.js";
+import type { Commit, Tree } from "./git.js";
+import type { Process } from "./process.js";
+
+export interface Folder {
+  files: Tree;
+  /** An agent that may edit the code has written here. */
+  edited: boolean;
+}
+
+/** A machine: its clone and its state directory, which outlive any process. */
+export class Host {
+  readonly manifests = new Map<string, { manifest: Manifest; process: Process }>();
+  readonly snapshots = new Map<string, Snapshot>();
+  /** The worktrees, by `<run>/<name>`. */
+  readonly folders = new Map<string, Folder>();
+  readonly told = new Set<string>();
+  private clone = 0n;
+
+  constructor(readonly name: string) {}
+
+  has(commit: Commit): boolean {
+    return (this.clone & commit.bit) !== 0n;
+  }
+
+  receive(commit: Commit): string {
+    this.clone |= commit.lineage;
+    return commit.sha;
+  }
+}

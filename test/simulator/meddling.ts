@@ -1,0 +1,96 @@
+import { TIERS } from "../../src/agents/roles.js";
+import { unfinished } from "../../src/driver/rules/epic.js";
+import { ticketUnit } from "../../src/driver/rules/names.js";
+import type { Wait } from "../../src/driver/rules/waiting.js";
+import { CLASH, whyRed } from "./code.js";
+import { SECOND, type World } from "./world.js";
+
+const EPIC = "epic/E1";
+
+/** `ticket` is an unfinished ticket, and `branch` is its branch. */
+type Act = (world: World, ticket: string, branch: string) => unknown;
+
+const ON_TICKETS: Act[] = [
+  ({ people }, ticket) => people.command({ command: "hold", ticket }),
+  ({ people }, ticket) => people.command({ command: "cancel", ticket }),
+  ({ people }, ticket) => people.command({ command: "unblock", ticket, note: "Try this." }),
+  (world, ticket) => edit(world, ticket, { description: `Do it as ${world.newId()} says.` }),
+  (world, ticket) => edit(world, ticket, { labels: [world.random.pick(LABELS)] }),
+  (world, ticket) => edit(world, ticket, { state: "cancelled" }),
+  (world, ticket) => edit(world, ticket, { blockedBy: [world.random.pick([...world.epic.tickets.keys(), "T99"])] }),
+  (world, ticket, branch) => world.people.push(branch, { [`src/${ticket}.ts`]: `${world.newId()}\n` }),
+  ({ people }, _, branch) => people.move(branch, null),
+  ({ people }, _, branch) => people.merge(branch, EPIC),
+  ({ people }, ticket, branch) => people.merge(branch, EPIC, { squash: true, message: `Drover-Ticket: ${ticket}` }),
+  ({ people }, _, branch) => people.requestChanges(branch, "Rename it."),
+  ({ people }, _, branch) => people.close(branch),
+  ({ leases, epic }, ticket) => leases.acquire({ unit: ticketUnit(epic, ticket), agent: "ann", ttlMs: 60 * SECOND }),
+];
+
+const LABELS = ["hold", "hotfix", "ready-to-implement", "needs-human-spec"];
+
+const ON_THE_EPIC: ((world: World) => unknown)[] = [
+  ({ people }) => people.command({ command: "pause" }),
+  ({ people }) => people.command({ command: "revise", text: "Do one more thing." }),
+  ({ people, epic }) => people.edit({ [`N${epic.tickets.size}`]: [] }),
+  ({ people }) => {
+    for (const { id, state } of people.tracked().tickets)
+      if (state !== "open") people.edit({ [id]: { state: "open" } });
+  },
+  (world) => world.people.push(EPIC, { "README.md": `${world.newId()}\n` }),
+  (world) => world.people.push(EPIC, { "notes.md": `${world.newId()}\n` }),
+  (world) => world.people.push("main", { [world.random.pick(["README.md", "src/T1.ts"])]: `${world.newId()}\n` }),
+  ({ people }) => people.push("main", { "server.ts": CLASH }),
+  ({ people }) => people.requestChanges(EPIC, "Rename it."),
+  ({ people, referee, random }) => {
+    const last = referee.merges("E1").at(-1);
+    if (last) people.move(EPIC, random.chance(0.7) ? last.parents[0] : null);
+  },
+];
+
+const ON_THE_MACHINERY: ((world: World) => unknown)[] = [
+  (world) => world.outage(world.random.pick(["remote", "leases", "forge"]), world.random.between(1, 100) * SECOND),
+  ({ agents, random }) => agents.limit(random.pick(TIERS), random.between(5, 90) * SECOND, random.chance(0.5)),
+  (world) => {
+    const process = world.random.pick(world.processes.filter(({ alive }) => alive));
+    if (!process) return;
+    if (world.random.chance(0.3)) process.memoryBytes = Number.POSITIVE_INFINITY;
+    else process.whenAwake(() => process.interrupt.abort());
+  },
+];
+
+function edit({ people }: World, ticket: string, change: object): void {
+  if (people.tracked().tickets.some(({ id }) => id === ticket)) people.edit({ [ticket]: change });
+}
+
+/** One thing that a person might do, at a bad moment. */
+export function meddle(world: World): void {
+  const { random, epic } = world;
+  if (epic.merged) return;
+  const open = unfinished(epic);
+  const busy = open.filter(({ running }) => running);
+  const ticket = random.pick(busy.length > 0 && random.chance(0.7) ? busy : open);
+  if (ticket && random.chance(0.6)) random.pick(ON_TICKETS)(world, ticket.id, `ticket/E1/${ticket.id}`);
+  else random.pick(ON_THE_EPIC)(world);
+}
+
+export function disrupt(world: World): void {
+  world.random.pick(ON_THE_MACHINERY)(world);
+}
+
+/** A person does what the wait asks for. */
+export function attend(world: World, { kind, ticket, sha, command }: Omit<Wait, "key">): void {
+  const { people, random, remote } = world;
+  if (kind === "ruling") people.rule(sha as string, random.pick(["approve", "reject", "redirect:Keep the old name."]));
+  else if (kind === "paused") people.command({ command: "resume" });
+  else if (kind === "budget") world.config = { ...world.config, budget: { runs: 100_000 } };
+  else if (kind === "review") people.approve(`ticket/E1/${ticket}`);
+  else if (kind === "questions") people.command({ command: "answer", ticket: ticket as string, text: "The first." });
+  else if (command.startsWith("drover unblock")) people.command({ command: "unblock", ticket });
+  else if (command.startsWith("drover sync")) edit(world, ticket as string, { labels: [], blockedBy: [] });
+  else if (command.endsWith("--take-over")) world.start({ takeOver: true });
+  else if (kind === "environment") {
+    const branch = remote.tips.has(EPIC) ? EPIC : "main";
+    if (whyRed(world.tip(branch).tree)) people.mend(branch);
+  }
+}

@@ -1,0 +1,118 @@
+import { isoTime } from "../../src/clock.js";
+import { ruled } from "../../src/driver/rules/coherence.js";
+import { type Command, commanded } from "../../src/driver/rules/commands.js";
+import type { Epic } from "../../src/driver/rules/epic.js";
+import { type Entry, type Event, JOURNAL_VERSION } from "../../src/driver/rules/events.js";
+import { journalBranch } from "../../src/driver/rules/names.js";
+import { recorded } from "../../src/driver/rules/recording.js";
+import type { TrackedEpic, TrackedTicket } from "../../src/trackers/contract.js";
+import { mended, withLines } from "./code.js";
+import type { Commit } from "./git.js";
+import type { World } from "./world.js";
+
+/** Each ticket by its id: its blockers, or more of it. */
+export type Tickets = Record<string, string[] | Partial<TrackedTicket>>;
+
+/** What people do. Each act is over in an instant, which may fall between any two effects of a driver. */
+export class People {
+  private readonly tracker = new Map<string, TrackedEpic>();
+
+  constructor(private readonly world: World) {}
+
+  tracked(epic = "E1"): TrackedEpic {
+    return this.tracker.get(epic) as TrackedEpic;
+  }
+
+  signOff(tickets: Tickets, more: Partial<TrackedEpic> = {}): void {
+    const { id = "E1" } = more;
+    const blank = { title: "An epic", intent: "Build it.", mode: null, labels: [], outsideBlockers: [] };
+    this.tracker.set(id, { id, ...blank, source: `epics/${id}/epic.md`, tickets: [], ...more });
+    this.append(id, () => [{ type: "signed-off", repo: "repo", base: "main", branch: `epic/${id}` }]);
+    this.edit(tickets, id);
+  }
+
+  /** Changes or adds tickets in the tracker, and syncs. */
+  edit(tickets: Tickets, epic = "E1"): void {
+    const all = new Map(this.tracked(epic).tickets.map((ticket) => [ticket.id, ticket]));
+    for (const [id, change] of Object.entries(tickets)) {
+      const blank = { title: `Ticket ${id}`, description: `Do ${id}.`, blockedBy: [], priority: null, labels: [] };
+      const before = all.get(id) ?? { id, ...blank, files: [], state: "open" as const, source: `${id}.md` };
+      const after = { ...before, ...(Array.isArray(change) ? { blockedBy: change } : change) };
+      all.set(id, after);
+      this.world.referee.ledger(epic).tracked(after);
+    }
+    const tracked = { ...this.tracked(epic), tickets: [...all.values()] };
+    this.tracker.set(epic, tracked);
+    this.append(epic, (state) => recorded(state, tracked));
+  }
+
+  command(order: Command, epic = "E1"): void {
+    this.append(epic, (state) => commanded(state, this.world.policy, order));
+    this.world.referee.ledger(epic).commanded(order);
+  }
+
+  rule(sha: string, words: string): void {
+    this.append("E1", (state) => ruled(state, this.world.policy, sha, words));
+    this.world.referee.ledger("E1").awaitingRuling.delete(sha);
+  }
+
+  /** Commits on a branch. One that does not exist is cut from the epic branch, or else from the base. */
+  push(branch: string, adds: Record<string, string>): Commit {
+    const { remote, git } = this.world;
+    const parent = (remote.tip(branch) ?? remote.tip("epic/E1") ?? remote.tip("main")) as Commit;
+    return this.move(branch, git.commit(withLines(parent.tree, adds), [parent], "Edit by hand", "person"));
+  }
+
+  /** Makes a red branch green. */
+  mend(branch: string): Commit {
+    const parent = this.world.remote.tip(branch) as Commit;
+    return this.move(branch, this.world.git.commit(mended(parent.tree), [parent], "Mend by hand", "person"));
+  }
+
+  /** Nothing happens if a branch is missing, or if there is a conflict. */
+  merge(from: string, into: string, { squash = false, message = `Merge ${from}` } = {}): Commit | undefined {
+    const { remote, git, referee, forge } = this.world;
+    const [ours, theirs] = [remote.tip(into), remote.tip(from)];
+    const merged = ours && theirs && git.merge(ours, theirs);
+    if (!merged || merged.conflicts.length > 0) return undefined;
+    const [kind, epic, ticket] = from.split("/");
+    if (kind === "ticket") referee.ledger(epic).ticket(ticket).mergedByHand = true;
+    const pull = forge.openFor(from);
+    if (pull) pull.state = "merged";
+    return this.move(into, git.commit(merged.tree, squash ? [ours] : [ours, theirs], message, "person"));
+  }
+
+  /** Moves a branch by force, or deletes it. */
+  move<T extends Commit | null>(branch: string, to: T): T {
+    const { remote } = this.world;
+    remote.push([{ branch, from: remote.tips.get(branch) ?? null, to: to?.sha ?? null }], "person");
+    return to;
+  }
+
+  requestChanges(branch: string, text: string): void {
+    const pull = this.world.forge.openFor(branch);
+    if (pull) pull.feedback = [...pull.feedback, { id: this.world.newId(), author: "ann", trusted: true, text }];
+  }
+
+  approve(branch: string): void {
+    const pull = this.world.forge.openFor(branch);
+    const approval = { author: "ann", trusted: true, sha: this.world.remote.tips.get(branch) };
+    if (pull) Object.assign(pull, { feedback: [], approvals: [approval] });
+  }
+
+  close(branch: string): void {
+    const pull = this.world.forge.openFor(branch);
+    if (pull) pull.state = "closed";
+  }
+
+  private append(epic: string, decide: (epic: Epic) => Event[]): void {
+    const { remote, time } = this.world;
+    const events = decide(this.world.epicOf(epic));
+    if (events.length === 0) return;
+    const by = { kind: "person", name: "ann" } as const;
+    const entry: Entry = { version: JOURNAL_VERSION, nonce: this.world.newId(), at: isoTime(time.now), by, events };
+    const branch = journalBranch(epic);
+    const from = remote.tips.get(branch) ?? null;
+    remote.push([{ branch, from, to: remote.seal(entry, from) }], "person");
+  }
+}

@@ -1,0 +1,181 @@
+import type { Ports, Worktree } from "../../src/driver/ports.js";
+import { short } from "../../src/driver/rules/names.js";
+import { DroverError } from "../../src/errors.js";
+import { type Commit, changedPaths, contains, MARKER, type Tree } from "./git.js";
+import { type Process, SIMULATED } from "./process.js";
+import type { World } from "./world.js";
+
+/** The world as one process sees it. */
+export function portsOf(world: World, process: Process): Ports {
+  const { git, remote, referee, forge, leases } = world;
+  const { host } = process;
+
+  function find(name: string): Commit | undefined {
+    const commit = git.find(name.replace("^", ""));
+    if (!commit || !host.has(commit)) return undefined;
+    return name.endsWith("^") ? commit.parents[0] : commit;
+  }
+  function get(name: string): Commit {
+    const commit = find(name);
+    if (!commit) throw new DroverError("failure", `The clone on ${host.name} lacks ${short(name)}.`, "");
+    return commit;
+  }
+  const commit = (tree: Tree, parents: string[], message: string) =>
+    host.receive(git.commit(tree, parents.map(get), message, "drover"));
+
+  /** Puts the commit's files at the path, or nothing. */
+  function checkOut(path: string, sha?: string): void {
+    const old = host.folders.get(path);
+    if (old?.edited) referee.discarded(old.files, `${path} on ${host.name}`);
+    if (sha) host.folders.set(path, { files: get(sha).tree, edited: false });
+    else host.folders.delete(path);
+  }
+  function folderAt(path: string) {
+    const folder = host.folders.get(path);
+    if (!folder) throw new DroverError("failure", `The worktree ${path} is gone.`, "");
+    return folder;
+  }
+  function useDisk(): void {
+    if (world.strikes("fullDisk")) throw new DroverError("failure", `The disk is full ${SIMULATED}.`, "");
+  }
+  const worktreeAt = (path: string): Worktree => ({
+    path,
+    reset: (sha) => process.local(() => checkOut(path, sha)),
+    spareUntracked: () => process.local(() => undefined),
+    read: (file) => process.local(() => folderAt(path).files[file]),
+    provide: (file, text) =>
+      process.local(() => {
+        if (text !== null) folderAt(path).files = { ...folderAt(path).files, [file]: text };
+      }),
+    capture: (start, message) =>
+      process.local(() => {
+        useDisk();
+        const { files } = folderAt(path);
+        return changedPaths(files, get(start).tree).length > 0 ? commit(files, [start], message) : start;
+      }),
+  });
+
+  return {
+    clock: process.clock,
+    id: () => world.newId(),
+    remote: {
+      tips: () => process.request("remote", () => new Map(remote.tips)),
+      fetch: (prefixes) =>
+        process.request("remote", () => {
+          for (const [branch, sha] of remote.tips)
+            if (prefixes.some((prefix) => branch.startsWith(prefix))) host.receive(git.get(sha));
+        }),
+      entries: (_epic, tip, after) => process.request("remote", () => remote.entries(tip, after)),
+      seal: (entry, parent) => process.local(() => remote.seal(entry, parent)),
+      async push(moves) {
+        for (const { to } of moves) if (to && git.find(to)) get(to);
+        return process.request("remote", () => remote.push(moves, process.name), true);
+      },
+      beat: (heartbeat) =>
+        process.request("remote", () => {
+          remote.heartbeat = heartbeat;
+        }),
+    },
+    history: {
+      has: (sha) => process.local(() => find(sha) !== undefined),
+      commonAncestor: (a, b) => process.local(() => find(a) && find(b) && git.commonAncestor(get(a), get(b)).sha),
+      since: (from, to) =>
+        process.local(() =>
+          git
+            .since(get(from), get(to))
+            .map(({ sha, parents, ticket }) => ({ sha, ticket, parents: parents.map((parent) => parent.sha) })),
+        ),
+      differ: (a, b) => process.local(() => changedPaths(get(a).tree, get(b).tree).length > 0),
+      diff: (from, to) => process.local(() => changedPaths(get(from).tree, get(to).tree).join("\n")),
+      merge: (ours, theirs, message) =>
+        process.local(() => {
+          const { tree, conflicts } = git.merge(get(ours), get(theirs));
+          return { sha: commit(tree, [ours, theirs], message), conflicts };
+        }),
+      landing: (head, base) =>
+        process.local(() => {
+          if (contains(get(base), get(head))) return "landed";
+          const { tree, conflicts } = git.merge(get(base), get(head));
+          if (conflicts.length > 0) return "conflicts";
+          return changedPaths(tree, get(base).tree).length > 0 ? "open" : "landed";
+        }),
+      commit: (treeOf, parents, message) => process.local(() => commit(get(treeOf).tree, parents, message)),
+      commitFile: (parent, path, text, message) =>
+        process.local(() => commit({ ...get(parent).tree, [path]: text }, [parent], message)),
+      withMarkers: (sha, files) => process.local(() => files.filter((file) => MARKER.test(get(sha).tree[file] ?? ""))),
+      keep: (name, sha) =>
+        process.local(() => {
+          referee.kept(get(sha));
+          return `refs/kept/${name}`;
+        }),
+    },
+    worktrees: {
+      create: (run, name, sha) =>
+        process.local(() => {
+          useDisk();
+          checkOut(`${run}/${name}`, sha);
+          return worktreeAt(`${run}/${name}`);
+        }),
+      find: (run, name) => (host.folders.has(`${run}/${name}`) ? worktreeAt(`${run}/${name}`) : undefined),
+      remove: (run, name) => process.local(() => checkOut(`${run}/${name}`)),
+    },
+    workers: world.workers.portFor(process),
+    leases: {
+      storeId: () => process.request("leases", () => leases.storeId()),
+      acquire: (request) =>
+        process.request("leases", async () => {
+          const answer = await leases.acquire(request);
+          if (answer.outcome === "granted") referee.granted(answer.lease);
+          return answer;
+        }),
+      renew: (request) => process.request("leases", () => leases.renew(request)),
+      release: (request) => process.request("leases", () => leases.release(request)),
+      inspect: (unit) => process.request("leases", () => leases.inspect(unit)),
+      list: (filter) => process.request("leases", () => leases.list(filter)),
+    },
+    host: {
+      name: host.name,
+      memoryBytes: () => process.memoryBytes,
+      saveManifest(manifest) {
+        if (process.survives()) host.manifests.set(manifest.run, { manifest: { ...manifest }, process });
+      },
+      manifests: () =>
+        [...host.manifests.values()].map((of) => ({
+          ...of.manifest,
+          dead: of.manifest.abandoned || !of.process.alive,
+        })),
+      forget: (run) =>
+        process.local(() => {
+          for (const path of host.folders.keys()) if (path.startsWith(`${run}/`)) checkOut(path);
+          host.manifests.delete(run);
+        }),
+      unmergedEpics: () => [...host.snapshots].filter(([, { epic }]) => !epic.merged).map(([id]) => id),
+      loadSnapshot: (epic) => copy(host.snapshots.get(epic)),
+      saveSnapshot(snapshot) {
+        if (process.survives()) host.snapshots.set(snapshot.epic.id, copy(snapshot));
+      },
+      firstTime: (key) => process.survives() && !host.told.has(key) && Boolean(host.told.add(key)),
+    },
+    forge: world.config.forge.kind === "git" ? undefined : forge.portFor(process),
+    notify: (escalation) =>
+      process.local(() => {
+        if (world.strikes("unsent")) throw new Error(`The webhook does not answer ${SIMULATED}.`);
+        world.escalations.push(escalation);
+        world.note(process.name, `escalates: ${escalation.why}`, `escalation ${escalation.kind}`);
+      }),
+    report(progress) {
+      if (progress.type === "note" && process.alive) world.note(process.name, `says: ${progress.text}`);
+    },
+  };
+}
+
+/** Several times faster than `structuredClone`, which was most of a seed's time. */
+function copy<T>(value: T): T {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(copy) as T;
+  if (value instanceof Set) return new Set(value) as T;
+  if (value instanceof Map) return new Map([...value].map(([key, inner]) => [key, copy(inner)])) as T;
+  const twin = { ...value };
+  for (const key in twin) if (typeof twin[key] === "object") twin[key] = copy(twin[key]);
+  return twin;
+}

@@ -1,0 +1,266 @@
+import type { Move } from "../../src/driver/ports.js";
+import type { Author, Event, EventOf } from "../../src/driver/rules/events.js";
+import { short } from "../../src/driver/rules/names.js";
+import type { Step } from "../../src/driver/rules/steps.js";
+import type { Lease } from "../../src/leases/contract.js";
+import type { AgentRun } from "./agents.js";
+import { type Commit, contains, type Tree, treeId } from "./git.js";
+import { Ledger } from "./ledger.js";
+import { SIMULATED } from "./process.js";
+import type { Landing } from "./remote.js";
+import type { Worker } from "./workers.js";
+import type { World } from "./world.js";
+
+const MATURE: Step[] = ["spec", "spec-review", "plan", "plan-review"];
+const REPEATABLE: Step[] = ["fix", "resolve", "sync", "merge"];
+/** Far above what the bounds on rounds and attempts allow a ticket in practice, and far below a loop without end. */
+const MOST_AGENT_RUNS = 150;
+
+interface Dispatch extends Omit<EventOf<"step-started">, "type"> {
+  run: string;
+  open: boolean;
+  hadAgent: boolean;
+}
+
+/** Checks each promise at the moment when it could be broken, from the world's own facts and never from the fold. */
+export class Referee {
+  readonly dispatches = new Map<string, Dispatch>();
+  private readonly ledgers = new Map<string, Ledger>();
+  private readonly greenTrees = new Set<string>();
+  private readonly savedTrees = new Set<Tree>();
+  /** The token that the lease store last gave a run, by `<run> <unit>`. */
+  private readonly tokens = new Map<string, number>();
+  /** The highest token under which anything was written, by epic or unit. */
+  private readonly highest = new Map<string, number>();
+
+  constructor(private readonly world: World) {}
+
+  ledger(epic: string): Ledger {
+    if (!this.ledgers.has(epic)) this.ledgers.set(epic, new Ledger(epic));
+    return this.ledgers.get(epic) as Ledger;
+  }
+
+  filesOf(epic: string, ticket: string): string[] {
+    const { tracked, plannedFiles } = this.ledger(epic).ticket(ticket);
+    return [...(tracked?.files ?? []), ...plannedFiles];
+  }
+
+  /** The commits on the epic branch, up to `tip`, that need a verdict. */
+  merges(epic: string, tip = this.world.remote.tip(`epic/${epic}`)): Commit[] {
+    const { cut } = this.ledger(epic);
+    return cut && tip ? this.world.git.since(cut, tip).filter(({ by, ticket }) => by === "person" || ticket) : [];
+  }
+
+  granted({ unit, token, metadata }: Lease): void {
+    this.tokens.set(`${metadata.run} ${unit}`, token);
+  }
+
+  verified(tree: Tree): void {
+    this.greenTrees.add(treeId(tree));
+  }
+
+  approved({ step, ticket, briefing: { epic, diff, ticket: told } }: AgentRun): void {
+    const { reviewed } = this.ledger(epic.id).ticket(ticket);
+    if (step === "pr-review" || step === "epic-review") reviewed.add(`${diff?.to} ${told?.description ?? ""}`);
+  }
+
+  kept(commit: Commit): void {
+    for (let at = commit; at && !this.savedTrees.has(at.tree); at = at.parents[0]) this.savedTrees.add(at.tree);
+  }
+
+  discarded(files: Tree, where: string): void {
+    if (this.savedTrees.has(files) || [...this.savedTrees].some((tree) => treeId(tree) === treeId(files))) return;
+    this.world.fail(`An agent's unsaved work was thrown away: ${where}.`);
+  }
+
+  landed({ record, moves, by }: Landing): void {
+    for (const move of moves) if (move.branch.startsWith("epic/") && move.to) this.noteCut(move);
+    if (by !== "person") for (const move of moves) this.moved(move, record?.entry.by);
+    if (!record) return;
+    const ledger = this.ledger(record.epic);
+    const { by: author, events } = record.entry;
+    if (author.kind === "driver") this.wroteAsDriver(ledger, author.run);
+    for (const event of events) {
+      if (author.kind === "worker") this.wroteAsWorker(ledger, author.run, event);
+      this.check(ledger, event, "run" in author ? author.run : author.name);
+      ledger.recorded(event);
+    }
+  }
+
+  spawned({ parent, posting, run }: Worker, others: Worker[]): void {
+    const dispatch = this.dispatches.get(posting.dispatch);
+    if (!dispatch)
+      return this.must(run?.briefing.role === "probe", "A worker started before its dispatch was recorded.");
+    const ledger = this.ledger(posting.epic);
+    const { drivers } = ledger;
+    for (const other of others.filter((worker) => worker.parent.host === parent.host && !worker.parent.alive)) {
+      const rank = drivers.indexOf(this.dispatches.get(other.posting.dispatch)?.run ?? "");
+      const survived = rank >= 0 && rank < drivers.indexOf(dispatch.run) && dispatch.run === drivers.at(-1);
+      this.must(!survived, `A worker of ${other.parent.name} survived its successor's boot.`);
+    }
+    if (!run) return;
+    this.must(!dispatch.hadAgent, `One dispatch of ${run.name} ran two agents.`);
+    dispatch.hadAgent = true;
+    this.must(++ledger.ticket(run.ticket).agentRuns <= MOST_AGENT_RUNS, `Agent runs are not bounded: ${run.name}.`);
+    if (run.ticket === null || !this.counts(ledger, dispatch, posting.signal)) return;
+    const lanes = others.filter(({ run: theirs, posting: { dispatch: id, signal, epic } }) => {
+      return theirs?.ticket && epic === ledger.id && this.counts(ledger, this.dispatches.get(id) as Dispatch, signal);
+    });
+    if (lanes.length > 0) this.world.reached.add("lanes side by side");
+    const own = lanes.filter((other) => other.parent === parent).length;
+    this.must(own < this.world.config.lanes, `${run.name} runs in more lanes than there are.`);
+    for (const { run: theirs } of lanes)
+      this.must(!this.collide(run, theirs as AgentRun), `${run.name} runs at once with ${theirs?.name}, on its files.`);
+  }
+
+  /** At Gate 2: nothing is lost, unjudged or unverified. */
+  ready(epic: string): void {
+    const ledger = this.ledger(epic);
+    const tip = this.world.remote.tip(`epic/${epic}`) as Commit;
+    for (const [id, { tracked }] of ledger.tickets) {
+      const excused = tracked?.labels.includes("hotfix") || this.isDone(ledger, id, tip);
+      this.must(excused, `The epic is called ready, but ${id} is not on its branch.`);
+    }
+    this.mustBeCoherent(ledger, tip, "The epic is called ready");
+    this.must(this.greenTrees.has(treeId(tip.tree)), "The epic is called ready on a tree that was not verified.");
+    this.must(ledger.own.reviewed.has(`${tip.sha} `), "The epic is called ready on a commit that was not reviewed.");
+  }
+
+  private must(holds: unknown, otherwise: string): void {
+    if (!holds) this.world.fail(otherwise);
+  }
+
+  private noteCut({ branch, from, to }: Move): void {
+    const { git, remote } = this.world;
+    const ledger = this.ledger(branch.slice("epic/".length));
+    const tip = git.get(to as string);
+    const base = remote.tip("main") as Commit;
+    if (!from || contains(base, tip)) ledger.cut = git.commonAncestor(base, tip);
+  }
+
+  /** Whether a worker's result can still change anything. */
+  private counts(ledger: Ledger, { open, run }: Dispatch, signal: AbortSignal): boolean {
+    return open && !signal.aborted && (run === ledger.drivers.at(-1) || !ledger.drivers.includes(run));
+  }
+
+  private collide(...runs: AgentRun[]): boolean {
+    const [ours, theirs] = runs.map(({ briefing, ticket }) => this.filesOf(briefing.epic.id, ticket as string));
+    const unknown = [ours, theirs].some((files, i) => files.length === 0 && !MATURE.includes(runs[i].step as Step));
+    const covers = (glob: string, path: string) => path.startsWith(glob.replace("**", ""));
+    return unknown || ours.some((a) => theirs.some((b) => covers(a, b) || covers(b, a)));
+  }
+
+  private wroteAsDriver({ id, drivers }: Ledger, run: string): void {
+    const token = this.tokens.get(`${run} driver:repo`) ?? -1;
+    const deposed = token < (this.highest.get(id) ?? 0) || (drivers.includes(run) && drivers.at(-1) !== run);
+    this.must(!deposed, `A deposed driver moved a ref: run ${run}.`);
+    this.highest.set(id, token);
+    if (!drivers.includes(run)) drivers.push(run);
+  }
+
+  private wroteAsWorker({ id }: Ledger, run: string, event: Event): void {
+    if (!("ticket" in event) || !event.ticket) return this.world.fail(`A remote worker wrote ${event.type}.`);
+    const unit = `ticket:repo/${id}/${event.ticket}`;
+    const token = this.tokens.get(`${run} ${unit}`) ?? -1;
+    this.must(token >= (this.highest.get(unit) ?? 0), `A deposed worker moved a ref: run ${run}.`);
+  }
+
+  private moved({ branch, from, to }: Move, author: Author | undefined): void {
+    const { git } = this.world;
+    this.must(branch !== "main", "Drover moved the base branch.");
+    if (!to || !author) return this.world.fail(`Drover moved ${branch} with no record.`);
+    const commit = git.get(to);
+    this.kept(commit);
+    this.must(!from || contains(commit, git.get(from)), `Drover pushed a commit away from ${branch}.`);
+    if (!branch.startsWith("epic/") || !from) return;
+    this.must(author.kind === "driver", `A ${author.kind} moved the epic branch.`);
+    this.must(commit.parents[0].sha === from, `${branch} moved by more than one commit.`);
+    if (commit.ticket) this.merged(this.ledger(branch.slice("epic/".length)), commit.ticket, commit);
+  }
+
+  private merged(ledger: Ledger, id: string, { parents: [before, head], tree }: Commit): void {
+    const facts = ledger.ticket(id);
+    this.must(!this.merges(ledger.id, before).some(({ ticket }) => ticket === id), `${id} was merged twice.`);
+    this.must(!facts.isSetAside, `${id} was merged while it was held.`);
+    this.must(!facts.cancelled && !ledger.paused, `${id} was merged while it was cancelled or paused.`);
+    for (const blocker of facts.blockers)
+      this.must(this.isDone(ledger, blocker, before), `${id} was merged before its blocker ${blocker}.`);
+    this.must(this.greenTrees.has(treeId(tree)), `${id} was merged on a tree that was not verified.`);
+    this.must(contains(head, before), `The merge of ${id} undoes what was on the epic branch.`);
+    this.mustBeCoherent(ledger, before, `${id} was merged`);
+
+    // A clean merge of the epic branch keeps the review.
+    const isReviewed = (commit: Commit): boolean =>
+      facts.reviewed.has(`${commit.sha} ${facts.description}`) ||
+      (commit.message.startsWith("Merge epic/") &&
+        this.world.git.merge(commit.parents[0], commit.parents[1]).conflicts.length === 0 &&
+        isReviewed(commit.parents[0]));
+    this.must(isReviewed(head), `${id} was merged with code or a description that its last review did not see.`);
+    facts.everMerged = true;
+  }
+
+  private mustBeCoherent(ledger: Ledger, tip: Commit, what: string): void {
+    for (const { sha } of this.merges(ledger.id, tip))
+      this.must(ledger.judged.has(sha), `${what} while ${short(sha)} had no verdict.`);
+    this.must(ledger.awaitingRuling.size === 0, `${what} while a ruling was due.`);
+  }
+
+  private isDone(ledger: Ledger, id: string, tip: Commit): boolean {
+    const facts = ledger.tickets.get(id);
+    return (
+      !!facts && (facts.cancelled || facts.mergedByHand || this.merges(ledger.id, tip).some((c) => c.ticket === id))
+    );
+  }
+
+  private check(ledger: Ledger, event: Event, run: string): void {
+    switch (event.type) {
+      case "ticket-owned": {
+        const unit = `ticket:repo/${ledger.id}/${event.ticket}`;
+        this.highest.set(unit, Math.max(this.highest.get(unit) ?? 0, this.tokens.get(`${run} ${unit}`) ?? 0));
+        return;
+      }
+      case "step-started":
+        this.dispatches.set(event.dispatch, { ...event, run, open: true, hadAgent: false });
+        return this.dispatched(ledger, event);
+      case "step-ended": {
+        const dispatch = this.dispatches.get(event.dispatch);
+        this.must(dispatch?.open, `${event.step} ended twice, or after its ticket was revised.`);
+        if (dispatch) dispatch.open = false;
+        return;
+      }
+      case "sent-back":
+      case "cancelled":
+        for (const dispatch of this.dispatches.values())
+          if (dispatch.open && dispatch.ticket === event.ticket) dispatch.open = false;
+        return;
+      case "merged": {
+        const facts = ledger.ticket(event.ticket);
+        const real =
+          event.ticket === null || facts.mergedByHand || this.world.git.get(event.sha).ticket === event.ticket;
+        return this.must(real, `${event.ticket} is on record as merged by a commit that is not its own.`);
+      }
+      case "verdict":
+        return this.must(!ledger.judged.has(event.sha), `${short(event.sha)} got a second verdict.`);
+      case "environment-failed":
+        return this.must(event.takeOver || event.error.includes(SIMULATED), `The driver failed: ${event.error}`);
+    }
+  }
+
+  private dispatched(ledger: Ledger, { ticket, step }: EventOf<"step-started">): void {
+    const facts = ledger.ticket(ticket);
+    const what = `${ticket ?? ledger.id} ${step} was dispatched`;
+    this.must(!ledger.paused, `${what} while the epic was paused.`);
+    this.must(facts.failures < this.world.config.retryCeiling, `${what} past the retry ceiling.`);
+    if (ticket === null) return;
+    this.must(!facts.isSetAside, `${what} while it was held.`);
+    this.must(!facts.cancelled, `${what} after it was cancelled.`);
+    this.must(REPEATABLE.includes(step) || !facts.passed.has(step), `${what} again, after its result was recorded.`);
+    for (const id of MATURE.includes(step) ? [] : facts.blockers) {
+      const blocker = ledger.tickets.get(id);
+      this.must(
+        blocker?.everMerged || blocker?.mergedByHand || blocker?.cancelled,
+        `${what} before its blocker ${id}.`,
+      );
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import { VERDICTS } from "../../src/agents/contract.js";
+import { EXITS, entrySchema } from "../../src/driver/rules/events.js";
+import { STEPS } from "../../src/driver/rules/steps.js";
+import type { World } from "./world.js";
+
+const EVENTS = entrySchema.shape.events.element.options.map(({ shape }) => shape.type.value);
+const FLAG_SETS = ["GATE1_AMENDMENT", "GATE1_REFRESH", "GATE1_AMENDMENT+GATE1_REFRESH"];
+
+const each = (prefix: string, names: readonly string[]) => names.map((name) => `${prefix} ${name}`);
+
+/** What a thousand seeds must come across. A promise that holds only because its case never arises is not proved. */
+export const ROUTES = [
+  ...each("event", EVENTS),
+  ...each("passed", STEPS),
+  ...each("findings", ["spec-review", "plan-review", "review", "final-review", "pr-review", "checks", "epic-review"]),
+  ...each("failed", ["spec", "implement", "verify", "resolve", "checks", "merge", "coherence"]),
+  ...each("crashed", ["spec", "implement", "verify", "merge", "coherence"]),
+  ...each("verdict", VERDICTS),
+  ...FLAG_SETS.flatMap((flags) => each(flags, ["approve", "reject", "redirect"])),
+  ...each("corrective", ["drift", "ruling", "gate", "revise"]),
+  ...each("commit by", ["agent", "sync", "person"]),
+  ...each(
+    "exit",
+    EXITS.filter((exit) => exit !== "ruled"),
+  ),
+  ...each("escalation", ["ruling", "questions", "blocked", "review", "budget", "environment", "epic-merge", "error"]),
+  ...["crash", "pause", "lost reply", "late push", "outage", "takeover", "lease regained", "found merge"],
+  ...["conflict", "flake", "make-up", "lanes side by side"],
+];
+
+export function routesIn(world: World): Set<string> {
+  const routes = new Set(world.reached);
+  const runs = new Set<string>();
+  for (const event of world.events()) {
+    routes.add(`event ${event.type}`);
+    if (event.type === "step-ended") routes.add(`${event.outcome} ${event.step}`);
+    if (event.type === "verdict") routes.add(`verdict ${event.verdict}`);
+    if (event.type === "corrective-created") routes.add(`corrective ${event.cause}`);
+    if (event.type === "committed") routes.add(event.conflicts.length > 0 ? "conflict" : `commit by ${event.by}`);
+    if (event.type === "merged" && event.found) routes.add("found merge");
+    if (event.type === "verified" && event.flake) routes.add("flake");
+    if (event.type === "tier-lowered" && event.makeup) routes.add("make-up");
+    if (event.type !== "run-started") continue;
+    if (event.tookOverFrom) routes.add("takeover");
+    if (runs.has(event.run)) routes.add("lease regained");
+    runs.add(event.run);
+  }
+  for (const { flags, ruling } of world.epic.verdicts) routes.add(`${flags.join("+")} ${ruling?.split(":")[0]}`);
+  return routes;
+}

@@ -1,0 +1,158 @@
+import { isDeepStrictEqual } from "node:util";
+import { unfinished } from "../../src/driver/rules/epic.js";
+import { attend, disrupt, meddle } from "./meddling.js";
+import type { Tickets } from "./people.js";
+import { NO_FAULTS, SIMULATED } from "./process.js";
+import { Random } from "./random.js";
+import { FILES, randomTemper } from "./tempers.js";
+import { MINUTE, SECOND, World } from "./world.js";
+
+const HOSTS = ["laptop", "server"];
+const WORST_FAULTS: typeof NO_FAULTS = {
+  crash: 0.01,
+  pause: 0.006,
+  slow: 0.02,
+  lostReply: 0.05,
+  latePush: 0.08,
+  fullDisk: 0.03,
+  flake: 0.2,
+  unsent: 0.3,
+};
+
+/** One seed: safety in a storm of faults, then progress once they stop. A broken promise throws a `Violation`. */
+export async function simulate(seed: number): Promise<World> {
+  const world = randomWorld(new Random(seed));
+  await storm(world);
+  await settle(world);
+  await finish(world);
+  return world;
+}
+
+function randomWorld(random: Random): World {
+  const hosted = { kind: "github", approval: random.pick(["required", "none"] as const) } as const;
+  const budgets = [{ runs: random.between(3, 30) }, { usd: 4 }, { tokens: 12_000 }];
+  const world = new World(
+    {
+      process: random.pick(["full", "light"]),
+      forge: random.chance(0.25) ? hosted : { kind: "git" },
+      setup: random.chance(0.3) ? "setup" : undefined,
+      lanes: random.between(1, 4),
+      retryCeiling: random.between(1, 4),
+      seamBudget: random.between(1, 8),
+      driverTtlMs: random.pick([30, 60]) * SECOND,
+      // With no budget to speak of, only the bounds on each loop stop a stubborn agent.
+      budget: random.chance(0.15) ? random.pick(budgets) : { runs: 100_000 },
+    },
+    random,
+  );
+  const tickets: Tickets = {};
+  const ids = Array.from({ length: random.between(1, world.config.process === "full" ? 4 : 6) }, (_, i) => `T${i + 1}`);
+  const density = random.pick([0, 0.3, 0.7]);
+  for (const [index, id] of ids.entries()) {
+    tickets[id] = {
+      blockedBy: random.some(ids.slice(0, index), density),
+      files: random.chance(0.8) ? [random.pick(FILES)] : [],
+      priority: random.pick([null, null, 1, 2]),
+    };
+  }
+  world.people.signOff(tickets, { mode: random.pick([null, null, "sprint", "waterfall"]) });
+  return world;
+}
+
+/** Each world has its own mix of troubles, so that a rare one is not always hidden behind a common one. */
+async function storm(world: World): Promise<void> {
+  const { random, time } = world;
+  const end = time.now + random.between(1, 6) * MINUTE;
+  const every = (meanMs: number, act: () => void) =>
+    time.after(random.between(1, 2 * meanMs), () => {
+      if (time.now >= end) return;
+      act();
+      every(meanMs, act);
+    });
+  const start = () =>
+    world.start({
+      host: random.pick(HOSTS),
+      ...random.pick([{}, {}, {}, {}, { once: true }, { once: true }, { watch: true }, { until: "specs" as const }]),
+    });
+
+  world.faults = { ...NO_FAULTS };
+  for (const [fault, odds] of Object.entries(WORST_FAULTS))
+    if (random.chance(0.5)) Object.assign(world.faults, { [fault]: odds * random.fraction() });
+  world.agents.temper = randomTemper(random, random.pick([0, 0.05, 0.1, 0.2]));
+  start();
+  if (random.chance(0.3)) start();
+  every(20 * SECOND, start);
+  if (random.chance(0.7)) every(random.pick([20, 60]) * SECOND, () => meddle(world));
+  if (random.chance(0.5)) every(MINUTE, () => disrupt(world));
+  if (random.chance(0.7))
+    every(30 * SECOND, () => {
+      const wait = random.pick(world.status().waitingOn);
+      if (wait) attend(world, wait);
+    });
+  await world.advance(end - time.now);
+
+  world.faults = NO_FAULTS;
+  world.note("world", "the faults stop");
+  for (const process of world.processes) process.whenAwake(() => process.interrupt.abort());
+  await world.until(() => world.processes.every(({ alive }) => !alive), "A signal does not stop a process.");
+  // Late pushes land, outages end and leases lapse.
+  await world.advance(3 * MINUTE);
+  for (const { name, result } of world.processes)
+    if (result?.exit === "error" && !result.reason.includes(SIMULATED)) world.fail(`${name} failed: ${result.reason}`);
+}
+
+/** With the same agents and no person's help, the epic finishes or names what it waits on. */
+async function settle(world: World): Promise<void> {
+  await driveCalmly(world, world.random.pick(HOSTS));
+  if (world.epic.merged) return;
+  const waits = world.status().waitingOn;
+  const named = new Set(waits.map(({ ticket }) => ticket));
+  const holdsAll = waits.some(({ kind, ticket }) => !ticket || kind === "ruling" || kind === "capacity");
+  const isExplained = (id: string, depth = 0): boolean =>
+    named.has(id) ||
+    (depth < 20 &&
+      world.referee
+        .ledger("E1")
+        .ticket(id)
+        .blockers.some((blocker) => isExplained(blocker, depth + 1)));
+  const idle = unfinished(world.epic).find(({ id }) => !isExplained(id));
+  if (waits.length === 0 || (idle && !holdsAll)) world.fail(`Nothing runs, and nothing says why: ${idle?.id ?? "E1"}.`);
+  world.check();
+}
+
+/** With good agents, and people who do what each wait asks, the epic is merged and nothing is left behind. */
+async function finish(world: World): Promise<void> {
+  const { people, random } = world;
+  world.agents.temper = () => ({});
+  world.note("world", "agents and people do their part");
+  for (let round = 0; !world.epic.merged; round++) {
+    if (round === 40) world.fail(`The epic never finishes. It waits on: ${world.waits().join(", ")}.`);
+    if (world.epic.paused) people.command({ command: "resume" });
+    else if (world.status().state === "ready-for-human-merge") {
+      world.referee.ready("E1");
+      if (round < 5 && random.chance(0.15)) meddle(world);
+      else if (!people.merge("epic/E1", "main", { squash: random.chance(0.3) })) world.fail("The epic conflicts.");
+    } else {
+      for (const wait of world.status().waitingOn) attend(world, wait);
+    }
+    await world.advance(MINUTE);
+    await driveCalmly(world, random.pick(HOSTS));
+  }
+
+  for (const host of world.hosts.values()) {
+    await driveCalmly(world, host.name);
+    if (host.manifests.size > 0 || host.folders.size > 0) world.fail(`A run's files are left on ${host.name}.`);
+    if (!isDeepStrictEqual(host.snapshots.get("E1")?.epic, world.epic)) world.fail(`${host.name} cached a wrong fold.`);
+  }
+  if (world.workers.alive.size > 0) world.fail("A worker is still alive.");
+  const { seq } = world.epic;
+  if ((await world.drive()).exit !== "no-op" || world.epic.seq !== seq) world.fail("An idle drive is not a no-op.");
+  world.check();
+}
+
+async function driveCalmly(world: World, host: string): Promise<void> {
+  await world.until(() => world.processes.every(({ alive }) => !alive), "A process never exits.");
+  const { exit, reason } = await world.drive({ host });
+  if (exit !== "parked" && exit !== "no-op") world.fail(`With no fault, a drive exits ${exit}: ${reason}`);
+  world.check();
+}

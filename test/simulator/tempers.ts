@@ -1,0 +1,71 @@
+import { FLAGS, VERDICTS } from "../../src/agents/contract.js";
+import type { AgentRun, Reply } from "./agents.js";
+import { BUG, CLASH, LINT } from "./code.js";
+import type { Random } from "./random.js";
+
+export const FILES = ["lib/a.ts", "lib/b.ts", "lib/**", "app/c.ts", "app/d.ts", "app/e.ts", "cli/f.ts", "cli/g.ts"];
+
+/** Agents that go wrong at these odds, in any way that their role allows. Some worlds have one that always does. */
+export function randomTemper(random: Random, odds: number): (run: AgentRun) => Reply {
+  const stubborn = random.chance(0.2) && random.pick(STUBBORN_ROLES);
+  let habit: Reply | undefined;
+  return (run) => {
+    if (run.role === stubborn) {
+      habit ??= run.role === "coherence" && random.chance(0.6) ? { verdict: "MATERIAL_DRIFT" } : mishap(random, run);
+      return habit;
+    }
+    if (random.chance(odds)) return mishap(random, run);
+    if (run.role === "assess") return { mode: random.pick(["sprint", "waterfall"]) };
+    if (run.role === "plan") return { files: random.some(FILES, 0.15), needsCapable: random.chance(0.2) };
+    if (run.role === "implement" && random.chance(2 * odds)) return codeFault(random, run);
+    return run.role === "coherence" && random.chance(3 * odds) ? judgement(random, run) : {};
+  };
+}
+
+const STUBBORN_ROLES = [
+  "assess",
+  "spec-review",
+  "plan",
+  "implement",
+  "review",
+  "fix",
+  "resolve",
+  "coherence",
+  "epic-review",
+];
+
+function mishap(random: Random, run: AgentRun): Reply {
+  if (run.role.endsWith("review") && random.chance(0.6)) return { status: "findings", findings: ["It is wrong."] };
+  if (["implement", "fix", "test", "docs"].includes(run.role) && random.chance(0.4)) return codeFault(random, run);
+  return random.pick<Reply>([
+    { ends: "failed" },
+    { ends: "failed", takesMs: 90_000 },
+    { ends: "environment" },
+    { idle: true },
+    { status: "capacity" },
+    { status: "questions", questions: ["Which one?"] },
+    { status: "demote", summary: "The spec is wrong." },
+    { status: "blocked", summary: "It cannot be done." },
+  ]);
+}
+
+function codeFault(random: Random, { ticket }: AgentRun): Reply {
+  const own = `src/${ticket}.ts`;
+  return { adds: random.pick([{ [own]: BUG }, { [own]: CLASH }, { [own]: LINT }, { "README.md": `${ticket}\n` }]) };
+}
+
+function judgement(random: Random, { briefing }: AgentRun): Reply {
+  const tickets = briefing.tickets?.map(({ id }) => id) ?? [];
+  const canon = briefing.canon.map(({ id }) => id);
+  const decision = {
+    text: "Use the other way.",
+    supersedes: random.some(canon, 0.5),
+    affects: random.some(tickets, 0.3),
+  };
+  return {
+    verdict: random.pick(VERDICTS),
+    flags: random.some(FLAGS, 0.25),
+    affects: random.some([...tickets, "T99"], 0.3),
+    decisions: random.some([decision], 0.7),
+  };
+}

@@ -1,0 +1,107 @@
+import type { AgentOutcome } from "../../src/agents/contract.js";
+import { editsOf } from "../../src/agents/roles.js";
+import type { Posting, Workers as WorkersPort } from "../../src/driver/ports.js";
+import type { ShellOutcome } from "../../src/workers/contract.js";
+import type { AgentRun } from "./agents.js";
+import { whyRed } from "./code.js";
+import type { Folder } from "./host.js";
+import { type Process, SIMULATED } from "./process.js";
+import type { World } from "./world.js";
+
+export interface Worker {
+  pid: number;
+  parent: Process;
+  posting: Posting;
+  /** There for an agent. */
+  run?: AgentRun;
+  kill(): void;
+}
+
+interface Task<T> {
+  run?: AgentRun;
+  takesMs: number;
+  /** Halfway through. */
+  edit?(): void;
+  finish(): T;
+  stopped: T;
+  killed: T;
+}
+
+/** The agents and shell commands that are alive, on every host. One whose parent died lives on until it is stopped. */
+export class Workers {
+  readonly alive = new Map<number, Worker>();
+  /** Outcomes that the next runs of a command have, whatever the tree. */
+  readonly scripts: Record<"setup" | "verify", ShellOutcome[]> = { setup: [], verify: [] };
+  private pids = 0;
+
+  constructor(private readonly world: World) {}
+
+  portFor(process: Process): WorkersPort {
+    return {
+      agent: (briefing, casting, posting) =>
+        this.spawn(process, posting, (folder) => {
+          const { agents, referee } = this.world;
+          const run = agents.begin(briefing, casting, posting.dispatch, process.host.name, folder.files);
+          const { outcome, files, takesMs } = agents.answer(run);
+          const { usage } = outcome;
+          return {
+            run,
+            takesMs,
+            edit() {
+              folder.edited ||= files !== folder.files && editsOf(casting.role) === "files" && run.ticket !== null;
+              folder.files = files;
+            },
+            finish() {
+              if (outcome.kind === "result" && outcome.result.status === "done") referee.approved(run);
+              return outcome;
+            },
+            stopped: { kind: "stopped", usage },
+            killed: { kind: "failed", error: "It was killed.", usage },
+          } satisfies Task<AgentOutcome>;
+        }),
+      shell: (name, _command, posting) =>
+        this.spawn<ShellOutcome>(process, posting, (folder) => ({
+          takesMs: this.world.random.between(500, 3000),
+          finish: () => this.scripts[name].shift() ?? (name === "verify" ? this.verify(folder) : { kind: "passed" }),
+          stopped: { kind: "stopped" },
+          killed: { kind: "failed", output: `It was killed ${SIMULATED}.` },
+        })),
+      stop: ({ pid }) => process.local(() => this.alive.get(pid)?.kill()),
+    };
+  }
+
+  private verify({ files }: Folder): ShellOutcome {
+    const why = whyRed(files) ?? (this.world.strikes("flake") ? "A test timed out" : undefined);
+    if (why) return { kind: "failed", output: `${why} ${SIMULATED}.` };
+    this.world.referee.verified(files);
+    return { kind: "passed" };
+  }
+
+  private async spawn<T>(parent: Process, posting: Posting, taskIn: (folder: Folder) => Task<T>): Promise<T> {
+    const { time, referee } = this.world;
+    const { signal } = posting;
+    const pid = ++this.pids;
+    await parent.local(() => posting.enlist({ pid, startTime: "", bootId: "", mark: "" }));
+    await parent.local(() => undefined);
+    const folder = parent.host.folders.get(posting.worktree);
+    if (!folder) throw new Error(`The worktree ${posting.worktree} is gone.`);
+    if (signal.aborted) return { kind: "stopped", usage: { tokens: 0, usd: 0 } } as T;
+
+    const task = taskIn(folder);
+    return new Promise((resolve) => {
+      const end = (outcome: T) => {
+        for (const timer of timers) time.cancel(timer);
+        signal.removeEventListener("abort", stop);
+        this.alive.delete(pid);
+        parent.whenAwake(() => resolve(outcome));
+      };
+      const stop = () => parent.alive && end(task.stopped);
+      const timers = [time.after(task.takesMs, () => parent.alive && end(task.finish()))];
+      if (task.edit) timers.push(time.after(task.takesMs / 2, task.edit));
+      signal.addEventListener("abort", stop);
+      const worker = { pid, parent, posting, run: task.run, kill: () => end(task.killed) };
+      referee.spawned(worker, [...this.alive.values()]);
+      this.alive.set(pid, worker);
+    });
+  }
+}

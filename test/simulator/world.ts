@@ -1,0 +1,271 @@
+import { ROLES } from "../../src/agents/roles.js";
+import type { Config } from "../../src/config/config.js";
+import { type Driven, type DriveOptions, drive } from "../../src/driver/drive.js";
+import type { Escalation } from "../../src/driver/ports.js";
+import { type Epic, newEpic, type Ticket, ticketOf } from "../../src/driver/rules/epic.js";
+import type { Event, EventOf } from "../../src/driver/rules/events.js";
+import { fold } from "../../src/driver/rules/fold.js";
+import { type Policy, policyOf } from "../../src/driver/rules/policy.js";
+import { type Status, statusOf } from "../../src/driver/rules/status.js";
+import type { Setting } from "../../src/driver/run.js";
+import { messageOf } from "../../src/errors.js";
+import { memoryLeases } from "../support/memory-leases.js";
+import { Agents } from "./agents.js";
+import { Forge } from "./forge.js";
+import { type Commit, Git } from "./git.js";
+import { Host } from "./host.js";
+import { People, type Tickets } from "./people.js";
+import { portsOf } from "./ports.js";
+import { NO_FAULTS, Process, type Service } from "./process.js";
+import { Random } from "./random.js";
+import { Referee } from "./referee.js";
+import { type Landing, Remote } from "./remote.js";
+import { Time } from "./time.js";
+import { type Happening, transcriptOf } from "./transcript.js";
+import { Workers } from "./workers.js";
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+
+/** Many times what the longest honest wait takes. */
+const MOST_TIMERS = 60_000;
+
+const agent = {
+  kind: "command" as const,
+  run: ["agent"],
+  models: { frontier: "frontier", capable: "capable", standard: "standard", fast: "fast" },
+};
+
+const CONFIG: Config = {
+  verify: "verify",
+  copy: [],
+  tracker: { kind: "files", dir: "epics" },
+  forge: { kind: "git" },
+  roles: Object.fromEntries(ROLES.map((role) => [role, { agent }])) as Config["roles"],
+  process: "full",
+  leases: "git",
+  lanes: 1,
+  retryCeiling: 3,
+  seamBudget: 12,
+  driverTtlMs: MINUTE,
+  stallAfterMs: 10 * MINUTE,
+  stepTimeoutMs: 30 * MINUTE,
+  outageLimitMs: MINUTE,
+  pollEveryMs: 15 * SECOND,
+  maxMemoryBytes: 2 ** 30,
+  budget: {},
+  artifacts: "docs/epics",
+  prompts: "prompts",
+  forks: { allowedPaths: [] },
+};
+
+export interface Launch extends Omit<DriveOptions, "signal"> {
+  host?: string;
+  until?: "specs";
+}
+
+/** A broken promise, with all that led up to it. */
+export class Violation extends Error {
+  constructor(
+    readonly promise: string,
+    readonly transcript: string,
+  ) {
+    super(`${promise}\n\n${transcript}`);
+  }
+}
+
+/** Everything behind the driver's ports, on virtual time. Whatever is done in it, the referee checks every promise. */
+export class World {
+  readonly time = new Time();
+  readonly git = new Git();
+  readonly remote = new Remote(this.git, (landing) => this.landed(landing));
+  readonly leases = memoryLeases({ now: () => this.time.now, monotonic: () => this.time.now, sleep: async () => {} });
+  readonly referee = new Referee(this);
+  readonly people = new People(this);
+  readonly agents = new Agents(this);
+  readonly workers = new Workers(this);
+  readonly forge = new Forge(this);
+  readonly hosts = new Map<string, Host>();
+  readonly processes: Process[] = [];
+  readonly escalations: Escalation[] = [];
+  readonly happenings: Happening[] = [];
+  /** The kinds of fault, exit and escalation that have occurred. */
+  readonly reached = new Set<string>();
+  /** A process reads it when it starts. */
+  config: Config;
+  faults = NO_FAULTS;
+  private readonly epics = new Map<string, Epic>();
+  private readonly downUntil = new Map<Service, number>();
+  private violation: Violation | undefined;
+  private ids = 0;
+
+  constructor(
+    config: Partial<Config> = {},
+    readonly random = new Random(0),
+  ) {
+    this.config = { ...CONFIG, ...config };
+    this.people.move("main", this.git.commit({ "README.md": "A project.\n" }, [], "Begin", "person"));
+  }
+
+  /** A world in which the epic E1 is signed off. */
+  static withEpic(tickets: Tickets, { mode = null, ...config }: Partial<Config> & { mode?: Epic["mode"] } = {}): World {
+    const world = new World(config);
+    world.people.signOff(tickets, { mode });
+    return world;
+  }
+
+  /** Starts `drover drive`. It runs whenever time does. */
+  start(launch: Launch = {}): Process {
+    return this.spawn(launch, (setting, signal) => drive(setting, { ...launch, signal }));
+  }
+
+  drive(launch: Launch = {}): Promise<Driven> {
+    return this.finish(this.start(launch));
+  }
+
+  /** Starts a driver, and lets time run until the agent run with this name, such as `T1 implement`, has begun. */
+  async driveUntil(name: string, launch: Launch = {}): Promise<Process> {
+    const process = this.start(launch);
+    await this.reach(name);
+    return process;
+  }
+
+  reach(name: string): Promise<void> {
+    const before = this.agents.runs.length;
+    return this.until(() => this.agents.runs.slice(before).some((run) => run.name === name), `${name} never runs.`);
+  }
+
+  /** Wakes the process if it is paused, and lets time run until it exits. */
+  async finish(process: Process): Promise<Driven> {
+    process.resume();
+    await this.until(() => !process.alive, `${process.name} never exits.`);
+    return process.result as Driven;
+  }
+
+  async advance(ms: number): Promise<void> {
+    let over = false;
+    this.time.after(ms, () => {
+      over = true;
+    });
+    await this.until(() => over, "Time stands still.");
+  }
+
+  async until(done: () => boolean, otherwise = "It never happens."): Promise<void> {
+    if (!(await this.time.run(() => this.violation !== undefined || done(), MOST_TIMERS))) this.fail(otherwise);
+    this.check();
+  }
+
+  outage(service: Service, forMs: number): void {
+    this.downUntil.set(service, this.time.now + forMs);
+    this.note("world", `the ${service} is down for ${forMs / SECOND} s`, "outage");
+  }
+
+  get policy(): Policy {
+    return policyOf(this.config);
+  }
+
+  /** The fold of E1's whole journal. The referee never reads it. */
+  get epic(): Epic {
+    return this.epicOf("E1");
+  }
+
+  epicOf(id: string): Epic {
+    if (!this.epics.has(id)) this.epics.set(id, newEpic(id));
+    return this.epics.get(id) as Epic;
+  }
+
+  ticket(id: string): Ticket {
+    return ticketOf(this.epic, id);
+  }
+
+  status(epic = "E1"): Status {
+    return statusOf(this.epicOf(epic), this.policy);
+  }
+
+  stateOf(ticket: string): string | undefined {
+    return this.status().tickets.find(({ id }) => id === ticket)?.state;
+  }
+
+  /** Such as `blocked T1` or `epic-merge`. */
+  waits(): string[] {
+    return this.status().waitingOn.map(({ kind, ticket }) => (ticket ? `${kind} ${ticket}` : kind));
+  }
+
+  /** The names of the agent runs so far: all of them, or those of these steps. */
+  ran(...steps: string[]): string[] {
+    return this.agents.runs.filter(({ step }) => steps.length === 0 || steps.includes(step)).map(({ name }) => name);
+  }
+
+  /** The tickets that git has on the epic branch, in order. */
+  merged(epic = "E1"): string[] {
+    return this.referee.merges(epic).flatMap(({ ticket }) => ticket ?? []);
+  }
+
+  tip(branch = "epic/E1"): Commit {
+    return this.remote.tip(branch) as Commit;
+  }
+
+  events(): Event[];
+  events<T extends Event["type"]>(type: T): EventOf<T>[];
+  events(type?: string): Event[] {
+    const all = this.happenings.flatMap(({ what }) =>
+      typeof what === "string" ? [] : (what.record?.entry.events ?? []),
+    );
+    return type ? all.filter((event) => event.type === type) : all;
+  }
+
+  transcript(): string {
+    return transcriptOf(this.happenings);
+  }
+
+  note(who: string, what: string, route?: string): void {
+    this.happenings.push({ at: this.time.now, who, what });
+    if (route) this.reached.add(route);
+  }
+
+  /** It does not throw, since the driver would catch that. The next `check` does. */
+  fail(promise: string): void {
+    this.violation ??= new Violation(promise, this.transcript());
+  }
+
+  check(): void {
+    if (this.violation) throw this.violation;
+  }
+
+  strikes(fault: keyof typeof NO_FAULTS): boolean {
+    return this.random.chance(this.faults[fault]);
+  }
+
+  isDown(service: Service): boolean {
+    return this.time.now < (this.downUntil.get(service) ?? 0);
+  }
+
+  newId(): string {
+    return `id${String(++this.ids).padStart(4, "0")}`;
+  }
+
+  private spawn(launch: Launch, main: (setting: Setting, signal: AbortSignal) => Promise<Driven>): Process {
+    const { host: name = "laptop", until, ...flags } = launch;
+    if (!this.hosts.has(name)) this.hosts.set(name, new Host(name));
+    const process = new Process(this, this.hosts.get(name) as Host, `${name}.${this.processes.length + 1}`);
+    this.processes.push(process);
+    this.note(process.name, `starts ${JSON.stringify({ ...flags, until })}`);
+    const { config } = this;
+    const setting = { ports: portsOf(this, process), config, policy: policyOf(config, until === "specs") };
+    main(setting, process.interrupt.signal).then(
+      (result) => {
+        if (!process.alive) return;
+        Object.assign(process, { result, alive: false });
+        this.note(process.name, `exits ${result.exit}: ${result.reason}`, `exit ${result.exit}`);
+      },
+      (error) => this.fail(`${process.name} threw: ${messageOf(error)}`),
+    );
+    return process;
+  }
+
+  private landed(landing: Landing): void {
+    this.happenings.push({ at: this.time.now, who: landing.by, what: landing });
+    this.referee.landed(landing);
+    if (landing.record) fold(this.epicOf(landing.record.epic), landing.record.entry);
+  }
+}
