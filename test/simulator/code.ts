@@ -23,7 +23,7 @@ export function whyRed(tree: Tree): string | undefined {
 export function resolved(tree: Tree): Tree {
   const files = { ...tree };
   for (const path of Object.keys(tree).filter((path) => MARKER.test(tree[path]))) {
-    files[path] = [...new Set(tree[path].split("\n"))].filter((line) => line && !MARKER.test(line)).join("\n") + "\n";
+    files[path] = [...new Set(tree[path].split(/^/m))].filter((line) => !MARKER.test(line)).join("");
   }
   return files;
 }

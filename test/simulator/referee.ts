@@ -1,4 +1,5 @@
 import type { Move } from "../../src/driver/ports.js";
+import { ticketIn } from "../../src/driver/rules/describe.js";
 import type { Author, Event, EventOf } from "../../src/driver/rules/events.js";
 import { short } from "../../src/driver/rules/names.js";
 import type { Step } from "../../src/driver/rules/steps.js";
@@ -89,8 +90,8 @@ export class Referee {
 
   spawned({ parent, posting, run }: Worker, others: Worker[]): void {
     const dispatch = this.dispatches.get(posting.dispatch);
-    if (!dispatch)
-      return this.must(run?.briefing.role === "probe", "A worker started before its dispatch was recorded.");
+    this.must(dispatch || run?.briefing.role === "probe", "A worker started before its dispatch was recorded.");
+    if (!dispatch) return;
     const ledger = this.ledger(posting.epic);
     const { drivers } = ledger;
     for (const other of others.filter((worker) => worker.parent.host === parent.host && !worker.parent.alive)) {
@@ -159,8 +160,8 @@ export class Referee {
   }
 
   private wroteAsWorker({ id }: Ledger, run: string, event: Event): void {
-    if (!("ticket" in event) || !event.ticket) return this.world.fail(`A remote worker wrote ${event.type}.`);
-    const unit = `ticket:repo/${id}/${event.ticket}`;
+    this.must(ticketIn(event), `A remote worker wrote ${event.type} about the epic.`);
+    const unit = `ticket:repo/${id}/${ticketIn(event)}`;
     const token = this.tokens.get(`${run} ${unit}`) ?? -1;
     this.must(token >= (this.highest.get(unit) ?? 0), `A deposed worker moved a ref: run ${run}.`);
   }
@@ -168,7 +169,8 @@ export class Referee {
   private moved({ branch, from, to }: Move, author: Author | undefined): void {
     const { git } = this.world;
     this.must(branch !== "main", "Drover moved the base branch.");
-    if (!to || !author) return this.world.fail(`Drover moved ${branch} with no record.`);
+    this.must(to && author, `Drover moved ${branch} with no record.`);
+    if (!to || !author) return;
     const commit = git.get(to);
     this.kept(commit);
     this.must(!from || contains(commit, git.get(from)), `Drover pushed a commit away from ${branch}.`);
@@ -221,7 +223,8 @@ export class Referee {
       }
       case "step-started":
         this.dispatches.set(event.dispatch, { ...event, run, open: true, hadAgent: false });
-        return this.dispatched(ledger, event);
+        this.dispatched(ledger, event);
+        return;
       case "step-ended": {
         const dispatch = this.dispatches.get(event.dispatch);
         this.must(dispatch?.open, `${event.step} ended twice, or after its ticket was revised.`);
@@ -237,12 +240,15 @@ export class Referee {
         const facts = ledger.ticket(event.ticket);
         const real =
           event.ticket === null || facts.mergedByHand || this.world.git.get(event.sha).ticket === event.ticket;
-        return this.must(real, `${event.ticket} is on record as merged by a commit that is not its own.`);
+        this.must(real, `${event.ticket} is on record as merged by a commit that is not its own.`);
+        return;
       }
       case "verdict":
-        return this.must(!ledger.judged.has(event.sha), `${short(event.sha)} got a second verdict.`);
+        this.must(!ledger.judged.has(event.sha), `${short(event.sha)} got a second verdict.`);
+        return;
       case "environment-failed":
-        return this.must(event.takeOver || event.error.includes(SIMULATED), `The driver failed: ${event.error}`);
+        this.must(event.takeOver || event.error.includes(SIMULATED), `The driver failed: ${event.error}`);
+        return;
     }
   }
 

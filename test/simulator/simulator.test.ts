@@ -1,0 +1,79 @@
+import { execa } from "execa";
+import { afterEach, expect, test, vi } from "vitest";
+import { entrySchema } from "../../src/driver/rules/events.js";
+import { simulate } from "./simulate.js";
+import { MINUTE, World } from "./world.js";
+
+test("a thousand seeds keep every promise, and between them take every route", { timeout: 600_000 }, async () => {
+  const { stdout } = await execa("npm", ["run", "--silent", "simulate", "--", "--seeds", "1000"]);
+
+  expect(stdout).toMatch(/^1000 seeds from 1: 0 failed, \d+ journal entries, (\d+) of \1 routes reached$/);
+});
+
+test("a seed tells the same story each time, in entries that fit the journal's format", async () => {
+  for (let seed = 1; seed <= 10; seed++) {
+    const { happenings, remote } = await simulate(seed);
+    const entries = remote.entries(remote.tips.get("drover/journal/E1") ?? null, null) ?? [];
+
+    expect((await simulate(seed)).happenings).toEqual(happenings);
+    expect(entries.map((entry) => entrySchema.parse(JSON.parse(JSON.stringify(entry))))).toEqual(entries);
+  }
+});
+
+test("a driver that dies before any one of its effects costs at most the step that it was in", async () => {
+  const newWorld = () => World.withEpic({ T1: [], T2: ["T1"] }, { process: "light", setup: "setup" });
+  const calm = newWorld();
+  await calm.drive();
+
+  for (let effect = 0; effect < calm.processes[0].effects; effect++) {
+    const world = newWorld();
+    const doomed = world.start();
+    doomed.diesAt = Math.max(effect, doomed.effects);
+    await world.finish(doomed);
+    const elsewhere = effect % 2 === 0;
+    await world.advance(elsewhere ? 2 * MINUTE : 1000);
+    await world.drive({ host: elsewhere ? "server" : "laptop" });
+
+    expect(world.waits(), world.transcript()).toEqual(["epic-merge"]);
+    expect(world.merged()).toEqual(["T1", "T2"]);
+    expect(world.ran().length).toBeLessThanOrEqual(calm.ran().length + 1);
+  }
+});
+
+const SAFEGUARDS = [
+  {
+    name: "the fence",
+    path: "../../src/driver/rules/fence.js",
+    without: { admits: () => true, whyNotOwner: () => undefined },
+    broken: /A deposed driver moved a ref/,
+  },
+  {
+    name: "the hold check",
+    path: "../../src/driver/rules/holds.js",
+    without: { isSetAside: () => false },
+    broken: /while it was held/,
+  },
+  {
+    name: "the audit",
+    path: "../../src/driver/audit.js",
+    without: { audit: async () => undefined },
+    broken: /had no verdict/,
+  },
+];
+
+afterEach(() => {
+  for (const { path } of SAFEGUARDS) vi.doUnmock(path);
+});
+
+test.each(SAFEGUARDS)("without $name, a seed fails and shows why", async ({ path, without, broken }) => {
+  vi.resetModules();
+  vi.doMock(path, async (original) => ({ ...(await original<object>()), ...without }));
+  const weakened = await import("./simulate.js");
+
+  let caught = "";
+  for (let seed = 1; seed <= 200 && !broken.test(caught); seed++)
+    await weakened.simulate(seed).catch((error: Error) => (caught = error.message));
+
+  expect(caught).toMatch(broken);
+  expect(caught).toMatch(/person +E1: signed off, against main/);
+});
