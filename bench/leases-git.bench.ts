@@ -11,7 +11,7 @@ import { type Leases, openLeases } from "../src/leases/index.js";
 
 const CLIENTS = 32;
 const ROUNDS = 2;
-const WINDOW_MS = Number(process.env.BENCH_SECONDS ?? 20) * 1000;
+const WINDOW_MS = Number(process.env.BENCH_SECONDS ?? 15) * 1000;
 const PAST_EVENTS = 100_000;
 const IDENTITY = ["-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"];
 

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { timeoutMs } from "./lease/options.js";
 import { example } from "./output.js";
 
 type Loader = () => Promise<{ register(lease: Command): void }>;
@@ -33,7 +34,9 @@ const SUBCOMMANDS = new Map<string, Loader>([
 
 // Only the subcommand that is named is loaded: shell loops call this often.
 const words = process.argv.slice(process.argv.indexOf("lease") + 1 || process.argv.length);
-const name = words.find((word, index) => !word.startsWith("-") && !["-C", "--store"].includes(words[index - 1] ?? ""));
+const name = words.find(
+  (word, index) => !word.startsWith("-") && !["-C", "--store", "--timeout"].includes(words[index - 1] ?? ""),
+);
 const named = SUBCOMMANDS.get(name ?? "");
 const subcommands = await Promise.all((named ? [named] : [...SUBCOMMANDS.values()]).map((load) => load()));
 
@@ -42,6 +45,7 @@ export function register(program: Command): void {
     .command("lease")
     .description("say who is working on a unit now, so that no two do it at once")
     .option("--store <address>", "the lease store (default: DROVER_STORE, else `leases` in drover.yaml, else git)")
+    .option("--timeout <duration>", "how long to wait for one answer from the store (default: 15s)", timeoutMs)
     .addHelpText("after", example("drover lease init", "drover lease run T1 --agent ada-1 -- make T1"));
   for (const subcommand of subcommands) subcommand.register(lease);
 }

@@ -7,6 +7,12 @@ export function durationMs(text: string): number {
   return ms;
 }
 
+export function timeoutMs(text: string): number {
+  const ms = durationMs(text);
+  if (ms < 1 || ms > 3_600_000) throw new InvalidArgumentError("Write a duration from 1ms to 1h.");
+  return ms;
+}
+
 export function wholeNumber(min: number, max = 1_000_000): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);

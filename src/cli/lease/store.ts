@@ -6,7 +6,7 @@ import { type OpenOptions, openLeases } from "../../leases/open.js";
 /** The store that a command means: `--store`, else `DROVER_STORE`, else the config's, else `git`. */
 export async function storeOf(command: Command): Promise<{ address: string; options: OpenOptions }> {
   const address: string | undefined = command.optsWithGlobals().store ?? (process.env.DROVER_STORE || undefined);
-  const options = { fork: process.env.DROVER_FORK || undefined };
+  const options = { fork: process.env.DROVER_FORK || undefined, timeoutMs: command.optsWithGlobals().timeout };
   if (address !== undefined && !/^git(#|$)/.test(address)) return { address, options };
 
   const { findCheckout, remoteOf } = await import("../../git/checkout.js");

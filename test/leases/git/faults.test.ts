@@ -1,8 +1,9 @@
-import { chmodSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Git } from "../../../src/git/git.js";
+import { drover } from "../../support/cli.js";
 import { git, scratch, writeFiles } from "../../support/repository.js";
 import { eventsOf, granted } from "../conformance/suite.js";
 import { bareRemote, client, tamper } from "./remote.js";
@@ -120,6 +121,27 @@ test.each([
     expect((await leases.acquire({ unit: "T1", agent: "bob" })).outcome).toBe("conflict");
     granted(await leases.acquire({ unit: "T2", agent: "bob" }));
   }
+});
+
+test("a store that was repaired by hand keeps its history, in order", async () => {
+  const { directory, leases } = await warmStore();
+  tamper(directory, "drover/claims", { "README.md": "Leases live here." });
+  granted(await leases.acquire({ unit: "T2", agent: "ada" }));
+  expect((await eventsOf(leases)).map((event) => event.work_unit_id)).toEqual(["T1", "T2"]);
+});
+
+test("a client killed in mid-push leaves a cache that settles the same request", async () => {
+  const { directory, address, stateDirectory, leases } = await warmStore();
+  const signals = scratch();
+  hook(directory, "pre-receive", `touch ${signals}/held; until [ -e ${signals}/go ]; do sleep 0.05; done`);
+  const words = ["lease", "acquire", "T2", "--agent", "ada", "--key", request.key, "--store", address];
+  const killed = drover(words, { env: { DROVER_STATE_DIR: stateDirectory } });
+  await vi.waitUntil(() => existsSync(join(signals, "held")), { timeout: 60_000 });
+  killed.kill("SIGKILL");
+  await killed;
+  writeFileSync(join(signals, "go"), "");
+  expect(await drover(words, { env: { DROVER_STATE_DIR: stateDirectory } })).toMatchObject({ exitCode: 0 });
+  expect((await eventsOf(leases)).map((event) => event.work_unit_id)).toEqual(["T1", "T2"]);
 });
 
 test("a reader is told if the history under its cursor was rewritten", async () => {

@@ -36,8 +36,14 @@ export async function* commitsAfter(branches: Branches, cursor: Cursor, since = 
   const { stdout } = await branches.local(["log", "--first-parent", format, ...revisions, "--"], undefined, known);
   const listed = [...stdout.toString().matchAll(/^(\w+) (\w+) (\d*) (\w*)/gm)]
     .map(([, id = "", tip = "", order, parent]) => ({ id, shard: shardAt.get(tip) ?? 0, order: Number(order), parent }))
-    .reverse()
-    .sort((a, b) => a.order - b.order);
+    .reverse();
+  // A commit made by hand, such as a repair, has no order of its own: it goes with the one before it.
+  const orders = new Map<number, number>();
+  for (const commit of listed) {
+    commit.order = Math.max(commit.order, orders.get(commit.shard) ?? 0);
+    orders.set(commit.shard, commit.order);
+  }
+  listed.sort((a, b) => a.order - b.order);
   const reached = new Set([...tips.values(), ...listed.map(({ parent }) => parent)]);
   if (!seen.every((id) => reached.has(id))) throw rewritten();
 
@@ -94,5 +100,6 @@ export async function contentionOf(branches: Branches, since: number, unsent: st
 }
 
 function recordOf({ location }: Branches, { id, text }: Commit): CommitRecord {
+  if (!/\n\nOrder: \d+\n$/.test(text)) return { nonce: id, events: [] };
   return parseStored(location, `the message of commit ${id}`, recordSchema, recordLine(text));
 }

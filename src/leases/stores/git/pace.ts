@@ -49,7 +49,7 @@ export class Pace {
   async backOff(losses: number, pushMs: number): Promise<void> {
     this.pushMs = pushMs;
     this.last.streak = 0;
-    const pushes = losses <= 4 ? 2 ** (losses - 1) - 1 : Math.max(1, 12 - losses);
+    const pushes = losses <= 5 ? 2 ** (losses - 1) - 1 : Math.max(4, 21 - losses);
     await this.clock.sleep(Math.min(pushes * pushMs, 5000) * this.random());
   }
 

@@ -63,11 +63,17 @@ export class GitStore implements Store {
 
   async *history(range: HistoryRange): AsyncIterable<HistoryPage> {
     await this.submit({ op: "settings" });
-    yield* historyOf(this.branches, range);
+    const { branches } = this;
+    try {
+      yield* historyOf(branches, range);
+    } catch (error) {
+      if (error instanceof GitFault) this.leave(branches);
+      throw error;
+    }
   }
 
   contention(since: number): Promise<Contention> {
-    return contentionOf(this.branches, since, this.context.conflicts.peek());
+    return this.transact((_transaction, { branches }) => contentionOf(branches, since, this.context.conflicts.peek()));
   }
 
   async close(): Promise<void> {}
@@ -86,9 +92,9 @@ export class GitStore implements Store {
         return result;
       } catch (error) {
         if (error instanceof NoStore && create && this.mayCreate) {
-          this.mayCreate = false;
           const manifest = { version: FORMAT_VERSION, substrate: context.substrate, settings: create } as const;
           await new Transaction(view, context).create(manifest);
+          this.mayCreate = false;
         } else if (error instanceof GitFault && caches++ === 1) {
           if (cachedManifest(view) || !view.branches.cache.isEmpty()) this.leave(view.branches);
         } else throw asUnavailable(error);

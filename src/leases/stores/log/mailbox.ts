@@ -1,9 +1,13 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { z } from "zod";
 import type { Remote } from "../../../git/checkout.js";
 import type { Command, Proof } from "../../rules/commands.js";
 import { digest } from "../../rules/digest.js";
 import { signedCommandSchema } from "../../schemas.js";
-import type { Branches } from "../git/branches.js";
+import { Branches } from "../git/branches.js";
+import { Cache } from "../git/cache.js";
 import { faultOf } from "../git/faults.js";
 import { fileText, jsonIn } from "../git/format.js";
 import type { Location } from "../git/location.js";
@@ -25,6 +29,20 @@ export interface Mailbox {
 /** Each agent has a branch of its own on its owner's fork, for each store. */
 export function mailboxAt(fork: Remote, storeId: string, agent: string): Location {
   return { remote: fork, branch: `drover/requests/${digest(`${storeId}\n${agent}`).slice(0, 16)}` };
+}
+
+/** A mailbox is one small file, and may be a stranger's, so nothing fetched from it is kept. */
+export async function withMailbox<T>(
+  location: Location,
+  timeoutMs: number,
+  use: (branches: Branches) => Promise<T>,
+): Promise<T> {
+  const scratch = mkdtempSync(join(tmpdir(), "drover-fork-"));
+  try {
+    return await use(new Branches(location, new Cache(scratch), timeoutMs));
+  } finally {
+    rmSync(scratch, { recursive: true, force: true, maxRetries: 2 });
+  }
 }
 
 export async function readMailbox(branches: Branches): Promise<Mailbox> {

@@ -5,7 +5,7 @@ import { type Answer, isRead } from "../../rules/commands.js";
 import { canonicalJson } from "../../rules/digest.js";
 import { signValue } from "../../rules/proof.js";
 import type { Settings } from "../../rules/settings.js";
-import { settingsSchema } from "../../schemas.js";
+import { settingsSchema, signedCommandSchema } from "../../schemas.js";
 import type { Branches, NewCommit } from "../git/branches.js";
 import { readNote, writeNote } from "../git/cache.js";
 import { corrupt, GitFault } from "../git/faults.js";
@@ -64,7 +64,10 @@ export class LogNotary implements Notary {
     const sequence = commit.parent ? entryIn(branches.location, commit.parent, before ?? "").sequence + 1 : 1;
     const { agent, publicKey, privateKey } = this.identity;
     const settings = commit.parent ? undefined : await readSettings(branches, draft?.to ?? "");
-    const commands = cause.commands.filter((command) => !isRead(command));
+    // Reads and unsigned requests change nothing. One entry that readers could not parse would end the log.
+    const commands = cause.commands
+      .filter((command) => !isRead(command) && command.proof !== "unsigned")
+      .map((command) => signedCommandSchema.parse(command));
     const entry = { sequence, time: cause.now, writer: { agent, publicKey }, settings, commands };
     const signature = signValue(signedPart(drafted, { ...record, entry }), privateKey);
     const signed = { ...record, entry, signature };

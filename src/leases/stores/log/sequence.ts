@@ -1,6 +1,3 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import pLimit from "p-limit";
 import { DroverError, messageOf } from "../../../errors.js";
 import { remoteAt } from "../../../git/checkout.js";
@@ -10,11 +7,9 @@ import { standingOf } from "../../rules/policy.js";
 import { ownerOf } from "../../rules/roster.js";
 import type { Settings } from "../../rules/settings.js";
 import type { StoreOptions } from "../../store.js";
-import { Branches } from "../git/branches.js";
-import { Cache } from "../git/cache.js";
 import { absoluteUrl } from "../git/location.js";
 import { writerRefusal } from "./entry.js";
-import { mailboxAt, readMailbox, type SignedCommand } from "./mailbox.js";
+import { mailboxAt, readMailbox, type SignedCommand, withMailbox } from "./mailbox.js";
 import { openLog } from "./store.js";
 import { fateOf } from "./volunteer.js";
 
@@ -60,16 +55,10 @@ async function requestsOf(agent: string, settings: Settings, options: StoreOptio
   const standing = standingOf(settings, { agent });
   const fork = standing && "owner" in standing ? ownerOf(settings.roster, standing.owner)?.fork : undefined;
   if (fork === undefined) return [];
-  // What a stranger's fork sends is never kept.
-  const scratch = mkdtempSync(join(tmpdir(), "drover-fork-"));
-  try {
-    const mailbox = mailboxAt(remoteAt(absoluteUrl(fork, options.directory)), settings.storeId, agent);
-    const { requests } = await readMailbox(new Branches(mailbox, new Cache(scratch), options.timeoutMs));
-    if (requests?.every(({ proof }) => proof.signer === agent)) return requests;
-    throw new Error(`The branch ${mailbox.branch} of its fork does not hold a valid list of its own requests.`);
-  } finally {
-    rmSync(scratch, { recursive: true, force: true, maxRetries: 2 });
-  }
+  const mailbox = mailboxAt(remoteAt(absoluteUrl(fork, options.directory)), settings.storeId, agent);
+  const { requests } = await withMailbox(mailbox, options.timeoutMs, readMailbox);
+  if (requests?.every(({ proof }) => proof.signer === agent)) return requests;
+  throw new Error(`The branch ${mailbox.branch} of its fork does not hold a valid list of its own requests.`);
 }
 
 function reportOf(request: SignedCommand, answer: Answer): Sequenced["decided"][number] {

@@ -6,11 +6,9 @@ import { HOUR_MS } from "../../rules/policy.js";
 import { memberOf, ownerOf } from "../../rules/roster.js";
 import { changed, type Settings } from "../../rules/settings.js";
 import type { Store, StoreOptions } from "../../store.js";
-import { Branches } from "../git/branches.js";
-import { Cache } from "../git/cache.js";
 import { absoluteUrl, locate } from "../git/location.js";
 import { GitStore, rootOf } from "../git/store.js";
-import { mailboxAt, type SignedCommand } from "./mailbox.js";
+import { mailboxAt, type SignedCommand, withMailbox } from "./mailbox.js";
 import { LogNotary } from "./notary.js";
 import { Volunteer } from "./volunteer.js";
 
@@ -38,8 +36,9 @@ export async function openStore(address: string, options: StoreOptions): Promise
     const fork = forkOf(settings, identity, options);
     if (!fork) return log.submit(sign(command));
     const mailbox = mailboxAt(fork, settings.storeId, identity.agent);
-    const branches = new Branches(mailbox, new Cache(rootOf(mailbox, options)), options.timeoutMs);
-    return new Volunteer(log, branches, sign, options).ask(command);
+    return withMailbox(mailbox, options.timeoutMs, (branches) =>
+      new Volunteer(log, branches, sign, options).ask(command),
+    );
   }
 
   return {
