@@ -13,6 +13,7 @@ export const COMMANDS = new Map<string, Loader>([
   ["signoff", () => import("./signoff.js")],
   ["sync", () => import("./sync.js")],
   ["drive", () => import("./drive.js")],
+  ["work", () => import("./work.js")],
   ["status", () => import("./status.js")],
   ["log", () => import("./log.js")],
   ["answer", steer],

@@ -11,6 +11,7 @@ interface Options {
   lanes?: number;
   seamBudget?: number;
   takeOver?: boolean;
+  deliver: boolean;
 }
 
 export function register(program: Command): void {
@@ -23,6 +24,7 @@ export function register(program: Command): void {
     .option("--dry-run", "print the next actions, and do nothing")
     .addOption(new Option("--until <stage>", "stop when nothing is left to mature").choices(["specs"]))
     .option("--lanes <n>", "tickets to work on side by side", count)
+    .option("--no-deliver", "leave delivery to workers and forks; mature, verify and merge here")
     .option("--seam-budget <n>", "seams to cross under --once", count)
     .option("--take-over", "accept a rewritten epic branch or journal, or a changed lease store")
     .addHelpText("after", example("drover drive", "drover drive E1 --once --json", "drover drive --watch --lanes 3"))
@@ -31,7 +33,8 @@ export function register(program: Command): void {
       const json = wantsJson(command);
       const config = { ...(lanes && { lanes }), ...(seamBudget && { seamBudget }) };
       const run = async (opened: Context): Promise<unknown> => {
-        const context = { ...opened, policy: { ...opened.policy, matureOnly: options.until === "specs" } };
+        const share = options.deliver ? ("all" as const) : ("rest" as const);
+        const context = { ...opened, policy: { ...opened.policy, share, matureOnly: options.until === "specs" } };
         if (options.dryRun) return dryRun(context, epic, json);
         return (await import("./driving.js")).driveAloud(context, { epic, once, watch, takeOver }, json);
       };
@@ -41,7 +44,7 @@ export function register(program: Command): void {
     });
 }
 
-function count(text: string): number {
+export function count(text: string): number {
   if (!/^[1-9]\d{0,5}$/.test(text)) throw new InvalidArgumentError("Give a whole number of 1 or more.");
   return Number(text);
 }

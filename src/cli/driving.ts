@@ -50,6 +50,6 @@ export async function driveAloud(context: Context, options: DriveOptions, json: 
   return driven;
 }
 
-function payersOf({ roles }: Config): string {
+export function payersOf({ roles }: Config): string {
   return [...new Set(Object.values(roles).map(({ agent }) => openAgent(agent).payer))].join("; ");
 }

@@ -1,5 +1,6 @@
 import { messageOf } from "../errors.js";
 import { audit } from "./audit.js";
+import { type DriverCrew, driverDuty } from "./driver-duty.js";
 import { Flights } from "./flights.js";
 import { FencedError } from "./journal.js";
 import { type Crew, type Exit, type LoopOptions, loop } from "./loop.js";
@@ -21,6 +22,8 @@ export interface BootOptions extends LoopOptions {
   /** The events of a probe that passed. */
   restored: Event[];
   takeOver?: boolean;
+  /** Refreshes the heartbeat if it is due. */
+  pulse(): Promise<void>;
   /** From now on, no call waits out an outage. */
   hurry(): void;
 }
@@ -37,7 +40,10 @@ export async function boot(run: Run, options: BootOptions): Promise<Exit> {
     await endOrphans(run);
     await journal.append(author, (epic) => (epic.capacity ? options.restored : []));
     if (!journal.epic.merged) await audit(run, await journal.refresh(), options.takeOver);
-    const exit = (await loop(run, crew, options)) ?? { exit: "parked", reason: whyParked(run, crew) };
+    const exit = (await loop(run, crew, driverDuty(run, crew, options.pulse), options)) ?? {
+      exit: "parked",
+      reason: whyParked(run, crew),
+    };
     await leave(run, crew, exit);
     return exit;
   } catch (error) {
@@ -70,7 +76,7 @@ function whyParked({ journal: { epic }, policy }: Run, { leases }: Crew): string
   return policy.matureOnly ? "Nothing is left to mature." : "Other runs have the remaining work.";
 }
 
-async function leave(run: Run, { ownership, leases }: Crew, exit: Exit): Promise<void> {
+async function leave(run: Run, { ownership, leases }: DriverCrew, exit: Exit): Promise<void> {
   const { journal, author, policy, ports } = run;
   const end = (): Promise<boolean> =>
     journal.append(author, (epic) => [

@@ -43,6 +43,8 @@ export interface Context extends Setting {
 export interface ContextOptions {
   /** Settings that outrank drover.yaml. */
   config?: Partial<Config>;
+  /** For a worker, which never makes the lease store. */
+  guest?: boolean;
   report?(progress: Progress): void;
 }
 
@@ -58,7 +60,7 @@ export async function openContext(directory: string, options: ContextOptions = {
   const keyFile = process.env.DROVER_IDENTITY;
   const host = new LocalHost(home, keyFile ? (await readIdentity(keyFile)).agent : undefined);
 
-  const store = leaseStore(config.leases, root, remote);
+  const store = leaseStore(config.leases, root, remote, !options.guest);
 
   const hosted = config.tracker.kind === "files" ? undefined : await openHostedTracker(config.tracker, remote.url);
 

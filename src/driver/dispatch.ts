@@ -1,6 +1,7 @@
 import type { Flights } from "./flights.js";
 import { type Epic, ticketOf, unfinished } from "./rules/epic.js";
 import type { Event, EventOf } from "./rules/events.js";
+import { admits } from "./rules/fence.js";
 import { crashed } from "./rules/outcomes.js";
 import type { Action } from "./rules/select.js";
 import type { Run } from "./run.js";
@@ -8,6 +9,11 @@ import type { TicketLeases } from "./ticket-leases.js";
 
 function owning(epic: Epic, claim: EventOf<"ticket-owned"> | undefined): Event[] {
   return claim && ticketOf(epic, claim.ticket).owner?.leaseId !== claim.leaseId ? [claim] : [];
+}
+
+/** A worker's lease can seem good after another run has had a later one. */
+function isOutrun({ author }: Run, epic: Epic, claim: EventOf<"ticket-owned"> | undefined): boolean {
+  return author.kind === "worker" && !admits(epic, author, owning(epic, claim));
 }
 
 /** Leases the ticket, records the dispatch, and starts it: unless by then `choose` has another mind. */
@@ -21,12 +27,15 @@ export async function dispatch(
   const claim = action.ticket === null ? undefined : await leases.claim(action.ticket);
   if (action.ticket !== null && !claim) return;
   const started = { ...action, dispatch: run.ports.id() };
+  let outrun = false;
   const recorded = await run.journal.append(run.author, (epic): Event[] => {
     const now = choose(epic);
     const wanted = now?.ticket === action.ticket && now.step === action.step && !flights.unsettled;
-    return wanted ? [...owning(epic, claim), { type: "step-started", ...started }] : [];
+    outrun = isOutrun(run, epic, claim);
+    return wanted && !outrun ? [...owning(epic, claim), { type: "step-started", ...started }] : [];
   });
   if (recorded) flights.launch(started);
+  if (outrun && claim) await leases.forfeit(claim.ticket);
 }
 
 /** Ends the steps of other runs whose leases on their tickets are over. */
@@ -34,9 +43,11 @@ export async function reclaim(run: Run, leases: TicketLeases): Promise<void> {
   const { journal, policy } = run;
   for (const { id, running } of unfinished(journal.epic)) {
     if (!running || running.run === run.id || leases.leased.has(id)) continue;
+    // A driver's step is left to the next driver, which may be able to save its work.
+    if (run.author.kind === "worker" && !running.remote) continue;
     const claim = await leases.claim(id);
     await journal.append(run.author, (epic): Event[] => {
-      if (!claim || ticketOf(epic, id).running?.dispatch !== running.dispatch) return [];
+      if (!claim || isOutrun(run, epic, claim) || ticketOf(epic, id).running?.dispatch !== running.dispatch) return [];
       return [...owning(epic, claim), ...crashed({ ...running, ticket: id, epic, policy })];
     });
   }

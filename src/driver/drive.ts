@@ -18,8 +18,6 @@ const HOUR_MS = 3_600_000;
 const BRIEF_PATIENCE_MS = 10_000;
 
 export interface DriveOptions extends GuardOptions {
-  /** Never wait, and keep to the seam budget. */
-  once?: boolean;
   /** Stay up, without a lease, through any park. */
   watch?: boolean;
   /** Stops the workers, saves their work, and parks. */

@@ -50,11 +50,13 @@ export class Flights {
 
   readonly wake = (): void => this.alarm.abort();
 
-  /** Until a step lands, `wake` is called, or the time is up. It throws what a step threw. */
-  async wait(clock: Clock, ms: number): Promise<void> {
+  /** Until a step lands, `wake` is called, or (false) the time is up. It throws what a step threw. */
+  async wait(clock: Clock, ms: number): Promise<boolean> {
     if (!this.alarm.signal.aborted) await clock.sleep(ms, this.alarm.signal);
+    const woken = this.alarm.signal.aborted;
     this.alarm = new AbortController();
     this.check();
+    return woken;
   }
 
   check(): void {

@@ -8,7 +8,7 @@ import { pushesTo } from "./pushes.js";
 import { type Epic, unfinished } from "./rules/epic.js";
 import type { Author } from "./rules/events.js";
 import { commandLine, driverUnit, ticketUnit } from "./rules/names.js";
-import { select } from "./rules/select.js";
+import { awaitsWorkers, select } from "./rules/select.js";
 import { isActive, whoseTurn } from "./rules/standing.js";
 import type { Setting } from "./run.js";
 
@@ -18,6 +18,8 @@ export type Guarded = { go: true; journal: Journal; reason: string } | { go: fal
 export interface GuardOptions {
   epic?: string;
   takeOver?: boolean;
+  /** Never wait, and keep to the seam budget. */
+  once?: boolean;
 }
 
 interface Opened {
@@ -59,6 +61,9 @@ export async function guard(setting: Setting, options: GuardOptions): Promise<Gu
   const chosen = named && !active.includes(named) ? undefined : active.find(({ journal }) => journal.epic === first);
   const reason = chosen && (await workIn(setting, chosen));
   if (chosen && reason) return { go: true, journal: chosen.journal, reason };
+  // Even a drive that never waits must cut the branch that they build on.
+  if (chosen && !(options.once && chosen.journal.epic.head) && awaitsWorkers(chosen.journal.epic, policy))
+    return { go: true, journal: chosen.journal, reason: "workers can still deliver" };
 
   const dead = ports.host.manifests().filter((manifest) => manifest.dead);
   const untidy = all

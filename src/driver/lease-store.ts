@@ -3,14 +3,14 @@ import type { LeaseClient } from "../leases/contract.js";
 import type { Leases } from "../leases/leases.js";
 
 interface LeaseStore {
-  /** Opens the store at its first use, and makes it if there is none. */
+  /** Opens the store at its first use, and makes it if there is none and that is allowed. */
   client: LeaseClient;
   open(): Promise<Leases>;
   close(): Promise<void>;
 }
 
 /** The store of the driver's own leases. `none` and the legacy format cannot fence a rival off, so `git` stands in. */
-export function leaseStore(configured: string, directory: string, remote: Remote): LeaseStore {
+export function leaseStore(configured: string, directory: string, remote: Remote, mayCreate = true): LeaseStore {
   const address = /^(none$|aisp\+)/.test(configured) ? "git" : configured;
   const stores = new Map<boolean, Promise<Leases>>();
 
@@ -25,12 +25,12 @@ export function leaseStore(configured: string, directory: string, remote: Remote
 
   return {
     client: {
-      storeId: async () => (await open(true)).storeId(),
-      acquire: async (request) => (await open(true)).acquire(request),
-      renew: async (request) => (await open(true)).renew(request),
-      release: async (request) => (await open(true)).release(request),
-      inspect: async (unit) => (await open(true)).inspect(unit),
-      list: async (filter) => (await open(true)).list(filter),
+      storeId: async () => (await open(mayCreate)).storeId(),
+      acquire: async (request) => (await open(mayCreate)).acquire(request),
+      renew: async (request) => (await open(mayCreate)).renew(request),
+      release: async (request) => (await open(mayCreate)).release(request),
+      inspect: async (unit) => (await open(mayCreate)).inspect(unit),
+      list: async (filter) => (await open(mayCreate)).list(filter),
     },
     open: () => open(false),
     close: async () =>

@@ -1,19 +1,13 @@
-import { audit, hasStrayed } from "./audit.js";
-import { dispatch, reclaim } from "./dispatch.js";
-import { escalate, escalationsOf } from "./escalate.js";
+import { dispatch } from "./dispatch.js";
 import type { Flights } from "./flights.js";
-import { BranchMovedError } from "./journal.js";
-import { mirror } from "./mirror.js";
-import { observe } from "./observe.js";
-import type { Ownership } from "./ownership.js";
-import { pushesTo, takePush } from "./pushes.js";
 import type { Epic } from "./rules/epic.js";
 import type { Entry, ExitKind } from "./rules/events.js";
-import { reviewMode } from "./rules/mode.js";
 import { type Action, select } from "./rules/select.js";
-import { isActive } from "./rules/standing.js";
 import type { Run } from "./run.js";
 import type { TicketLeases } from "./ticket-leases.js";
+
+/** While other runs have a share of the work, the journal is looked at this often. */
+const GLANCE_MS = 5000;
 
 export interface Exit {
   exit: ExitKind;
@@ -21,7 +15,6 @@ export interface Exit {
 }
 
 export interface Crew {
-  ownership: Ownership;
   leases: TicketLeases;
   flights: Flights;
 }
@@ -30,25 +23,27 @@ export interface LoopOptions {
   /** Never wait for others, and keep to the seam budget. */
   once?: boolean;
   signal: AbortSignal;
-  /** Refreshes the heartbeat if it is due. */
-  pulse(): Promise<void>;
+}
+
+/** What a driver and a worker each do around the loop that they share. */
+export interface Duty {
+  /** Takes in what others did. False if nothing may be dispatched yet. */
+  rescan(): Promise<boolean>;
+  /** After each round of dispatches. */
+  tidy?(): Promise<void>;
+  /** Whether other runs may yet give this one something to do. */
+  expectsOthers(): boolean;
 }
 
 /** Re-scan, select, lease, act, close out: until there is a reason to exit. No exit means that no action is left. */
-export async function loop(
-  run: Run,
-  { ownership, leases, flights }: Crew,
-  options: LoopOptions,
-): Promise<Exit | undefined> {
-  const { ports, config, policy, journal, author } = run;
+export async function loop(run: Run, crew: Crew, duty: Duty, options: LoopOptions): Promise<Exit | undefined> {
+  const { ports, config, policy, journal } = run;
+  const { leases, flights } = crew;
   const choose = (epic: Epic): Action | undefined =>
-    select(epic, policy, { run: run.id, host: ports.host.name, leased: leases.leased });
-  const tried = new Set<string>();
+    run.trouble ? undefined : select(epic, policy, { run: run.id, host: ports.host.name, leased: leases.leased });
   let seams = 0;
-  let modeIsDue = true;
   journal.listeners.add((entry) => {
     if (isSeam(run, entry)) seams++;
-    modeIsDue ||= entry.events.some(endsLane);
   });
 
   function handOff(): Exit | undefined {
@@ -58,16 +53,10 @@ export async function loop(
     return bloated ? { exit: "bloat-handoff", reason: "The process passed maxMemory." } : undefined;
   }
 
+  let heard = -1;
   while (!options.signal.aborted) {
-    await ownership.keep();
-    ownership.lost?.addEventListener("abort", flights.wake);
-    await rescan(run);
     leases.leased.clear();
-    await reclaim(run, leases);
-    if (modeIsDue) await journal.append(author, (epic) => reviewMode(epic, policy));
-    modeIsDue = false;
-
-    let action = choose(journal.epic);
+    let action = (await duty.rescan()) ? choose(journal.epic) : undefined;
     while (action && !handOff() && !flights.unsettled && !options.signal.aborted) {
       await dispatch(run, leases, flights, action, choose);
       action = choose(journal.epic);
@@ -75,39 +64,34 @@ export async function loop(
     const decidedAt = journal.epic.seq;
 
     await leases.closeOut((ticket) => flights.has(ticket));
-    const news = escalationsOf(journal.epic, policy).filter(({ key }) => !tried.has(key));
-    for (const { key } of news) tried.add(key);
-    await escalate(ports, journal, author, news);
-    await mirror(ports, journal.epic);
-    await options.pulse();
+    await duty.tidy?.();
 
     if (flights.size === 0 && !flights.unsettled) {
       if (action && handOff()) return handOff();
       // What the loop itself appended may have brought others' entries to light.
       if (action || journal.epic.seq !== decidedAt) continue;
-      const othersWork = isActive(journal.epic) && [...leases.leased.values()].some(({ isRun }) => isRun);
-      if (options.once || !othersWork) return undefined;
+      if (options.once || !duty.expectsOthers()) return undefined;
     }
-    await flights.wait(ports.clock, config.pollEveryMs);
+    // A run releases a ticket just after its last entry, and the journal does not show that.
+    const handover = heard !== journal.heard && leases.leased.size > 0;
+    heard = journal.heard;
+    if (!duty.expectsOthers()) await flights.wait(ports.clock, config.pollEveryMs);
+    else await watch(run, flights, handover ? Math.min(GLANCE_MS, config.pollEveryMs) : config.pollEveryMs);
   }
   await flights.stopAll();
   flights.check();
   return { exit: "parked", reason: "A signal asked it to stop." };
 }
 
-/** One listing of the remote says whether anything changed that Drover did not write. */
-async function rescan(run: Run): Promise<void> {
-  const tips = await run.journal.refresh();
-  const pushes = pushesTo(run.journal.epic, tips);
-  try {
-    await audit(run, tips);
-    // A push is joined to the epic's head, which a rewrite may have put out of reach.
-    for (const push of hasStrayed(run.journal.epic, tips) ? [] : pushes) await takePush(run, push);
-  } catch (error) {
-    if (error instanceof BranchMovedError) return rescan(run);
-    throw error;
+/** Waits like `Flights.wait`, but no longer than until another process has appended. */
+async function watch({ journal, ports }: Run, flights: Flights, ms: number): Promise<void> {
+  const { heard } = journal;
+  for (let leftMs = ms; ; leftMs -= GLANCE_MS) {
+    const woken = await flights.wait(ports.clock, Math.min(leftMs, GLANCE_MS));
+    if (woken || leftMs <= GLANCE_MS) return;
+    await journal.refresh();
+    if (journal.heard !== heard) return;
   }
-  await observe(run, run.journal, run.author, tips);
 }
 
 function isSeam({ journal: { epic }, id }: Run, { by, events }: Entry): boolean {
@@ -117,8 +101,4 @@ function isSeam({ journal: { epic }, id }: Run, { by, events }: Entry): boolean 
     epic.lastSeam?.seq === epic.seq &&
     events.some((event) => event.type === "moved" || (event.type === "merged" && !event.found))
   );
-}
-
-function endsLane(event: Entry["events"][number]): boolean {
-  return event.type === "merged" || event.type === "sent-back" || (event.type === "moved" && event.to === "implement");
 }

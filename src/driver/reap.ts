@@ -1,5 +1,5 @@
 import type { Manifest, ManifestJob } from "./manifest.js";
-import type { Event } from "./rules/events.js";
+import type { Author, Event } from "./rules/events.js";
 import { artifactPath } from "./rules/names.js";
 import { crashed, isCurrent } from "./rules/outcomes.js";
 import { fetchNamed, type Run } from "./run.js";
@@ -12,11 +12,17 @@ export async function reap(run: Run): Promise<void> {
   const ours = run.journal.epic.owner;
   const deposed = ({ claim }: Manifest): boolean =>
     run.author.kind === "driver" && !!claim && !!ours && claim.storeId === ours.storeId && claim.token < ours.token;
-  const earlier = host.manifests().filter((other) => other.run !== run.id && (other.dead || deposed(other)));
+  // Only a driver can record what a driver left.
+  const inReach = ({ claim }: Manifest): boolean => run.author.kind === "driver" || claim === null;
+  const earlier = host
+    .manifests()
+    .filter((other) => other.run !== run.id && inReach(other) && (other.dead || deposed(other)));
 
   await Promise.all(earlier.flatMap(({ jobs }) => jobs.map(({ worker }) => workers.stop(worker))));
   for (const manifest of earlier) {
-    for (const job of manifest.jobs) await save(run, manifest, job);
+    // The fence lets only a ticket's owner write, so a worker ends a dead run's step in that run's name.
+    const author: Author = run.author.kind === "worker" ? { kind: "worker", run: manifest.run } : run.author;
+    for (const job of manifest.jobs) await save({ ...run, author }, manifest, job);
     for (const { unit, key } of manifest.keys) await leases.release({ unit, key, reason: "REAPED" });
     if (manifest.dead) await host.forget(manifest.run);
   }

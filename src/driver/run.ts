@@ -6,6 +6,7 @@ import type { Ports } from "./ports.js";
 import type { Author } from "./rules/events.js";
 import { baseBranch, epicBranch, ticketBranch } from "./rules/names.js";
 import type { Policy } from "./rules/policy.js";
+import type { Trouble } from "./rules/share.js";
 
 /** What every part of the driver works with. */
 export interface Setting {
@@ -14,7 +15,7 @@ export interface Setting {
   policy: Policy;
 }
 
-/** One driver at one epic, from boot to exit. */
+/** One driver or worker at one epic, from boot to exit. */
 export interface Run extends Setting {
   id: string;
   author: Author;
@@ -26,6 +27,8 @@ export interface Run extends Setting {
   readied: Set<string>;
   /** What the journal had heard when the epic's branches were last fetched. */
   fetchedAt: number;
+  /** Why a worker takes no more steps. A driver's trouble is in the journal. */
+  trouble?: Trouble;
 }
 
 export function newRun(setting: Setting, journal: Journal, kind: "driver" | "worker" = "driver"): Run {

@@ -3,7 +3,9 @@ import { claimOf, hold, release } from "./hold.js";
 import { ticketOf } from "./rules/epic.js";
 import type { EventOf } from "./rules/events.js";
 import { isSetAside } from "./rules/holds.js";
+import { nextStep } from "./rules/lanes.js";
 import { ticketUnit } from "./rules/names.js";
+import { isOurShare } from "./rules/share.js";
 import type { Run } from "./run.js";
 import { worktreeName } from "./steps/worktree.js";
 
@@ -39,10 +41,18 @@ export class TicketLeases {
   async closeOut(busy: (ticket: string) => boolean): Promise<void> {
     for (const id of [...this.held.keys()]) {
       const ticket = ticketOf(this.run.journal.epic, id);
-      if (busy(id) || (ticket.inLane && !ticket.end && !ticket.halt && !isSetAside(ticket))) continue;
+      const goesOn = ticket.inLane && !ticket.end && !ticket.halt && !isSetAside(ticket);
+      if (busy(id) || (goesOn && isOurShare(this.run.policy, nextStep(ticket, this.run.policy)))) continue;
       await this.release(id, ticket.end?.toUpperCase() ?? "RESUMABLE");
-      if (!this.run.journal.epic.environment) await this.run.ports.worktrees.remove(this.run.id, worktreeName(id));
+      if (!this.run.journal.epic.environment && !this.run.trouble)
+        await this.run.ports.worktrees.remove(this.run.id, worktreeName(id));
     }
+  }
+
+  /** Gives up a lease that the journal will not honour, and leaves the ticket alone until the next re-scan. */
+  async forfeit(ticket: string): Promise<void> {
+    await this.release(ticket, "LOST");
+    this.leased.set(ticket, { agent: "Another run", isRun: true });
   }
 
   async releaseAll(): Promise<void> {

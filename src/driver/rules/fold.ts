@@ -112,8 +112,9 @@ const FOLDS: Folds = {
   blocked(epic, { ticket, why }, when) {
     subjectOf(epic, ticket).halt = { kind: "blocked", why, ...when };
   },
-  verified(epic, { ticket, sha, flake }) {
-    if (ticket !== null) ticketOf(epic, ticket).verified = sha;
+  verified(epic, { ticket, sha, flake }, _, { by }) {
+    // What is merged must have passed on the driver's own machine.
+    if (ticket !== null && by.kind !== "worker") ticketOf(epic, ticket).verified = sha;
     if (flake) epic.flakes.push({ ticket, sha });
   },
   "pull-request-opened"(epic, { ticket, number, url }) {

@@ -13,6 +13,8 @@ export interface Policy {
   remote: string | undefined;
   /** `drive --until specs`: only the mature lane runs. */
   matureOnly: boolean;
+  /** The steps that this run takes: `delivery` for a worker, and the `rest` under `drive --no-deliver`. */
+  share: "all" | "delivery" | "rest";
 }
 
 export function policyOf(config: Config, matureOnly = false): Policy {
@@ -25,5 +27,6 @@ export function policyOf(config: Config, matureOnly = false): Policy {
     roles,
     remote,
     matureOnly,
+    share: "all",
   };
 }

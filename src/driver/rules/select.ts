@@ -6,6 +6,7 @@ import { isSetAside } from "./holds.js";
 import { isMaturing, isUnblocked, nextStep } from "./lanes.js";
 import { needsAssessment } from "./mode.js";
 import type { Policy } from "./policy.js";
+import { isOurShare } from "./share.js";
 import { isCoherencePending, isDelivered, nextGateStep, unresolved } from "./standing.js";
 import { AGENT_STEPS, type Step } from "./steps.js";
 
@@ -41,8 +42,22 @@ const PRIORITIES = [assessMode, mergeTicket, reviewCoherence, openEpicPullReques
 /** The most urgent action that the epic allows, or none if it must wait. */
 export function select(epic: Epic, policy: Policy, seat: Seat): Action | undefined {
   const [action] = candidates(epic, policy, seat);
-  if (!action || epic.greenOn.includes(seat.host)) return action;
-  return epic.running ? undefined : { ticket: null, step: "preflight" };
+  if (policy.share === "delivery" || epic.greenOn.includes(seat.host)) return action;
+  // Workers wait for the preflight too, since it cuts the epic branch.
+  const wanted = action || (policy.share === "rest" && deliveries(epic, policy).length > 0);
+  return wanted && !epic.running ? { ticket: null, step: "preflight" } : undefined;
+}
+
+/** What an idle worker could start now. */
+export function deliveries(epic: Epic, policy: Policy): Action[] {
+  return candidates(epic, { ...policy, share: "delivery" }, { run: "", host: "", leased: new Map() });
+}
+
+/** Whether a worker has a step in flight, or a step is left for one. */
+export function awaitsWorkers(epic: Epic, policy: Policy): boolean {
+  if (policy.matureOnly) return false;
+  if (unfinished(epic).some(({ running }) => running?.remote)) return true;
+  return policy.share === "rest" && deliveries(epic, policy).length > 0;
 }
 
 /** Every action that could start now, most urgent first. Starting one may rule others out. */
@@ -51,7 +66,7 @@ export function candidates(epic: Epic, policy: Policy, seat: Seat): Action[] {
   const open = unfinished(epic);
   const running = open.filter((ticket) => ticket.running);
   const ours = running.filter((ticket) => ticket.running?.run === seat.run);
-  if (policy.lanes === 1 && (ours.length > 0 || epic.running)) return [];
+  if (policy.lanes === 1 && (ours.length > 0 || (epic.running && policy.share !== "delivery"))) return [];
   const merging = running.filter((ticket) => ticket.running?.step === "merge");
   const free = open.filter((ticket) => !ticket.running && !seat.leased.has(ticket.id) && isFree(epic, ticket, policy));
   const view: View = {
@@ -64,7 +79,9 @@ export function candidates(epic: Epic, policy: Policy, seat: Seat): Action[] {
     slotFree: ours.filter((ticket) => !merging.includes(ticket)).length < policy.lanes,
   };
   const spent = spentBudget(epic, policy);
-  const actions = PRIORITIES.flatMap((rule) => rule(view)).filter(({ step }) => !(spent && AGENT_STEPS[step]));
+  const actions = PRIORITIES.flatMap((rule) => rule(view)).filter(
+    ({ step }) => isOurShare(policy, step) && !(spent && AGENT_STEPS[step]),
+  );
   const wasParked = ({ ticket, step }: Action): boolean => ticket === epic.probed?.ticket && step === epic.probed.step;
   return [...actions.filter(wasParked), ...actions.filter((action) => !wasParked(action))];
 }

@@ -2,8 +2,10 @@ import { BranchMovedError, type Change } from "../journal.js";
 import { joinPush } from "../pushes.js";
 import { ticketOf } from "../rules/epic.js";
 import type { Event, EventOf } from "../rules/events.js";
+import { admits } from "../rules/fence.js";
 import { ticketBranch } from "../rules/names.js";
 import { type Dispatch, type Ending, isCurrent } from "../rules/outcomes.js";
+import { isTrouble } from "../rules/share.js";
 import type { Run } from "../run.js";
 
 /** A dispatch in flight. The signal asks it to stop, and save its work. */
@@ -19,16 +21,22 @@ export type Work = Omit<EventOf<"committed">, "type" | "ticket">;
 
 /** Appends how the job ended. If it is no longer current, only what it `spent` is recorded, and the answer is false. */
 export async function conclude(
-  { journal, author, policy }: Run,
+  run: Run,
   job: Dispatch,
   decide: (ending: Ending) => Change,
   spent: Event[] = [],
 ): Promise<boolean> {
+  const { journal, author, policy } = run;
   let current = false;
   await journal.append(author, (epic) => {
     current = isCurrent(epic, job);
     const change = current ? decide({ ...job, epic, policy }) : [];
-    return Array.isArray(change) ? [...spent, ...change] : { ...change, events: [...spent, ...change.events] };
+    const { events, moves } = Array.isArray(change) ? { events: change, moves: [] } : change;
+    if (author.kind === "driver") return { events: [...spent, ...events], moves };
+    // A worker keeps its trouble to itself, and one that has lost the ticket goes on with its others.
+    run.trouble ??= events.find(isTrouble);
+    const own = [...spent, ...events.filter((event) => !isTrouble(event))];
+    return admits(epic, author, own) ? { events: own, moves } : [];
   });
   return current;
 }

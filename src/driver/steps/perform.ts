@@ -60,6 +60,8 @@ export async function perform(run: Run, job: Job): Promise<void> {
       return void (await conclude(run, job, () => [ended(job, "stopped", error.message)]));
     // A full disk or a locked signing key is no fault of the ticket's. The step stays open, so the next boot saves its work.
     const why = error instanceof DroverError ? `${error.message}\n${error.hint}` : messageOf(error);
-    await run.journal.append(run.author, () => [{ type: "environment-failed", error: why }]);
+    const trouble = { type: "environment-failed", error: why } as const;
+    if (run.author.kind === "worker") run.trouble ??= trouble;
+    else await run.journal.append(run.author, () => [trouble]);
   }
 }

@@ -1,0 +1,21 @@
+import { epicsIn, type Journal, openJournal } from "./journal.js";
+import type { Ports } from "./ports.js";
+import { epicState, isActive, whoseTurn } from "./rules/standing.js";
+
+/** The journal of the epic to work on, or why there is none. It writes nothing to the remote. */
+export async function activeEpic(ports: Ports, named: string | undefined): Promise<Journal | string> {
+  const tips = await ports.remote.tips();
+  const journals: Journal[] = [];
+  for (const id of epicsIn(tips)) if ((named ?? id) === id) journals.push(await openJournal(ports, id, tips));
+  const active = journals.map(({ epic }) => epic).filter(isActive);
+  const turn = whoseTurn(active, named);
+  const chosen = journals.find(({ epic }) => epic === turn);
+  if (chosen) return chosen;
+  if (active.length > 1) return "More than one epic is signed off: name the one to work on.";
+  if (!named) return "No epic is active.";
+  return journals[0] ? whyInactive(journals[0]) : `${named} is not signed off.`;
+}
+
+export function whyInactive({ epic }: Journal): string {
+  return `${epic.id} is ${epic.paused ? "paused" : epicState(epic)}.`;
+}

@@ -1,0 +1,69 @@
+import { audit, hasStrayed } from "./audit.js";
+import { reclaim } from "./dispatch.js";
+import { escalate, escalationsOf } from "./escalate.js";
+import { BranchMovedError } from "./journal.js";
+import type { Crew, Duty } from "./loop.js";
+import { mirror } from "./mirror.js";
+import { observe } from "./observe.js";
+import type { Ownership } from "./ownership.js";
+import { pushesTo, takePush } from "./pushes.js";
+import type { Event } from "./rules/events.js";
+import { reviewMode } from "./rules/mode.js";
+import { awaitsWorkers } from "./rules/select.js";
+import { isActive } from "./rules/standing.js";
+import type { Run } from "./run.js";
+
+export interface DriverCrew extends Crew {
+  ownership: Ownership;
+}
+
+/** `pulse` refreshes the heartbeat if it is due. */
+export function driverDuty(run: Run, { ownership, leases, flights }: DriverCrew, pulse: () => Promise<void>): Duty {
+  const { ports, policy, journal, author } = run;
+  const tried = new Set<string>();
+  let modeIsDue = true;
+  journal.listeners.add((entry) => {
+    modeIsDue ||= entry.events.some(endsLane);
+  });
+
+  return {
+    async rescan() {
+      await ownership.keep();
+      ownership.lost?.addEventListener("abort", flights.wake);
+      await takeInChanges(run);
+      await reclaim(run, leases);
+      if (modeIsDue) await journal.append(author, (epic) => reviewMode(epic, policy));
+      modeIsDue = false;
+      return true;
+    },
+    async tidy() {
+      const news = escalationsOf(journal.epic, policy).filter(({ key }) => !tried.has(key));
+      for (const { key } of news) tried.add(key);
+      await escalate(ports, journal, author, news);
+      await mirror(ports, journal.epic);
+      await pulse();
+    },
+    expectsOthers: () =>
+      isActive(journal.epic) &&
+      ([...leases.leased.values()].some(({ isRun }) => isRun) || awaitsWorkers(journal.epic, policy)),
+  };
+}
+
+/** One listing of the remote says whether anything changed that Drover did not write. */
+async function takeInChanges(run: Run): Promise<void> {
+  const tips = await run.journal.refresh();
+  const pushes = pushesTo(run.journal.epic, tips);
+  try {
+    await audit(run, tips);
+    // A push is joined to the epic's head, which a rewrite may have put out of reach.
+    for (const push of hasStrayed(run.journal.epic, tips) ? [] : pushes) await takePush(run, push);
+  } catch (error) {
+    if (error instanceof BranchMovedError) return takeInChanges(run);
+    throw error;
+  }
+  await observe(run, run.journal, run.author, tips);
+}
+
+function endsLane(event: Event): boolean {
+  return event.type === "merged" || event.type === "sent-back" || (event.type === "moved" && event.to === "implement");
+}

@@ -1,0 +1,99 @@
+import { DroverError, messageOf } from "../errors.js";
+import { activeEpic, whyInactive } from "./active-epic.js";
+import { reclaim } from "./dispatch.js";
+import type { Driven } from "./drive.js";
+import { Flights } from "./flights.js";
+import { type Crew, type Duty, type Exit, type LoopOptions, loop } from "./loop.js";
+import { withPatience } from "./patience.js";
+import { reap } from "./reap.js";
+import { unfinished } from "./rules/epic.js";
+import { deliveries } from "./rules/select.js";
+import { isActive } from "./rules/standing.js";
+import { newRun, type Run, type Setting } from "./run.js";
+import { TicketLeases } from "./ticket-leases.js";
+import { exitFor, proveGreen } from "./trouble.js";
+
+export interface WorkOptions {
+  epic?: string;
+  /** Never wait, and keep to the seam budget. */
+  once?: boolean;
+  /** Stops the agents, saves their work, and releases the tickets. */
+  signal?: AbortSignal;
+}
+
+/** Delivers tickets up to their last review, beside a driver, for as long as the epic is active. */
+export async function work(plain: Setting, options: WorkOptions = {}): Promise<Driven> {
+  const signal = options.signal ?? new AbortController().signal;
+  let patienceMs = plain.config.outageLimitMs;
+  const ports = withPatience(plain.ports, () => patienceMs, signal);
+  try {
+    const journal = await activeEpic(options.once ? plain.ports : ports, options.epic);
+    if (typeof journal === "string") return { exit: "no-op", reason: journal };
+    const run = newRun({ ...plain, ports, policy: { ...plain.policy, share: "delivery" } }, journal, "worker");
+    journal.listeners.add((entry) => ports.report({ type: "entry", epic: journal.epic, entry }));
+    const hurry = (): void => {
+      patienceMs = 0;
+    };
+    return { ...(await shift(run, { once: options.once, signal }, hurry)), epic: journal.epic };
+  } catch (error) {
+    return { exit: "error", reason: messageOf(error), error };
+  }
+}
+
+/** One run, which leaves no lease behind that it can release. */
+async function shift(run: Run, options: LoopOptions, hurry: () => void): Promise<Exit> {
+  const crew = { leases: new TicketLeases(run), flights: new Flights(run) };
+  options.signal.addEventListener("abort", crew.flights.wake);
+  try {
+    await reap(run);
+    const exit = await loop(run, crew, workerDuty(run, crew, options), options);
+    await crew.leases.releaseAll();
+    if (run.trouble) return exitFor(run.trouble);
+    const idle = isActive(run.journal.epic) ? "No ticket is free to deliver now." : whyInactive(run.journal);
+    return exit ?? { exit: "parked", reason: idle };
+  } catch (error) {
+    hurry();
+    await crew.flights.stopAll();
+    await crew.leases.releaseAll().catch(() => undefined);
+    throw error;
+  } finally {
+    options.signal.removeEventListener("abort", crew.flights.wake);
+    await crew.leases.stopAll();
+    await run.manifest.close();
+    run.journal.remember();
+  }
+}
+
+function workerDuty(run: Run, { leases }: Crew, { once, signal }: LoopOptions): Duty {
+  const { journal, policy } = run;
+  let green = false;
+  const hasWork = (): boolean =>
+    deliveries(journal.epic, policy).length > 0 || unfinished(journal.epic).some(({ running }) => running?.remote);
+
+  return {
+    async rescan() {
+      await journal.refresh();
+      // Until a driver has cut the epic branch there is nothing to build on, and perhaps no lease store.
+      if (run.trouble || journal.epic.head === null || !isActive(journal.epic)) return false;
+      if (!green && once && !hasWork()) return false;
+      await checkStore(run);
+      if (!green) {
+        green = await proveGreen(run, signal);
+        await journal.refresh();
+      }
+      if (green) await reclaim(run, leases);
+      return green;
+    },
+    expectsOthers: () => !run.trouble && isActive(journal.epic),
+  };
+}
+
+/** A lease in any other store would exclude nobody. */
+async function checkStore({ ports, journal }: Run): Promise<void> {
+  if ((await ports.leases.storeId()) === journal.epic.owner?.storeId) return;
+  throw new DroverError(
+    "usage",
+    `This worker's lease store is not the one that the driver of ${journal.epic.id} uses.`,
+    'Give "leases" in drover.yaml the same address on both machines. A SQLite file serves only one machine.',
+  );
+}
