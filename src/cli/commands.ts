@@ -16,6 +16,7 @@ export const COMMANDS = new Map<string, Loader>([
   ["work", () => import("./work.js")],
   ["status", () => import("./status.js")],
   ["log", () => import("./log.js")],
+  ["dashboard", () => import("./dashboard.js")],
   ["answer", steer],
   ["unblock", steer],
   ["hold", steer],

@@ -1,0 +1,102 @@
+import { createHash } from "node:crypto";
+import { type Epic, known, subjectOf, type Verdict } from "../driver/rules/epic.js";
+import { baseBranch, short } from "../driver/rules/names.js";
+import type { Policy } from "../driver/rules/policy.js";
+import { unresolved } from "../driver/rules/standing.js";
+import type { Status } from "../driver/rules/status.js";
+import { summaryOf } from "../driver/rules/summary.js";
+import { leastRuns } from "../driver/rules/tiers.js";
+import type { Card } from "./contract.js";
+
+type Wait = Status["waitingOn"][number];
+
+export type ReadDiff = (from: string, to: string) => Promise<string>;
+
+const HEADINGS: Record<Wait["kind"], string> = {
+  signoff: "Sign the epic off",
+  ruling: "Rule on a merge",
+  questions: "Answer a question",
+  blocked: "Blocked",
+  hotfix: "A hotfix",
+  hold: "On hold",
+  paused: "Paused",
+  leased: "Leased by someone else",
+  review: "Review a pull request",
+  capacity: "A model is unavailable",
+  budget: "The budget is spent",
+  environment: "The environment needs repair",
+  "epic-merge": "Merge the epic",
+};
+
+export async function cardOf(epic: Epic, policy: Policy, wait: Wait, readDiff: ReadDiff): Promise<Card> {
+  const { kind, ticket = null, sha = null, why, since = null, command } = wait;
+  const signed = kind === "signoff" && [epic.record, [...epic.tickets.values()].map(({ id, record }) => [id, record])];
+  return {
+    // A ticket can be blocked for several reasons at once, and only a halt has a time.
+    id: digestOf([kind, ticket, kind === "ruling" && sha, kind === "blocked" && !since && why]),
+    digest: digestOf([wait, signed]),
+    kind,
+    ticket,
+    sha,
+    heading: HEADINGS[kind],
+    why,
+    since,
+    command,
+    tags: [],
+    document: null,
+    diff: null,
+    actions: [],
+    effects: {},
+    ...(await particulars(epic, policy, wait, readDiff)),
+  };
+}
+
+function digestOf(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 24);
+}
+
+async function particulars(epic: Epic, policy: Policy, wait: Wait, readDiff: ReadDiff): Promise<Partial<Card>> {
+  switch (wait.kind) {
+    case "signoff": {
+      const runs = Object.values(leastRuns(epic, policy)).reduce((sum, count) => sum + count);
+      const signoff = `Records this intent and the tickets below. They take at least ${runs} agent runs.`;
+      return { document: epic.record.intent, actions: ["signoff"], effects: { signoff } };
+    }
+    case "ruling": {
+      const pending = unresolved(epic).find(({ sha }) => sha === wait.sha);
+      const entry = known(pending, "the verdict that waits");
+      return {
+        tags: [entry.verdict, ...entry.flags, short(entry.sha)],
+        diff: await readDiff(`${entry.sha}^`, entry.sha),
+        actions: ["approve", "reject", "redirect"],
+        effects: rulingEffects(entry),
+      };
+    }
+    case "epic-merge": {
+      const { base, sha } = known(epic.gate, "a passed gate");
+      const revise = `Makes a corrective ticket. The merge into ${baseBranch(epic)} is yours, by the command below.`;
+      return { document: summaryOf(epic), diff: await readDiff(base, sha), actions: ["revise"], effects: { revise } };
+    }
+    case "blocked":
+      return { actions: subjectOf(epic, wait.ticket ?? null).halt?.why === wait.why ? ["unblock"] : [] };
+    case "questions":
+      return { actions: ["answer"] };
+    case "hold":
+      return { actions: ["lift"] };
+    case "paused":
+      return { actions: ["resume"] };
+    default:
+      return {};
+  }
+}
+
+function rulingEffects({ flags }: Verdict): Card["effects"] {
+  const amends = flags.includes("GATE1_AMENDMENT");
+  return {
+    approve: amends ? "The verdict stands, and its decisions join the baseline." : "The decisions join the baseline.",
+    reject: amends
+      ? "A corrective ticket undoes the contradiction."
+      : "The decisions are withdrawn, and their unmerged tickets get new specs.",
+    redirect: "As reject, with a corrective ticket of the scope that you write. Any ruling is final.",
+  };
+}

@@ -1,0 +1,144 @@
+// What the server tells the page. It imports nothing, so that the page is checked without Node's types.
+
+export interface Usage {
+  runs: number;
+  tokens: number;
+  usd: number;
+}
+
+/** The lane states, in groups few enough to tell apart by colour. */
+export type Phase = "merged" | "delivering" | "maturing" | "waiting" | "blocked" | "queued" | "cancelled";
+
+export interface TicketRow {
+  id: string;
+  title: string;
+  state: string;
+  phase: Phase;
+  running: string | null;
+  blockedBy: string[];
+  attempts: number;
+  usage: Usage;
+  usageByTier: Partial<Record<string, Usage>>;
+}
+
+export const ACTIONS = [
+  "signoff",
+  "answer",
+  "unblock",
+  "lift",
+  "resume",
+  "approve",
+  "reject",
+  "redirect",
+  "revise",
+] as const;
+
+export type Action = (typeof ACTIONS)[number];
+
+/** Something that waits on a person, with the evidence to decide it. */
+export interface Card {
+  /** It stays the same while the card is about the same thing. */
+  id: string;
+  /** It changes with the evidence, so that nobody settles what they have not seen. */
+  digest: string;
+  kind: string;
+  ticket: string | null;
+  sha: string | null;
+  heading: string;
+  why: string;
+  since: string | null;
+  tags: string[];
+  /** The intent at Gate 1, and the pull request's text at Gate 2. */
+  document: string | null;
+  diff: string | null;
+  actions: Action[];
+  /** What an action will do, where its name cannot say it all. */
+  effects: Partial<Record<Action, string>>;
+  command: string;
+}
+
+export interface Settlement {
+  digest: string;
+  action: Action;
+  text: string;
+}
+
+export interface Note {
+  at: string;
+  ticket: string | null;
+  text: string;
+  person: string | null;
+}
+
+export interface StepRun {
+  at: string;
+  step: string;
+  dispatch: string;
+  outcome: "running" | "passed" | "findings" | "failed" | "stopped" | "crashed";
+  endedAt: string | null;
+  text: string;
+  tier: string | null;
+  model: string | null;
+  usage: Usage;
+}
+
+/** The page of a ticket, or of the epic's own steps. */
+export interface Story {
+  description: string;
+  timeline: (StepRun | Note)[];
+}
+
+export interface Output {
+  name: string;
+  text: string;
+  /** The start is left out. */
+  cut: boolean;
+}
+
+export interface RegisterRow {
+  at: string;
+  ticket: string | null;
+  sha: string | null;
+  kind: string;
+  flags: string[];
+  ruling: string | null;
+  text: string;
+}
+
+export interface Report {
+  epic: string;
+  epics: string[];
+  title: string;
+  state: "awaiting-signoff" | "active" | "ready-for-human-merge" | "merged";
+  mode: string;
+  driver: { run: string; host: string } | null;
+  warnings: string[];
+  cards: Card[];
+  tickets: TicketRow[];
+  latest: Note[];
+  register: RegisterRow[];
+  decisions: { id: string; text: string; baseline: boolean; inForce: boolean }[];
+  usage: Usage;
+  tiers: { tier: string; usage: Usage }[];
+  /** What the steps without a ticket used. */
+  ownUsageByTier: Partial<Record<string, Usage>>;
+  budget: Partial<Usage>;
+}
+
+export type LeaseReport =
+  | { unavailable: string }
+  | {
+      leases: { unit: string; agent: string; token: number; acquiredAt: string; expiresAt: string }[];
+      attempts: number;
+      conflicts: number;
+      retriesPerOperation: number;
+      stale: number;
+      contended: { unit: string; conflicts: number }[];
+      advice: string;
+    };
+
+/** What the page starts from. An export has no server to ask, so it carries the rest. */
+export interface Seed {
+  report: Report;
+  exported?: { at: string; stories: [ticket: string | null, story: Story][]; leases: LeaseReport };
+}

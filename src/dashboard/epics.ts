@@ -1,0 +1,71 @@
+import type { Context } from "../driver/context.js";
+import { epicsIn, RewrittenError } from "../driver/journal.js";
+import { allJournals } from "../driver/people.js";
+import type { Tips } from "../driver/ports.js";
+import { epicState, isActive, whoseTurn } from "../driver/rules/standing.js";
+import { DroverError } from "../errors.js";
+import { checkId } from "../trackers/graph.js";
+import type { Report } from "./contract.js";
+import { Follower } from "./follower.js";
+
+/** The remote is left alone for this many times as long as it took to answer, so a hosted one is not hammered. */
+const REST = 8;
+const LONGEST_REST_MS = 15_000;
+
+/** The epics that pages look at. Nothing is read while no page asks, and any number of pages share one reading. */
+export class Epics {
+  private readonly followers = new Map<string, Promise<Follower>>();
+  private tips: Promise<Tips> | undefined;
+  private restUntil = 0;
+
+  constructor(private readonly context: Context) {}
+
+  /** The epic that matters most now. */
+  async foremost(): Promise<string> {
+    const signed = (await allJournals(this.context)).map(({ epic }) => epic);
+    const id =
+      whoseTurn(signed.filter(isActive), undefined)?.id ??
+      signed.find((epic) => epicState(epic) !== "merged")?.id ??
+      (await this.context.tracker.epics()).find((id) => !signed.some((epic) => epic.id === id)) ??
+      signed.at(-1)?.id;
+    if (id === undefined) throw new DroverError("usage", "There is no epic.", "Write one with: drover init");
+    return id;
+  }
+
+  follower(id: string): Promise<Follower> {
+    const opening = this.followers.get(id) ?? this.open(id);
+    this.followers.set(id, opening);
+    opening.catch(() => this.followers.delete(id));
+    return opening;
+  }
+
+  async report(id: string, afresh = false): Promise<Report> {
+    try {
+      return await (await this.follower(id)).report(await this.readTips(afresh), afresh);
+    } catch (error) {
+      // Once a person has accepted the rewrite, a new follower starts from it.
+      if (error instanceof RewrittenError) this.followers.delete(id);
+      throw error;
+    }
+  }
+
+  private async open(id: string): Promise<Follower> {
+    checkId(id, "EPIC");
+    const { tracker } = this.context;
+    const signed = epicsIn(await this.readTips(true)).includes(id);
+    // An epic that is signed off needs only its journal. For any other, the tracker says what is wrong with the id.
+    if (!signed) await tracker.read(id);
+    return Follower.open(this.context, id, await tracker.epics().catch(() => [id]));
+  }
+
+  private readTips(afresh: boolean): Promise<Tips> {
+    const { clock, remote } = this.context.ports;
+    const began = clock.monotonic();
+    if (this.tips && !afresh && began < this.restUntil) return this.tips;
+    this.restUntil = Number.POSITIVE_INFINITY;
+    this.tips = remote.tips().finally(() => {
+      this.restUntil = clock.monotonic() + Math.min(LONGEST_REST_MS, REST * (clock.monotonic() - began));
+    });
+    return this.tips;
+  }
+}

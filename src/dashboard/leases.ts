@@ -1,0 +1,29 @@
+import type { Context } from "../driver/context.js";
+import { messageOf } from "../errors.js";
+import type { LeaseReport } from "./contract.js";
+
+/** The live leases, and the last day's contention. */
+export async function leaseReport(context: Context): Promise<LeaseReport> {
+  try {
+    const store = await context.openLeases();
+    const { leases } = await store.list();
+    const { attempts, conflicts, retriesPerOperation, stale, contended, advice } = await store.stats();
+    return {
+      leases: leases.map(({ unit, agent, token, acquiredAt, expiresAt }) => ({
+        unit,
+        agent,
+        token,
+        acquiredAt,
+        expiresAt,
+      })),
+      attempts,
+      conflicts,
+      retriesPerOperation,
+      stale,
+      contended,
+      advice: advice.why,
+    };
+  } catch (error) {
+    return { unavailable: messageOf(error) };
+  }
+}

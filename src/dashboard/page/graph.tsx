@@ -1,0 +1,90 @@
+import type { VNode } from "preact";
+import { useEffect, useMemo, useRef } from "preact/hooks";
+import type { TicketRow } from "../contract.js";
+import { drawingOf, NODE, partOf } from "./layout.js";
+import { storyLink } from "./route.js";
+import { counted, stateText } from "./words.js";
+
+/** The blocked-by graph: of the epic, or of one ticket's blockers and dependents. */
+export function Graph({ tickets, centre }: { tickets: TicketRow[]; centre?: string }): VNode {
+  const frame = useRef<HTMLDivElement>(null);
+  const part = useRef(new Set<string>());
+  // The part follows the work, but not out from under the keyboard.
+  if (!frame.current?.contains(document.activeElement)) part.current = partOf(tickets, centre);
+  const drawn = tickets.filter(({ id }) => part.current.has(id));
+  const shape = JSON.stringify(drawn.map(({ id, blockedBy }) => ({ id, blockedBy })));
+  const { width, height, nodes, edges } = useMemo(() => drawingOf(JSON.parse(shape)), [shape]);
+  const done = new Set(drawn.filter(({ phase }) => phase === "merged" || phase === "cancelled").map(({ id }) => id));
+
+  useEffect(() => {
+    const box = frame.current;
+    const first = box?.querySelector<HTMLElement>(
+      centre ? "[aria-current=true]" : ".node:not([data-phase=merged], [data-phase=cancelled], [data-phase=queued])",
+    );
+    if (box && first) {
+      box.scrollTo(first.offsetLeft - (box.clientWidth - NODE.width) / 2, first.offsetTop - box.clientHeight / 2);
+    }
+  }, [centre]);
+
+  return (
+    <>
+      <div class="panel graph" ref={frame}>
+        <div style={{ width: `${width}px`, height: `${height}px` }}>
+          <svg width={width} height={height} aria-hidden="true">
+            <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="5" markerHeight="5" orient="auto">
+              <path d="M0 0L8 4L0 8z" />
+            </marker>
+            {edges.map(({ from, to, path }) => (
+              <path key={`${from} ${to}`} class="edge" d={path} data-met={done.has(from)} marker-end="url(#arrow)" />
+            ))}
+          </svg>
+          {drawn.map((ticket) => {
+            const { id, title, phase, blockedBy } = ticket;
+            const { x = 0, y = 0 } = nodes.get(id) ?? {};
+            return (
+              <a
+                key={id}
+                class="node"
+                href={storyLink(id)}
+                title={blockedBy.length > 0 ? `${title}\nAfter ${blockedBy.join(", ")}` : title}
+                data-phase={phase}
+                aria-current={id === centre}
+                style={{ left: `${x}px`, top: `${y}px`, width: `${NODE.width}px`, height: `${NODE.height}px` }}
+              >
+                <b>{id}</b>
+                <span>{title}</span>
+                <small>{stateText(ticket)}</small>
+              </a>
+            );
+          })}
+        </div>
+      </div>
+      {!centre && drawn.length < tickets.length && <Tiles tickets={tickets} drawn={drawn.length} />}
+    </>
+  );
+}
+
+/** Every ticket of an epic that is too large to draw. The keyboard has the list of tickets for this. */
+function Tiles({ tickets, drawn }: { tickets: TicketRow[]; drawn: number }): VNode {
+  return (
+    <>
+      <p class="quiet caption">
+        Above, the {drawn} nearest to the work in hand. Below, all {counted(tickets.length, "ticket")}: open one to see
+        the graph around it.
+      </p>
+      <div class="tiles">
+        {tickets.map((ticket) => (
+          <a
+            key={ticket.id}
+            href={storyLink(ticket.id)}
+            tabIndex={-1}
+            data-phase={ticket.phase}
+            title={`${ticket.id} ${ticket.title} (${stateText(ticket)})`}
+          >
+            {ticket.id}
+          </a>
+        ))}
+      </div>
+    </>
+  );
+}

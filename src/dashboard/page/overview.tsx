@@ -1,0 +1,29 @@
+import type { VNode } from "preact";
+import type { Report } from "../contract.js";
+import { Graph } from "./graph.js";
+import { Section, StoryLink, Time } from "./parts.js";
+
+export function Overview({ report: { tickets, latest } }: { report: Report }): VNode {
+  return (
+    <>
+      {tickets.length > 0 && (
+        <Section title="Graph" hint="Arrows run from a blocker to what it blocks.">
+          <Graph tickets={tickets} />
+        </Section>
+      )}
+      {latest.length > 0 && (
+        <Section title="Latest">
+          <ol class="panel rows latest">
+            {latest.map(({ at, ticket, text }) => (
+              <li key={`${at} ${ticket} ${text}`}>
+                <Time at={at} />
+                <StoryLink ticket={ticket} />
+                <span>{text}</span>
+              </li>
+            ))}
+          </ol>
+        </Section>
+      )}
+    </>
+  );
+}

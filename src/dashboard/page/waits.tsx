@@ -1,0 +1,55 @@
+import type { VNode } from "preact";
+import { useRef, useState } from "preact/hooks";
+import type { Card, Report } from "../contract.js";
+import { WaitCard } from "./card.js";
+import { Section, usePaged } from "./parts.js";
+
+/**
+ * New cards join at the end, and one that a person has touched stays until they dismiss it.
+ * So a live update never moves or removes what they are working in.
+ */
+export function Waits({ report }: { report: Report }): VNode {
+  const shown = useRef(new Map<string, Card>()).current;
+  const [touched, setTouched] = useState<string[]>([]);
+  const waiting = new Set(report.cards.map(({ id }) => id));
+  for (const id of shown.keys()) if (!waiting.has(id) && !touched.includes(id)) shown.delete(id);
+  for (const card of report.cards) shown.set(card.id, card);
+  const [cards, more] = usePaged([...shown.values()], 10);
+
+  function dismiss(id: string): void {
+    document.querySelector("main")?.focus({ preventScroll: true });
+    setTouched(touched.filter((other) => other !== id));
+  }
+
+  return (
+    <Section title="Waiting on you">
+      <div class="cards">
+        {cards.map((card) => (
+          <WaitCard
+            key={card.id}
+            card={card}
+            title={report.tickets.find(({ id }) => id === card.ticket)?.title}
+            gone={!waiting.has(card.id)}
+            onTouch={() => touched.includes(card.id) || setTouched([...touched, card.id])}
+            onDismiss={() => dismiss(card.id)}
+          />
+        ))}
+        {waiting.size === 0 && <Calm report={report} />}
+      </div>
+      {more}
+    </Section>
+  );
+}
+
+function Calm({ report: { state, driver, epic } }: { report: Report }): VNode {
+  return (
+    <p class="panel empty">
+      Nothing waits on you.{" "}
+      {state === "active" && !driver && (
+        <>
+          No driver is live. To go on: <code>drover drive {epic}</code>
+        </>
+      )}
+    </p>
+  );
+}

@@ -1,0 +1,58 @@
+import { TIERS } from "../agents/roles.js";
+import { type Epic, noUsage, type Ticket, ticketOf } from "../driver/rules/epic.js";
+import { isMaturing } from "../driver/rules/lanes.js";
+import type { Policy } from "../driver/rules/policy.js";
+import type { TicketStatus } from "../driver/rules/status.js";
+import type { EpicStatus } from "../driver/status.js";
+import type { Phase, RegisterRow, Report, TicketRow } from "./contract.js";
+import type { Timelines } from "./timelines.js";
+
+export function reportOf(
+  epic: Epic,
+  policy: Policy,
+  status: EpicStatus,
+  timelines: Timelines,
+): Omit<Report, "epics" | "cards"> {
+  const { title, state, mode, driver, warnings, usage } = status;
+  const awaited = new Set(status.waitingOn.map(({ ticket }) => ticket));
+  const tickets = status.tickets.map((ticket): TicketRow => {
+    const { id, title, state, running, blockedBy, attempts, usage } = ticket;
+    const phase = phaseOf(ticketOf(epic, id), state, awaited.has(id), policy);
+    return { id, title, state, phase, running, blockedBy, attempts, usage, usageByTier: timelines.of(id).usageByTier };
+  });
+  return {
+    epic: epic.id,
+    title,
+    state,
+    mode,
+    driver,
+    warnings,
+    tickets,
+    latest: timelines.latest,
+    register: registerOf(epic),
+    decisions: epic.decisions.map(({ id, text, baseline, inForce }) => ({ id, text, baseline, inForce })),
+    usage,
+    tiers: TIERS.map((tier) => ({ tier, usage: epic.usageByTier[tier] ?? noUsage() })),
+    ownUsageByTier: timelines.of(null).usageByTier,
+    budget: policy.budget,
+  };
+}
+
+function phaseOf(ticket: Ticket, state: TicketStatus["state"], awaited: boolean, policy: Policy): Phase {
+  if (state === "merged" || state === "cancelled" || state === "blocked") return state;
+  if (awaited) return "waiting";
+  if (!ticket.inLane) return "queued";
+  return isMaturing(ticket, policy) ? "maturing" : "delivering";
+}
+
+/** Newest first. */
+function registerOf({ verdicts, notices }: Epic): RegisterRow[] {
+  const rows = [
+    ...verdicts.map(({ at, seq, ticket, sha, verdict, flags, ruling, summary, findings }) => {
+      const text = [summary, ...findings].filter(Boolean).join("\n");
+      return { at, seq, ticket, sha, kind: verdict, flags, ruling, text };
+    }),
+    ...notices.map((notice) => ({ ...notice, sha: null, flags: [], ruling: null })),
+  ];
+  return rows.sort((a, b) => b.seq - a.seq);
+}

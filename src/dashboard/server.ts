@@ -1,0 +1,87 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener, type HttpBindings } from "@hono/node-server";
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { etag } from "hono/etag";
+import { secureHeaders } from "hono/secure-headers";
+import { z } from "zod";
+import type { Context } from "../driver/context.js";
+import { DroverError, messageOf } from "../errors.js";
+import { ACTIONS } from "./contract.js";
+import { documentOf } from "./document.js";
+import type { Epics } from "./epics.js";
+import { guard } from "./guard.js";
+import { leaseReport } from "./leases.js";
+import { outputsOf } from "./outputs.js";
+import { settle } from "./settle.js";
+
+const MAX_BODY_BYTES = 1_000_000;
+const STATUSES = { usage: 400, denied: 409, failure: 500, unavailable: 503 } as const;
+
+const settlementSchema = z.strictObject({ digest: z.string(), action: z.enum(ACTIONS), text: z.string().max(100_000) });
+
+export interface Dashboard {
+  /** With the token. */
+  url: string;
+  close(): Promise<void>;
+}
+
+export async function serveDashboard(context: Context, epics: Epics, first: string, port: number): Promise<Dashboard> {
+  const token = randomBytes(24).toString("base64url");
+  const server = createServer(
+    getRequestListener(routesOf(context, epics, first, token).fetch, { overrideGlobalObjects: false }),
+  );
+  await once(server.listen({ host: "127.0.0.1", port }), "listening").catch((cause: unknown) => {
+    const message = `Cannot listen on port ${port}: ${messageOf(cause)}.`;
+    throw new DroverError("usage", message, "Choose another --port, or leave it out for any free one.", { cause });
+  });
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`,
+    async close() {
+      server.close().closeAllConnections();
+      await once(server, "close");
+    },
+  };
+}
+
+function routesOf(context: Context, epics: Epics, first: string, token: string): Hono<{ Bindings: HttpBindings }> {
+  const app = new Hono<{ Bindings: HttpBindings }>();
+  app.use(secureHeaders({ contentSecurityPolicy: { frameAncestors: ["'none'"] }, strictTransportSecurity: false }));
+  app.use(guard(token));
+  app.use((http, next) => {
+    http.header("cache-control", "no-store");
+    return next();
+  });
+  app.get("/api/*", etag());
+
+  app.get("/", async (http) => http.html(documentOf({ report: await epics.report(http.req.query("epic") ?? first) })));
+  app.get("/api/leases", async (http) => http.json(await leaseReport(context)));
+  app.get("/api/epics/:epic", async (http) => http.json(await epics.report(http.req.param("epic"))));
+  app.get("/api/epics/:epic/story", async (http) => {
+    const follower = await epics.follower(http.req.param("epic"));
+    return http.json(follower.story(http.req.query("ticket") ?? null));
+  });
+  app.get("/api/epics/:epic/outputs/:dispatch", async (http) => {
+    const { epic, dispatch } = http.req.param();
+    const { timelines } = await epics.follower(epic);
+    return timelines.hasStep(dispatch) ? http.json(await outputsOf(context.home, epic, dispatch)) : http.notFound();
+  });
+  const onError = (): Response => new Response("The text is too long. Shorten it.", { status: 413 });
+  app.post("/api/epics/:epic/settlements", bodyLimit({ maxSize: MAX_BODY_BYTES, onError }), async (http) => {
+    const epic = http.req.param("epic");
+    const { data, error } = settlementSchema.safeParse(await http.req.json().catch(() => undefined));
+    if (error) throw new DroverError("usage", z.prettifyError(error), "Nothing was written.");
+    await settle(context, await epics.report(epic, true), data);
+    await epics.report(epic, true);
+    return http.body(null, 204);
+  });
+
+  return app.onError((error, http) =>
+    error instanceof DroverError
+      ? http.text(`${error.message} ${error.hint}`, STATUSES[error.code])
+      : http.text(error.message, 500),
+  );
+}
