@@ -9,6 +9,8 @@ export const COMMANDS = new Map<string, Loader>([
   // Getting started
   ["demo", () => import("./demo.js")],
   ["init", () => import("./init.js")],
+  ["doctor", () => import("./doctor.js")],
+  ["plan", () => import("./plan.js")],
   // Driving
   ["signoff", () => import("./signoff.js")],
   ["sync", () => import("./sync.js")],
@@ -25,6 +27,7 @@ export const COMMANDS = new Map<string, Loader>([
   ["resume", steer],
   ["revise", steer],
   ["rule-coherence", () => import("./rule-coherence.js")],
+  ["mcp", () => import("./mcp.js")],
   // Leases
   ["lease", () => import("./lease.js")],
   ["serve", () => import("./serve.js")],

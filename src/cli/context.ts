@@ -14,3 +14,11 @@ export async function withContext<T>(use: (context: Context) => Promise<T>, opti
     await context.close();
   }
 }
+
+/** `withContext`, for a decision that is not for this project's workers to make. */
+export function asPerson<T>(decision: string, use: (context: Context) => Promise<T>): Promise<T> {
+  return withContext(async (context) => {
+    (await import("../driver/own-worker.js")).refuseOwnWorker(context, decision);
+    return use(context);
+  });
+}

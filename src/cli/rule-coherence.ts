@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { withContext } from "./context.js";
+import { asPerson } from "./context.js";
 import { example, printErrorExit, printJson, printText, wantsJson } from "./output.js";
 
 export function register(program: Command): void {
@@ -22,7 +22,7 @@ export function register(program: Command): void {
       ]);
       const json = wantsJson(command);
       try {
-        const { epic, sha, events } = await withContext((context) => rule(context, prefix, ruling));
+        const { epic, sha, events } = await asPerson("give a ruling", (context) => rule(context, prefix, ruling));
         const reason = `${sha} ${events.length > 0 ? "is" : "was already"} ruled.`;
         if (json) [...events, { type: "exit", exit: "ruled", reason }].forEach(printJson);
         else printText([...eventLines(epic, events), `ruled: ${reason} If no driver is live: drover drive`].join("\n"));

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { Mode } from "../driver/rules/epic.js";
-import { withContext } from "./context.js";
+import { asPerson } from "./context.js";
 import { example, printResult } from "./output.js";
 
 export function register(program: Command): void {
@@ -18,7 +18,7 @@ export function register(program: Command): void {
     )
     .action(async (epic: string, options: { mode?: Mode; adopt?: string }, command: Command) => {
       const { signoff } = await import("../driver/signoff.js");
-      const result = await withContext((context) => signoff(context, epic, options));
+      const result = await asPerson("sign off an epic", (context) => signoff(context, epic, options));
       const tiers = Object.entries(result.leastRuns).filter(([, runs]) => runs > 0);
       const total = tiers.reduce((sum, [, runs]) => sum + runs, 0);
       const lines = [

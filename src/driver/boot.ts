@@ -33,9 +33,11 @@ export async function boot(run: Run, options: BootOptions): Promise<Exit> {
   const crew = { ownership: new Ownership(run), leases: new TicketLeases(run), flights: new Flights(run) };
   const { journal, author } = run;
   options.signal.addEventListener("abort", crew.flights.wake);
+  let letSleep: (() => void) | undefined;
   try {
     if (!(await crew.ownership.take(options.guard, options.takeOver)))
       return { exit: "no-op", reason: "Another driver was first." };
+    letSleep = run.ports.host.keepAwake?.();
     await reap(run);
     await endOrphans(run);
     await journal.append(author, (epic) => (epic.capacity ? options.restored : []));
@@ -53,6 +55,7 @@ export async function boot(run: Run, options: BootOptions): Promise<Exit> {
     await leave(run, crew, { exit: "error", reason: messageOf(error) }).catch(() => undefined);
     throw error;
   } finally {
+    letSleep?.();
     options.signal.removeEventListener("abort", crew.flights.wake);
     await Promise.all([crew.leases.stopAll(), crew.ownership.stop()]);
   }

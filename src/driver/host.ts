@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { z } from "zod";
 import { identify, isAlive } from "../workers/process-identity.js";
+import { inhibitorOf, keepAwake } from "./awake.js";
 import { type Manifest, manifestSchema } from "./manifest.js";
 import type { Host, Snapshot } from "./ports.js";
 import { replaceFile } from "./replace-file.js";
@@ -32,6 +33,10 @@ export class LocalHost implements Host {
 
   memoryBytes(): number {
     return process.memoryUsage.rss();
+  }
+
+  keepAwake(): () => void {
+    return keepAwake(inhibitorOf(process.platform, existsSync("/run/systemd/system")));
   }
 
   saveManifest(manifest: Manifest): void {

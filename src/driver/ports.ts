@@ -30,7 +30,7 @@ export interface Ports {
 }
 
 export type Escalation = Omit<Wait, "kind" | "key"> & {
-  kind: Wait["kind"] | "error" | "second-epic" | "digest";
+  kind: Wait["kind"] | "error" | "second-epic" | "digest" | "test";
   key: string;
   epic: string | null;
 };
@@ -147,6 +147,8 @@ export interface Host {
   /** The name under which it takes leases, if it has an identity. */
   agent?: string;
   memoryBytes(): number;
+  /** Keeps the machine from sleeping, until the function that it gives is called or this process ends. */
+  keepAwake?(): () => void;
   /** Durable when it returns. */
   saveManifest(manifest: Manifest): void;
   /** Every run's manifest. A run is `dead` if its process is provably gone, or if it gave up. */

@@ -100,7 +100,7 @@ function check(epic: Epic, tracked: TrackedEpic): void {
 }
 
 /** The base branch, and a name for the repository that is the same in every clone: that of its first commit. */
-async function placeOf({ config, ports, clone }: Context, tips: Tips): Promise<{ repo: string; base: string }> {
+export async function placeOf({ config, ports, clone }: Context, tips: Tips): Promise<{ repo: string; base: string }> {
   // Where the repository is its own remote, HEAD is only what the user has checked out.
   const usual = ["main", "master"].find((branch) => tips.has(branch));
   const named = config.base ?? (config.remote ? undefined : usual) ?? (await ports.remote.defaultBranch());

@@ -1,0 +1,81 @@
+import { CONFIG_FILE, loadConfig } from "../config/load.js";
+import { type Context, openContext } from "../driver/context.js";
+import { type Errand, fetchBase, withErrand } from "../driver/errand.js";
+import type { Tips } from "../driver/ports.js";
+import { known } from "../driver/rules/epic.js";
+import { short } from "../driver/rules/names.js";
+import { findCheckout } from "../git/checkout.js";
+import { withoutCredentials } from "../git/git.js";
+import { checkSandbox, checkSetup, checkVerify, type Site } from "./build.js";
+import { type Check, passed } from "./check.js";
+import { Checklist, type Examination } from "./checklist.js";
+import { checkGit, checkPush, checkSigning } from "./git.js";
+import { checkModels } from "./models.js";
+import { checkProtection } from "./protection.js";
+import { checkForge, checkLeases, checkNotify, checkTracker } from "./services.js";
+
+/** In place of an epic's id, for workers and their logs. */
+const EPIC = "doctor";
+
+interface Remote {
+  tips: Tips;
+  base: string;
+  sha: string;
+}
+
+/** Tries all that a drive depends on. It changes nothing in the working tree or on the remote. */
+export async function doctor(directory: string, examination: Examination): Promise<Check[]> {
+  const list = new Checklist(examination);
+  await list.check("git", [], () => checkGit(directory));
+  const context = await list.obtain(
+    "config",
+    ["git"],
+    () => open(directory),
+    () => passed(`${CONFIG_FILE} is valid.`),
+  );
+  try {
+    if (context) await withErrand(context, EPIC, examination.signal, (errand) => examine(list, context, errand));
+  } finally {
+    await context?.close();
+  }
+  return list.close();
+}
+
+/** The tracker and the forge are left for their own checks to open, so that a missing key fails only those. */
+async function open(directory: string): Promise<Context> {
+  const { tracker, forge } = await loadConfig((await findCheckout(directory)).root);
+  const context = await openContext(directory, {
+    config: { tracker: { kind: "files", dir: "." }, forge: { kind: "git" } },
+  });
+  return { ...context, config: { ...context.config, tracker, forge } };
+}
+
+async function examine(list: Checklist, context: Context, errand: Errand): Promise<void> {
+  const { config, clone, ports } = context;
+  const reach = async (): Promise<Remote> => {
+    const tips = await ports.remote.tips();
+    return { tips, ...(await fetchBase(context, tips)) };
+  };
+  const where = config.remote ? withoutCredentials(clone.url) : "This repository, which has no remote,";
+  const found = await list.obtain("remote", [], reach, ({ base, sha }) =>
+    passed(`${where} has ${base} at ${short(sha)}.`),
+  );
+  const remote = (): Remote => known(found, "a remote");
+  let made: Promise<Site> | undefined;
+  const site = (): Promise<Site> => {
+    made ??= errand.checkOut(remote().sha).then((worktree) => ({ ...remote(), errand, worktree }));
+    return made;
+  };
+
+  await list.check("push", ["remote"], () => checkPush(context, remote().tips));
+  await list.check("signing", [], () => checkSigning(context));
+  await list.check("tracker", [], () => checkTracker(context, found?.tips));
+  await list.check("forge", ["remote"], () => checkForge(context, remote().base));
+  await list.check("protection", ["remote", "forge"], () => checkProtection(context, remote().base));
+  await list.check("leases", [], () => checkLeases(context));
+  await list.check("sandbox", [], () => checkSandbox(config));
+  await list.check("setup", ["remote", "sandbox"], async () => checkSetup(config, await site()));
+  await list.check("verify", ["remote", "sandbox", "setup"], async () => checkVerify(config, await site()));
+  await list.check("models", ["remote", "sandbox"], async () => checkModels(config, await site(), EPIC));
+  await list.check("notify", [], () => checkNotify(context));
+}

@@ -1,0 +1,45 @@
+import type { Context } from "../driver/context.js";
+import type { Tips } from "../driver/ports.js";
+import { Git } from "../git/git.js";
+import { type Finding, failed, passed } from "./check.js";
+
+/** The first with `merge-tree --write-tree`. */
+const LEAST_GIT = { major: 2, minor: 38 };
+const SIGNING_TIMEOUT_MS = 20_000;
+/** Git has no terminal already. These would lead gpg and ssh to one, or to a window. */
+const NOBODY_THERE = { GPG_TTY: "", DISPLAY: "", WAYLAND_DISPLAY: "", SSH_ASKPASS_REQUIRE: "never" };
+
+/** The folders of branches that Drover writes. */
+const NAMESPACES = ["drover", "epic", "ticket"];
+
+export async function checkGit(directory: string): Promise<Finding> {
+  const said = await new Git(directory).run(["version"]);
+  const [major = 0, minor = 0] = said.match(/\d+/g)?.map(Number) ?? [];
+  if (major > LEAST_GIT.major || (major === LEAST_GIT.major && minor >= LEAST_GIT.minor)) return passed(said);
+  return failed(`${said} is too old.`, `Install git ${LEAST_GIT.major}.${LEAST_GIT.minor} or later.`);
+}
+
+/** Deleting a branch that does not exist is a real push, through the login and the hooks, that can leave nothing. */
+export async function checkPush({ ports }: Context, tips: Tips): Promise<Finding> {
+  const inTheWay = NAMESPACES.find((name) => tips.has(name));
+  if (inTheWay) {
+    const detail = `The remote has a branch named "${inTheWay}", so git cannot make any under ${inTheWay}/.`;
+    return failed(detail, "Rename that branch.");
+  }
+  const moves = NAMESPACES.map((name) => ({ branch: `${name}/doctor-${ports.id()}`, from: null, to: null }));
+  if (!(await ports.remote.push(moves)))
+    return failed("The remote could not lock its branches.", "Check that you may write to it, and that it has room.");
+  return passed("An atomic push works with no prompt. It held no commit, so rules about commits were not tried.");
+}
+
+export async function checkSigning({ clone }: Context): Promise<Finding> {
+  if (!clone.signs) return passed("You do not sign commits (commit.gpgsign), so Drover will not.");
+  const options = { input: "A test of signing\n", env: NOBODY_THERE, timeoutMs: SIGNING_TIMEOUT_MS };
+  const { exitCode, stderr } = await clone.git.attempt(["commit-tree", "-S", clone.emptyTree], options);
+  if (exitCode === 0)
+    return passed("A commit was signed with no terminal. A passphrase that is only cached may expire.");
+  return failed(
+    `A commit cannot be signed with no terminal: ${stderr.trim()}`,
+    "Load the key into ssh-agent or gpg-agent, or use one with no passphrase. Or: git config commit.gpgsign false",
+  );
+}

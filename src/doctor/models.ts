@@ -1,0 +1,70 @@
+import type { AgentOutcome } from "../agents/contract.js";
+import { openAgent } from "../agents/open.js";
+import { TIERS } from "../agents/roles.js";
+import type { Config } from "../config/config.js";
+import { AGENT_STEPS, type AgentStep } from "../driver/rules/steps.js";
+import type { Casting } from "../driver/rules/tiers.js";
+import type { Site } from "./build.js";
+import { type Finding, failed, passed, unchecked } from "./check.js";
+
+const DECOMPOSE: AgentStep = { role: "decompose", tier: "frontier", fallback: "soft" };
+
+/** One probe for each model of each agent that a role may be given. `epic` is what the probe is told it is for. */
+export async function* checkModels(config: Config, { errand, worktree }: Site, epic: string): AsyncIterable<Finding> {
+  const briefing = {
+    role: "probe" as const,
+    epic: { id: epic, title: "", intent: "" },
+    verify: config.verify,
+    canon: [],
+  };
+  const outcomes = new Map<string, AgentOutcome>();
+  const reported = new Set<string>();
+  for (const casting of castingsOf(config)) {
+    const { agent } = config.roles[casting.role];
+    const model = agent.models[casting.tier];
+    const key = JSON.stringify({ ...agent, models: model });
+    if (reported.has(casting.tier + key)) continue;
+    reported.add(casting.tier + key);
+    const outcome = outcomes.get(key) ?? (await errand.agent(worktree, briefing, casting));
+    outcomes.set(key, outcome);
+    yield findingOf(outcome, casting, config);
+  }
+}
+
+function castingsOf({ roles }: Config): Casting[] {
+  const steps = [...Object.entries(AGENT_STEPS), ["decompose", DECOMPOSE] as const];
+  const castings = steps.flatMap(([step, { role, tier: usual, fallback }]): Casting[] => {
+    const tier = step === "final-review" ? usual : (roles[role].tier ?? usual);
+    // A plan may raise the standard tier, and a fallback lowers the frontier one.
+    const mayBeCapable = tier === "standard" || (tier === "frontier" && fallback);
+    return [{ role, tier }, ...(mayBeCapable ? [{ role, tier: "capable" as const }] : [])];
+  });
+  return castings.sort((a, b) => TIERS.indexOf(a.tier) - TIERS.indexOf(b.tier));
+}
+
+function findingOf(outcome: AgentOutcome, { role, tier }: Casting, { roles, budget }: Config): Finding {
+  const { agent } = roles[role];
+  const name = `${tier} (${agent.kind}, ${agent.models[tier]})`;
+  const another = `set "models.${tier}" in drover.yaml to a model that your account has.`;
+  if (outcome.kind === "stopped") return unchecked(`${name} was stopped.`);
+  if (outcome.kind === "environment")
+    return failed(`${name}: ${outcome.error}`, 'Install the agent and log in, or correct "agent" in drover.yaml.');
+  if (outcome.kind === "failed") return failed(`${name}: ${outcome.error}`, `Run the agent by hand, or ${another}`);
+
+  const { status, summary, retryAt } = outcome.result;
+  if (status === "capacity")
+    return failed(
+      `${name} is unavailable. ${summary}`.trim(),
+      `Wait${retryAt ? ` until ${retryAt}` : ""}, or ${another}`,
+    );
+  if (status !== "done")
+    return failed(
+      `${name} answered "${status}". ${summary}`.trim(),
+      'Have the agent answer the role probe with "done".',
+    );
+  if (budget.usd !== undefined && outcome.usage.usd === null) {
+    const fix = "Have it report usage.usd, or use budget.tokens or budget.runs.";
+    return failed(`${name} reports no cost, so budget.usd cannot be kept.`, fix);
+  }
+  return passed(`${name} answers. Who pays: ${openAgent(agent).payer}.`);
+}

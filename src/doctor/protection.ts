@@ -1,0 +1,73 @@
+import { z } from "zod";
+import type { Context } from "../driver/context.js";
+import { HEARTBEAT_BRANCH } from "../driver/git/remote.js";
+import { journalBranch } from "../driver/rules/names.js";
+import { DroverError } from "../errors.js";
+import { gitHubAddress } from "../hosting/github-address.js";
+import { GitHubClient } from "../hosting/github-client.js";
+import { type Finding, failed, passed, unchecked, warning } from "./check.js";
+
+const NO_DIRECT_PUSH = [
+  "creation",
+  "update",
+  "pull_request",
+  "merge_queue",
+  "required_status_checks",
+  "required_deployments",
+];
+
+/** One branch of each kind that Drover pushes, and the types of rule that would refuse it. */
+function obstacles(signs: boolean): [branch: string, rules: string[]][] {
+  const bookkeeping = [...NO_DIRECT_PUSH, "required_signatures"];
+  const code = [...(signs ? NO_DIRECT_PUSH : bookkeeping), "required_linear_history"];
+  return [
+    ["epic/E1", code],
+    ["ticket/E1/T1", code],
+    [journalBranch("E1"), bookkeeping],
+    ["drover/claims", bookkeeping],
+    [HEARTBEAT_BRANCH, [...bookkeeping, "non_fast_forward"]],
+  ];
+}
+
+/** The base branch should be protected, and Drover's own branches must not be. */
+export async function checkProtection({ config, clone, ports }: Context, base: string): Promise<Finding> {
+  if (config.forge.kind === "git")
+    return unchecked(`Plain git cannot say whether ${base} is protected. Drover never pushes to it.`);
+  const client = await GitHubClient.open(gitHubAddress(config.forge, clone.url), ports.clock);
+  const branch = z.object({ protected: z.boolean() });
+  const guarded = (await client.rest("GET /repos/{owner}/{repo}/branches/{branch}", { branch: base }, branch))
+    .protected;
+
+  let refusals: string[] | undefined;
+  try {
+    refusals = await refusingRules(client, clone.signs);
+  } catch (error) {
+    // Some plans and older servers have no rulesets.
+    if (!(error instanceof DroverError)) throw error;
+  }
+  if (refusals?.length) {
+    return failed(
+      `A ruleset would refuse Drover's pushes to ${refusals.join("; ")}.`,
+      "Exclude epic/**/*, ticket/**/* and drover/**/* from it. If Drover's account may bypass it, add --skip protection.",
+    );
+  }
+  if (!guarded) {
+    const detail = `${base} is not protected. Drover never pushes to it, but an agent has your rights.`;
+    return warning(detail, `On GitHub, require a pull request for ${base}.`);
+  }
+  if (!refusals) return unchecked(`${base} is protected, but GitHub did not show the rules for Drover's own branches.`);
+  return passed(
+    `${base} is protected, and no ruleset is in Drover's way. Classic rules for its branches were not read.`,
+  );
+}
+
+async function refusingRules(client: GitHubClient, signs: boolean): Promise<string[]> {
+  const refusals = [];
+  for (const [branch, refusing] of obstacles(signs)) {
+    const route = "GET /repos/{owner}/{repo}/rules/branches/{branch}";
+    const rules = await client.restList(route, { branch }, z.object({ type: z.string() }));
+    const types = refusing.filter((type) => rules.some((rule) => rule.type === type));
+    if (types.length > 0) refusals.push(`${branch} (${types.join(", ")})`);
+  }
+  return refusals;
+}

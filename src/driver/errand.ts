@@ -1,0 +1,63 @@
+import type { AgentOutcome } from "../agents/contract.js";
+import type { Briefing } from "../prompts/briefing.js";
+import type { ShellOutcome } from "../workers/contract.js";
+import type { Context } from "./context.js";
+import { OwnManifest } from "./manifest.js";
+import type { Posting, Tips, Worktree } from "./ports.js";
+import { known } from "./rules/epic.js";
+import type { Casting } from "./rules/tiers.js";
+import { placeOf } from "./signoff.js";
+import { logFolder } from "./workers.js";
+
+/** No guard takes an errand's manifest for that of its own epic. */
+const NO_EPIC = "";
+
+/** Workers outside any run: they have no lease and no journal, and nothing that they write is kept. */
+export interface Errand {
+  /** A fresh worktree, in place of the last. */
+  checkOut(sha: string): Promise<Worktree>;
+  agent(worktree: Worktree, briefing: Briefing, casting: Casting): Promise<AgentOutcome>;
+  shell(worktree: Worktree, name: "setup" | "verify", command: string): Promise<ShellOutcome>;
+  /** The folder with the output of its workers. */
+  logs: string;
+}
+
+/** Its workers are in a manifest, so that the next driver stops any that outlive this process. */
+export async function withErrand<T>(
+  { ports, home }: Context,
+  epic: string,
+  signal: AbortSignal,
+  use: (errand: Errand) => Promise<T>,
+): Promise<T> {
+  const run = ports.id();
+  const manifest = new OwnManifest(ports.host, run, NO_EPIC);
+  let dispatches = 0;
+
+  async function post<Outcome>(worktree: Worktree, start: (posting: Posting) => Promise<Outcome>): Promise<Outcome> {
+    const dispatch = `${run}/${++dispatches}`;
+    const enlist: Posting["enlist"] = (worker) =>
+      manifest.setJob(dispatch, { ticket: null, step: "probe", dispatch, worker, start: null });
+    const outcome = await start({ epic, dispatch, worktree: worktree.path, signal, enlist });
+    manifest.setJob(dispatch, null);
+    return outcome;
+  }
+
+  manifest.setClaim(null);
+  try {
+    return await use({
+      checkOut: (sha) => ports.worktrees.create(run, "errand", sha),
+      agent: (worktree, briefing, casting) => post(worktree, (at) => ports.workers.agent(briefing, casting, at)),
+      shell: (worktree, step, command) => post(worktree, (at) => ports.workers.shell(step, command, at)),
+      logs: logFolder(home, epic, run),
+    });
+  } finally {
+    await manifest.close();
+  }
+}
+
+/** The branch that a new epic would be cut from, and its tip, which is then in Drover's clone. */
+export async function fetchBase(context: Context, tips: Tips): Promise<{ base: string; sha: string }> {
+  const { base } = await placeOf(context, tips);
+  await context.ports.remote.fetch([base]);
+  return { base, sha: known(tips.get(base), "a base") };
+}

@@ -1,0 +1,41 @@
+import { z } from "zod";
+import { refuseOwnWorker } from "../driver/own-worker.js";
+import { rule } from "../driver/people.js";
+import { signoff } from "../driver/signoff.js";
+import { epic, type Tool, tool } from "./tool.js";
+
+const IRREVOCABLE = { readOnlyHint: false, destructiveHint: true, idempotentHint: true };
+
+/** The tools that are off until the operator turns them on. */
+export const DECISIONS = {
+  signoff: tool(
+    {
+      name: "signoff",
+      description: "Approve an epic, so that agents may build it. Only when the user has read it and tells you to.",
+      annotations: IRREVOCABLE,
+      input: { epic, mode: z.enum(["sprint", "waterfall"]).optional().describe("Pins the mode.") },
+    },
+    (context, input) => {
+      refuseOwnWorker(context, "sign off an epic");
+      return signoff(context, input.epic, input.mode);
+    },
+  ),
+  rulings: tool(
+    {
+      name: "rule_coherence",
+      description: "Rule on a merge that changes what was signed off. It is final. Give only the user's own ruling.",
+      annotations: IRREVOCABLE,
+      input: {
+        sha: z.string().describe("The merge commit, or a unique start of it."),
+        ruling: z.string().describe("approve, reject, or redirect: followed by what to do instead."),
+      },
+    },
+    async (context, input) => {
+      refuseOwnWorker(context, "give a ruling");
+      const ruled = await rule(context, input.sha, input.ruling);
+      return { ...ruled, changed: ruled.events.length > 0 };
+    },
+  ),
+} satisfies Record<string, Tool>;
+
+export type Decision = keyof typeof DECISIONS;

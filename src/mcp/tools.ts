@@ -1,0 +1,89 @@
+import { z } from "zod";
+import type { Context } from "../driver/context.js";
+import { log } from "../driver/log.js";
+import { command } from "../driver/people.js";
+import type { Command } from "../driver/rules/commands.js";
+import { status, statusOfAll } from "../driver/status.js";
+import { startDrive } from "./start-drive.js";
+import { epic, type Tool, ticket, tool } from "./tool.js";
+
+const READS = { readOnlyHint: true };
+const APPENDS = { readOnlyHint: false, destructiveHint: false };
+
+/** The tools that are always on. `drover` is the command that starts the CLI. */
+export function everydayTools(drover: string[]): Tool[] {
+  return [
+    tool(
+      {
+        name: "status",
+        description: "Where an epic stands, what it has cost, and what waits on a person. With no epic, all of them.",
+        annotations: READS,
+        input: { epic: epic.optional() },
+      },
+      async (context, input) =>
+        input.epic === undefined ? { epics: await statusOfAll(context) } : status(context, input.epic),
+    ),
+    tool(
+      {
+        name: "log",
+        description:
+          "The latest events of an epic or a ticket, oldest first. `output` is a folder with a worker's log.",
+        annotations: READS,
+        input: {
+          epic,
+          ticket: ticket.optional(),
+          limit: z.int().min(1).max(500).default(50).describe("How many events to give."),
+          skip: z.int().min(0).default(0).describe("How many of the latest events to pass over, to page back."),
+        },
+      },
+      async (context, input) => {
+        const events = await log(context, input.epic, input.ticket);
+        const end = Math.max(0, events.length - input.skip);
+        return { epic: input.epic, total: events.length, events: events.slice(Math.max(0, end - input.limit), end) };
+      },
+    ),
+    tool(
+      {
+        name: "answer",
+        description:
+          "Answer a ticket's open questions. They are for a person: pass on the user's answer, never your own.",
+        annotations: APPENDS,
+        input: { epic, ticket, text: z.string().describe("The user's answer. The next worker gets it as written.") },
+      },
+      (context, { epic, ...rest }) => steer(context, epic, { command: "answer", ...rest }),
+    ),
+    tool(
+      {
+        name: "unblock",
+        description: "Reset a ticket's attempts and lift its hold. With no ticket, reset all attempts in the epic.",
+        annotations: APPENDS,
+        input: { epic, ticket: ticket.optional(), note: z.string().optional().describe("A note for the next worker.") },
+      },
+      (context, { epic, ...rest }) => steer(context, epic, { command: "unblock", ...rest }),
+    ),
+    tool(
+      {
+        name: "hold",
+        description: "Keep a ticket from being dispatched or merged, until `unblock`.",
+        annotations: { ...APPENDS, idempotentHint: true },
+        input: { epic, ticket },
+      },
+      (context, { epic, ...rest }) => steer(context, epic, { command: "hold", ...rest }),
+    ),
+    tool(
+      {
+        name: "drive",
+        description:
+          "Start driving the signed-off epic in the background. It runs agents, which costs money, and goes on after this session ends. If a driver is live or there is no work, it does nothing. Follow it with `status`.",
+        annotations: APPENDS,
+        input: { epic: epic.optional() },
+      },
+      (context, input) => startDrive(context, drover, input.epic),
+    ),
+  ];
+}
+
+async function steer(context: Context, id: string, order: Command): Promise<object> {
+  const events = await command(context, id, order);
+  return { epic: id, changed: events.length > 0, events };
+}
