@@ -1,10 +1,9 @@
-import { CONFIG_FILE, loadConfig } from "../config/load.js";
+import { CONFIG_FILE } from "../config/load.js";
 import { type Context, openContext } from "../driver/context.js";
 import { type Errand, fetchBase, withErrand } from "../driver/errand.js";
 import type { Tips } from "../driver/ports.js";
 import { known } from "../driver/rules/epic.js";
 import { short } from "../driver/rules/names.js";
-import { findCheckout } from "../git/checkout.js";
 import { withoutCredentials } from "../git/git.js";
 import { checkSandbox, checkSetup, checkVerify, type Site } from "./build.js";
 import { type Check, passed } from "./check.js";
@@ -30,7 +29,7 @@ export async function doctor(directory: string, examination: Examination): Promi
   const context = await list.obtain(
     "config",
     ["git"],
-    () => open(directory),
+    () => openContext(directory),
     () => passed(`${CONFIG_FILE} is valid.`),
   );
   try {
@@ -39,15 +38,6 @@ export async function doctor(directory: string, examination: Examination): Promi
     await context?.close();
   }
   return list.close();
-}
-
-/** The tracker and the forge are left for their own checks to open, so that a missing key fails only those. */
-async function open(directory: string): Promise<Context> {
-  const { tracker, forge } = await loadConfig((await findCheckout(directory)).root);
-  const context = await openContext(directory, {
-    config: { tracker: { kind: "files", dir: "." }, forge: { kind: "git" } },
-  });
-  return { ...context, config: { ...context.config, tracker, forge } };
 }
 
 async function examine(list: Checklist, context: Context, errand: Errand): Promise<void> {

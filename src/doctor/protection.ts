@@ -33,7 +33,7 @@ function obstacles(signs: boolean): [branch: string, rules: string[]][] {
 export async function checkProtection({ config, clone, ports }: Context, base: string): Promise<Finding> {
   if (config.forge.kind === "git")
     return unchecked(`Plain git cannot say whether ${base} is protected. Drover never pushes to it.`);
-  const client = await GitHubClient.open(gitHubAddress(config.forge, clone.url), ports.clock);
+  const client = new GitHubClient(gitHubAddress(config.forge, clone.url), ports.clock);
   const branch = z.object({ protected: z.boolean() });
   const guarded = (await client.rest("GET /repos/{owner}/{repo}/branches/{branch}", { branch: base }, branch))
     .protected;

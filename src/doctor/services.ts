@@ -4,14 +4,11 @@ import { epicsIn } from "../driver/journal.js";
 import type { Tips } from "../driver/ports.js";
 import { formatDuration } from "../duration.js";
 import { messageOf } from "../errors.js";
-import { openForge } from "../forges/open.js";
 import type { Settings } from "../leases/rules/settings.js";
 import { checkGraph } from "../trackers/graph.js";
-import { openTracker } from "../trackers/open.js";
 import { type Finding, failed, passed, unchecked, warning } from "./check.js";
 
-export async function checkTracker({ config, checkout, clone }: Context, tips: Tips | undefined): Promise<Finding> {
-  const tracker = await openTracker(config.tracker, checkout.root, clone.url);
+export async function checkTracker({ config, tracker }: Context, tips: Tips | undefined): Promise<Finding> {
   const epics = await tracker.epics();
   const count = `${epics.length} epic${epics.length === 1 ? "" : "s"}`;
   if (config.tracker.kind !== "files")
@@ -25,8 +22,7 @@ export async function checkTracker({ config, checkout, clone }: Context, tips: T
   return passed(`Read ${count} in ${config.tracker.dir}.`);
 }
 
-export async function checkForge({ config, clone }: Context, base: string): Promise<Finding> {
-  const forge = await openForge(config.forge, clone.url);
+export async function checkForge({ config, ports: { forge } }: Context, base: string): Promise<Finding> {
   if (!forge) return passed("Plain git: there are no pull requests.");
   await forge.forkPullRequests(base);
   return passed(`${config.forge.kind} accepts the token, and lists pull requests. Opening one was not tried.`);

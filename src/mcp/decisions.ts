@@ -17,7 +17,7 @@ export const DECISIONS = {
     },
     (context, input) => {
       refuseOwnWorker(context, "sign off an epic");
-      return signoff(context, input.epic, input.mode);
+      return signoff(context, input.epic, { mode: input.mode });
     },
   ),
   rulings: tool(
