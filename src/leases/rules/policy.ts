@@ -6,7 +6,7 @@ import type { Settings } from "./settings.js";
 
 export const HOUR_MS = 3_600_000;
 
-export const QUOTAS: Record<TrustTier, Quota> = {
+const QUOTAS: Record<TrustTier, Quota> = {
   observer: { liveLeases: 0, openPullRequests: 0, claimsPerHour: 0, failuresPerHour: 3 },
   trial: { liveLeases: 1, openPullRequests: 1, claimsPerHour: 12, failuresPerHour: 3 },
   trusted: { liveLeases: 5, openPullRequests: 5, claimsPerHour: 120, failuresPerHour: 3 },

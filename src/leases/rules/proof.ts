@@ -8,7 +8,7 @@ import { memberOf } from "./roster.js";
 import { topics } from "./state.js";
 
 /** A nonce is remembered until its deadline, so the deadline may be no further off than this. */
-export const LONGEST_DEADLINE_MS = 2 * 3_600_000;
+const LONGEST_DEADLINE_MS = 2 * 3_600_000;
 
 export function signValue(value: unknown, privateKey: KeyObject): string {
   return sign(null, Buffer.from(canonicalJson(value)), privateKey).toString("base64url");

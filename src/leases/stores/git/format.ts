@@ -27,7 +27,7 @@ const headSchema = z.object({ shard: count, token: count, order: count });
 const grantsSchema = z.array(grantSchema);
 const marksSchema = z.array(z.object({ topic: z.string().regex(/^[0-9a-f]{20}$/), until: z.int() }));
 
-export const tallySchema = z.object({
+const tallySchema = z.object({
   attempts: count,
   retries: count,
   failedPushes: count,
