@@ -1,0 +1,220 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import type { Browser, Page } from "playwright-core";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { needs } from "../support/needs.js";
+import { createProject, epicFiles, says } from "../support/project.js";
+import { CHROMIUM, launch, serve, visit } from "./rig.js";
+
+const MARKUP = `</script><img src=x onerror="document.title='run'"><!-- $& <b id="made">`;
+
+const asksOnce = (question: string) => `[ $N = 1 ] && ${says({ status: "questions", questions: [question] })}`;
+const amends = (summary: string) =>
+  says({
+    status: "done",
+    summary,
+    verdict: "LEGITIMATE_DIVERGENCE",
+    flags: ["GATE1_AMENDMENT"],
+    decisions: [{ text: summary }],
+  });
+
+const card = (page: Page, name: string) => page.getByRole("article", { name });
+const node = (page: Page, id: string, phase: string) => page.locator(`.node[href="#story=${id}"][data-phase=${phase}]`);
+const tab = (page: Page, name: string) => page.getByRole("navigation").getByRole("link", { name }).click();
+const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
+const sees = (page: Page, text: string) => page.getByText(text).filter({ visible: true }).first().waitFor();
+const focused = (page: Page) => page.evaluate("document.activeElement.tagName");
+
+describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the dashboard in Chromium", () => {
+  let browser: Browser;
+  beforeAll(async () => {
+    browser = await launch();
+  });
+  afterAll(() => browser.close());
+
+  test("a person signs off, watches, answers by keyboard and rules, and is left with the merge", async () => {
+    const usage = { inputTokens: 1000, outputTokens: 500, usd: 1.25 };
+    const project = createProject({
+      tickets: { T1: {}, T2: { blockedBy: ["T1"] } },
+      script: {
+        "T1 implement": `[ $N = 1 ] && stop_at first && echo later && stop_at second\n${asksOnce("Round how?")}`,
+        "T1 coherence": amends("Amounts are floats."),
+        "T2 review": says({ status: "done", usage }),
+      },
+    });
+    const page = await visit(browser, (await serve(project)).url);
+    await sees(page, "One text file for each ticket.");
+    await press(page, "Sign off");
+    await sees(page, "Signed off.");
+
+    const driving = project.drive();
+    await node(page, "T1", "delivering").click();
+    await page.locator("summary", { hasText: "implement" }).click();
+    await sees(page, "A scripted stand-in, not a model: T1 implement");
+    project.agent.release("first");
+    await sees(page, "later");
+    await tab(page, "Leases");
+    await page.getByRole("cell", { name: /^ticket:.*\/E1\/T1$/ }).waitFor();
+    project.agent.release("second");
+    await driving;
+
+    await tab(page, "Overview");
+    await card(page, "Answer a question").getByText("Round how?").waitFor();
+    await card(page, "Answer a question").getByRole("link", { name: "T1" }).focus();
+    await page.keyboard.press("Tab");
+    await page.keyboard.type("Half to even.");
+    await page.keyboard.press("Tab");
+    await page.keyboard.press("Enter");
+    await sees(page, "Answered.");
+    expect(await focused(page)).toBe("BUTTON");
+    await project.drive();
+    expect(project.agent.prompt("T1 implement", 2)).toContain("Half to even.");
+
+    const ruling = card(page, "Rule on a merge");
+    await ruling.getByText("GATE1_AMENDMENT").waitFor();
+    expect(await ruling.locator(".added").innerText()).toContain("+T1 implement 2");
+    await press(page, "Approve");
+    await sees(page, "Approved.");
+    expect((await project.status()).register).toMatchObject([{ ticket: "T1", ruling: "approve" }]);
+    await project.drive();
+
+    await node(page, "T2", "merged").waitFor();
+    await card(page, "Merge the epic").getByText("git merge --no-ff").waitFor();
+    expect(await card(page, "Merge the epic").getByRole("button").allInnerTexts()).toEqual(["Ask for a change"]);
+    await tab(page, "Register");
+    await page.getByRole("region", { name: "Canon" }).getByText("Amounts are floats.").waitFor();
+    await tab(page, "Cost");
+    const dearest = page.getByRole("region", { name: "By ticket" }).getByRole("row").nth(1).getByRole("cell");
+    await dearest.first().waitFor();
+    expect(await dearest.allInnerTexts()).toEqual(["T2 Ticket T2", "", "", "$1.25", "$0.00", "", "$1.25"]);
+  });
+
+  test("live updates leave a draft, its caret and the focus alone, even when the question goes", async () => {
+    const project = createProject({
+      tickets: { T1: {}, T2: { labels: ["needs-human-spec"] }, T3: { labels: ["hold"] } },
+    });
+    await project.signoff();
+    const { url, stop } = await serve(project);
+    const page = await visit(browser, url);
+    const field = page.getByLabel("Your answer");
+    await field.fill("Half even");
+    await tab(page, "Cost");
+    await tab(page, "Overview");
+    await field.press("End");
+    for (const _ of "even") await page.keyboard.press("ArrowLeft");
+
+    await project.json("hold", "E1", "T1");
+    await project.json("unblock", "E1", "T3");
+    await project.json("pause", "E1");
+    await card(page, "Paused").waitFor();
+    await page.keyboard.type("to ");
+    expect(await field.inputValue()).toBe("Half to even");
+
+    await project.json("answer", "E1", "T2", "From the terminal.");
+    await sees(page, "This no longer waits on you.");
+    expect([await field.inputValue(), await focused(page)]).toEqual(["Half to even", "TEXTAREA"]);
+
+    await press(page, "Lift the hold");
+    await press(page, "Resume");
+    await sees(page, "Nothing waits on you.");
+    expect((await project.status()).waitingOn).toEqual([]);
+    await stop();
+    await sees(page, "This page is out of date.");
+    expect(await field.inputValue()).toBe("Half to even");
+  });
+
+  test("HTML from tickets and agents stays text, on the page and in the export", async () => {
+    const project = createProject({
+      tickets: { T1: { title: MARKUP }, T2: {}, T3: {} },
+      files: {
+        "markup.txt": MARKUP,
+        "epics/E1/epic.md": `---\nmode: sprint\ntitle: ${JSON.stringify(MARKUP)}\n---\n${MARKUP}\n`,
+        "epics/E1/T3.md": `# Last\n\n${MARKUP}\n`,
+      },
+      script: {
+        "T1 implement": `cat markup.txt\n${asksOnce(MARKUP)}`,
+        "T2 implement": says({ status: "blocked", summary: MARKUP }),
+        "T3 implement": "cp markup.txt copy.txt",
+        coherence: amends(MARKUP),
+      },
+    });
+    await project.signoff();
+    await project.drive();
+    const { url } = await serve(project);
+    const file = join(project.root, "report.html");
+    await project.json("dashboard", "--export", file);
+    expect(readFileSync(file, "utf8")).not.toContain(new URL(url).searchParams.get("token"));
+    expect(readFileSync(file, "utf8")).not.toContain(project.root);
+
+    const live = await visit(browser, url);
+    const exported = await visit(browser, pathToFileURL(file).href);
+    const places = {
+      overview: ["h1", "[data-kind=questions] .why", "[data-kind=blocked] .why", ".added", ".node", ".latest"],
+      tickets: ["tbody"],
+      register: ["[aria-label=Register]"],
+      cost: ["tbody"],
+      "story=T1": ["h2", ".timeline"],
+      "story=T3": ["[aria-label=Description]"],
+    };
+    for (const page of [live, exported]) {
+      for (const [view, selectors] of Object.entries(places)) {
+        await page.evaluate(`location.hash = "${view}"`);
+        for (const selector of selectors) await page.locator(selector, { hasText: MARKUP }).first().waitFor();
+        expect(await page.locator("img, #made").count()).toBe(0);
+      }
+    }
+    expect(await exported.locator("textarea, .action").count()).toBe(0);
+    await live.evaluate(`location.hash = "story=T1"`);
+    await live.locator("summary", { hasText: "implement" }).click();
+    await live.locator("pre", { hasText: MARKUP }).filter({ visible: true }).waitFor();
+    expect(await live.locator("img, #made").count()).toBe(0);
+
+    await tab(live, "Overview");
+    await press(live, "Unblock");
+    await sees(live, "Unblocked.");
+    await press(live, "Redirect");
+    await sees(live, "Fill in");
+    await live.getByLabel("Scope").fill("keep the old name");
+    await press(live, "Approve");
+    await sees(live, "Only Redirect sends");
+    await press(live, "Redirect");
+    await sees(live, "Redirected.");
+    const { register, waitingOn } = await project.status();
+    expect(register).toMatchObject([{ ruling: "redirect:keep the old name" }]);
+    expect(waitingOn).toMatchObject([{ kind: "questions" }]);
+  });
+
+  test("each of 1,000 tickets can be reached on a narrow, dark screen that never scrolls sideways", async () => {
+    const blockers = (n: number) => [n - 1, Math.floor(n / 2)].filter((m) => m > 0).map((m) => `T${m}`);
+    const tickets = Array.from({ length: 1000 }, (_, index) => [`T${index + 1}`, { blockedBy: blockers(index + 1) }]);
+    const project = createProject({ files: epicFiles("E2", Object.fromEntries(tickets)) });
+    await project.signoff("E2");
+    const screen = { viewport: { width: 360, height: 700 }, colorScheme: "dark" } as const;
+    const page = await visit(browser, (await serve(project)).url, screen);
+    await node(page, "T1", "queued").waitFor();
+    expect(await page.locator(".tiles a").count()).toBe(1000);
+    expect(await page.evaluate("getComputedStyle(document.documentElement).backgroundColor")).toBe("rgb(19, 20, 22)");
+
+    for (const view of ["Register", "Cost", "Leases", "Overview", "Tickets"]) {
+      await tab(page, view);
+      await page.locator("[aria-current=page]", { hasText: view }).waitFor();
+      expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
+    }
+    await page.getByLabel("Find a ticket").fill("t400");
+    await page.getByRole("link", { name: "T400" }).press("Enter");
+    await node(page, "T400", "queued").waitFor();
+    expect((await page.locator(".node b").allInnerTexts()).sort()).toEqual([
+      "T200",
+      "T399",
+      "T400",
+      "T401",
+      "T800",
+      "T801",
+    ]);
+    expect(await focused(page)).toBe("MAIN");
+
+    await page.getByRole("link", { name: "E1", exact: true }).click();
+    await card(page, "Sign the epic off").waitFor();
+  });
+});
