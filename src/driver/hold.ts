@@ -1,16 +1,25 @@
-import { type Held, type HeldLease, holdLease } from "../leases/hold.js";
+import { type Held, type HeldLease, holdLease, LateGrantError } from "../leases/hold.js";
 import type { Run } from "./run.js";
 
+const LATE_GRANTS = 3;
+
 /** Acquires a unit for the run. The key is in the manifest first, so that a successor can release whatever came of it. */
-export async function hold(run: Run, unit: string): Promise<Held> {
+export async function hold(run: Run, unit: string, triesLeft = LATE_GRANTS): Promise<Held> {
   const { ports, manifest, config, id } = run;
   const key = [ports.id(), ports.id(), ports.id()].join("");
   manifest.setKey(unit, key);
   const metadata = { run: id, host: ports.host.name };
   const agent = ports.host.agent ?? `drover@${ports.host.name}`;
-  const held = await holdLease(ports.leases, { unit, agent, key, ttlMs: config.driverTtlMs, metadata }, ports.clock);
-  if (held.outcome !== "granted") manifest.setKey(unit, null);
-  return held;
+  try {
+    const held = await holdLease(ports.leases, { unit, agent, key, ttlMs: config.driverTtlMs, metadata }, ports.clock);
+    if (held.outcome !== "granted") manifest.setKey(unit, null);
+    return held;
+  } catch (error) {
+    // A machine that slept through its grant asks again.
+    if (!(error instanceof LateGrantError) || triesLeft === 1) throw error;
+    await ports.leases.release({ unit, key, reason: "LOST" });
+    return hold(run, unit, triesLeft - 1);
+  }
 }
 
 export async function release(run: Run, held: HeldLease, reason: string): Promise<void> {

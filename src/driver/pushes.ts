@@ -21,10 +21,14 @@ export function pushesTo(epic: Epic, tips: Tips): Push[] {
     .filter(({ head, tip }) => head !== tip);
 }
 
-/** One commit that holds both Drover's `head` and a person's `tip`. Nobody's commit is pushed away. */
-export async function joinPush(run: Run, head: string | null, tip: string | null): Promise<Work> {
+/**
+ * One commit that holds both Drover's `head` and a person's `tip`, so that nobody's commit is pushed away. There is none
+ * if the person took `tip` back before it could be fetched.
+ */
+export async function joinPush(run: Run, head: string | null, tip: string | null): Promise<Work | undefined> {
   const { history } = run.ports;
   await fetchBranches(run);
+  if (tip && !(await history.has(tip))) return undefined;
   const epicHead = headOf(run.journal.epic);
   const ours = head && (await history.has(head)) ? head : null;
   const common = ours && tip ? await history.commonAncestor(ours, tip) : undefined;
@@ -41,6 +45,7 @@ export async function joinPush(run: Run, head: string | null, tip: string | null
 /** Records a person's push, so that it is verified and reviewed; or puts back a branch that was deleted or reset. */
 export async function takePush(run: Run, { ticket, head, tip }: Push): Promise<void> {
   const work = await joinPush(run, head, tip);
+  if (!work) return;
   await run.journal.append(run.author, (epic): Change => {
     const now = ticketOf(epic, ticket);
     if (now.head !== head || now.running || now.end) return [];

@@ -18,6 +18,13 @@ export interface HeldLease {
 
 export type Held = HeldLease | Exclude<Acquired, { outcome: "granted" }>;
 
+/** The store was slow, or the process was asleep, for as long as the lease lasts. */
+export class LateGrantError extends DroverError {
+  constructor(unit: string) {
+    super("unavailable", `The grant of ${unit} came too late to be trusted.`, "Use a longer TTL.");
+  }
+}
+
 /** Timers stand still while a machine sleeps, so the wall clock is read at least this often. */
 const LONGEST_NAP_MS = 10_000;
 
@@ -79,9 +86,7 @@ export async function holdLease(
 
   // A grant that was slow to come is confirmed before any work starts on it.
   if (trustLeft() <= 0) await renewOnce(momentOf(clock));
-  if (trustLeft() <= 0) {
-    throw new DroverError("unavailable", `The grant of ${unit} came too late to be trusted.`, "Use a longer TTL.");
-  }
+  if (trustLeft() <= 0) throw new LateGrantError(unit);
   // Apart from the renewals, so that one that hangs cannot delay the loss.
   void waitOut(trustLeft).then(() => lose(lastFailure));
   void keepRenewing();

@@ -65,6 +65,7 @@ export async function concludeWithWork(
     } catch (error) {
       if (!(error instanceof BranchMovedError)) throw error;
       const joined = await joinPush(run, move.to, error.tip);
+      if (!joined) continue;
       if (joined.head !== move.to) commits.push({ type: "committed", ticket, ...joined });
       Object.assign(move, { from: error.tip, to: joined.head });
     }
