@@ -1,8 +1,13 @@
 import type { Epic } from "./epic.js";
 import type { Policy } from "./policy.js";
-import { AGENT_STEPS } from "./steps.js";
+import { AGENT_STEPS, type Step } from "./steps.js";
 
 const RUNS_PER_TICKET = 50;
+
+/** A base sync runs an agent if it meets a conflict. */
+export function maySpend(step: Step): boolean {
+  return step in AGENT_STEPS || step === "base-sync";
+}
 
 /** Which budget is spent, in words, if one is. Agents that are still running count as runs. */
 export function spentBudget(epic: Epic, { budget }: Policy): string | undefined {

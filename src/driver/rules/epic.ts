@@ -89,7 +89,7 @@ export interface Epic extends Subject {
   tickets: Map<string, Ticket>;
   mode: Mode | null;
   modePinned: boolean;
-  demotionsSinceMode: number;
+  demotedSinceMode: string[];
   paused: Moment | null;
   owner: (Omit<EventOf<"run-started">, "type"> & { at: string; exit: ExitKind | null }) | null;
   /** The last run that recorded its own exit. */
@@ -175,7 +175,7 @@ export function newEpic(id: string): Epic {
     tickets: new Map(),
     mode: null,
     modePinned: false,
-    demotionsSinceMode: 0,
+    demotedSinceMode: [],
     paused: null,
     owner: null,
     lastCleanRun: null,

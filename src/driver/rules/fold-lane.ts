@@ -55,7 +55,7 @@ export const foldLane = {
     // A demotion keeps the attempts and the furthest state, so that demoting without end meets the ceiling.
     if (demoted) {
       ticket.demoted = true;
-      epic.demotionsSinceMode++;
+      if (!epic.demotedSinceMode.includes(id)) epic.demotedSinceMode.push(id);
     } else {
       Object.assign(ticket, { attempts: 0, furthest: "spec" });
     }

@@ -8,7 +8,7 @@ function mark(epic: Epic, ids: string[], change: Partial<Decision>): void {
 
 export const foldRegister = {
   "mode-set"(epic, { mode, pinned, why }, when) {
-    Object.assign(epic, { mode, modePinned: pinned, demotionsSinceMode: 0 });
+    Object.assign(epic, { mode, modePinned: pinned, demotedSinceMode: [] });
     epic.notices.push({ kind: "MODE", ticket: null, text: `${mode}: ${why}`, ...when });
   },
   verdict(epic, { type, ...verdict }, when) {

@@ -17,7 +17,7 @@ export function reviewMode(epic: Epic, policy: Policy): Event[] {
 }
 
 function propose(epic: Epic, policy: Policy): { mode: Mode; why: string } | undefined {
-  if (epic.demotionsSinceMode >= 2) return { mode: "waterfall", why: "two tickets were demoted" };
+  if (epic.demotedSinceMode.length >= 2) return { mode: "waterfall", why: "two tickets were demoted" };
   const remaining = unfinished(epic);
   const planned = remaining
     .filter((ticket) => !isMaturing(ticket, policy))

@@ -1,4 +1,4 @@
-import { spentBudget } from "./budget.js";
+import { maySpend, spentBudget } from "./budget.js";
 import { type Epic, type Ticket, unfinished } from "./epic.js";
 import { overlap, patternsOf } from "./files.js";
 import { mostUrgentFirst } from "./graph.js";
@@ -8,7 +8,7 @@ import { needsAssessment } from "./mode.js";
 import type { Policy } from "./policy.js";
 import { isOurShare } from "./share.js";
 import { isCoherencePending, isDelivered, nextGateStep, unresolved } from "./standing.js";
-import { AGENT_STEPS, type Step } from "./steps.js";
+import type { Step } from "./steps.js";
 
 /** One step, of a ticket or (null) of the epic itself. */
 export interface Action {
@@ -80,7 +80,7 @@ export function candidates(epic: Epic, policy: Policy, seat: Seat): Action[] {
   };
   const spent = spentBudget(epic, policy);
   const actions = PRIORITIES.flatMap((rule) => rule(view)).filter(
-    ({ step }) => isOurShare(policy, step) && !(spent && AGENT_STEPS[step]),
+    ({ step }) => isOurShare(policy, step) && !(spent && maySpend(step)),
   );
   const wasParked = ({ ticket, step }: Action): boolean => ticket === epic.probed?.ticket && step === epic.probed.step;
   return [...actions.filter(wasParked), ...actions.filter((action) => !wasParked(action))];
