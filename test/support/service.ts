@@ -16,6 +16,5 @@ export async function spawnService(args: string[], env: Record<string, string> =
       child.kill(signal);
       return child.then((result) => result);
     },
-    signal: (signal: NodeJS.Signals) => child.pid && process.kill(child.pid, signal),
   };
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { example, printResult } from "../output.js";
-import { leaseLine } from "./print.js";
+import { leaseLine, printUnreadable } from "./print.js";
 import { withLeases } from "./store.js";
 
 export function register(lease: Command): void {
@@ -12,5 +12,6 @@ export function register(lease: Command): void {
       const result = await withLeases(command, (leases) => leases.expire());
       const lines = result.expired.map((expired) => `Expired: ${leaseLine(expired)}`);
       printResult(command, result, lines.join("\n") || "No lease has run out.");
+      printUnreadable(result);
     });
 }

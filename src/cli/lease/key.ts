@@ -2,6 +2,7 @@ import { linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import type { Command } from "commander";
 import { DroverError, messageOf } from "../../errors.js";
 import { newKey } from "../../leases/requests.js";
+import { storeOf } from "./store.js";
 
 export interface KeyOptions {
   key?: string;
@@ -14,7 +15,19 @@ export function withKeyOptions(command: Command, keyFileHelp: string): Command {
     .option("--key-file <file>", keyFileHelp);
 }
 
-export function givenKey({ key, keyFile }: KeyOptions): string {
+export const AGENT_AS_KEY = ["--agent <agent>", "on a branch of .aisp claims: in place of a key"] as const;
+
+/** The key to renew or release with. */
+export async function proofOf(options: KeyOptions & { agent?: string }, command: Command): Promise<string> {
+  if (options.agent === undefined) return givenKey(options);
+  if (!/^aisp/.test((await storeOf(command)).address)) {
+    if (options.key ?? options.keyFile ?? process.env.DROVER_KEY) return givenKey(options);
+    throw new DroverError("usage", "On this store an agent's name proves nothing.", "Pass the lease's key with --key.");
+  }
+  return (await import("../../leases/stores/aisp/keys.js")).agentKey(options.agent);
+}
+
+function givenKey({ key, keyFile }: KeyOptions): string {
   const given = keyFile === undefined ? (key ?? process.env.DROVER_KEY) : readKeyFile(keyFile, key);
   if (given) return given;
   throw new DroverError("usage", "No key was given.", "Pass the lease's key with --key, --key-file or DROVER_KEY.");

@@ -12,6 +12,12 @@ export function leaseLine({ unit, agent, expiresAt, token, leaseId, exclusive }:
 
 export function printLeases(command: Command, result: { leases: Lease[] }): void {
   printResult(command, result, result.leases.map(leaseLine).join("\n") || "No live leases.");
+  printUnreadable(result);
+}
+
+/** A claims branch names the files that it could count as neither live nor expired. */
+export function printUnreadable(result: object & { unreadable?: string[] }): void {
+  for (const path of result.unreadable ?? []) printProgress(`${path} has no readable times, and was left as it is.`);
 }
 
 /** Without `--json` it goes to standard error, so that `$(… --print key)` is empty when nothing was granted. */

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { DroverError } from "../../errors.js";
 import type { Released } from "../../leases/contract.js";
 import { example, printResult } from "../output.js";
-import { givenKey, type KeyOptions, removeKeyFile, withKeyOptions } from "./key.js";
+import { AGENT_AS_KEY, type KeyOptions, proofOf, removeKeyFile, withKeyOptions } from "./key.js";
 import { printRefusal } from "./print.js";
 import { withLeases } from "./store.js";
 
@@ -16,6 +16,7 @@ export function register(lease: Command): void {
   withKeyOptions(lease.command("release"), "read the key here, and remove the file afterwards")
     .description("give a lease up")
     .argument("<unit>")
+    .option(...AGENT_AS_KEY)
     .option("--reason <text>", 'why; one that starts with "failed" counts toward a cooldown')
     .option("--force", "end someone else's lease; needs --lease-id and --reason")
     .option("--lease-id <id>", "the lease to end by force, as `lease inspect` shows it")
@@ -34,7 +35,7 @@ export function register(lease: Command): void {
 }
 
 async function byKey(unit: string, options: Options, command: Command): Promise<Released> {
-  const request = { unit, key: givenKey(options), reason: options.reason };
+  const request = { unit, key: await proofOf(options, command), reason: options.reason };
   const got = await withLeases(command, (leases) => leases.release(request));
   if (got.outcome === "released") removeKeyFile(options);
   return got;

@@ -45,6 +45,7 @@ function statsText(stats: Stats): string {
         .map(({ unit, conflicts }) => `${unit} (${conflicts})`)
         .join(", "),
     ],
+    ["Evidence", stats.auditability && `Auditability is ${stats.auditability.state}. ${stats.auditability.why}`],
     ["Advice", stats.advice.why],
   ];
   return rows.flatMap(([name, value]) => (value ? `${name.padEnd(12)}${value}` : [])).join("\n");
