@@ -3,7 +3,8 @@ import { pino } from "pino";
 import { onTestFinished } from "vitest";
 import { systemClock } from "../../../src/clock.js";
 import { NO_EVIDENCE } from "../../../src/leases/evidence/schedule.js";
-import { type OpenOptions, openLeases, openStoreAt } from "../../../src/leases/open.js";
+import type { OpenOptions } from "../../../src/leases/index.js";
+import { openStoreAt } from "../../../src/leases/open.js";
 import { type ServiceOptions, startService } from "../../../src/leases/service/server.js";
 import { scratch } from "../../support/repository.js";
 
@@ -22,10 +23,4 @@ export async function service(options: Partial<ServiceOptions> = {}, create: Ope
   const { url, drain } = await startService(store, { ...defaults, auditability: NO_EVIDENCE.auditability, ...options });
   onTestFinished(drain);
   return { url, path };
-}
-
-export async function client(address: string, options: OpenOptions = {}) {
-  const leases = await openLeases(address, { stateDirectory: scratch(), ...options });
-  onTestFinished(() => leases.close());
-  return leases;
 }

@@ -34,7 +34,9 @@ export function claimPath({ unit, agent }: ClaimName): string {
 /** The claim in a file, or nothing if the file is out of place or has no readable times. The path names the claim. */
 export function parseClaim(path: string, text: string): Claim | undefined {
   const [, unit, agent] = PATH.exec(path) ?? [];
-  const claimedAt = Date.parse(TS.exec(text)?.[1] ?? "");
+  const ts = TS.exec(text)?.[1] ?? "";
+  // Date takes the 31st of June for the 1st of July.
+  const claimedAt = new Date(ts.slice(0, 10)).toJSON()?.startsWith(ts.slice(0, 10)) ? Date.parse(ts) : Number.NaN;
   const ttlSeconds = Number(TTL.exec(text)?.[1]);
   if (!unit || !agent || Number.isNaN(claimedAt) || Number.isNaN(ttlSeconds)) return undefined;
   return { unit, agent, claimedAt, ttlSeconds };

@@ -23,7 +23,7 @@ export const manifestSchema = z.object({
 });
 
 /** `order` is a time that rises with each commit, and from a commit to any that depends on it in another shard. */
-const headSchema = z.object({ shard: count, token: count, order: count });
+const headSchema = z.object({ shard: count, token: count, order: count, quietUntil: count.optional() });
 const grantsSchema = z.array(grantSchema);
 const marksSchema = z.array(z.object({ topic: z.string().regex(/^[0-9a-f]{20}$/), until: z.int() }));
 

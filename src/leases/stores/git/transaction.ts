@@ -22,6 +22,7 @@ import { cachedManifest, fetchManifest, type Loaded, loadState, SettingsMoved } 
 import { nameOf } from "./location.js";
 import type { Pace } from "./pace.js";
 import { type Plan, planChanges, planCreation } from "./plan.js";
+import { askForQuiet, keepQuiet } from "./quiet.js";
 import type { Inspector, View } from "./view.js";
 
 /** What a push is about to record. */
@@ -146,8 +147,13 @@ export class Transaction {
       if (unproven.some((shard, index) => view.tip(shard) !== assumed[index])) return undefined;
       return refusal ? this.refuseWrites(loaded, commands, refusal) : answers;
     }
+    if (!changes.settings && (await keepQuiet(view, loaded.guarded, context.clock, this.startedAt))) return undefined;
     const plan = await planChanges(view, before, changes, loaded.guarded, now);
     if (await this.push(plan, changes.events, { before, commands, answers, now })) return answers;
+    if (changes.settings && before.settings.shards > 1) {
+      const entry = { before, commands: [], answers: [], now };
+      await askForQuiet(view, before, context.clock, (ask) => new Transaction(view, context).push(ask, [], entry));
+    }
     const homes = commands.map((command) => homeOf(command, before));
     const parts = [...new Set(homes)].map((home) => range(homes.length).filter((index) => homes[index] === home));
     if (this.losses >= 2 && parts.length > 1) throw new TooWide(parts);
