@@ -16,8 +16,13 @@ export class Flights {
   private failure: { error: unknown } | undefined;
 
   constructor(private readonly run: Run) {
-    run.journal.listeners.add(() => {
-      for (const { dispatch, stop } of this.flights) if (!isCurrent(run.journal.epic, dispatch)) stop.abort();
+    run.journal.listeners.add(({ by, events }) => {
+      const next = "run" in by && by.run === run.id ? events.find((event) => event.type === "step-started") : undefined;
+      for (const flight of this.flights) {
+        const ends = events.some((event) => event.type === "step-ended" && event.dispatch === flight.dispatch.dispatch);
+        if (next && ends) flight.dispatch = { ticket: next.ticket, step: next.step, dispatch: next.dispatch };
+        if (!isCurrent(run.journal.epic, flight.dispatch)) flight.stop.abort();
+      }
     });
   }
 
@@ -35,8 +40,9 @@ export class Flights {
   }
 
   launch(dispatch: Dispatch): void {
-    const stop = new AbortController();
-    const landed = perform(this.run, { ...dispatch, signal: stop.signal })
+    const flight = { dispatch, stop: new AbortController(), landed: Promise.resolve() };
+    this.flights.add(flight);
+    flight.landed = this.fly(flight)
       .catch((error: unknown) => {
         this.failure ??= { error };
       })
@@ -44,8 +50,17 @@ export class Flights {
         this.flights.delete(flight);
         this.wake();
       });
-    const flight = { dispatch, stop, landed };
-    this.flights.add(flight);
+  }
+
+  /** Performs the step, and each one whose start was recorded with the end of the one before. */
+  private async fly(flight: Flight): Promise<void> {
+    for (;;) {
+      const { dispatch } = flight;
+      await perform(this.run, { ...dispatch, signal: flight.stop.signal });
+      if (flight.dispatch === dispatch) return;
+      // A lane that moves on may free a slot or files for another.
+      if (this.run.policy.lanes > 1) this.wake();
+    }
   }
 
   readonly wake = (): void => this.alarm.abort();

@@ -2,6 +2,7 @@ import { dispatch } from "./dispatch.js";
 import type { Flights } from "./flights.js";
 import type { Epic } from "./rules/epic.js";
 import type { Entry, ExitKind } from "./rules/events.js";
+import { onward } from "./rules/onward.js";
 import { type Action, select } from "./rules/select.js";
 import type { Run } from "./run.js";
 import type { TicketLeases } from "./ticket-leases.js";
@@ -52,6 +53,13 @@ export async function loop(run: Run, crew: Crew, duty: Duty, options: LoopOption
     const bloated = ports.host.memoryBytes() > config.maxMemoryBytes;
     return bloated ? { exit: "bloat-handoff", reason: "The process passed maxMemory." } : undefined;
   }
+
+  // Within a lane the swap itself finds what others appended. A hosted tracker has to be asked before each step.
+  run.startAfter = (epic, ticket, events) => {
+    if (options.once || ports.board || options.signal.aborted || handOff() || !leases.holds(ticket)) return undefined;
+    const action = onward(epic, ticket, events, choose);
+    return action && { type: "step-started", ...action, dispatch: ports.id() };
+  };
 
   let heard = -1;
   while (!options.signal.aborted) {

@@ -3,7 +3,8 @@ import type { Config } from "../config/config.js";
 import type { Journal } from "./journal.js";
 import { OwnManifest } from "./manifest.js";
 import type { Ports } from "./ports.js";
-import type { Author } from "./rules/events.js";
+import type { Epic } from "./rules/epic.js";
+import type { Author, Event } from "./rules/events.js";
 import { baseBranch, epicBranch, ticketBranch } from "./rules/names.js";
 import type { Policy } from "./rules/policy.js";
 import type { Trouble } from "./rules/share.js";
@@ -27,6 +28,8 @@ export interface Run extends Setting {
   readied: Set<string>;
   /** What the journal had heard when the epic's branches were last fetched. */
   fetchedAt: number;
+  /** The start of the ticket's next step, if it can share the push that ends its last. */
+  startAfter?(epic: Epic, ticket: string, events: Event[]): Event | undefined;
   /** Why a worker takes no more steps. A driver's trouble is in the journal. */
   trouble?: Trouble;
 }

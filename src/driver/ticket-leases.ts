@@ -37,6 +37,10 @@ export class TicketLeases {
     return undefined;
   }
 
+  holds(ticket: string): boolean {
+    return this.held.get(ticket)?.signal.aborted === false;
+  }
+
   /** Gives up the lease and the worktree of each ticket whose lane has ended or stopped, other than the `busy` ones. */
   async closeOut(busy: (ticket: string) => boolean): Promise<void> {
     for (const id of [...this.held.keys()]) {

@@ -14,6 +14,8 @@ export function commitTree({ git, signs }: Clone, tree: string, parents: string[
 }
 
 export class GitHistory implements History {
+  private lastDiff = { range: "", text: "" };
+
   constructor(private readonly clone: Clone) {}
 
   async has(sha: string): Promise<boolean> {
@@ -44,10 +46,13 @@ export class GitHistory implements History {
   }
 
   async diff(from: string, to: string): Promise<string> {
+    // One step after another is shown the same diff.
+    if (this.lastDiff.range === `${from}..${to}`) return this.lastDiff.text;
     const args = ["diff-tree", "--stat", "--patch", "--find-renames", from, to, "--"];
     const result = await this.clone.git.attempt(args, { maxBytes: DIFF_BYTES });
     if (result.exitCode !== 0) throw new GitError(args, result);
-    return result.stdout.toString();
+    this.lastDiff = { range: `${from}..${to}`, text: result.stdout.toString() };
+    return this.lastDiff.text;
   }
 
   async merge(ours: string, theirs: string, message: string): Promise<{ sha: string; conflicts: string[] }> {

@@ -134,8 +134,8 @@ export function fold(epic: Epic, entry: Entry): Epic {
   return epic;
 }
 
-/** What the epic would be after `events`, for a reader that writes nothing. */
-export function suppose(epic: Epic, events: Event[], at: string): Epic {
+/** What the epic would be after `events`. `copy` must copy all that they change. */
+export function suppose(epic: Epic, events: Event[], at: string, copy: (epic: Epic) => Epic = structuredClone): Epic {
   if (events.length === 0) return epic;
-  return fold(structuredClone(epic), { version: 1, nonce: "", at, by: { kind: "observer", name: "" }, events });
+  return fold(copy(epic), { version: 1, nonce: "", at, by: { kind: "observer", name: "" }, events });
 }

@@ -32,10 +32,12 @@ export async function conclude(
     current = isCurrent(epic, job);
     const change = current ? decide({ ...job, epic, policy }) : [];
     const { events, moves } = Array.isArray(change) ? { events: change, moves: [] } : change;
-    if (author.kind === "driver") return { events: [...spent, ...events], moves };
+    const next = job.ticket === null ? undefined : run.startAfter?.(epic, job.ticket, [...spent, ...events]);
+    const all = [...spent, ...events, ...(next ? [next] : [])];
+    if (author.kind === "driver") return { events: all, moves };
     // A worker keeps its trouble to itself, and one that has lost the ticket goes on with its others.
     run.trouble ??= events.find(isTrouble);
-    const own = [...spent, ...events.filter((event) => !isTrouble(event))];
+    const own = all.filter((event) => !isTrouble(event));
     return admits(epic, author, own) ? { events: own, moves } : [];
   });
   return current;
