@@ -39,20 +39,20 @@ export function commandAgent(command: readonly string[]): Agent {
         },
         supervision,
       );
-      return outcomeOf(ending, readResult(role, resultPath));
+      return outcomeOf(ending, readResult(role, resultPath, supervision.secrets));
     },
   };
 }
 
 /** The agent chooses what is at this path, so a link is not followed out of the sandbox and a pipe is not waited on. */
-function readResult(role: Role, path: string): Report | undefined {
+function readResult(role: Role, path: string, secrets?: readonly string[]): Report | undefined {
   let file: number | undefined;
   try {
     file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     const stats = fstatSync(file);
     if (!stats.isFile()) return badResult("is not a plain file");
     if (stats.size > RESULT_LIMIT_BYTES) return badResult("is larger than 1 MiB");
-    return stats.size === 0 ? undefined : parseResult(role, new TextDecoder().decode(readFileSync(file)));
+    return stats.size === 0 ? undefined : parseResult(role, new TextDecoder().decode(readFileSync(file)), secrets);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
     return badResult(`cannot be read (${messageOf(error)})`);

@@ -21,9 +21,9 @@ export type Report = { usage: Usage } & (
 const schemaOf = perRole(resultSchema);
 
 /** Reads an agent's JSON. A null is a field left out, and fields that the role does not have are dropped. */
-export function parseResult(role: Role, json: string): Report {
+export function parseResult(role: Role, json: string, secrets?: readonly string[]): Report {
   if (Buffer.byteLength(json) > RESULT_LIMIT_BYTES) return badResult("is larger than 1 MiB");
-  const scrubber = new Scrubber(process.env);
+  const scrubber = new Scrubber(process.env, secrets);
   let value: { usage?: unknown } | undefined;
   try {
     value = JSON.parse(json, (_, item) => (typeof item === "string" ? cut(scrubber.scrub(item)) : (item ?? undefined)));

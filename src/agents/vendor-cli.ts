@@ -44,6 +44,7 @@ export function vendorAgent<Event>(cli: VendorCli<Event>): Agent {
       const transcript = cli.transcript(assignment);
       if (cli.refusal) return { kind: "environment", error: cli.refusal, usage: transcript.usage() };
       const exchange = join(supervision.directory, "exchange");
+      const scrubber = new Scrubber({}, supervision.secrets);
       let began = false;
       const ending = await supervise(
         {
@@ -52,7 +53,7 @@ export function vendorAgent<Event>(cli: VendorCli<Event>): Agent {
           exchange,
           needsVariable: (name) => cli.ownVariables.test(name) || NETWORK_VARIABLES.test(name),
           onLine(line): void {
-            const value = jsonOf(line);
+            const value = jsonOf(line, scrubber);
             began ||= value !== undefined;
             const event = cli.events.safeParse(value);
             if (event.success) transcript.add(event.data);
@@ -80,9 +81,9 @@ export function atCapacity(message: string, resetMs: number | undefined, usage: 
   return { kind: "result", result: { status: "capacity", summary, findings: [], questions: [], ...reset }, usage };
 }
 
-function jsonOf(line: string): unknown {
+function jsonOf(line: string, scrubber: Scrubber): unknown {
   try {
-    return JSON.parse(line);
+    return JSON.parse(line, (_, item) => (typeof item === "string" ? scrubber.scrub(item) : item));
   } catch {
     return undefined;
   }

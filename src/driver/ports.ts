@@ -106,6 +106,7 @@ export interface Worktree {
   reset(sha: string): Promise<void>;
   /** Makes sure that the untracked files now there, which `setup` made, are never committed. */
   spareUntracked(): Promise<void>;
+  /** With secrets masked: the text of a spec or a plan goes to the journal and the epic branch. */
   read(file: string): Promise<string | undefined>;
   /** Makes the file's folder, and writes the file if there is a text. */
   provide(file: string, text: string | null): Promise<void>;

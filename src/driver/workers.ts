@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import type { Config } from "../config/config.js";
 import type { Supervision } from "../workers/contract.js";
+import { secretsInFiles } from "../workers/file-secrets.js";
 import type { Posting, Workers } from "./ports.js";
 
 /** The folder with a dispatch's output: `output.log` for its agent, and a folder each for `setup` and `verify`. */
@@ -15,6 +16,7 @@ export function localWorkers(config: Config, root: string, home: string): Worker
     directory: join(logFolder(home, epic, dispatch), folder),
     stallAfterMs: config.stallAfterMs,
     timeoutMs: config.stepTimeoutMs,
+    secrets: secretsInFiles(posting.worktree, config.copy),
     sandbox: config.sandbox,
   });
   return {

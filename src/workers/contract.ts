@@ -21,6 +21,8 @@ export interface Supervision {
   /** For agents: how long with no output and no file change. */
   stallAfterMs: number;
   timeoutMs: number;
+  /** Values that the worker can read, and that are masked in all that it says. */
+  secrets?: readonly string[];
   sandbox?: readonly string[] | "bubblewrap";
   /** Code from a fork: it gets a bare environment and, under the preset, no network unless `network` is set. */
   untrusted?: { network: boolean };

@@ -6,13 +6,13 @@ const PASSWORD_IN_ADDRESS = /^[\w+.-]+:\/\/[^/:@\s]*:([^/\s]+)@/;
 const SHORTEST = { own: 8, other: 12 };
 const MASK = "[secret]";
 
-/** Masks the values of the secrets in an environment: Drover's own, and any that its name gives away. */
+/** Masks the values of the secrets in an environment: Drover's own, and any that its name gives away; and `more`. */
 export class Scrubber {
   private readonly secrets: string[];
 
-  constructor(environment: Environment) {
+  constructor(environment: Environment, more: readonly string[] = []) {
     const values = Object.entries(environment).flatMap(([name, value = ""]) => secretsIn(name, value));
-    this.secrets = [...new Set(values)].sort((a, b) => b.length - a.length);
+    this.secrets = [...new Set([...values, ...more.flatMap(formsOf)])].sort((a, b) => b.length - a.length);
   }
 
   scrub(text: string): string {
@@ -42,5 +42,9 @@ function secretsIn(name: string, value: string): string[] {
   const secret = own || SECRET_NAME.test(name) ? value : PASSWORD_IN_ADDRESS.exec(value)?.[1];
   const shortest = own || name === "DROVER_STORE" ? SHORTEST.own : SHORTEST.other;
   const lines = (secret?.split("\n") ?? []).map((line) => line.trim()).filter((line) => line.length >= shortest);
-  return lines.flatMap((line) => [line, JSON.stringify(line).slice(1, -1)]);
+  return lines.flatMap(formsOf);
+}
+
+function formsOf(secret: string): string[] {
+  return [secret, JSON.stringify(secret).slice(1, -1)];
 }

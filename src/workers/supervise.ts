@@ -91,7 +91,7 @@ function overdue(reason: "stalled" | "timed-out", { stallAfterMs, timeoutMs }: S
 async function start(job: Job, supervision: Supervision): Promise<Started> {
   const { directory, worktree, untrusted } = supervision;
   const own = { ...process.env };
-  const scrubber = new Scrubber(own);
+  const scrubber = new Scrubber(own, supervision.secrets);
   const mark = randomBytes(12).toString("hex");
   const env = {
     ...inheritedBy(own, untrusted !== undefined, job.needsVariable),

@@ -10,6 +10,8 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { Git } from "../../git/git.js";
+import { secretsInFiles } from "../../workers/file-secrets.js";
+import { Scrubber } from "../../workers/scrubber.js";
 import type { Worktree } from "../ports.js";
 import type { Clone } from "./clone.js";
 import { commitTree } from "./history.js";
@@ -69,7 +71,8 @@ export class GitWorktree implements Worktree {
   async read(file: string): Promise<string | undefined> {
     const path = join(this.path, file);
     const stats = existsSync(path) ? lstatSync(path) : undefined;
-    return stats?.isFile() && stats.size <= MAX_READ_BYTES ? readFileSync(path, "utf8") : undefined;
+    if (!stats?.isFile() || stats.size > MAX_READ_BYTES) return undefined;
+    return new Scrubber(process.env, secretsInFiles(this.path, this.copied)).scrub(readFileSync(path, "utf8"));
   }
 
   async provide(file: string, text: string | null): Promise<void> {
