@@ -28,6 +28,7 @@ export const COMMANDS = new Map<string, Loader>([
   ["revise", steer],
   ["rule-coherence", () => import("./rule-coherence.js")],
   ["mcp", () => import("./mcp.js")],
+  ["janitor", () => import("./janitor.js")],
   // Leases
   ["lease", () => import("./lease.js")],
   ["serve", () => import("./serve.js")],

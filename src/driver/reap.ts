@@ -6,18 +6,22 @@ import { fetchNamed, type Run } from "./run.js";
 import { conclude, concludeWithWork, keepAside, type Work } from "./steps/job.js";
 import { worktreeName } from "./steps/worktree.js";
 
-/** Cleans up after this host's earlier runs: stops their workers, saves their work, and only then frees their tickets. */
-export async function reap(run: Run): Promise<void> {
-  const { host, workers, leases } = run.ports;
+/** Cleans up after this host's earlier runs: those that are dead, and those that this one has deposed. */
+export function reap(run: Run): Promise<void> {
   const ours = run.journal.epic.owner;
   const deposed = ({ claim }: Manifest): boolean =>
     run.author.kind === "driver" && !!claim && !!ours && claim.storeId === ours.storeId && claim.token < ours.token;
   // Only a driver can record what a driver left.
   const inReach = ({ claim }: Manifest): boolean => run.author.kind === "driver" || claim === null;
-  const earlier = host
+  const earlier = run.ports.host
     .manifests()
     .filter((other) => other.run !== run.id && inReach(other) && (other.dead || deposed(other)));
+  return cleanUpAfter(run, earlier);
+}
 
+/** Stops their workers, saves their work, and only then frees their tickets. */
+export async function cleanUpAfter(run: Run, earlier: (Manifest & { dead: boolean })[]): Promise<void> {
+  const { host, workers, leases } = run.ports;
   await Promise.all(earlier.flatMap(({ jobs }) => jobs.map(({ worker }) => workers.stop(worker))));
   for (const manifest of earlier) {
     // The fence lets only a ticket's owner write, so a worker ends a dead run's step in that run's name.

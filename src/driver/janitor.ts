@@ -1,0 +1,137 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { z } from "zod";
+import { isoTime } from "../clock.js";
+import { messageOf } from "../errors.js";
+import { remoteOf } from "../git/checkout.js";
+import { commitEvidence } from "../leases/evidence/commit.js";
+import type { Leases } from "../leases/leases.js";
+import type { Context } from "./context.js";
+import { HEARTBEAT_BRANCH } from "./git/remote.js";
+import { epicsIn, type Journal, openJournal } from "./journal.js";
+import { mirror } from "./mirror.js";
+import { baseNews } from "./observe.js";
+import type { Tips } from "./ports.js";
+import { cleanUpAfter } from "./reap.js";
+import type { Author } from "./rules/events.js";
+import { areLogsSpent, digestOf, type Finding, findingsOf, spentBranches } from "./rules/janitor.js";
+import { newRun } from "./run.js";
+import { logFolder } from "./workers.js";
+
+const heartbeatSchema = z.object({ at: z.iso.datetime() });
+
+export interface Repairs {
+  expiredLeases: number;
+  evidenceEvents: number;
+  removedBranches: string[];
+  /** Dead runs whose worktrees were removed. */
+  removedRuns: string[];
+  removedLogs: number;
+}
+
+export interface Sweep {
+  findings: Finding[];
+  digest: string;
+  repairs: Repairs;
+  /** The chores that failed. One that fails does not stop the others. */
+  failures: { chore: string; why: string }[];
+}
+
+/** Repairs and reports. It takes no lease and never advances a ticket, so it is safe beside a live driver. */
+export async function janitor(context: Context): Promise<Sweep> {
+  const { ports, policy } = context;
+  const repairs: Repairs = {
+    expiredLeases: 0,
+    evidenceEvents: 0,
+    removedBranches: [],
+    removedRuns: [],
+    removedLogs: 0,
+  };
+  const failures: Sweep["failures"] = [];
+  const chore = <T>(name: string, work: () => Promise<T>): Promise<T | undefined> =>
+    work().catch((error: unknown) => void failures.push({ chore: name, why: messageOf(error) }));
+
+  const tips = await ports.remote.tips();
+  const journals: Journal[] = [];
+  for (const id of new Set([...epicsIn(tips), ...ports.host.unmergedEpics()])) {
+    await chore(`tidy ${id}`, async () => {
+      const journal = await openJournal(ports, id, tips);
+      journals.push(journal);
+      await catchUp(context, journal, tips);
+      if (journal.epic.merged) await clearAway(context, journal, tips, repairs);
+    });
+  }
+  const epics = journals.map(({ epic }) => epic);
+
+  // Before the first drive there may be no store, and only a driver makes one.
+  const opening = context.openLeases().then(async (store) => ({ store, live: (await store.list()).leases }));
+  const leases = await (epics.some(({ owner }) => owner)
+    ? chore("read the leases", () => opening)
+    : opening.catch(() => undefined));
+  if (leases) {
+    await chore("expire leases", async () => {
+      repairs.expiredLeases = (await leases.store.expire()).expired.length;
+    });
+    repairs.evidenceEvents = (await chore("export evidence", () => exportEvidence(context, leases.store))) ?? 0;
+  }
+  const heartbeatAt = await chore("read the heartbeat", () => lastHeartbeat(context, tips));
+  // No object is dropped: a dead run's worktree may hold commits that no ref names.
+  await chore("pack the clone", () => context.clone.git.run(["repack", "-d", "-q", "-n", "--geometric=2"]));
+
+  const nowMs = ports.clock.now();
+  const liveRuns = new Set(leases?.live.flatMap(({ metadata }) => metadata.run ?? []));
+  const findings = findingsOf({ epics, liveRuns, heartbeatAt, nowMs }, policy);
+  const failed = failures.map(({ chore, why }) => `Could not ${chore}: ${why}`);
+  const digest = [digestOf(findings, nowMs), ...failed].filter(Boolean).join("\n");
+  if (digest) {
+    const key = `digest:${isoTime(nowMs).slice(0, 10)}`;
+    const escalation = { kind: "digest", key, epic: null, why: digest, command: "drover status" } as const;
+    await chore("send the digest", () => ports.notify(escalation));
+  }
+  return { findings, digest, repairs, failures };
+}
+
+function observer({ ports }: Context): Author {
+  return { kind: "observer", name: ports.host.name };
+}
+
+/** Of what people did, it records only the merge of an epic. The rest would give a driver work, and is a driver's to see. */
+async function catchUp(context: Context, journal: Journal, tips: Tips): Promise<void> {
+  const { head } = journal.epic;
+  const merged = (await baseNews(context, journal.epic, tips)).filter(({ type }) => type === "epic-merged");
+  await journal.append(observer(context), (epic) => (epic.merged || epic.head !== head ? [] : merged));
+  await mirror(context.ports, journal.epic);
+  journal.remember();
+}
+
+async function clearAway(context: Context, journal: Journal, tips: Tips, repairs: Repairs): Promise<void> {
+  const { ports, home } = context;
+  const { epic } = journal;
+  const dead = ports.host.manifests().filter((manifest) => manifest.dead && manifest.epic === epic.id);
+  await cleanUpAfter({ ...newRun(context, journal), author: observer(context) }, dead);
+  repairs.removedRuns.push(...dead.map(({ run }) => run));
+
+  const logs = logFolder(home, epic.id, "");
+  for (const dispatch of existsSync(logs) ? readdirSync(logs) : []) {
+    const written = statSync(join(logs, dispatch), { throwIfNoEntry: false });
+    if (!written || !areLogsSpent(epic, written.mtimeMs, ports.clock.now())) continue;
+    await rm(join(logs, dispatch), { recursive: true, force: true });
+    repairs.removedLogs++;
+  }
+
+  const moves = spentBranches(epic, tips).map(({ branch, tip }) => ({ branch, from: tip, to: null }));
+  if (moves.length > 0 && (await ports.remote.push(moves)))
+    repairs.removedBranches.push(...moves.map(({ branch }) => branch));
+}
+
+async function exportEvidence({ checkout, config }: Context, store: Leases): Promise<number> {
+  return (await commitEvidence(store, { remote: remoteOf(checkout, config.remote) })).events;
+}
+
+async function lastHeartbeat({ ports, clone }: Context, tips: Tips): Promise<string | undefined> {
+  if (!tips.has(HEARTBEAT_BRANCH)) return undefined;
+  await ports.remote.fetch([HEARTBEAT_BRANCH]);
+  const body = await clone.git.run(["log", "-1", "--format=%b", `refs/remotes/origin/${HEARTBEAT_BRANCH}`, "--"]);
+  return heartbeatSchema.parse(JSON.parse(body)).at;
+}
