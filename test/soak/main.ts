@@ -1,0 +1,17 @@
+import { parseArgs } from "node:util";
+import { soak } from "./soak.js";
+
+const kills = Number(parseArgs({ options: { kills: { type: "string", default: "200" } } }).values.kills);
+if (!Number.isInteger(kills) || kills < 1) {
+  console.error("--kills takes a whole number of 1 or more.");
+  process.exit(2);
+}
+
+const { recoveriesMs, faults, ...counts } = await soak(kills, (tally) => {
+  console.error(`${tally.kills} of ${kills} kills, ${tally.epics} epics, ${tally.faults.length} faults`);
+});
+const sorted = recoveriesMs.map(Math.round).sort((a, b) => a - b);
+const at = (share: number) => sorted[Math.floor((sorted.length - 1) * share)];
+const recoveryMs = { samples: sorted.length, median: at(0.5), p95: at(0.95), max: at(1) };
+console.log(JSON.stringify({ ...counts, recoveryMs, faults }, null, 2));
+process.exitCode = faults.length > 0 ? 1 : 0;
