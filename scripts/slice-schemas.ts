@@ -72,7 +72,9 @@ function usedBy(source: string, documents: string[], roots: string[]): Set<strin
 
 function sliceGraphql(path: string, modules: object[], roots: string[] = []): string {
   const source = readFileSync(path, "utf8");
-  const documents = modules.flatMap((module) => Object.values(module).map((operation) => operation.document));
+  const documents = modules.flatMap((module) =>
+    Object.values(module).map((each) => (typeof each === "function" ? each([1]) : each).document),
+  );
   const used = usedBy(source, documents, roots);
   const bare = visit(parse(source), {
     enter: (node) =>

@@ -1,7 +1,7 @@
 import type { Journal } from "./journal.js";
 import type { Tips } from "./ports.js";
 import { revision } from "./rules/correctives.js";
-import { type Epic, headOf, ticketOf, unfinished } from "./rules/epic.js";
+import { type Epic, headOf, known, ticketOf, unfinished } from "./rules/epic.js";
 import type { Author, Event } from "./rules/events.js";
 import { newFeedback, quoted, whyUnapproved } from "./rules/feedback.js";
 import { baseBranch, epicBranch } from "./rules/names.js";
@@ -40,9 +40,13 @@ export async function baseNews({ ports }: Setting, epic: Epic, tips: Tips): Prom
 async function pullReviews(setting: Setting, journal: Journal, by: Author): Promise<void> {
   const { forge } = setting.ports;
   if (!forge) return;
-  for (const { id, halt, pullRequest: link } of unfinished(journal.epic)) {
-    if (halt?.kind !== "review" || !link) continue;
-    const pullRequest = await forge.pullRequest(link.number);
+  const waiting = new Map(
+    unfinished(journal.epic).flatMap(({ id, halt, pullRequest }) =>
+      halt?.kind === "review" && pullRequest ? [[pullRequest.number, id]] : [],
+    ),
+  );
+  for (const pullRequest of await forge.pullRequests([...waiting.keys()])) {
+    const id = known(waiting.get(pullRequest.number), "a ticket for that pull request");
     await journal.append(by, (epic): Event[] => {
       const ticket = ticketOf(epic, id);
       const spoke = pullRequest.state !== "open" || newFeedback(ticket, pullRequest).length > 0;

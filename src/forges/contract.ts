@@ -60,6 +60,8 @@ export interface Forge {
   /** Opens the pull request, or finds the open one and brings its text up to date. `head` may be `owner:branch`. */
   openPullRequest(request: { head: string; base: string; title: string; body: string }): Promise<PullRequestLink>;
   pullRequest(number: number): Promise<PullRequest>;
+  /** Many at the cost of one, in the order given. */
+  pullRequests(numbers: number[]): Promise<PullRequest[]>;
   /** Check runs and commit statuses together. */
   checks(sha: string): Promise<Check[]>;
   /** Asks for the failed checks to run again. False if none can be. */

@@ -10,7 +10,7 @@ const MENTION = /@(?=[\p{L}\p{N}_[])/gu;
 const PROFILE = /\/(?=profiles\/)/gi;
 /** GitHub's closing keywords, and those that Linear reads in a pull request, when a reference follows. */
 const CLOSING =
-  /(?<![a-z])(?:clos|fix|resolv|complet|implement)(?=(?:e|s|es|ed|ing)?[\s:*_`[<(\\]{1,20}(?:#|https?:|[\w.\\-]{1,100}(?:\/|\\?#|-\d)))/gi;
+  /(?<![a-z])(?:clos|fix|resolv|complet|implement)(?=(?:e|s|es|ed|ing)?[\s:*_`[<(\\]{1,20}(?:https?:|[\w./\\-]{0,200}#|\w{1,20}\\?-\d))/gi;
 
 /** Markdown that looks the same, but pings nobody and closes nothing. */
 export function defuse(markdown: string): string {
@@ -35,8 +35,12 @@ export function inertBody(markdown: string, max = MAX_BODY): string {
   return clip(defuse(markdown), max);
 }
 
+/** Linear ties a pull request to each issue that its title names, and closes them with it. Only a leading id is kept. */
 export function inertTitle(text: string): string {
-  return clip(defuse(oneLine(text)), MAX_TITLE);
+  return clip(
+    defuse(oneLine(text)).replace(/ .*/, (rest) => rest.replace(/(?<=\w)-(?=\d)/g, `-${JOINER}`)),
+    MAX_TITLE,
+  );
 }
 
 /** Text as one line of Markdown that shows it literally. */
@@ -45,7 +49,7 @@ export function literal(text: string): string {
 }
 
 /** Text as a block quote that shows it literally. Unlike a code fence, it stays whole wherever a body is cut. */
-export function quoted(text: string): string {
+export function blockQuote(text: string): string {
   const lines = clip(text.trim(), MAX_QUOTE).split(/\r\n?|\n/);
   return lines.map((line) => `> ${escaped(line.trim())}`).join("\n");
 }

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { gitHubAddress } from "../../src/hosting/github-address.js";
-import { clip, defuse, literal, quoted } from "../../src/hosting/inert.js";
+import { blockQuote, clip, defuse, inertTitle, literal } from "../../src/hosting/inert.js";
 import { showsCanon, splitCanon, withCanon, withoutCanon } from "../../src/trackers/hosted/canon.js";
 
 test.each([
@@ -21,13 +21,18 @@ test.each([
 });
 
 test("plain words are left alone", () => {
-  const text = "Fix the parser, then close the file. See #3 @ noon; prefix #4.";
+  const text =
+    "Fix the parser, then close the file. See #3 @ noon; prefix #4. Ready To Implement\n\ndocs/epics/ENG-1/ENG-2.plan.md";
   expect(defuse(text)).toBe(text);
+});
+
+test("a title names no issue but its own", () => {
+  expect(inertTitle("ENG-2: Follow\nup on ENG-1")).toBe("ENG-2: Follow up on ENG-\u20601");
 });
 
 test("Markdown is shown literally", () => {
   expect(literal("# A\n![x](y) <b> `c`")).toBe("\\# A !\\[x\\](y) \\<b\\> \\`c\\`");
-  expect(quoted("# Driver Claim\r\n```\n1. x")).toBe("> \\# Driver Claim\n> \\`\\`\\`\n> 1\\. x");
+  expect(blockQuote("# Driver Claim\r\n```\n1. x")).toBe("> \\# Driver Claim\n> \\`\\`\\`\n> 1\\. x");
 });
 
 test("a clipped text fits and has no half of a character", () => {

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import type { Clock } from "../../clock.js";
 import { DroverError } from "../../errors.js";
-import { literal, quoted } from "../../hosting/inert.js";
+import { blockQuote, literal } from "../../hosting/inert.js";
 import type { Family, HostedTracker } from "../../trackers/hosted/contract.js";
 import { digestOf } from "../../trackers/hosted/stamp.js";
 import type { Board, Escalation } from "../ports.js";
@@ -45,7 +45,7 @@ export class HostedBoard implements Board {
         found = true;
       } catch (error) {
         if (!(error instanceof DroverError) || error.code !== "usage") throw error;
-        const why = quoted(`${error.message} ${error.hint}`);
+        const why = blockQuote(`${error.message} ${error.hint}`);
         await tracker.post(family.epic, { ...note(`refused/${digestOf(why)}`, "# Sign-off Refused", why), mention });
       }
     }
@@ -87,7 +87,7 @@ export class HostedBoard implements Board {
   async escalate({ kind, key, epic, why, command }: Escalation): Promise<void> {
     if (epic === null || (kind !== "error" && kind !== "second-epic")) return;
     const { tracker, humanContact: mention } = this.setting;
-    const told = note(`wait/${digestOf(key)}`, "# Escalation", quoted(why), `Next: ${literal(command)}`);
+    const told = note(`wait/${digestOf(key)}`, "# Escalation", blockQuote(why), `Next: ${literal(command)}`);
     await this.alone(async () => tracker.post((await this.look(epic)).epic, { ...told, mention }));
   }
 

@@ -1,4 +1,4 @@
-import { quoted } from "../../hosting/inert.js";
+import { blockQuote } from "../../hosting/inert.js";
 import { showsCanon } from "../../trackers/hosted/canon.js";
 import type { Family, Issue, NewTicket, Note, Stage } from "../../trackers/hosted/contract.js";
 import { isPosted } from "../../trackers/hosted/stamp.js";
@@ -131,7 +131,7 @@ function canon(epic: Epic, family: Family): Write[] {
 }
 
 function creation(issue: Issue, { id, record }: Ticket): Write {
-  const description = `${quoted(record.description)}\n\nDrover knows this ticket as \`${id}\`.`;
+  const description = `${blockQuote(record.description)}\n\nDrover knows this ticket as \`${id}\`.`;
   return { write: "create", issue, ticket: { key: id, title: record.title, description } };
 }
 

@@ -1,4 +1,4 @@
-import { literal, quoted } from "../../hosting/inert.js";
+import { blockQuote, literal } from "../../hosting/inert.js";
 import type { Issue, Note } from "../../trackers/hosted/contract.js";
 import { digestOf } from "../../trackers/hosted/stamp.js";
 import type { Epic, Subject, Ticket } from "../rules/epic.js";
@@ -51,7 +51,7 @@ export function ticketNotes(epic: Epic, ticket: Ticket, { policy, artifacts }: M
           `demotion/${index}`,
           "# Workflow Demotion",
           "It is back at `needs-spec`.",
-          quoted(text.slice(SENT_BACK.length)),
+          blockQuote(text.slice(SENT_BACK.length)),
         ),
       ),
     ...artifactsOf(ticket, policy).map((kind) =>
@@ -87,7 +87,7 @@ export function epicNotes(epic: Epic): Note[] {
           ),
         ]
       : []),
-    ...(assessment ? [note("assessment", "# Epic Assessment", quoted(assessment.text))] : []),
+    ...(assessment ? [note("assessment", "# Epic Assessment", blockQuote(assessment.text))] : []),
     ...(brief ? [note("brief", "# Continuation Brief", outlined(brief))] : []),
   ];
 }
@@ -100,7 +100,7 @@ export function haltNotes(subject: Subject | undefined, issue: Issue, mention: s
   if (!halt) return settled;
   const [header, reply] = halt.kind === "questions" ? ["# Questions", "Answer"] : ["# Blocked", "Say what to try"];
   const remedy = `${reply} in a comment, then remove the label \`${HALT_LABELS[halt.kind]}\`.`;
-  return [...settled, { ...note(halt.key, header, quoted(halt.why), remedy), mention }];
+  return [...settled, { ...note(halt.key, header, blockQuote(halt.why), remedy), mention }];
 }
 
 /** An escalation that no label stands for. */
@@ -112,7 +112,13 @@ export function waitNote(
   const isGate = kind === "epic-merge";
   const header = isGate ? "# Epic PR Ready" : "# Escalation";
   return {
-    ...note(`wait/${digestOf(key)}`, header, quoted(why), isGate && epic.pullRequest?.url, `Next: ${literal(command)}`),
+    ...note(
+      `wait/${digestOf(key)}`,
+      header,
+      blockQuote(why),
+      isGate && epic.pullRequest?.url,
+      `Next: ${literal(command)}`,
+    ),
     mention,
   };
 }

@@ -1,4 +1,4 @@
-import { literal, quoted } from "../../hosting/inert.js";
+import { blockQuote, literal } from "../../hosting/inert.js";
 import type { Note } from "../../trackers/hosted/contract.js";
 import type { Epic, Notice, Verdict } from "../rules/epic.js";
 
@@ -34,7 +34,7 @@ function verdictNotes(entry: Verdict, nameOf: NameOf): Note[] {
     merge,
     "## Verdict",
     [verdict, ...flags].map((word) => `\`${word}\``).join(" "),
-    summary && quoted(summary),
+    summary && blockQuote(summary),
     section("Findings", findings),
     section(
       "Decisions Recorded",
@@ -48,7 +48,7 @@ function verdictNotes(entry: Verdict, nameOf: NameOf): Note[] {
 
 function noticeNote({ kind, seq, ticket, text }: Notice, nameOf: NameOf): Note {
   const child = ticket !== null && `Ticket: \`${nameOf(ticket)}\``;
-  return note(`${kind}/${seq}`, ENTRY_HEADER, `Kind: \`${kind}\``, child, quoted(text));
+  return note(`${kind}/${seq}`, ENTRY_HEADER, `Kind: \`${kind}\``, child, blockQuote(text));
 }
 
 function section(title: string, items: string[]): string | false {

@@ -1,3 +1,4 @@
+import { defuse } from "../../hosting/inert.js";
 import { type Epic, known } from "./epic.js";
 
 export const JOURNALS = "drover/journal/";
@@ -43,7 +44,7 @@ export function commandLine(...words: string[]): string {
 
 /** A title as one line of a commit message, in which a forge finds no mention and no issue to close. */
 export function commitLine(title: string): string {
-  return title
+  return defuse(title)
     .replace(/[\s\p{Cc}]+/gu, " ")
     .replace(/[#@]|\bGH-|:\/(?=\/)/gi, "$&\u2060")
     .slice(0, 200);

@@ -25,15 +25,16 @@ export function section(title: string, items: string[], limit = 200): string[] {
 }
 
 /** The text of the epic's pull request: the tickets, the canon, the evidence, the flakes and the cost. */
-export function summaryOf(epic: Epic): string {
+export function summaryOf(epic: Epic, escaped = (text: string): string => text): string {
+  const shown = (text: string, limit?: number): string => escaped(oneLine(text, limit));
   const verdicts = new Map(
-    epic.verdicts.map((entry) => [entry.sha, entry.verdict + (entry.ruling ? `, ruled ${oneLine(entry.ruling)}` : "")]),
+    epic.verdicts.map((entry) => [entry.sha, entry.verdict + (entry.ruling ? `, ruled ${shown(entry.ruling)}` : "")]),
   );
   const tickets = [...epic.tickets.values()].map(({ id, record, end, mergeSha }) => {
     const outcome = mergeSha
       ? `${short(mergeSha)}, ${verdicts.get(mergeSha) ?? "no verdict yet"}`
       : (end ?? "not merged");
-    return `${id}: ${oneLine(record.title)} (${outcome})`;
+    return `${id}: ${shown(record.title)} (${outcome})`;
   });
   const byPeople = epic.verdicts
     .filter(({ ticket }) => ticket === null)
@@ -44,12 +45,12 @@ export function summaryOf(epic: Epic): string {
     `Each merge has a coherence verdict. \`drover log ${epic.id}\` has every step.`,
   ];
   return [
-    `# ${epic.id}: ${oneLine(epic.record.title)}`,
+    `# ${epic.id}: ${shown(epic.record.title)}`,
     ...section("Tickets", tickets),
     ...section("Other commits", byPeople),
     ...section(
       "Decisions",
-      canonOf(epic).map(({ id, text }) => `${id}: ${oneLine(text, 500)}`),
+      canonOf(epic).map(({ id, text }) => `${id}: ${shown(text, 500)}`),
     ),
     ...section("Evidence", evidence ?? []),
     ...section(

@@ -1,3 +1,4 @@
+import { literal } from "../../hosting/inert.js";
 import { BranchMovedError, type Change } from "../journal.js";
 import { gateFailed } from "../rules/correctives.js";
 import { headOf, known } from "../rules/epic.js";
@@ -101,7 +102,7 @@ export async function openEpicPullRequest(run: Run, job: Job): Promise<void> {
     head: epicBranch(epic),
     base: baseBranch(epic),
     title: `${epic.id}: ${epic.record.title}`,
-    body: summaryOf(epic),
+    body: summaryOf(epic, literal),
   };
   const link = await run.ports.forge?.openPullRequest(request);
   const opened: Event[] = link

@@ -3,12 +3,12 @@ import { BranchMovedError, type Change } from "../journal.js";
 import { pullInputs } from "../observe.js";
 import { headOf, ticketOf } from "../rules/epic.js";
 import type { Event } from "../rules/events.js";
-import { newFeedback } from "../rules/feedback.js";
 import { commitLine, epicBranch, ticketBranch } from "../rules/names.js";
 import { type Ending, ended, passed } from "../rules/outcomes.js";
 import { mayMerge } from "../rules/select.js";
 import type { Run } from "../run.js";
 import { conclude, concludeWithWork, type TicketJob, type Work } from "./job.js";
+import { needsApproval } from "./pull-request.js";
 import { unverified, verifyCommit } from "./verify.js";
 import { worktreeName } from "./worktree.js";
 
@@ -60,7 +60,7 @@ export function merge(run: Run, job: TicketJob): Promise<void> {
     await pullInputs(run, run.journal, run.author);
     const branch = ticketBranch(run.journal.epic, ticket);
     if (tips.get(branch) !== before.head) return putOff();
-    if (await hasNewFeedback(run, ticket)) return putOff({ type: "moved", ticket, to: "checks" });
+    if (await isQuestioned(run, ticket)) return putOff({ type: "moved", ticket, to: "checks" });
 
     const message = `${commitLine(`Merge ${ticket}: ${before.record.title}`)}\n\nDrover-Ticket: ${ticket}`;
     const sha = await run.ports.history.commit(head, [base, head], message);
@@ -87,9 +87,13 @@ export function merge(run: Run, job: TicketJob): Promise<void> {
   });
 }
 
-async function hasNewFeedback({ ports, journal }: Run, id: string): Promise<boolean> {
-  const ticket = ticketOf(journal.epic, id);
-  if (!ports.forge || !ticket.pullRequest) return false;
-
-  return newFeedback(ticket, await ports.forge.pullRequest(ticket.pullRequest.number)).length > 0;
+/** Since the checks step, a person has closed or merged the pull request, asked for more, or taken an approval back. */
+async function isQuestioned(run: Run, id: string): Promise<boolean> {
+  const { forge } = run.ports;
+  const ticket = ticketOf(run.journal.epic, id);
+  if (!forge || !ticket.pullRequest) return false;
+  const { state, feedback, approvals } = await forge.pullRequest(ticket.pullRequest.number);
+  // Any approval will do here: a clean merge of the epic branch moves the head, and keeps the review.
+  const unapproved = needsApproval(run) && !approvals.some(({ trusted }) => trusted);
+  return state !== "open" || unapproved || feedback.some(({ trusted }) => trusted);
 }

@@ -1,5 +1,6 @@
 import { formatDuration } from "../../duration.js";
 import type { Check, Forge } from "../../forges/contract.js";
+import { blockQuote } from "../../hosting/inert.js";
 import { headOf, known, ticketOf } from "../rules/epic.js";
 import type { Event } from "../rules/events.js";
 import { newFeedback, quoted, whyUnapproved } from "../rules/feedback.js";
@@ -22,12 +23,12 @@ export function needsApproval({ config }: Setting): boolean {
 export async function openPullRequest(run: Run, job: TicketJob): Promise<void> {
   const { epic } = run.journal;
   const { ticket } = job;
-  const { title, description } = ticketOf(epic, ticket).record;
+  const { title, description, source } = ticketOf(epic, ticket).record;
   const request = {
     head: ticketBranch(epic, ticket),
     base: epicBranch(epic),
     title: `${ticket}: ${title}`,
-    body: description,
+    body: [source, description && blockQuote(description)].filter(Boolean).join("\n\n"),
   };
   const { number, url } = await forgeOf(run).openPullRequest(request);
   await conclude(run, job, (ending) => [{ type: "pull-request-opened", ticket, number, url }, ...passed(ending)]);

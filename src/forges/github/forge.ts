@@ -7,7 +7,7 @@ import { inertBody, inertTitle } from "../../hosting/inert.js";
 import type { ChangedFiles, Forge, ForkPullRequest, PullRequestLink } from "../contract.js";
 import { GitHubChecks } from "./checks.js";
 import * as operations from "./operations.js";
-import { readPullRequest } from "./reviews.js";
+import { readPullRequest, readPullRequests } from "./reviews.js";
 
 type Request = Parameters<Forge["openPullRequest"]>[0];
 
@@ -17,6 +17,7 @@ export function openGitHubForge(address: GitHubAddress, clock: Clock): Forge {
   return {
     openPullRequest: (request) => openPullRequest(client, request),
     pullRequest: (number) => readPullRequest(client, number),
+    pullRequests: (numbers) => readPullRequests(client, numbers),
     checks: (sha) => checks.of(sha),
     rerunChecks: (sha) => checks.rerun(sha),
     closePullRequest: (number, reason) => closePullRequest(client, number, reason),

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { ACTOR, actor } from "../../hosting/github-client.js";
-import { operation, PAGE_INFO, pageOf } from "../../hosting/graphql.js";
+import { type Operation, operation, PAGE_INFO, pageOf } from "../../hosting/graphql.js";
 
 const link = z.object({ id: z.string(), number: z.number(), url: z.string() });
 const state = z.enum(["OPEN", "CLOSED", "MERGED"]);
@@ -94,7 +94,7 @@ export type Remark = z.infer<typeof remark>;
 const reviews = pageOf(remark.extend({ commit: z.object({ oid: z.string() }).nullable() }));
 
 const THREAD_COMMENTS = `nodes { id state body lastEditedAt author ${ACTOR} } ${PAGE_INFO}`;
-const THREADS = `nodes { id isResolved path line comments(first: 50) { ${THREAD_COMMENTS} } } ${PAGE_INFO}`;
+const THREADS = `nodes { id isResolved path line comments(first: 20) { ${THREAD_COMMENTS} } } ${PAGE_INFO}`;
 const threads = pageOf(
   z.object({
     id: z.string(),
@@ -105,16 +105,26 @@ const threads = pageOf(
   }),
 );
 
-export const pullRequest = operation(
-  pullRequestQuery(
-    "PullRequest",
-    `id number url state headRefOid
-    latestOpinionatedReviews(first: 100) { ${REVIEWS} } reviewThreads(first: 100) { ${THREADS} }`,
-  ),
-  inPullRequest(
-    link.extend({ state, headRefOid: z.string(), latestOpinionatedReviews: reviews, reviewThreads: threads }),
-  ),
-);
+const reviewed = link.extend({
+  state,
+  headRefOid: z.string(),
+  latestOpinionatedReviews: reviews,
+  reviewThreads: threads,
+});
+export type Reviewed = z.infer<typeof reviewed>;
+
+/** Each by an alias of its own: GitHub charges a list for its page size, however few it holds. */
+export function pullRequests(numbers: number[]): Operation<Reviewed[]> {
+  const aliases = numbers.map((number, index) => `at${index}: pullRequest(number: ${number}) { ...Reviewed }`);
+  return operation(
+    `query PullRequests($owner: String!, $repo: String!) { repository(owner: $owner, name: $repo) { ${aliases.join(" ")} } }
+    fragment Reviewed on PullRequest {
+      id number url state headRefOid
+      latestOpinionatedReviews(first: 50) { ${REVIEWS} } reviewThreads(first: 50) { ${THREADS} }
+    }`,
+    inRepository(z.record(z.string(), reviewed)).transform((found) => Object.values(found)),
+  );
+}
 
 export const moreReviews = operation(
   pullRequestQuery("MoreReviews", `latestOpinionatedReviews(first: 100, after: $after) { ${REVIEWS} }`),

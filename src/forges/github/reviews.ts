@@ -1,13 +1,37 @@
 import type { GitHubClient } from "../../hosting/github-client.js";
 import { drain } from "../../hosting/graphql.js";
 import type { Feedback, PullRequest } from "../contract.js";
-import { moreReviews, moreThreadComments, moreThreads, pullRequest, type Remark } from "./operations.js";
+import {
+  moreReviews,
+  moreThreadComments,
+  moreThreads,
+  pullRequests,
+  type Remark,
+  type Reviewed,
+} from "./operations.js";
 
 const STATES = { OPEN: "open", CLOSED: "closed", MERGED: "merged" } as const;
 
-/** A pull request, with what its reviewers now say of it. */
+const PER_REQUEST = 100;
+
 export async function readPullRequest(client: GitHubClient, number: number): Promise<PullRequest> {
-  const found = await client.ask(pullRequest, { number });
+  const [found] = await readPullRequests(client, [number]);
+  if (!found) throw new Error(`GitHub's answer lacks the pull request ${number}.`);
+  return found;
+}
+
+/** Pull requests, with what their reviewers now say of them. */
+export async function readPullRequests(client: GitHubClient, numbers: number[]): Promise<PullRequest[]> {
+  const read: PullRequest[] = [];
+  for (let start = 0; start < numbers.length; start += PER_REQUEST) {
+    const batch = pullRequests(numbers.slice(start, start + PER_REQUEST));
+    for (const found of await client.ask(batch)) read.push(await withReviews(client, found));
+  }
+  return read;
+}
+
+async function withReviews(client: GitHubClient, found: Reviewed): Promise<PullRequest> {
+  const { number } = found;
   const reviews = await drain((after) => client.ask(moreReviews, { number, after }), found.latestOpinionatedReviews);
   const threads = await drain((after) => client.ask(moreThreads, { number, after }), found.reviewThreads);
 
