@@ -11,6 +11,7 @@ export async function spawnService(args: string[], env: Record<string, string> =
   if (!url) throw new Error(`The service did not start: ${(await child).stderr}`);
   return {
     url,
+    pid: child.pid as number,
     /** Resolves to how the process ended. */
     stop(signal: NodeJS.Signals = "SIGTERM") {
       child.kill(signal);

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { freePort } from "../../support/port.js";
-import { hasPostgres, type Postgres, startPostgres } from "../../support/postgres.js";
+import { hasPostgres, type Postgres, query, startPostgres } from "../../support/postgres.js";
 import { seededRandom } from "../../support/random.js";
 import { scratch } from "../../support/repository.js";
 import { spawnService } from "../../support/service.js";
@@ -83,6 +83,25 @@ describe.runIf(hasPostgres())("on PostgreSQL", () => {
     expect(await (await fetch(`${first.url}/metrics`)).text()).toContain('op="acquire",outcome="granted"');
     await first.stop("SIGKILL");
     await fleet.afterGrants(40);
+    await fleet.expectPromisesKept(witness);
+  });
+
+  test("a replica that freezes while it has the lock holds the others up only for a while", async () => {
+    const store = await postgres.database();
+    const { url, pid } = await serving(store);
+    const witness = await client(store);
+    await witness.configure(FLEET_SETTINGS);
+    const fleet = startFleet(await clientsOf(url));
+    const freezesWithLock = async () => {
+      process.kill(pid, "SIGCONT");
+      await fleet.afterGrants(1);
+      process.kill(pid, "SIGSTOP");
+      return (await query(store, "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND granted")).length > 0;
+    };
+    await vi.waitUntil(freezesWithLock, { timeout: 60_000 });
+    expect((await witness.acquire({ unit: "meanwhile", agent: "other" })).outcome).toBe("granted");
+    process.kill(pid, "SIGCONT");
+    await fleet.afterGrants(20);
     await fleet.expectPromisesKept(witness);
   });
 
