@@ -58,6 +58,10 @@ export class OwnManifest {
     if (job || others.length < this.manifest.jobs.length) this.save({ jobs: job ? [...others, job] : others });
   }
 
+  hasJobOf(ticket: string): boolean {
+    return this.manifest.jobs.some((job) => job.ticket === ticket);
+  }
+
   /** Removes it, or leaves it for a successor if the run still has leases or unsaved work. */
   async close(): Promise<void> {
     if (this.manifest.keys.length > 0 || this.manifest.jobs.length > 0) this.save({ abandoned: true });

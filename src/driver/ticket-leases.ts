@@ -48,8 +48,8 @@ export class TicketLeases {
       const goesOn = ticket.inLane && !ticket.end && !ticket.halt && !isSetAside(ticket);
       if (busy(id) || (goesOn && isOurShare(this.run.policy, nextStep(ticket, this.run.policy)))) continue;
       await this.release(id, ticket.end?.toUpperCase() ?? "RESUMABLE");
-      if (!this.run.journal.epic.environment && !this.run.trouble)
-        await this.run.ports.worktrees.remove(this.run.id, worktreeName(id));
+      // A step that broke off may have left work there, which the next boot saves.
+      if (!this.run.manifest.hasJobOf(id)) await this.run.ports.worktrees.remove(this.run.id, worktreeName(id));
     }
   }
 

@@ -9,7 +9,7 @@ import { reap } from "./reap.js";
 import { unfinished } from "./rules/epic.js";
 import { deliveries } from "./rules/select.js";
 import { isActive } from "./rules/standing.js";
-import { newRun, type Run, type Setting } from "./run.js";
+import { fetchNamed, newRun, type Run, type Setting } from "./run.js";
 import { TicketLeases } from "./ticket-leases.js";
 import { exitFor, proveGreen } from "./trouble.js";
 
@@ -77,6 +77,9 @@ function workerDuty(run: Run, { leases }: Crew, { once, signal }: LoopOptions): 
       if (run.trouble || journal.epic.head === null || !isActive(journal.epic)) return false;
       if (!green && once && !hasWork()) return false;
       await checkStore(run);
+      // A rewrite of the epic branch can put its head out of reach, until a person and the driver have settled it.
+      await fetchNamed(run);
+      if (!(await run.ports.history.has(journal.epic.head))) return false;
       if (!green) {
         green = await proveGreen(run, signal);
         await journal.refresh();

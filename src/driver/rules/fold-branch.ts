@@ -1,5 +1,6 @@
 import { type Ticket, ticketOf } from "./epic.js";
 import type { Folds } from "./fold.js";
+import { rewind } from "./fold-lane.js";
 
 function finish(ticket: Ticket, mergeSha: string | null): void {
   Object.assign(ticket, { end: "merged", mergeSha, running: null, halt: null, attempts: 0 });
@@ -28,7 +29,7 @@ export const foldBranch = {
   "merge-lost"(epic, { sha }) {
     epic.unjudged = epic.unjudged.filter((merge) => merge.sha !== sha);
     const ticket = [...epic.tickets.values()].find(({ mergeSha }) => mergeSha === sha);
-    if (ticket) Object.assign(ticket, { end: null, mergeSha: null, step: ticket.head ? "verify" : "spec" });
+    if (ticket) rewind(Object.assign(ticket, { end: null, mergeSha: null }), "verify");
   },
   "base-synced"(epic, { sha, base }, when) {
     epic.head = sha;
