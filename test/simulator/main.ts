@@ -20,6 +20,12 @@ if (!Number.isSafeInteger(seeds) || !Number.isSafeInteger(from) || seeds < 1) {
   process.exit(2);
 }
 
+// With no reason, each abort builds a DOMException and its stack: a tenth of a seed's time.
+const { abort } = AbortController.prototype;
+AbortController.prototype.abort = function (reason = "aborted") {
+  abort.call(this, reason);
+};
+
 const unreached = new Set(ROUTES);
 const failed: number[] = [];
 let entries = 0;

@@ -16,6 +16,7 @@ export type Tickets = Record<string, string[] | Partial<TrackedTicket>>;
 /** What people do. Each act is over in an instant, which may fall between any two effects of a driver. */
 export class People {
   private readonly tracker = new Map<string, TrackedEpic>();
+  private dropped = 0n;
 
   constructor(private readonly world: World) {}
 
@@ -85,8 +86,13 @@ export class People {
   /** Moves a branch by force, or deletes it. */
   move<T extends Commit | null>(branch: string, to: T): T {
     const { remote } = this.world;
+    this.dropped |= (remote.tip(branch)?.lineage ?? 0n) & ~(to?.lineage ?? 0n);
     remote.push([{ branch, from: remote.tips.get(branch) ?? null, to: to?.sha ?? null }], "person");
     return to;
+  }
+
+  tookAway(commit: Commit): boolean {
+    return (this.dropped & commit.bit) !== 0n;
   }
 
   requestChanges(branch: string, text: string): void {

@@ -17,8 +17,10 @@ export function portsOf(world: World, process: Process): Ports {
   }
   function get(name: string): Commit {
     const commit = find(name);
-    if (!commit) throw new DroverError("failure", `The clone on ${host.name} lacks ${short(name)}.`, "");
-    return commit;
+    if (commit) return commit;
+    // A remote worker may give up on a commit that a person took away under it. A driver must see it through.
+    const excused = process.command === "work" && world.people.tookAway(git.get(name));
+    throw new DroverError("failure", `The clone on ${host.name} lacks ${short(name)}${excused ? SIMULATED : ""}.`, "");
   }
   const commit = (tree: Tree, parents: string[], message: string) =>
     host.receive(git.commit(tree, parents.map(get), message, "drover"));

@@ -32,6 +32,7 @@ export class Process {
     private readonly world: World,
     readonly host: Host,
     readonly name: string,
+    readonly command: "drive" | "work",
   ) {}
 
   get paused(): boolean {

@@ -27,6 +27,7 @@ interface Dispatch extends Omit<EventOf<"step-started">, "type"> {
 export class Referee {
   readonly dispatches = new Map<string, Dispatch>();
   private readonly ledgers = new Map<string, Ledger>();
+  private readonly descriptions = new Map<string, string>();
   private readonly greenTrees = new Set<string>();
   private readonly savedTrees = new Set<Tree>();
   /** The token that the lease store last gave a run, by `<run> <unit>`. */
@@ -90,7 +91,8 @@ export class Referee {
 
   spawned({ parent, posting, run }: Worker, others: Worker[]): void {
     const dispatch = this.dispatches.get(posting.dispatch);
-    this.must(dispatch || run?.briefing.role === "probe", "A worker started before its dispatch was recorded.");
+    const isTrial = run ? run.briefing.role === "probe" : parent.command === "work";
+    this.must(dispatch || isTrial, "A worker started before its dispatch was recorded.");
     if (!dispatch) return;
     const ledger = this.ledger(posting.epic);
     const { drivers } = ledger;
@@ -160,6 +162,7 @@ export class Referee {
   }
 
   private wroteAsWorker({ id }: Ledger, run: string, event: Event): void {
+    this.world.reached.add(`worker ${event.type === "step-ended" ? event.outcome : event.type}`);
     this.must(ticketIn(event), `A remote worker wrote ${event.type} about the epic.`);
     const unit = `ticket:repo/${id}/${ticketIn(event)}`;
     const token = this.tokens.get(`${run} ${unit}`) ?? -1;
@@ -231,12 +234,16 @@ export class Referee {
         if (dispatch) dispatch.open = false;
         return;
       }
+      case "ticket-recorded":
+        if (event.record.description !== this.descriptions.get(event.ticket)) this.overtake(event.ticket, "pr-review");
+        this.descriptions.set(event.ticket, event.record.description);
+        return;
       case "sent-back":
       case "cancelled":
-        for (const dispatch of this.dispatches.values())
-          if (dispatch.open && dispatch.ticket === event.ticket) dispatch.open = false;
+        this.overtake(event.ticket);
         return;
       case "merged": {
+        if (event.ticket) this.overtake(event.ticket);
         const facts = ledger.ticket(event.ticket);
         const real =
           event.ticket === null || facts.mergedByHand || this.world.git.get(event.sha).ticket === event.ticket;
@@ -250,6 +257,12 @@ export class Referee {
         this.must(event.takeOver || event.error.includes(SIMULATED), `The driver failed: ${event.error}`);
         return;
     }
+  }
+
+  /** The ticket's step in flight, or only this one, can no longer change anything. */
+  private overtake(ticket: string, step?: Step): void {
+    for (const dispatch of this.dispatches.values())
+      if (dispatch.ticket === ticket && dispatch.step === (step ?? dispatch.step)) dispatch.open = false;
   }
 
   private dispatched(ledger: Ledger, { ticket, step }: EventOf<"step-started">): void {

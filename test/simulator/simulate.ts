@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { unfinished } from "../../src/driver/rules/epic.js";
+import { LateGrantError } from "../../src/leases/hold.js";
 import { attend, disrupt, meddle } from "./meddling.js";
 import type { Tickets } from "./people.js";
 import { NO_FAULTS, SIMULATED } from "./process.js";
@@ -8,6 +9,7 @@ import { FILES, randomTemper } from "./tempers.js";
 import { MINUTE, SECOND, World } from "./world.js";
 
 const HOSTS = ["laptop", "server"];
+const WORKER_HOSTS = ["server", "worker", "worker"];
 const WORST_FAULTS: typeof NO_FAULTS = {
   crash: 0.01,
   pause: 0.006,
@@ -69,9 +71,12 @@ async function storm(world: World): Promise<void> {
       act();
       every(meanMs, act);
     });
+  const withWorkers = random.chance(0.35);
+  const deliver = !withWorkers || random.chance(0.4);
   const start = () =>
     world.start({
       host: random.pick(HOSTS),
+      deliver,
       ...random.pick([{}, {}, {}, {}, { once: true }, { once: true }, { watch: true }, { until: "specs" as const }]),
     });
 
@@ -82,6 +87,11 @@ async function storm(world: World): Promise<void> {
   start();
   if (random.chance(0.3)) start();
   every(20 * SECOND, start);
+  if (withWorkers)
+    every(10 * SECOND, () => {
+      const working = world.processes.filter(({ alive, command }) => alive && command === "work");
+      if (working.length < 2) world.work({ host: random.pick(WORKER_HOSTS), once: random.chance(0.2) });
+    });
   if (random.chance(0.7)) every(random.pick([20, 60]) * SECOND, () => meddle(world));
   if (random.chance(0.5)) every(MINUTE, () => disrupt(world));
   if (random.chance(0.7))
@@ -98,7 +108,8 @@ async function storm(world: World): Promise<void> {
   // Late pushes land, outages end and leases lapse.
   await world.advance(3 * MINUTE);
   for (const { name, result } of world.processes)
-    if (result?.exit === "error" && !result.reason.includes(SIMULATED)) world.fail(`${name} failed: ${result.reason}`);
+    if (result?.exit === "error" && !result.reason.includes(SIMULATED) && !(result.error instanceof LateGrantError))
+      world.fail(`${name} failed: ${result.reason}`);
 }
 
 /** With the same agents and no person's help, the epic finishes or names what it waits on. */

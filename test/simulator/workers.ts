@@ -62,7 +62,8 @@ export class Workers {
       shell: (name, _command, posting) =>
         this.spawn<ShellOutcome>(process, posting, (folder) => ({
           takesMs: this.world.random.between(500, 3000),
-          finish: () => this.scripts[name].shift() ?? (name === "verify" ? this.verify(folder) : { kind: "passed" }),
+          finish: () =>
+            this.scripts[name].shift() ?? (name === "verify" ? this.verify(process, folder) : { kind: "passed" }),
           stopped: { kind: "stopped" },
           killed: { kind: "failed", output: `It was killed ${SIMULATED}.` },
         })),
@@ -70,10 +71,11 @@ export class Workers {
     };
   }
 
-  private verify({ files }: Folder): ShellOutcome {
+  private verify(process: Process, { files }: Folder): ShellOutcome {
     const why = whyRed(files) ?? (this.world.strikes("flake") ? "A test timed out" : undefined);
     if (why) return { kind: "failed", output: `${why} ${SIMULATED}.` };
-    this.world.referee.verified(files);
+    // A remote worker's word is not proof.
+    if (process.command === "drive") this.world.referee.verified(files);
     return { kind: "passed" };
   }
 

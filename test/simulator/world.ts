@@ -7,7 +7,7 @@ import type { Event, EventOf } from "../../src/driver/rules/events.js";
 import { fold } from "../../src/driver/rules/fold.js";
 import { type Policy, policyOf } from "../../src/driver/rules/policy.js";
 import { type Status, statusOf } from "../../src/driver/rules/status.js";
-import type { Setting } from "../../src/driver/run.js";
+import { work } from "../../src/driver/work.js";
 import { messageOf } from "../../src/errors.js";
 import { memoryLeases } from "../support/memory-leases.js";
 import { Agents } from "./agents.js";
@@ -62,6 +62,8 @@ const CONFIG: Config = {
 export interface Launch extends Omit<DriveOptions, "signal"> {
   host?: string;
   until?: "specs";
+  /** False is `--no-deliver`. */
+  deliver?: boolean;
 }
 
 /** A broken promise, with all that led up to it. */
@@ -116,7 +118,12 @@ export class World {
 
   /** Starts `drover drive`. It runs whenever time does. */
   start(launch: Launch = {}): Process {
-    return this.spawn(launch, (setting, signal) => drive(setting, { ...launch, signal }));
+    return this.spawn("drive", launch);
+  }
+
+  /** Starts `drover work`. */
+  work(launch: Pick<Launch, "host" | "once"> = {}): Process {
+    return this.spawn("work", { host: "worker", ...launch });
   }
 
   drive(launch: Launch = {}): Promise<Driven> {
@@ -244,15 +251,16 @@ export class World {
     return `id${String(++this.ids).padStart(4, "0")}`;
   }
 
-  private spawn(launch: Launch, main: (setting: Setting, signal: AbortSignal) => Promise<Driven>): Process {
-    const { host: name = "laptop", until, ...flags } = launch;
+  private spawn(command: Process["command"], launch: Launch): Process {
+    const { host: name = "laptop", until, deliver = true, ...flags } = launch;
     if (!this.hosts.has(name)) this.hosts.set(name, new Host(name));
-    const process = new Process(this, this.hosts.get(name) as Host, `${name}.${this.processes.length + 1}`);
+    const process = new Process(this, this.hosts.get(name) as Host, `${name}.${this.processes.length + 1}`, command);
     this.processes.push(process);
-    this.note(process.name, `starts ${JSON.stringify({ ...flags, until })}`);
+    this.note(process.name, `starts ${command} ${JSON.stringify({ ...launch, host: undefined })}`);
     const { config } = this;
-    const setting = { ports: portsOf(this, process), config, policy: policyOf(config, until === "specs") };
-    main(setting, process.interrupt.signal).then(
+    const policy: Policy = { ...policyOf(config, until === "specs"), share: deliver ? "all" : "rest" };
+    const main = command === "drive" ? drive : work;
+    main({ ports: portsOf(this, process), config, policy }, { ...flags, signal: process.interrupt.signal }).then(
       (result) => {
         if (!process.alive) return;
         Object.assign(process, { result, alive: false });

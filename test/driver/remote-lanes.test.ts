@@ -1,0 +1,45 @@
+import { expect, test } from "vitest";
+import { MINUTE, SECOND, World } from "../simulator/world.js";
+
+const light = { process: "light" } as const;
+const hostsOf = (world: World, step: string) => world.agents.runs.filter((r) => r.step === step).map((r) => r.host);
+
+test("workers deliver side by side, and the driver verifies again and merges", async () => {
+  const world = World.withEpic({ T1: { files: ["a.ts"] }, T2: { files: ["b.ts"] } }, light);
+  world.agents.always("implement", { takesMs: MINUTE });
+  const workers = [world.work({ host: "east" }), world.work({ host: "west" })];
+  await world.drive({ deliver: false });
+
+  expect(hostsOf(world, "implement").sort()).toEqual(["east", "west"]);
+  expect([hostsOf(world, "coherence"), world.waits()]).toEqual([["laptop", "laptop"], ["epic-merge"]]);
+  for (const worker of workers) expect(await world.finish(worker)).toMatchObject({ exit: "parked" });
+});
+
+test("a worker that wakes after its ticket went to another moves no ref", async () => {
+  const world = World.withEpic({ T1: [] }, light);
+  const driver = world.start({ deliver: false });
+  const sleeper = world.work({ host: "east" });
+  await world.reach("T1 implement");
+  sleeper.pause();
+  world.work({ host: "west" });
+  await world.finish(driver);
+  const tips = new Map(world.remote.tips);
+  await world.finish(sleeper);
+
+  expect([hostsOf(world, "implement"), world.merged()]).toEqual([["east", "west"], ["T1"]]);
+  expect(world.remote.tips).toEqual(tips);
+});
+
+test("a killed worker's files reach its successor on the same machine", async () => {
+  const world = World.withEpic({ T1: [] }, light);
+  world.agents.script("implement", { adds: { "half.ts": "half\n" }, takesMs: 10 * SECOND });
+  const driver = world.start({ deliver: false });
+  const doomed = world.work();
+  await world.reach("T1 implement");
+  await world.advance(6 * SECOND);
+  doomed.kill();
+  world.work();
+  await world.finish(driver);
+
+  expect(world.tip().tree["half.ts"]).toBe("half\n");
+});
