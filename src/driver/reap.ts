@@ -26,7 +26,13 @@ export async function cleanUpAfter(run: Run, earlier: (Manifest & { dead: boolea
   for (const manifest of earlier) {
     // The fence lets only a ticket's owner write, so a worker ends a dead run's step in that run's name.
     const author: Author = run.author.kind === "worker" ? { kind: "worker", run: manifest.run } : run.author;
-    for (const job of manifest.jobs) await save({ ...run, author }, manifest, job);
+    try {
+      for (const job of manifest.jobs) await save({ ...run, author }, manifest, job);
+    } catch (error) {
+      // Another run on this host may have cleaned up first, and taken the worktrees away.
+      if (host.manifests().some((other) => other.run === manifest.run)) throw error;
+      continue;
+    }
     for (const { unit, key } of manifest.keys) await leases.release({ unit, key, reason: "REAPED" });
     if (manifest.dead) await host.forget(manifest.run);
   }

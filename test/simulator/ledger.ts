@@ -13,7 +13,8 @@ export class TicketFacts {
   held = false;
   cancelled = false;
   mergedByHand = false;
-  everMerged = false;
+  /** More than one only if a person took an earlier one off the branch. */
+  readonly merges: Commit[] = [];
   correctives: string[] = [];
   plannedFiles: string[] = [];
   /** The steps whose success is on record, and which nothing has made due again. */

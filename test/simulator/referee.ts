@@ -183,14 +183,15 @@ export class Referee {
     if (commit.ticket) this.merged(this.ledger(branch.slice("epic/".length)), commit.ticket, commit);
   }
 
-  private merged(ledger: Ledger, id: string, { parents: [before, head], tree }: Commit): void {
+  private merged(ledger: Ledger, id: string, merge: Commit): void {
+    const [before, head] = merge.parents;
     const facts = ledger.ticket(id);
     this.must(!this.merges(ledger.id, before).some(({ ticket }) => ticket === id), `${id} was merged twice.`);
     this.must(!facts.isSetAside, `${id} was merged while it was held.`);
     this.must(!facts.cancelled && !ledger.paused, `${id} was merged while it was cancelled or paused.`);
     for (const blocker of facts.blockers)
       this.must(this.isDone(ledger, blocker, before), `${id} was merged before its blocker ${blocker}.`);
-    this.must(this.greenTrees.has(treeId(tree)), `${id} was merged on a tree that was not verified.`);
+    this.must(this.greenTrees.has(treeId(merge.tree)), `${id} was merged on a tree that was not verified.`);
     this.must(contains(head, before), `The merge of ${id} undoes what was on the epic branch.`);
     this.mustBeCoherent(ledger, before, `${id} was merged`);
 
@@ -201,7 +202,7 @@ export class Referee {
         this.world.git.merge(commit.parents[0], commit.parents[1]).conflicts.length === 0 &&
         isReviewed(commit.parents[0]));
     this.must(isReviewed(head), `${id} was merged with code or a description that its last review did not see.`);
-    facts.everMerged = true;
+    facts.merges.push(merge);
   }
 
   private mustBeCoherent(ledger: Ledger, tip: Commit, what: string): void {
@@ -212,9 +213,7 @@ export class Referee {
 
   private isDone(ledger: Ledger, id: string, tip: Commit): boolean {
     const facts = ledger.tickets.get(id);
-    return (
-      !!facts && (facts.cancelled || facts.mergedByHand || this.merges(ledger.id, tip).some((c) => c.ticket === id))
-    );
+    return !!facts && (facts.cancelled || facts.mergedByHand || facts.merges.some((merge) => contains(tip, merge)));
   }
 
   private check(ledger: Ledger, event: Event, run: string): void {
@@ -277,7 +276,7 @@ export class Referee {
     for (const id of MATURE.includes(step) ? [] : facts.blockers) {
       const blocker = ledger.tickets.get(id);
       this.must(
-        blocker?.everMerged || blocker?.mergedByHand || blocker?.cancelled,
+        blocker?.merges.length || blocker?.mergedByHand || blocker?.cancelled,
         `${what} before its blocker ${id}.`,
       );
     }
