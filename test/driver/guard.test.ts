@@ -163,6 +163,36 @@ test("a host that never had the lost commits can take a rewritten branch over, e
   expect(world.waits()).toEqual(["epic-merge"]);
 });
 
+test("a ticket whose merge by hand is lost goes on from where its lane stood", async () => {
+  const world = World.withEpic({ T1: [] });
+  (await world.driveUntil("T1 plan")).kill();
+  world.people.push("ticket/E1/T1", { "hand.ts": "by hand\n" });
+  const merge = world.people.merge("ticket/E1/T1", "epic/E1", { message: "Drover-Ticket: T1" });
+  await world.drive();
+  world.people.move("epic/E1", merge?.parents[0] ?? null);
+  await world.drive({ takeOver: true });
+
+  expect(world.ran("spec", "plan", "implement")).toEqual(["T1 spec", "T1 plan", "T1 plan", "T1 implement"]);
+});
+
+test("a driver and a worker that clean up after the same dead run do not trip each other", async () => {
+  for (let lagMs = 0; lagMs <= 600; lagMs += 50) {
+    const world = World.withEpic({ T1: [] }, light);
+    await world.drive({ deliver: false, once: true });
+    const doomed = world.work({ host: "laptop" });
+    await world.reach("T1 implement");
+    doomed.kill();
+    const driver = world.start();
+    await world.advance(lagMs);
+    const worker = world.work({ host: "laptop" });
+
+    expect([await world.finish(driver), await world.finish(worker)]).toMatchObject([
+      { exit: "parked" },
+      { exit: "parked" },
+    ]);
+  }
+});
+
 test("a branch that is already red parks as environment before any spend, on each host", async () => {
   const world = World.withEpic({ T1: [] }, light);
   world.people.push("main", { "a.ts": "BUG\n" });

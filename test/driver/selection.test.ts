@@ -168,6 +168,19 @@ test.each(["T1 test", "T1 pr-review"])("a person's push during %s is merged in, 
   expect(world.tip().tree).toHaveProperty(["test/T1.ts"]);
 });
 
+test("a push that a person takes back, at any moment, does no harm", async () => {
+  for (let lagMs = 0; lagMs <= 800; lagMs += 40) {
+    const world = World.withEpic({ T1: [] }, light);
+    await world.drive({ deliver: false, once: true });
+    world.people.push("ticket/E1/T1", { "hand.ts": "by hand\n" });
+    const driver = world.start();
+    await world.advance(lagMs);
+    world.people.move("ticket/E1/T1", null);
+
+    expect(await world.finish(driver)).toMatchObject({ reason: "E1 is ready-for-human-merge." });
+  }
+});
+
 test("a pause lets the step in flight finish and starts no other", async () => {
   const world = World.withEpic({ T1: [] }, light);
   const driver = await world.driveUntil("T1 implement");

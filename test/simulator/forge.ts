@@ -27,11 +27,8 @@ export class Forge {
             this.pulls.push({ number, url, head, body, state: "open", feedback: [], approvals: [] });
           return { ...Object.assign(this.openFor(head) as Pull, { body }) };
         }),
-      pullRequest: (number) =>
-        ask(() => {
-          const pull = this.pulls[number - 1];
-          return { ...pull, headSha: this.world.remote.tips.get(pull.head) ?? "" };
-        }),
+      pullRequest: (number) => ask(() => this.read(number)),
+      pullRequests: async (numbers) => (numbers.length > 0 ? ask(() => numbers.map((n) => this.read(n))) : []),
       checks: (sha) => ask(() => [this.check(sha)]),
       rerunChecks: (sha) => ask(() => this.checked.delete(sha)),
       closePullRequest: (number) =>
@@ -42,6 +39,11 @@ export class Forge {
       allPullRequests: () => Promise.reject(new Error("The stand-in does not list pull requests.")),
       changedFiles: () => Promise.reject(new Error("The stand-in has no forks.")),
     };
+  }
+
+  private read(number: number): PullRequest {
+    const pull = this.pulls[number - 1];
+    return { ...pull, headSha: this.world.remote.tips.get(pull.head) ?? "" };
   }
 
   private check(sha: string): Check {
