@@ -60,15 +60,26 @@ test("taken-over: a driver that wakes after a takeover writes nothing", async ()
   expect([world.merged(), world.remote.tips]).toEqual([["T1"], tips]);
 });
 
-test.each(["remote", "leases"] as const)("a short outage of the %s is waited out", async (service) => {
+test("a short outage of the remote is waited out, and nothing is dispatched during it", async () => {
   const world = World.withEpic({ T1: [] }, light);
   const driver = await world.driveUntil("T1 implement");
-  world.outage(service, 30 * SECOND);
+  world.outage("remote", 30 * SECOND);
   await world.advance(29 * SECOND);
   expect(world.ran()).toEqual(["T1 implement"]);
 
   expect(await world.finish(driver)).toMatchObject({ exit: "parked" });
   expect(world.ran()).toEqual(["T1 implement", "T1 pr-review", "T1 coherence", "epic-review"]);
+});
+
+test("in an outage of the lease store, a lane goes on under its lease and no other starts", async () => {
+  const world = World.withEpic({ T1: [], T2: [] }, { ...light, driverTtlMs: 45 * MINUTE, outageLimitMs: 10 * MINUTE });
+  const driver = await world.driveUntil("T1 implement");
+  world.outage("leases", 5 * MINUTE);
+  await world.advance(4 * MINUTE);
+  expect(world.ran("implement")).toEqual(["T1 implement"]);
+
+  expect(await world.finish(driver)).toMatchObject({ exit: "parked" });
+  expect(world.merged()).toEqual(["T1", "T2"]);
 });
 
 test("error: an outage past the limit is escalated once, and the work is not lost", async () => {
