@@ -40,7 +40,7 @@ test.each(TRACKERS)(
       ]),
     );
     for (const service of new Set([tracker, github])) {
-      const { requests, points } = service as LinearStandIn;
+      const { requests, points = 0 } = service as LinearStandIn;
       const writes = requests.filter((request) => WRITE.test(request)).length;
       const perTicket = { requests: requests.length / size, writes: writes / size, points: points / size };
       if (process.env.TICKETS) console.log(name, service.constructor.name, perTicket);

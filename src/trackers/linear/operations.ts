@@ -21,7 +21,7 @@ const relation = z.object({
 });
 export type Relation = z.infer<typeof relation>;
 
-const ISSUES = `issues(first: 50, after: $after, includeArchived: true, filter: {
+const issuesBy = (size: number): string => `issues(first: ${size}, after: $after, includeArchived: true, filter: {
   updatedAt: { gt: $since }, or: [{ id: { in: $known } }, { parent: { id: { eq: $epic } } }]
 }) {
   nodes {
@@ -48,7 +48,7 @@ const issue = node.extend({
 });
 export type LinearIssue = z.infer<typeof issue>;
 
-const COMMENTS = `comments(first: 100, after: $after, includeArchived: true, filter: {
+const commentsBy = (size: number): string => `comments(first: ${size}, after: $after, includeArchived: true, filter: {
   updatedAt: { gt: $since }, issue: { or: [{ id: { eq: $epic } }, { parent: { id: { eq: $epic } } }] }
 }) { nodes { id body createdAt updatedAt issue { id } user { displayName isMe app } } ${PAGE_INFO} }`;
 const comment = node.extend({
@@ -62,18 +62,19 @@ export type LinearComment = z.infer<typeof comment>;
 
 const SCAN = "$epic: ID!, $since: DateTimeOrDuration!, $after: String";
 
+/** Asked at every re-scan, and charged by its page sizes however little it finds. */
 export const changes = operation(
-  `query Changes(${SCAN}, $known: [ID!]!) { ${ISSUES} ${COMMENTS} }`,
+  `query Changes(${SCAN}, $known: [ID!]!) { ${issuesBy(10)} ${commentsBy(25)} }`,
   z.object({ issues: pageOf(issue), comments: pageOf(comment) }),
 );
 
 export const moreIssues = operation(
-  `query MoreIssues(${SCAN}, $known: [ID!]!) { ${ISSUES} }`,
+  `query MoreIssues(${SCAN}, $known: [ID!]!) { ${issuesBy(50)} }`,
   z.object({ issues: pageOf(issue) }).transform((it) => it.issues),
 );
 
 export const moreComments = operation(
-  `query MoreComments(${SCAN}) { ${COMMENTS} }`,
+  `query MoreComments(${SCAN}) { ${commentsBy(100)} }`,
   z.object({ comments: pageOf(comment) }).transform((it) => it.comments),
 );
 
