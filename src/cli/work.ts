@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { Context } from "../driver/context.js";
 import { withContext } from "./context.js";
 import { count } from "./drive.js";
@@ -7,6 +7,7 @@ import { example, printErrorExit, wantsJson } from "./output.js";
 interface Options {
   once?: boolean;
   lanes?: number;
+  fork?: string;
 }
 
 export function register(program: Command): void {
@@ -16,11 +17,15 @@ export function register(program: Command): void {
     .argument("[epic]", "the epic to work on, if more than one is signed off")
     .option("--once", "never wait, and stop after the seam budget")
     .option("--lanes <n>", "tickets to work on side by side", count)
-    .addHelpText("after", example("drover work", "drover work E1 --lanes 3"))
-    .action(async (epic: string | undefined, { once, lanes }: Options, command: Command) => {
+    .addOption(new Option("--fork <url>", "for those who cannot push: deliver to this fork").conflicts("lanes"))
+    .addHelpText(
+      "after",
+      example("drover work", "drover work E1 --lanes 3", "drover work --fork git@github.com:ada/project.git"),
+    )
+    .action(async (epic: string | undefined, { once, lanes, fork }: Options, command: Command) => {
       const json = wantsJson(command);
       const run = async (context: Context): Promise<void> =>
-        (await import("./working.js")).workAloud(context, { epic, once }, json);
+        (await import("./working.js")).workAloud(context, { epic, once, fork }, json);
       await withContext(run, { config: lanes ? { lanes } : {}, guest: true }).catch((error: unknown) => {
         printErrorExit(error, json);
       });

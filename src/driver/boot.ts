@@ -8,8 +8,9 @@ import { mirror } from "./mirror.js";
 import { Ownership } from "./ownership.js";
 import { reap } from "./reap.js";
 import { briefOf } from "./rules/brief.js";
-import { subjectOf, unfinished } from "./rules/epic.js";
+import { subjectOf, ticketOf, unfinished } from "./rules/epic.js";
 import type { Event } from "./rules/events.js";
+import { leadingOffer } from "./rules/offers.js";
 import { crashed } from "./rules/outcomes.js";
 import { epicState } from "./rules/standing.js";
 import { waitingOn } from "./rules/waiting.js";
@@ -65,8 +66,10 @@ export async function boot(run: Run, options: BootOptions): Promise<Exit> {
 function endOrphans({ journal, author, policy }: Run): Promise<boolean> {
   return journal.append(author, (epic) =>
     [null, ...unfinished(epic).map(({ id }) => id)].flatMap((ticket) => {
-      const { running } = subjectOf(epic, ticket);
-      return running && !running.remote ? crashed({ ...running, ticket, epic, policy }) : [];
+      const offer = ticket === null ? undefined : leadingOffer(ticketOf(epic, ticket));
+      return [subjectOf(epic, ticket).running, offer?.running].flatMap((running) =>
+        running && !running.remote ? crashed({ ...running, ticket, epic, policy }) : [],
+      );
     }),
   );
 }

@@ -13,6 +13,7 @@ import { stateDirectory } from "../state-directory.js";
 import type { Tracker } from "../trackers/contract.js";
 import type { HostedTracker } from "../trackers/hosted/contract.js";
 import { openHostedTracker, openTracker } from "../trackers/open.js";
+import { gitForks } from "./forks/git-forks.js";
 import { type Clone, openClone } from "./git/clone.js";
 import { GitHistory } from "./git/history.js";
 import { GitRemote } from "./git/remote.js";
@@ -43,7 +44,7 @@ export interface Context extends Setting {
 export interface ContextOptions {
   /** Settings that outrank drover.yaml. */
   config?: Partial<Config>;
-  /** For a worker, which never makes the lease store. */
+  /** For a worker or a volunteer, who never makes the lease store. */
   guest?: boolean;
   report?(progress: Progress): void;
 }
@@ -82,6 +83,7 @@ export async function openContext(directory: string, options: ContextOptions = {
       leases: store.client,
       host,
       forge: await openForge(config.forge, remote.url),
+      forks: gitForks({ clone, config, root, leases: store.whole, own: options.guest ?? false }),
       notify: (escalation) => notify(config, root, escalation),
       report: options.report ?? (() => undefined),
     },

@@ -4,6 +4,7 @@ import type { Event, EventOf } from "./rules/events.js";
 import { admits } from "./rules/fence.js";
 import { crashed } from "./rules/outcomes.js";
 import type { Action } from "./rules/select.js";
+import { isForkStep } from "./rules/steps.js";
 import type { Run } from "./run.js";
 import type { TicketLeases } from "./ticket-leases.js";
 
@@ -24,8 +25,10 @@ export async function dispatch(
   action: Action,
   choose: (epic: Epic) => Action | undefined,
 ): Promise<void> {
-  const claim = action.ticket === null ? undefined : await leases.claim(action.ticket);
-  if (action.ticket !== null && !claim) return;
+  // A fork's offer is tried whoever has the ticket: often that is its volunteer.
+  const leased = isForkStep(action.step) ? null : action.ticket;
+  const claim = leased === null ? undefined : await leases.claim(leased);
+  if (leased !== null && !claim) return;
   const started = { ...action, dispatch: run.ports.id() };
   let outrun = false;
   const recorded = await run.journal.append(run.author, (epic): Event[] => {

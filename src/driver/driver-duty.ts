@@ -1,6 +1,7 @@
 import { audit, hasStrayed } from "./audit.js";
 import { reclaim } from "./dispatch.js";
 import { escalate, escalationsOf } from "./escalate.js";
+import { Intake } from "./forks/intake.js";
 import { BranchMovedError } from "./journal.js";
 import type { Crew, Duty } from "./loop.js";
 import { mirror } from "./mirror.js";
@@ -21,9 +22,11 @@ export interface DriverCrew extends Crew {
 export function driverDuty(run: Run, { ownership, leases, flights }: DriverCrew, pulse: () => Promise<void>): Duty {
   const { ports, policy, journal, author } = run;
   const tried = new Set<string>();
+  const intake = ports.forks && new Intake(run, journal, ports.forks);
   let modeIsDue = true;
   journal.listeners.add((entry) => {
     modeIsDue ||= entry.events.some(endsLane);
+    if (entry.events.some(({ type }) => type === "merged" || type === "fork-refused")) intake?.lookAgain();
   });
 
   return {
@@ -31,6 +34,7 @@ export function driverDuty(run: Run, { ownership, leases, flights }: DriverCrew,
       await ownership.keep();
       ownership.lost?.addEventListener("abort", flights.wake);
       await takeInChanges(run);
+      await intake?.take(author);
       await reclaim(run, leases);
       if (modeIsDue) await journal.append(author, (epic) => reviewMode(epic, policy));
       modeIsDue = false;

@@ -1,5 +1,6 @@
 import type { Clock } from "../clock.js";
 import { type Dispatch, isCurrent } from "./rules/outcomes.js";
+import { isForkStep } from "./rules/steps.js";
 import type { Run } from "./run.js";
 import { perform } from "./steps/perform.js";
 
@@ -35,8 +36,9 @@ export class Flights {
     return this.alarm.signal.aborted || [...this.flights].some(({ stop }) => stop.signal.aborted);
   }
 
+  /** Whether a step of the ticket's own lane is in flight. */
   has(ticket: string): boolean {
-    return [...this.flights].some(({ dispatch }) => dispatch.ticket === ticket);
+    return [...this.flights].some(({ dispatch }) => dispatch.ticket === ticket && !isForkStep(dispatch.step));
   }
 
   launch(dispatch: Dispatch): void {

@@ -1,5 +1,6 @@
 import { hasStrayed } from "./audit.js";
 import { escalate, escalationsOf } from "./escalate.js";
+import { Intake } from "./forks/intake.js";
 import { epicsIn, Journal, RewrittenError } from "./journal.js";
 import { mirror } from "./mirror.js";
 import { observe } from "./observe.js";
@@ -8,8 +9,10 @@ import { pushesTo } from "./pushes.js";
 import { type Epic, unfinished } from "./rules/epic.js";
 import type { Author } from "./rules/events.js";
 import { commandLine, driverUnit, ticketUnit } from "./rules/names.js";
+import { leadingOffer } from "./rules/offers.js";
 import { awaitsWorkers, select } from "./rules/select.js";
 import { isActive, whoseTurn } from "./rules/standing.js";
+import { isForkStep } from "./rules/steps.js";
 import type { Setting } from "./run.js";
 
 /** Why to boot, or why not. `journal` is that of the epic in question, if there is one. */
@@ -61,6 +64,8 @@ export async function guard(setting: Setting, options: GuardOptions): Promise<Gu
   const chosen = named && !active.includes(named) ? undefined : active.find(({ journal }) => journal.epic === first);
   const reason = chosen && (await workIn(setting, chosen));
   if (chosen && reason) return { go: true, journal: chosen.journal, reason };
+  if (chosen && ports.forks && (await new Intake(setting, chosen.journal, ports.forks).hasNews()))
+    return { go: true, journal: chosen.journal, reason: "there is news from a fork" };
   // Even a drive that never waits must cut the branch that they build on.
   if (chosen && !(options.once && chosen.journal.epic.head) && awaitsWorkers(chosen.journal.epic, policy))
     return { go: true, journal: chosen.journal, reason: "workers can still deliver" };
@@ -116,13 +121,15 @@ async function workIn(
   if (strayed) return "the epic branch has unrecorded commits";
   if (epic.environment?.takeOver) return "the epic branch is restored";
   if (pushed) return "a ticket's branch has unrecorded commits";
-  if (epic.running || unfinished(epic).some(({ running }) => running)) return "a step is unfinished";
+  if (epic.running || unfinished(epic).some((ticket) => ticket.running || leadingOffer(ticket)?.running))
+    return "a step is unfinished";
   // Each drive tries again after a park for capacity or for the environment.
   const hopeful = { ...epic, capacity: null, environment: null, greenOn: [ports.host.name] };
   const leased = new Map<string, unknown>();
   for (;;) {
     const action = select(hopeful, policy, { run: "", host: ports.host.name, leased });
     if (!action) return undefined;
+    if (isForkStep(action.step)) return `a fork's work on ${action.ticket} can take the step ${action.step}`;
     const [lease] = action.ticket === null ? [] : (await ports.leases.inspect(ticketUnit(epic, action.ticket))).leases;
     if (action.ticket === null || !lease || lease.metadata.run)
       return `${action.ticket ?? epic.id} can take the step ${action.step}`;

@@ -2,23 +2,32 @@ import { type Held, type HeldLease, holdLease, LateGrantError } from "../leases/
 import type { Run } from "./run.js";
 
 const LATE_GRANTS = 3;
+const SEQUENCER_POLL_MS = 10_000;
 
-/** Acquires a unit for the run. The key is in the manifest first, so that a successor can release whatever came of it. */
-export async function hold(run: Run, unit: string, triesLeft = LATE_GRANTS): Promise<Held> {
+/**
+ * Acquires a unit for the run. The key is in the manifest first, so that a successor can release whatever came of it.
+ * With a `signal`, it waits for a sequencer's decision.
+ */
+export async function hold(run: Run, unit: string, signal?: AbortSignal, triesLeft = LATE_GRANTS): Promise<Held> {
   const { ports, manifest, config, id } = run;
   const key = [ports.id(), ports.id(), ports.id()].join("");
   manifest.setKey(unit, key);
   const metadata = { run: id, host: ports.host.name };
   const agent = ports.host.agent ?? `drover@${ports.host.name}`;
   try {
-    const held = await holdLease(ports.leases, { unit, agent, key, ttlMs: config.driverTtlMs, metadata }, ports.clock);
-    if (held.outcome !== "granted") manifest.setKey(unit, null);
+    const request = { unit, agent, key, ttlMs: config.driverTtlMs, metadata };
+    let held = await holdLease(ports.leases, request, ports.clock);
+    while (held.outcome === "pending" && signal && !signal.aborted) {
+      await ports.clock.sleep(Math.min(config.pollEveryMs, SEQUENCER_POLL_MS), signal);
+      held = await holdLease(ports.leases, request, ports.clock);
+    }
+    if (held.outcome === "conflict" || held.outcome === "denied") manifest.setKey(unit, null);
     return held;
   } catch (error) {
     // A machine that slept through its grant asks again.
     if (!(error instanceof LateGrantError) || triesLeft === 1) throw error;
     await ports.leases.release({ unit, key, reason: "LOST" });
-    return hold(run, unit, triesLeft - 1);
+    return hold(run, unit, signal, triesLeft - 1);
   }
 }
 

@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
@@ -9,6 +8,7 @@ import { identify, isAlive } from "../workers/process-identity.js";
 import { inhibitorOf, keepAwake } from "./awake.js";
 import { type Manifest, manifestSchema } from "./manifest.js";
 import type { Host, Snapshot } from "./ports.js";
+import { removeTree } from "./remove-tree.js";
 import { replaceFile } from "./replace-file.js";
 import { FOLD_VERSION } from "./rules/fold.js";
 
@@ -55,7 +55,7 @@ export class LocalHost implements Host {
   /** The manifest goes first: one that outlived half of its worktree would have a successor save that as work. */
   async forget(run: string): Promise<void> {
     rmSync(join(this.runs, run, "manifest.json"), { force: true });
-    await rm(join(this.runs, run), { recursive: true, force: true, maxRetries: 3 });
+    await removeTree(join(this.runs, run));
   }
 
   unmergedEpics(): string[] {

@@ -5,6 +5,8 @@ import type { Leases } from "../leases/leases.js";
 interface LeaseStore {
   /** Opens the store at its first use, and makes it if there is none and that is allowed. */
   client: LeaseClient;
+  /** The store behind `client`. */
+  whole(): Promise<Leases>;
   open(): Promise<Leases>;
   close(): Promise<void>;
 }
@@ -32,6 +34,7 @@ export function leaseStore(configured: string, directory: string, remote: Remote
       inspect: async (unit) => (await open(mayCreate)).inspect(unit),
       list: async (filter) => (await open(mayCreate)).list(filter),
     },
+    whole: () => open(mayCreate),
     open: () => open(false),
     close: async () =>
       void (await Promise.allSettled([...stores.values()].map(async (store) => (await store).close()))),

@@ -46,6 +46,7 @@ export function withPatience(ports: Ports, limitMs: () => number, signal: AbortS
     remote: patient(ports.remote, ["beat"]),
     leases: patient(ports.leases, ["renew"]),
     forge: ports.forge && patient(ports.forge),
+    forks: ports.forks && patient(ports.forks, ["sequence", "branches", "fetchPullRequest", "push"]),
     board: ports.board && patient(ports.board, ["mirror"]),
   };
 }

@@ -5,6 +5,7 @@ import type { LeaseClient } from "../leases/contract.js";
 import type { Briefing } from "../prompts/briefing.js";
 import type { TrackedEpic } from "../trackers/contract.js";
 import type { ShellOutcome, WorkerProcess } from "../workers/contract.js";
+import type { Forks } from "./forks/ports.js";
 import type { Manifest } from "./manifest.js";
 import type { Epic } from "./rules/epic.js";
 import type { Entry, Event } from "./rules/events.js";
@@ -24,6 +25,7 @@ export interface Ports {
   host: Host;
   forge?: Forge;
   board?: Board;
+  forks?: Forks;
   /** Sends an escalation to the operator's channels. It throws if one of them fails. */
   notify(escalation: Escalation): Promise<void>;
   report(progress: Progress): void;
@@ -115,8 +117,8 @@ export interface Worktree {
 }
 
 export interface Worktrees {
-  /** A new worktree at the commit, in place of any that the run has by that name. */
-  create(run: string, name: string, sha: string): Promise<Worktree>;
+  /** A new worktree at the commit, in place of any that the run has by that name. An `untrusted` one gets no `copy`. */
+  create(run: string, name: string, sha: string, untrusted?: boolean): Promise<Worktree>;
   find(run: string, name: string): Worktree | undefined;
   remove(run: string, name: string): Promise<void>;
 }
@@ -127,6 +129,8 @@ export interface Posting {
   worktree: string;
   signal: AbortSignal;
   enlist(worker: WorkerProcess): void;
+  /** The worktree holds code from a fork. */
+  untrusted?: boolean;
 }
 
 export interface Workers {

@@ -3,12 +3,14 @@ import { activeEpic, whyInactive } from "./active-epic.js";
 import { reclaim } from "./dispatch.js";
 import type { Driven } from "./drive.js";
 import { Flights } from "./flights.js";
+import { Volunteer } from "./forks/volunteer.js";
 import { type Crew, type Duty, type Exit, type LoopOptions, loop } from "./loop.js";
 import { withPatience } from "./patience.js";
 import { reap } from "./reap.js";
 import { unfinished } from "./rules/epic.js";
 import { deliveries } from "./rules/select.js";
 import { isActive } from "./rules/standing.js";
+import { stepsOf } from "./rules/steps.js";
 import { fetchNamed, newRun, type Run, type Setting } from "./run.js";
 import { TicketLeases } from "./ticket-leases.js";
 import { exitFor, proveGreen } from "./trouble.js";
@@ -19,6 +21,8 @@ export interface WorkOptions {
   once?: boolean;
   /** Stops the agents, saves their work, and releases the tickets. */
   signal?: AbortSignal;
+  /** For those who cannot push: the URL of their fork, where the work goes. */
+  fork?: string;
 }
 
 /** Delivers tickets up to their last review, beside a driver, for as long as the epic is active. */
@@ -29,14 +33,28 @@ export async function work(plain: Setting, options: WorkOptions = {}): Promise<D
   try {
     const journal = await activeEpic(options.once ? plain.ports : ports, options.epic);
     if (typeof journal === "string") return { exit: "no-op", reason: journal };
-    const run = newRun({ ...plain, ports, policy: { ...plain.policy, share: "delivery" } }, journal, "worker");
+    const { fork, once } = options;
+    // A volunteer's pull request comes after the lane, and is not a step of it.
+    const steps = fork ? stepsOf(plain.config.process, false) : plain.policy.steps;
+    const run = newRun({ ...plain, ports, policy: { ...plain.policy, steps, share: "delivery" } }, journal, "worker");
+    if (fork) return { ...(await volunteer(run, fork, { once, signal })), epic: journal.epic };
     journal.listeners.add((entry) => ports.report({ type: "entry", epic: journal.epic, entry }));
     const hurry = (): void => {
       patienceMs = 0;
     };
-    return { ...(await shift(run, { once: options.once, signal }, hurry)), epic: journal.epic };
+    return { ...(await shift(run, { once, signal }, hurry)), epic: journal.epic };
   } catch (error) {
     return { exit: "error", reason: messageOf(error), error };
+  }
+}
+
+async function volunteer(run: Run, fork: string, options: LoopOptions): Promise<Exit> {
+  try {
+    await reap(run);
+    return await new Volunteer(run, fork, options).work();
+  } finally {
+    await run.manifest.close();
+    run.journal.remember();
   }
 }
 

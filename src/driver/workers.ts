@@ -11,8 +11,10 @@ export function logFolder(home: string, epic: string, dispatch: string): string 
 
 /** Real processes. Their modules are loaded at the first dispatch, which most commands never make. */
 export function localWorkers(config: Config, root: string, home: string): Workers {
-  const supervision = ({ epic, dispatch, ...posting }: Posting, folder = ""): Supervision => ({
+  const supervision = ({ epic, dispatch, untrusted, ...posting }: Posting, folder = ""): Supervision => ({
     ...posting,
+    // A fork's `setup` may have to download, and an agent must reach its model. Its `verify` gets no network.
+    untrusted: untrusted ? { network: folder !== "verify" } : undefined,
     directory: join(logFolder(home, epic, dispatch), folder),
     stallAfterMs: config.stallAfterMs,
     timeoutMs: config.stepTimeoutMs,

@@ -65,7 +65,7 @@ function gitPaths(worktree: string): string[] {
   if (!existsSync(link)) return [];
   if (statSync(link).isDirectory()) return [link];
   const own = resolve(worktree, readFileSync(link, "utf8").replace("gitdir:", "").trim());
-  return [link, resolve(own, readFileSync(join(own, "commondir"), "utf8").trim())];
+  return [link, own, resolve(own, readFileSync(join(own, "commondir"), "utf8").trim())];
 }
 
 function isSystem(path: string): boolean {

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
-import { cp, rm } from "node:fs/promises";
+import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { DroverError } from "../../errors.js";
 import type { Worktree, Worktrees } from "../ports.js";
+import { removeTree } from "../remove-tree.js";
 import type { Clone } from "./clone.js";
 import { exclude, GitWorktree } from "./worktree.js";
 
@@ -15,12 +16,12 @@ export class GitWorktrees implements Worktrees {
     private readonly copy: string[],
   ) {}
 
-  async create(run: string, name: string, sha: string): Promise<Worktree> {
+  async create(run: string, name: string, sha: string, untrusted = false): Promise<Worktree> {
     await this.remove(run, name);
     const worktree = new GitWorktree(this.clone, join(this.runs, run, name), this.copy);
     await worktree.reset(sha);
     exclude(this.clone, this.copy);
-    for (const file of this.copy) {
+    for (const file of untrusted ? [] : this.copy) {
       const source = join(this.root, file);
       if (!existsSync(source)) {
         throw new DroverError(
@@ -40,6 +41,6 @@ export class GitWorktrees implements Worktrees {
   }
 
   remove(run: string, name: string): Promise<void> {
-    return rm(join(this.runs, run, name), { recursive: true, force: true, maxRetries: 3 });
+    return removeTree(join(this.runs, run, name));
   }
 }

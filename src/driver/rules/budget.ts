@@ -1,4 +1,5 @@
 import type { Epic } from "./epic.js";
+import { offersOf } from "./offers.js";
 import type { Policy } from "./policy.js";
 import { AGENT_STEPS, type Step } from "./steps.js";
 
@@ -12,7 +13,9 @@ export function maySpend(step: Step): boolean {
 /** Which budget is spent, in words, if one is. Agents that are still running count as runs. */
 export function spentBudget(epic: Epic, { budget }: Policy): string | undefined {
   const { usd, tokens } = epic.usage;
-  const running = [epic, ...epic.tickets.values()].filter(({ running }) => running && AGENT_STEPS[running.step]);
+  const running = [epic, ...epic.tickets.values(), ...offersOf(epic).map(({ offer }) => offer)].filter(
+    ({ running }) => running && AGENT_STEPS[running.step],
+  );
   const runs = epic.usage.runs + running.length;
   const maxRuns = budget.runs ?? RUNS_PER_TICKET * Math.max(1, epic.tickets.size);
   if (budget.usd !== undefined && usd >= budget.usd) return `$${usd.toFixed(2)} of budget.usd ($${budget.usd})`;

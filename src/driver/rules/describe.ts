@@ -32,6 +32,11 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   "sent-back": ({ reason, demoted }) => `${demoted ? "demoted" : "sent back"}: ${reason}`,
   committed: ({ by, head }) => by === "person" && `a person's push is taken in, at ${short(head)}`,
   "review-awaited": ({ why }) => why,
+  "fork-admitted": ({ owner, sha }) => `${short(sha)} from the fork of ${owner} is admitted`,
+  "fork-refused": ({ owner, sha, reason, why, final }) =>
+    `${short(sha)} from the fork of ${owner} is ${final ? "refused" : "put off"} (${reason}): ${why}`,
+  "fork-awaited": ({ why }) => why,
+  "fork-merged": ({ owner }) => `delivered by the fork of ${owner}`,
   "branch-set": ({ sha }) => `the epic branch is at ${short(sha)}`,
   "branch-restored": ({ branch }) => `${branch} is put back`,
   merged: ({ sha, found }) => (found ? `${short(sha)} was found on the epic branch` : `merged as ${short(sha)}`),

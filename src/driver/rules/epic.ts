@@ -1,6 +1,7 @@
 import type { Tier } from "../../agents/roles.js";
 import type { PullRequestLink } from "../../forges/contract.js";
 import type { EventOf, ExitKind, TicketRecord } from "./events.js";
+import type { Offer } from "./offers.js";
 import type { LaneStep, Step } from "./steps.js";
 
 export type Mode = "sprint" | "waterfall";
@@ -62,6 +63,8 @@ export interface Ticket extends Subject {
   verified: string | null;
   mergeSha: string | null;
   owner: Omit<EventOf<"ticket-owned">, "type" | "ticket"> | null;
+  /** What forks have offered for it, oldest first. */
+  offers: Offer[];
 }
 
 export interface Decision {
@@ -160,6 +163,7 @@ export function newTicket(id: string, record: TicketRecord): Ticket {
     outdated: false,
     verified: null,
     mergeSha: null,
+    offers: [],
     owner: null,
     ...newSubject(),
   };

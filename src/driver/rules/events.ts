@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { FLAGS, VERDICTS } from "../../agents/contract.js";
 import { ROLES, TIERS } from "../../agents/roles.js";
-import { LANE_STEPS, STEPS } from "./steps.js";
+import { LANE_STEPS, OFFER_STAGES, STEPS } from "./steps.js";
 
 /** The journal's format. An event states what came of a decision, so that a change of rules never changes the past. */
 export const JOURNAL_VERSION = 1;
@@ -99,6 +99,20 @@ const ofLanes = [
   event("review-arrived", { ticket }),
 ] as const;
 
+const source = { ticket, owner: text, sha, pullRequest: z.object({ number: z.number(), url: text }).nullable() };
+
+/** Those that name no commit are about the ticket's leading offer. */
+const ofForks = [
+  event("fork-admitted", source),
+  /** Unless it is `final`, the same commit may be admitted later. */
+  event("fork-refused", { ...source, reason: text, why: text, final: z.boolean() }),
+  /** It passed `verify`, merged with the epic branch at `base`. */
+  event("fork-verified", { ticket, base: sha, flake: z.boolean() }),
+  event("fork-moved", { ticket, to: z.enum(OFFER_STAGES) }),
+  event("fork-awaited", { ticket, why: text }),
+  event("fork-merged", { ticket, owner: text, sha }),
+] as const;
+
 const ofTheEpicBranch = [
   /** The epic branch is at `sha`: at its cut, or after a person's rewrite was accepted. */
   event("branch-set", { sha }),
@@ -147,6 +161,7 @@ const anyEvent = z.discriminatedUnion("type", [
   ...ofRuns,
   ...ofSteps,
   ...ofLanes,
+  ...ofForks,
   ...ofTheEpicBranch,
   ...ofTheRegister,
 ]);

@@ -1,8 +1,10 @@
 import { type Epic, type Moment, newTicket, noUsage, subjectOf, ticketOf } from "./epic.js";
 import type { Entry, Event, EventOf } from "./events.js";
 import { foldBranch } from "./fold-branch.js";
+import { endOfferStep, foldForks, offerOn, rewindOffers } from "./fold-forks.js";
 import { foldLane, rewind } from "./fold-lane.js";
 import { foldRegister } from "./fold-register.js";
+import { isForkStep } from "./steps.js";
 
 export type Folds = { [T in Event["type"]]: (epic: Epic, event: EventOf<T>, when: Moment, entry: Entry) => void };
 
@@ -12,6 +14,7 @@ export const FOLD_VERSION = 3;
 const FOLDS: Folds = {
   ...foldLane,
   ...foldBranch,
+  ...foldForks,
   ...foldRegister,
   "signed-off"(epic, { repo, base, branch }, when) {
     epic.signoff = { repo, base, branch, ...when };
@@ -24,7 +27,10 @@ const FOLDS: Folds = {
     const ticket = epic.tickets.get(id) ?? newTicket(id, record);
     epic.tickets.set(id, ticket);
     // The last review must have seen the description.
-    if (record.description !== ticket.record.description && !ticket.end) rewind(ticket, "pr-review");
+    if (record.description !== ticket.record.description && !ticket.end) {
+      rewind(ticket, "pr-review");
+      rewindOffers(ticket);
+    }
     ticket.record = record;
     epic.recordSeq = epic.seq;
   },
@@ -66,19 +72,23 @@ const FOLDS: Folds = {
     epic.capacity = null;
   },
   "step-started"(epic, { ticket, step, dispatch }, { at }, { by }) {
-    subjectOf(epic, ticket).running = {
+    const offer = isForkStep(step) ? offerOn(epic, ticket) : undefined;
+    (offer ?? subjectOf(epic, ticket)).running = {
       step,
       dispatch,
       run: "run" in by ? by.run : by.name,
       remote: by.kind === "worker",
       at,
     };
-    if (ticket !== null) ticketOf(epic, ticket).inLane = true;
+    if (offer) offer.starts++;
+    else if (ticket !== null) ticketOf(epic, ticket).inLane = true;
   },
-  "step-ended"(epic, { ticket: id, step, outcome, text }) {
+  "step-ended"(epic, event) {
+    const { ticket: id, step, outcome, text } = event;
+    if (epic.probed?.ticket === id && epic.probed.step === step && outcome !== "crashed") epic.probed = null;
+    if (isForkStep(step)) return endOfferStep(epic, event);
     const subject = subjectOf(epic, id);
     subject.running = null;
-    if (epic.probed?.ticket === id && epic.probed.step === step && outcome !== "crashed") epic.probed = null;
     if (outcome === "crashed") subject.crashes++;
     if (outcome === "failed") Object.assign(subject, { attempts: subject.attempts + 1, lastFailure: text });
     if (outcome !== "passed" && outcome !== "findings") return;

@@ -1,9 +1,18 @@
 import type { Epic, Ticket } from "./epic.js";
+import { leadingOffer } from "./offers.js";
 import type { Policy } from "./policy.js";
 import { isBefore, type LaneStep, STATE_OF, type TicketStep } from "./steps.js";
 
 export type TicketState =
   (typeof STATE_OF)[LaneStep] | "ready-to-implement" | "merged" | "blocked" | "needs-human-spec" | "cancelled";
+
+/** The lane step that each stage of a fork's offer stands for. */
+const OFFER_STEP = {
+  "fork-verify": "verify",
+  "fork-review": "pr-review",
+  checks: "checks",
+  "fork-merge": "merge",
+} as const;
 
 /** Where the ticket stands among the steps of today's process, which may not be the one that it began under. */
 export function laneStep(ticket: Ticket, policy: Policy): LaneStep {
@@ -31,7 +40,9 @@ export function stateOf(ticket: Ticket, policy: Policy): TicketState {
   if (ticket.end) return ticket.end;
   if (ticket.halt?.kind === "blocked") return "blocked";
   if (ticket.halt?.kind === "questions") return "needs-human-spec";
-  const step = laneStep(ticket, policy);
+  const own = laneStep(ticket, policy);
+  const stage = leadingOffer(ticket)?.stage;
+  const step = stage && isBefore(own, OFFER_STEP[stage]) ? OFFER_STEP[stage] : own;
   return step === "implement" && !ticket.inLane ? "ready-to-implement" : STATE_OF[step];
 }
 

@@ -1,10 +1,11 @@
 import type { AgentOutcome, AgentResult } from "../../agents/contract.js";
-import { type Epic, subjectOf, ticketOf } from "./epic.js";
+import { type Epic, known, subjectOf, ticketOf } from "./epic.js";
 import type { Event, EventOf } from "./events.js";
 import { stepAfter } from "./lanes.js";
+import { leadingOffer, refused } from "./offers.js";
 import type { Policy } from "./policy.js";
 import type { Action } from "./select.js";
-import { AGENT_STEPS, isBefore, LANE_STEPS } from "./steps.js";
+import { AGENT_STEPS, isBefore, isForkStep, LANE_STEPS } from "./steps.js";
 import type { Casting } from "./tiers.js";
 
 const MAX_ROUNDS = 5;
@@ -22,8 +23,9 @@ export interface Ending extends Dispatch {
 }
 
 /** False once the ticket was revised or taken by someone else: the step's result then changes nothing. */
-export function isCurrent(epic: Epic, { ticket, dispatch }: Dispatch): boolean {
-  return subjectOf(epic, ticket).running?.dispatch === dispatch;
+export function isCurrent(epic: Epic, { ticket, step, dispatch }: Dispatch): boolean {
+  const subject = ticket !== null && isForkStep(step) ? leadingOffer(ticketOf(epic, ticket)) : subjectOf(epic, ticket);
+  return subject?.running?.dispatch === dispatch;
 }
 
 export function ended(
@@ -43,9 +45,19 @@ export function passed(ending: Ending, summary = ""): Event[] {
     : [end, { type: "moved", ticket, to: stepAfter(step, policy) }];
 }
 
+/** A step on a fork's offer came to no judgement. That counts against the offer, and never against its ticket. */
+export function struck(ending: Ending, outcome: "failed" | "crashed", error: string): Event[] {
+  const ticket = known(ending.ticket, "a ticket for a fork's step");
+  const offer = known(leadingOffer(ticketOf(ending.epic, ticket)), `an offer for ${ticket}`);
+  const end = ended(ending, outcome, error);
+  if (offer.strikes + 1 < ending.policy.retryCeiling) return [end];
+  return [end, refused(ticket, offer, { reason: "unjudged", why: `${ending.step} could not be finished: ${error}` })];
+}
+
 /** One attempt. */
 export function failed(ending: Ending, error: string): Event[] {
   const { epic, policy, ticket, step } = ending;
+  if (isForkStep(step)) return struck(ending, "failed", error);
   const attempts = subjectOf(epic, ticket).attempts + 1;
   const why = `Stopped at ${step} after ${attempts} failed attempt${attempts === 1 ? "" : "s"}. The last error:\n${error}`;
   return [
@@ -56,6 +68,7 @@ export function failed(ending: Ending, error: string): Event[] {
 
 export function crashed(ending: Ending): Event[] {
   const why = "The run ended before this step did.";
+  if (isForkStep(ending.step)) return struck(ending, "crashed", why);
   // A run that parked itself did not die.
   if (subjectOf(ending.epic, ending.ticket).running?.run === ending.epic.lastCleanRun)
     return [ended(ending, "stopped", why)];

@@ -5,6 +5,7 @@ import { mostUrgentFirst } from "./graph.js";
 import { isSetAside } from "./holds.js";
 import { isMaturing, isUnblocked, nextStep } from "./lanes.js";
 import { needsAssessment } from "./mode.js";
+import { leadingOffer } from "./offers.js";
 import type { Policy } from "./policy.js";
 import { isOurShare } from "./share.js";
 import { isCoherencePending, isDelivered, nextGateStep, unresolved } from "./standing.js";
@@ -31,13 +32,24 @@ interface View {
   ready: Ticket[];
   /** Tickets with a step in flight, on any machine. */
   running: Ticket[];
+  /** The next step of each fork's offer whose turn it is. Neither a lease nor the ticket's own lane holds one back. */
+  offered: Action[];
   pending: boolean;
   /** No merge and no step of the epic's own is in flight. */
   serialFree: boolean;
   slotFree: boolean;
 }
 
-const PRIORITIES = [assessMode, mergeTicket, reviewCoherence, openEpicPullRequest, resumeLane, startLane];
+const PRIORITIES = [
+  assessMode,
+  mergeTicket,
+  mergeOffer,
+  reviewCoherence,
+  openEpicPullRequest,
+  tryOffer,
+  resumeLane,
+  startLane,
+];
 
 /** The most urgent action that the epic allows, or none if it must wait. */
 export function select(epic: Epic, policy: Policy, seat: Seat): Action | undefined {
@@ -53,10 +65,16 @@ export function deliveries(epic: Epic, policy: Policy): Action[] {
   return candidates(epic, { ...policy, share: "delivery" }, { run: "", host: "", leased: new Map() });
 }
 
-/** Whether a worker has a step in flight, or a step is left for one. */
+/** Whether a worker has a step in flight, a step is left for one, or the checks of a fork's offer are still running. */
 export function awaitsWorkers(epic: Epic, policy: Policy): boolean {
   if (policy.matureOnly) return false;
   if (unfinished(epic).some(({ running }) => running?.remote)) return true;
+  if (
+    unfinished(epic)
+      .map(leadingOffer)
+      .some((offer) => offer?.stage === "checks" && !offer.awaits)
+  )
+    return true;
   return policy.share === "rest" && deliveries(epic, policy).length > 0;
 }
 
@@ -66,7 +84,9 @@ export function candidates(epic: Epic, policy: Policy, seat: Seat): Action[] {
   const open = unfinished(epic);
   const running = open.filter((ticket) => ticket.running);
   const ours = running.filter((ticket) => ticket.running?.run === seat.run);
-  if (policy.lanes === 1 && (ours.length > 0 || (epic.running && policy.share !== "delivery"))) return [];
+  const isDriver = policy.share !== "delivery";
+  const trials = isDriver ? open.flatMap((ticket) => leadingOffer(ticket)?.running?.step ?? []) : [];
+  if (policy.lanes === 1 && (ours.length + trials.length > 0 || (isDriver && epic.running))) return [];
   const merging = running.filter((ticket) => ticket.running?.step === "merge");
   const free = open.filter((ticket) => !ticket.running && !seat.leased.has(ticket.id) && isFree(epic, ticket, policy));
   const view: View = {
@@ -74,9 +94,10 @@ export function candidates(epic: Epic, policy: Policy, seat: Seat): Action[] {
     policy,
     running,
     ready: mostUrgentFirst(epic, policy.matureOnly ? free.filter((ticket) => isMaturing(ticket, policy)) : free),
+    offered: isDriver && !policy.matureOnly ? open.flatMap((ticket) => offerStep(epic, ticket, policy)) : [],
     pending: isCoherencePending(epic),
-    serialFree: !epic.running && merging.length === 0,
-    slotFree: ours.filter((ticket) => !merging.includes(ticket)).length < policy.lanes,
+    serialFree: !epic.running && merging.length === 0 && !trials.includes("fork-merge"),
+    slotFree: ours.filter((ticket) => !merging.includes(ticket)).length + trials.length < policy.lanes,
   };
   const spent = spentBudget(epic, policy);
   const actions = PRIORITIES.flatMap((rule) => rule(view)).filter(
@@ -101,6 +122,23 @@ export function mayMerge(epic: Epic, ticket: Ticket, policy: Policy): boolean {
   );
 }
 
+/** Whether a fork may deliver the ticket now. */
+export function takesOffers(epic: Epic, ticket: Ticket, policy: Policy): boolean {
+  // A wait for approval is about the ticket's own pull request, and not about the ticket.
+  const unhalted = ticket.halt?.kind === "review" ? { ...ticket, halt: null } : ticket;
+  return isOpen(epic) && isFree(epic, unhalted, policy) && !isMaturing(ticket, policy);
+}
+
+export function mayMergeOffer(epic: Epic, ticket: Ticket, policy: Policy): boolean {
+  return takesOffers(epic, ticket, policy) && !isCoherencePending(epic);
+}
+
+function offerStep(epic: Epic, ticket: Ticket, policy: Policy): Action[] {
+  const offer = leadingOffer(ticket);
+  if (!offer?.stage || offer.stage === "checks" || offer.running || !takesOffers(epic, ticket, policy)) return [];
+  return [{ ticket: ticket.id, step: offer.stage }];
+}
+
 function assessMode({ epic, policy, ready, serialFree, pending }: View): Action[] {
   return needsAssessment(epic, policy) && ready.length > 0 && serialFree && !pending
     ? [{ ticket: null, step: "assess" }]
@@ -110,6 +148,14 @@ function assessMode({ epic, policy, ready, serialFree, pending }: View): Action[
 function mergeTicket({ epic, policy, ready, serialFree }: View): Action[] {
   const mergeable = serialFree ? ready.filter((ticket) => mayMerge(epic, ticket, policy)) : [];
   return mergeable.map(({ id }) => ({ ticket: id, step: "merge" }));
+}
+
+function mergeOffer({ offered, serialFree, pending }: View): Action[] {
+  return serialFree && !pending ? offered.filter(({ step }) => step === "fork-merge") : [];
+}
+
+function tryOffer({ offered, slotFree }: View): Action[] {
+  return slotFree ? offered.filter(({ step }) => step !== "fork-merge") : [];
 }
 
 function reviewCoherence({ epic, serialFree }: View): Action[] {
@@ -134,7 +180,7 @@ function startLane(view: View): Action[] {
   const { epic, policy, ready, running, pending } = view;
   if (pending || needsAssessment(epic, policy)) return [];
   const maturing = (ticket: Ticket): boolean => isMaturing(ticket, policy);
-  const idle = ready.filter((ticket) => !ticket.inLane);
+  const idle = ready.filter((ticket) => !ticket.inLane && !leadingOffer(ticket));
   const mature = idle.filter(maturing);
   if (epic.mode === "waterfall" && (ready.some(maturing) || running.some(maturing))) return fitting(view, mature);
   return fitting(view, [...idle.filter((ticket) => !maturing(ticket)), ...mature]);

@@ -21,12 +21,19 @@ export const LANE_STEPS = [
 /** Steps that come before a ticket's next lane step when it needs them. */
 const DETOURS = ["fix", "resolve", "sync"] as const;
 
+/** The steps on a fork's offer for a ticket. Whatever runs in one of them is untrusted. */
+const FORK_STEPS = ["fork-verify", "fork-review", "fork-merge"] as const;
+
+/** An offer waits at `checks` for its pull request, with no step in flight. */
+export const OFFER_STAGES = [...FORK_STEPS, "checks"] as const;
+
 const EPIC_STEPS = ["preflight", "assess", "coherence", "base-sync", "epic-verify", "epic-review", "epic-pr"] as const;
 
-export const STEPS = [...LANE_STEPS, ...DETOURS, ...EPIC_STEPS] as const;
+export const STEPS = [...LANE_STEPS, ...DETOURS, ...FORK_STEPS, ...EPIC_STEPS] as const;
 
 export type LaneStep = (typeof LANE_STEPS)[number];
 export type TicketStep = LaneStep | (typeof DETOURS)[number];
+export type OfferStage = (typeof OFFER_STAGES)[number];
 export type Step = (typeof STEPS)[number];
 
 export const STATE_OF = {
@@ -65,6 +72,7 @@ export const AGENT_STEPS: Partial<Record<Step, AgentStep>> = {
   test: { role: "test", tier: "standard" },
   docs: { role: "docs", tier: "fast" },
   "pr-review": { role: "review", tier: "capable" },
+  "fork-review": { role: "review", tier: "capable" },
   fix: { role: "fix", tier: "standard" },
   resolve: { role: "resolve", tier: "capable" },
   coherence: { role: "coherence", tier: "frontier" },
@@ -76,6 +84,10 @@ export function stepsOf(process: "full" | "light", hosted: boolean): LaneStep[] 
   const light: LaneStep[] = ["implement", "verify", "open-pr", "pr-review", "checks", "merge"];
   const steps = process === "light" ? light : [...LANE_STEPS];
   return steps.filter((step) => hosted || (step !== "open-pr" && step !== "checks"));
+}
+
+export function isForkStep(step: string): boolean {
+  return FORK_STEPS.some((name) => name === step);
 }
 
 export function isBefore(step: LaneStep, other: LaneStep): boolean {

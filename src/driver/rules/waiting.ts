@@ -3,6 +3,7 @@ import { type Epic, type Moment, type Subject, type Ticket, unfinished } from ".
 import { graphFaults } from "./graph.js";
 import { isHotfix } from "./holds.js";
 import { baseBranch, commandLine, epicBranch, short } from "./names.js";
+import { isUndecided, leadingOffer } from "./offers.js";
 import type { Policy } from "./policy.js";
 import { epicState, unresolved } from "./standing.js";
 
@@ -132,8 +133,24 @@ function ofTicket(epic: Epic, subject: Ticket, fault: string | undefined, holder
     waits.push({ kind: "blocked", ticket, why: fault, command, key: `graph:${ticket}:${fault.slice(0, 100)}` });
   if (outside.length > 0)
     waits.push({ kind: "blocked", ticket, why: `It waits for ${outside.join(", ")}, outside the epic.`, command });
+  waits.push(...ofOffers(epic, subject));
   if (holder) waits.push({ kind: "leased", ticket, why: `${holder} has leased it.`, command: drover("lease", "list") });
   return waits;
+}
+
+function ofOffers(epic: Epic, subject: Ticket): Wait[] {
+  const { id: ticket, offers } = subject;
+  const offer = leadingOffer(subject);
+  const url = offer?.pullRequest?.url ?? "";
+  if (offer?.awaits) {
+    const command = commandLine("gh", "pr", "review", url, "--approve");
+    return [{ ...told("review", offer.awaits, ticket), ticket, why: offer.awaits.why, command }];
+  }
+  const command = drover("drive", epic.id);
+  if (offer?.stage === "checks") return [{ kind: "review", ticket, why: `It waits for the checks of ${url}`, command }];
+  const unconfined = offers.find(({ refusal }) => refusal?.reason === "sandbox")?.refusal;
+  if (!unconfined || offers.some(isUndecided)) return [];
+  return [{ kind: "environment", ticket, why: `A fork's work is put off. ${unconfined.why}`, command, key: "sandbox" }];
 }
 
 function rulings(epic: Epic): Wait[] {

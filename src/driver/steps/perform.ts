@@ -1,4 +1,5 @@
 import { DroverError, messageOf } from "../../errors.js";
+import { mergeOffer, reviewOffer, verifyOffer } from "../forks/trial.js";
 import { BranchMovedError } from "../journal.js";
 import { known } from "../rules/epic.js";
 import { ended } from "../rules/outcomes.js";
@@ -41,6 +42,9 @@ const PERFORMERS: Record<Step, Performer<Job>> = {
   checks: ofTicket(awaitChecks),
   resolve: ofTicket(writeCode),
   merge: ofTicket(merge),
+  "fork-verify": ofTicket(verifyOffer),
+  "fork-review": ofTicket(reviewOffer),
+  "fork-merge": ofTicket(mergeOffer),
   coherence: reviewCoherence,
   "base-sync": syncBase,
   "epic-verify": verifyEpic,

@@ -10,7 +10,7 @@ import type { Run, Setting } from "../run.js";
 import { conclude, type TicketJob } from "./job.js";
 
 /** How long checks get to appear. A workflow that is limited to the base branch never runs here. */
-const FIRST_CHECK_MS = 60_000;
+export const FIRST_CHECK_MS = 60_000;
 
 function forgeOf(run: Run): Forge {
   return known(run.ports.forge, "a forge");

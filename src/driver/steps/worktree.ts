@@ -1,6 +1,7 @@
 import type { ShellOutcome } from "../../workers/contract.js";
 import type { ManifestJob } from "../manifest.js";
 import type { Posting, Worktree } from "../ports.js";
+import { isForkStep } from "../rules/steps.js";
 import type { Run } from "../run.js";
 import type { Job } from "./job.js";
 
@@ -10,23 +11,30 @@ export function worktreeName(ticket: string | null): string {
   return ticket === null ? "epic" : `ticket-${ticket}`;
 }
 
+export function worktreeOf({ ticket, step }: Site): string {
+  return isForkStep(step) ? `fork-${ticket}` : worktreeName(ticket);
+}
+
 /** The job's worktree, at the commit. One that is not `fresh` keeps its ignored files, such as what `setup` installed. */
-export async function worktreeAt(run: Run, { ticket }: Site, sha: string, fresh = false): Promise<Worktree> {
-  const name = worktreeName(ticket);
-  const found = fresh ? undefined : run.ports.worktrees.find(run.id, name);
+export async function worktreeAt(run: Run, job: Site, sha: string, fresh = false): Promise<Worktree> {
+  const name = worktreeOf(job);
+  // Drover's git never enters a worktree in which a fork's code has run: that one is only ever removed.
+  const untrusted = isForkStep(job.step);
+  const found = fresh || untrusted ? undefined : run.ports.worktrees.find(run.id, name);
   if (found) {
     await found.reset(sha);
     return found;
   }
   run.readied.delete(name);
-  return run.ports.worktrees.create(run.id, name, sha);
+  return run.ports.worktrees.create(run.id, name, sha, untrusted);
 }
 
 /** Runs `setup`, unless it has passed in this worktree. */
 export async function setUp(run: Run, job: Site, worktree: Worktree, sha: string): Promise<ShellOutcome> {
-  const name = worktreeName(job.ticket);
+  const name = worktreeOf(job);
   if (!run.config.setup || run.readied.has(name)) return { kind: "passed" };
   const outcome = await run.ports.workers.shell("setup", run.config.setup, posting(run, job, worktree));
+  if (isForkStep(job.step)) return outcome;
   if (outcome.kind === "passed") {
     await worktree.spareUntracked();
     run.readied.add(name);
@@ -43,6 +51,7 @@ export function posting(run: Run, job: Site, worktree: Worktree, start: string |
     dispatch,
     signal,
     worktree: worktree.path,
+    untrusted: isForkStep(step),
     enlist: (worker) => run.manifest.setJob(dispatch, { ticket, step, dispatch, worker, start }),
   };
 }

@@ -47,11 +47,16 @@ export function admit(rules: AdmissionRules, submission: Submission, now: number
   if (rules.titlePattern !== undefined && unit === undefined) {
     return denied("title", `The title must start with "${rules.titlePattern}".`);
   }
+  return forbiddenIn(diff, rules.allowedPaths) ?? { outcome: "admitted", unit };
+}
+
+/** Why a fork may not make this change, if it may not. */
+export function forbiddenIn(diff: Diff, allowedPaths: readonly string[]): Denied | undefined {
   if (!diff.complete) return denied("partial-diff", "The diff cannot be seen whole, so its paths cannot be checked.");
   if (diff.paths.length === 0) return denied("empty-diff", "It changes no file.");
-  const isAllowed = pathRule(rules.allowedPaths);
+  const isAllowed = pathRule(allowedPaths);
   const forbidden = diff.paths.filter((path) => !isAllowed(path));
-  if (forbidden.length === 0) return { outcome: "admitted", unit };
+  if (forbidden.length === 0) return undefined;
   const shown = forbidden.slice(0, PATHS_SHOWN).map((path) => JSON.stringify(path));
   const rest = forbidden.length > PATHS_SHOWN ? ` and ${forbidden.length - PATHS_SHOWN} more` : "";
   return denied("path", `A fork may not change ${shown.join(", ")}${rest}.`);

@@ -1,0 +1,134 @@
+import { messageOf } from "../../errors.js";
+import type { Diff } from "../../leases/forks/admission.js";
+import type { Settings } from "../../leases/rules/settings.js";
+import type { Journal } from "../journal.js";
+import { type Epic, headOf, ticketOf } from "../rules/epic.js";
+import type { Author, Event } from "../rules/events.js";
+import { allowedPaths, isUnjudged, judge } from "../rules/fork-admission.js";
+import { epicBranch, ticketBranch } from "../rules/names.js";
+import { closedOffers, isSameSource, isUndecided, offersOf, refused, whyClosed } from "../rules/offers.js";
+import type { Setting } from "../run.js";
+import { hostedNews } from "./hosted.js";
+import type { Forks } from "./ports.js";
+import { isCopy, type Listed, onForge, onForks } from "./submissions.js";
+
+type Decision = (epic: Epic) => Event[];
+
+/** A maintainer opens an epic to forks by listing one on the roster. */
+export function takesForks({ roster }: Settings): boolean {
+  return roster?.owners.some(({ fork }) => fork !== undefined) ?? false;
+}
+
+/** Finds what forks offer, and admits or refuses it. Nothing here runs a fork's code. */
+export class Intake {
+  private lookedAt = Number.NEGATIVE_INFINITY;
+  private isOpen = false;
+  private listed: Listed[] = [];
+  private readonly said = new Set<string>();
+  private readonly closed = new Set<number>();
+
+  constructor(
+    private readonly setting: Setting,
+    private readonly journal: Journal,
+    private readonly forks: Forks,
+  ) {}
+
+  /** For the guard: whether `take` would record anything. Volunteers' lease requests are decided on the way. */
+  async hasNews(): Promise<boolean> {
+    const decisions = await this.look();
+    await this.closePullRequests();
+    return [closedOffers, ...decisions].some((decide) => decide(this.journal.epic).length > 0);
+  }
+
+  /** Forks are read once a `pollEvery`, and again when a decision may have freed a quota or left a rival. */
+  async take(author: Author): Promise<void> {
+    const { journal } = this;
+    const { ports, config } = this.setting;
+    await journal.append(author, closedOffers);
+    if (ports.clock.monotonic() - this.lookedAt < config.pollEveryMs) return;
+    for (const decide of await this.look()) await journal.append(author, decide);
+    await this.closePullRequests();
+  }
+
+  lookAgain(): void {
+    if (this.isOpen) this.lookedAt = Number.NEGATIVE_INFINITY;
+  }
+
+  private async look(): Promise<Decision[]> {
+    const { forks } = this;
+    const { ports, config, policy } = this.setting;
+    const { epic } = this.journal;
+    if (epic.head === null) return [];
+    this.lookedAt = ports.clock.monotonic();
+    const settings = await forks.settings();
+    this.isOpen = takesForks(settings);
+    if (!this.isOpen) return [];
+    (await forks.sequence().catch((error: unknown) => [messageOf(error)])).forEach(this.warn);
+
+    const listed = ports.forge
+      ? await onForge(ports.forge, epic)
+      : await onForks({ forks, warn: this.warn }, settings.roster?.owners ?? [], epic);
+    this.listed = listed;
+    const decisions: Decision[] = [(now) => withdrawals(now, listed), ...(await hostedNews(this.setting, epic))];
+    const fresh = await this.withChanges(listed);
+    if (fresh.length === 0) return decisions;
+    const unconfined = await forks.whyUnconfined();
+    const gate = { policy: settings, allowedPaths: allowedPaths(config), unconfined, now: ports.clock.now() };
+    return [
+      ...decisions,
+      ...fresh.map(
+        ([one, diff]) =>
+          (now: Epic) =>
+            judge(now, policy, gate, one, diff),
+      ),
+    ];
+  }
+
+  /** The submissions that await a decision, each with its paths. An admitted one is only fetched, for a new driver. */
+  private async withChanges(listed: Listed[]): Promise<[Listed, Diff][]> {
+    const { ports } = this.setting;
+    const { epic } = this.journal;
+    const isLive = (one: Listed): boolean =>
+      ticketOf(epic, one.ticket).offers.some((offer) => isSameSource(offer, one) && isUndecided(offer));
+    const wanted = listed.filter((one) => isUnjudged(epic, one) || isLive(one));
+    if (wanted.some((one) => !isLive(one))) await ports.remote.fetch([epicBranch(epic), ticketBranch(epic, "")]);
+    const fresh: [Listed, Diff][] = [];
+    for (const one of wanted) {
+      if (one.ref && !(await ports.history.has(one.sha)))
+        await this.forks.fetchPullRequest(one.ref).catch((error: unknown) => this.warn(messageOf(error)));
+      if (isLive(one) || !(await ports.history.has(one.sha)) || (await isCopy(ports, epic, one.ticket, one.sha)))
+        continue;
+      fresh.push([one, await this.forks.changes(headOf(epic), one.sha)]);
+    }
+    return fresh;
+  }
+
+  /** Each pull request that has lost is closed with its reason: a fork's, and the ticket's own if a fork was first. */
+  private async closePullRequests(): Promise<void> {
+    const { forge } = this.setting.ports;
+    if (!forge) return;
+    for (const { ticket, offer } of offersOf(this.journal.epic)) {
+      const lost = offer.refusal?.final && this.listed.some((one) => isSameSource(one, offer));
+      if (lost && offer.pullRequest) await forge.closePullRequest(offer.pullRequest.number, offer.refusal?.why ?? "");
+      if (!offer.merged || !ticket.pullRequest || this.closed.has(ticket.pullRequest.number)) continue;
+      await forge.closePullRequest(ticket.pullRequest.number, whyClosed(ticket)?.why ?? "");
+      this.closed.add(ticket.pullRequest.number);
+    }
+  }
+
+  private readonly warn = (text: string): void => {
+    if (!this.said.has(text)) this.setting.ports.report({ type: "note", text });
+    this.said.add(text);
+  };
+}
+
+/** An offer ends when its branch moves on or its pull request is closed. A fork that is out of reach withdraws nothing. */
+function withdrawals(epic: Epic, listed: Listed[]): Event[] {
+  return offersOf(epic).flatMap(({ ticket, offer }) => {
+    if (!isUndecided(offer) || listed.some((one) => isSameSource(one, offer))) return [];
+    const replaced = listed.some((one) => one.ticket === ticket.id && one.owner === offer.owner);
+    if (!replaced && !offer.pullRequest) return [];
+    const why = replaced ? "A newer commit has taken its place." : "Its pull request is no longer open.";
+    return [refused(ticket.id, offer, { reason: "withdrawn", why })];
+  });
+}

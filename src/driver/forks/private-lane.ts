@@ -1,0 +1,57 @@
+import { Journal } from "../journal.js";
+import type { Remote } from "../ports.js";
+import { spentBudget } from "../rules/budget.js";
+import { type Epic, headOf, ticketOf } from "../rules/epic.js";
+import { nextStep } from "../rules/lanes.js";
+import { journalBranch } from "../rules/names.js";
+import { isCurrent } from "../rules/outcomes.js";
+import { isOurShare } from "../rules/share.js";
+import type { Run } from "../run.js";
+import { keepAside } from "../steps/job.js";
+import { perform } from "../steps/perform.js";
+import { worktreeName } from "../steps/worktree.js";
+
+/**
+ * Walks a ticket's deliver lane with the driver's own steps, against a journal that lives only in this process.
+ * It gives the commit that passed its last review. `epic` is changed in place, and says why if there is none.
+ */
+export async function deliverPrivately(
+  outer: Run,
+  epic: Epic,
+  ticket: string,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const { ports, policy } = outer;
+  const remote = writingNowhere(ports.remote, epic);
+  const host = Object.create(ports.host, { loadSnapshot: { value: () => ({ tip: "private", epic }) } });
+  const journal = new Journal({ ...ports, remote, host }, epic.id);
+  journal.listeners.add((entry) => ports.report({ type: "entry", epic, entry }));
+  const run: Run = { ...outer, ports: { ...ports, remote }, journal, fetchedAt: -1 };
+  const subject = ticketOf(epic, ticket);
+  const isDone = (): boolean => !isOurShare(policy, nextStep(subject, policy));
+
+  while (!isDone() && !subject.halt && !run.trouble && !signal.aborted && !spentBudget(epic, policy)) {
+    const started = { ticket, step: nextStep(subject, policy), dispatch: ports.id() };
+    await journal.append(run.author, () => [{ type: "step-started", ...started }]);
+    await perform(run, { ...started, signal });
+    if (subject.step === "spec" || isCurrent(epic, started)) break;
+  }
+  outer.trouble = run.trouble;
+  if (!run.trouble) await ports.worktrees.remove(run.id, worktreeName(ticket));
+  if (isDone() && subject.step === "merge") return headOf(subject);
+  if (subject.head) await keepAside(run, ticket, subject.head);
+  return undefined;
+}
+
+/** It fetches from the project's remote, and lets every push succeed without sending it. */
+function writingNowhere(real: Remote, epic: Epic): Remote {
+  const tips = new Map([[journalBranch(epic.id), "private"]]);
+  return {
+    tips: async () => tips,
+    fetch: (prefixes) => real.fetch(prefixes),
+    entries: async () => [],
+    seal: async () => "private",
+    push: async () => true,
+    beat: async () => undefined,
+  };
+}

@@ -1,0 +1,140 @@
+import { GitError } from "../../git/git.js";
+import { forbiddenIn } from "../../leases/forks/admission.js";
+import { audit } from "../audit.js";
+import type { Change } from "../journal.js";
+import { pullInputs } from "../observe.js";
+import { headOf, known, ticketOf } from "../rules/epic.js";
+import type { Event } from "../rules/events.js";
+import { offerOn } from "../rules/fold-forks.js";
+import { allowedPaths } from "../rules/fork-admission.js";
+import { commitLine, epicBranch } from "../rules/names.js";
+import { type Offer, refused } from "../rules/offers.js";
+import { type Ending, ended, findingsOf, isCurrent, struck } from "../rules/outcomes.js";
+import { mayMergeOffer } from "../rules/select.js";
+import type { Run } from "../run.js";
+import { askAgent } from "../steps/agent.js";
+import { conclude, type TicketJob } from "../steps/job.js";
+import { verifyCommit } from "../steps/verify.js";
+import { worktreeOf } from "../steps/worktree.js";
+import { objection } from "./hosted.js";
+
+/** The leading offer, as it would be merged now. */
+interface Trial {
+  offer: Offer;
+  /** The epic's head. */
+  base: string;
+  /** The offer's commit merged with `base`. It is this that is verified and reviewed, never the fork's own tree. */
+  merged: string;
+}
+
+type Refusal = Parameters<typeof refused>[2];
+
+export function verifyOffer(run: Run, job: TicketJob): Promise<void> {
+  return withTrial(run, job, async (trial) => {
+    const proof = await prove(run, job, trial);
+    const onward: Event = { type: "fork-moved", ticket: job.ticket, to: "fork-review" };
+    if (proof) await conclude(run, job, () => [ended(job, "passed", ""), ...proof, onward]);
+  });
+}
+
+/** Findings go back to the fork, so no agent of the project ever edits a stranger's code. */
+export function reviewOffer(run: Run, job: TicketJob): Promise<void> {
+  return withTrial(run, job, async ({ offer, base, merged }) => {
+    const diff = { from: base, to: merged, text: await run.ports.history.diff(base, merged) };
+    // With no `setup`, none of the fork's code has run where the agent's key is.
+    const { result, setback, spent } = await askAgent(run, job, {
+      at: merged,
+      setup: "skipped",
+      briefing: { diff, findings: [], conflicts: [], lastFailure: "" },
+    });
+    const decide = (ending: Ending): Event[] => {
+      if (!result || result.status === "capacity") return setback(ending);
+      if (result.status !== "done")
+        return refusing(job, offer, { reason: "review", why: findingsOf(result).join("\n") });
+      const to = offer.pullRequest ? "checks" : "fork-merge";
+      return [ended(job, "passed", result.summary), { type: "fork-moved", ticket: job.ticket, to }];
+    };
+    await conclude(run, job, decide, spent);
+  });
+}
+
+/** As for the project's own work: what is merged is the tree that passed, in one push with its record. */
+export function mergeOffer(run: Run, job: TicketJob): Promise<void> {
+  const { ports, journal } = run;
+  const { ticket } = job;
+  return run.epicBranchTurn(withTrial, run, job, async (trial: Trial) => {
+    const { offer, base, merged } = trial;
+    const proof = offer.verifiedOn === base ? [] : await prove(run, job, trial);
+    if (!proof) return;
+    const putOff = (): Event[] => [ended(job, "stopped", "Something changed before the merge."), ...proof];
+
+    // People may have acted while it was verified.
+    await audit(run, await journal.refresh());
+    await pullInputs(run, journal, run.author);
+    const pullRequest = offer.pullRequest && (await ports.forge?.pullRequest(offer.pullRequest.number));
+    if (
+      pullRequest &&
+      (pullRequest.state !== "open" || pullRequest.headSha !== offer.sha || objection(run, offer, pullRequest))
+    )
+      return void (await conclude(run, job, () => [...putOff(), { type: "fork-moved", ticket, to: "checks" }]));
+
+    const subject = commitLine(`Merge ${ticket} from ${offer.owner}: ${ticketOf(journal.epic, ticket).record.title}`);
+    const sha = await ports.history.commit(merged, [base, offer.sha], `${subject}\n\nDrover-Ticket: ${ticket}`);
+    await conclude(run, job, ({ epic, policy }): Change => {
+      if (epic.head !== base || !mayMergeOffer(epic, ticketOf(epic, ticket), policy)) return putOff();
+      const won: Event = { type: "fork-merged", ticket, owner: offer.owner, sha: offer.sha };
+      return {
+        events: [ended(job, "passed", ""), ...proof, won, { type: "merged", ticket, sha, found: false }],
+        moves: [{ branch: epicBranch(epic), from: base, to: sha }],
+      };
+    });
+  });
+}
+
+async function withTrial(run: Run, job: TicketJob, attempt: (trial: Trial) => Promise<void>): Promise<void> {
+  if (!isCurrent(run.journal.epic, job)) return;
+  const offer = offerOn(run.journal.epic, job.ticket);
+  const base = headOf(run.journal.epic);
+  const merged = await mergedWith(run, offer, base);
+  if (typeof merged !== "string") return void (await conclude(run, job, () => refusing(job, offer, merged)));
+  try {
+    await attempt({ offer, base, merged });
+  } catch (error) {
+    // A tree that git cannot check out is the fork's fault, and must not park the epic.
+    if (!(error instanceof GitError)) throw error;
+    await conclude(run, job, (ending) => struck(ending, "failed", error.message));
+  } finally {
+    await run.ports.worktrees.remove(run.id, worktreeOf(job));
+  }
+}
+
+async function mergedWith({ ports, config }: Run, { sha }: Offer, base: string): Promise<string | Refusal> {
+  const forks = known(ports.forks, "a way to reach forks");
+  const unconfined = await forks.whyUnconfined();
+  if (unconfined) return { reason: "sandbox", why: unconfined, final: false };
+  if (!(await ports.history.has(sha))) return { reason: "gone", why: "The commit cannot be fetched.", final: false };
+  const { sha: merged, conflicts } = await ports.history.merge(base, sha, "Try a fork's work");
+  if (conflicts.length > 0)
+    return { reason: "conflict", why: `It conflicts with the epic branch in ${conflicts.join(", ")}.` };
+  // A merge follows renames, so it can carry an edit to a path that the fork's own diff never named.
+  const denial = forbiddenIn(await forks.changes(base, merged), allowedPaths(config));
+  return denial ? { reason: denial.reason, why: denial.detail ?? "" } : merged;
+}
+
+/** The record of a pass. Without one, the job has been concluded. */
+async function prove(run: Run, job: TicketJob, { offer, base, merged }: Trial): Promise<Event[] | undefined> {
+  const outcome = await verifyCommit(run, job, merged);
+  const { ticket } = job;
+  if (outcome.kind === "passed") return [{ type: "fork-verified", ticket, base, flake: outcome.flake }];
+  await conclude(run, job, (ending) => {
+    if (outcome.kind === "stopped") return [ended(job, "stopped", "Asked to stop.")];
+    // The fork's code may be what filled the disk, so this parks nothing.
+    if (outcome.kind === "environment") return struck(ending, "failed", outcome.error);
+    return refusing(job, offer, { reason: "verify", why: `${outcome.command} failed:\n${outcome.output}` });
+  });
+  return undefined;
+}
+
+function refusing(job: TicketJob, offer: Offer, refusal: Refusal): Event[] {
+  return [ended(job, "stopped", ""), refused(job.ticket, offer, refusal)];
+}

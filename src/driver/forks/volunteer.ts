@@ -1,0 +1,210 @@
+import { DroverError, messageOf } from "../../errors.js";
+import { TICKET_TITLE } from "../../leases/forks/title.js";
+import type { HeldLease } from "../../leases/hold.js";
+import { whyInactive } from "../active-epic.js";
+import { hold, release } from "../hold.js";
+import type { Exit, LoopOptions } from "../loop.js";
+import { spentBudget } from "../rules/budget.js";
+import { headOf, known, noUsage, ticketOf } from "../rules/epic.js";
+import { epicBranch, short, ticketBranch, ticketUnit } from "../rules/names.js";
+import { takesOffers } from "../rules/select.js";
+import { isActive } from "../rules/standing.js";
+import { answerTo, privateCopy, type Refused, ticketsFor } from "../rules/volunteering.js";
+import { fetchNamed, type Run } from "../run.js";
+import { exitFor, proveGreen } from "../trouble.js";
+import { takesForks } from "./intake.js";
+import type { Forks } from "./ports.js";
+import { deliverPrivately } from "./private-lane.js";
+import { isCopy } from "./submissions.js";
+
+/**
+ * Delivers one ticket at a time to a fork, and waits for the driver's word on it. All that it knows is on the fork and
+ * in the project's journal, so a later run goes on where this one stopped.
+ */
+export class Volunteer {
+  private readonly forks: Forks;
+  private readonly usage = noUsage();
+  private readonly givenUp = new Set<string>();
+  private green = false;
+  private lastNote = "";
+  /** The commit that was last on offer. */
+  private offered: string | undefined;
+
+  constructor(
+    private readonly run: Run,
+    private readonly fork: string,
+    private readonly options: LoopOptions,
+  ) {
+    this.forks = known(run.ports.forks, "a way to reach forks");
+  }
+
+  async work(): Promise<Exit> {
+    const { run, options } = this;
+    const { journal, ports, config } = run;
+    await this.checkWelcome();
+    while (!options.signal.aborted && isActive(journal.epic)) {
+      const took = journal.epic.head === null ? undefined : await this.takeTicket();
+      if (run.trouble) return exitFor(run.trouble);
+      const spent = spentBudget({ ...journal.epic, usage: this.usage }, run.policy);
+      if (spent) return { exit: "parked", reason: `This run has used ${spent}.` };
+      if (options.once) return { exit: "parked", reason: took ? this.lastNote : "No ticket is free to deliver now." };
+      if (!took) await ports.clock.sleep(config.pollEveryMs, options.signal);
+      await journal.refresh();
+    }
+    return { exit: "parked", reason: options.signal.aborted ? "A signal asked it to stop." : whyInactive(journal) };
+  }
+
+  /** Nobody should pay for work that no driver will look at. A store that a volunteer cannot read proves nothing. */
+  private async checkWelcome(): Promise<void> {
+    if (/^(sqlite|postgres)/.test(this.run.config.leases)) return;
+    const settings = await this.forks.settings().catch(() => undefined);
+    if (!settings || takesForks(settings)) return;
+    const hint = "Ask a maintainer to list your fork: `drover lease roster add`, with --fork.";
+    throw new DroverError("denied", "This project takes no work from forks: its roster lists none.", hint);
+  }
+
+  /** False if no ticket could be had. */
+  private async takeTicket(): Promise<boolean> {
+    const { run } = this;
+    const { journal, policy, ports } = run;
+    await fetchNamed(run);
+    const begun = await this.forks.branches(this.fork, ticketBranch(journal.epic, ""));
+    for (const [id, sha] of begun)
+      if (!journal.epic.tickets.has(id) || (await isCopy(ports, journal.epic, id, sha))) begun.delete(id);
+    const tickets = ticketsFor(journal.epic, policy, ports.host.agent ?? this.fork, begun);
+
+    for (const ticket of tickets.filter((id) => !this.givenUp.has(id))) {
+      this.green ||= await proveGreen(run, this.options.signal);
+      if (!this.green) return false;
+      const held = this.takesLeases()
+        ? await hold(run, ticketUnit(journal.epic, ticket), this.options.signal)
+        : undefined;
+      if (held?.outcome === "conflict") continue;
+      if (held?.outcome === "denied") this.note(`No lease on ${ticket}: ${held.detail ?? held.reason}`);
+      if (held && held.outcome !== "granted") return false;
+      try {
+        await this.seeThrough(ticket, begun.get(ticket), held);
+      } finally {
+        if (held) await this.letGo(ticket, held);
+      }
+      return true;
+    }
+    return false;
+  }
+
+  /** Only a service and a signed log grant leases to those who cannot push, and only against a key. */
+  private takesLeases(): boolean {
+    return this.run.ports.host.agent !== undefined && /^(log\+|https?:)/.test(this.run.config.leases);
+  }
+
+  /** Offers a commit, and a better one after each refusal, up to the retry ceiling. */
+  private async seeThrough(ticket: string, pushed: string | undefined, held: HeldLease | undefined): Promise<void> {
+    const { journal, policy, ports } = this.run;
+    const signal = AbortSignal.any([this.options.signal, ...(held ? [held.signal] : [])]);
+    let sha = pushed;
+    for (let rounds = 0; ; rounds++) {
+      const refusal = sha === undefined ? undefined : await this.awaitAnswer(ticket, sha, signal);
+      if (sha !== undefined && !refusal) return;
+      if (rounds === policy.retryCeiling) return this.giveUp(ticket, "The driver keeps refusing the work.");
+      await fetchNamed(this.run);
+      const base = sha && (await ports.history.commonAncestor(sha, headOf(journal.epic)));
+      sha = await this.deliver(ticket, sha && base && refusal ? { head: sha, base, refusal } : undefined, signal);
+      if (sha === undefined) return;
+      await this.forks.push(this.fork, ticketBranch(journal.epic, ticket), sha);
+    }
+  }
+
+  /** It stops the agent as soon as it sees that the ticket is no longer wanted. */
+  private async deliver(
+    ticket: string,
+    earlier: Refused | undefined,
+    signal: AbortSignal,
+  ): Promise<string | undefined> {
+    const { run } = this;
+    const epic = privateCopy(run.journal.epic, ticket, { run: run.id, usage: this.usage }, earlier);
+    const over = new AbortController();
+    const stop = AbortSignal.any([signal, over.signal]);
+    const [head] = await Promise.all([
+      deliverPrivately(run, epic, ticket, stop).finally(() => over.abort()),
+      this.watch(ticket, stop, () => false)
+        .catch(() => undefined)
+        .finally(() => over.abort()),
+    ]);
+    const { halt, step, notes } = ticketOf(epic, ticket);
+    if (halt || step === "spec") this.giveUp(ticket, halt?.why ?? notes.at(-1) ?? "");
+    else if (!head) this.note(`The work on ${ticket} was stopped.`);
+    return this.isWanted(ticket) ? head : undefined;
+  }
+
+  /** The refusal to go on from, if there is one. */
+  private async awaitAnswer(ticket: string, sha: string, signal: AbortSignal): Promise<Refused["refusal"] | undefined> {
+    const { journal } = this.run;
+    const refusal = (): Refused["refusal"] | undefined => answerTo(journal.epic, ticket, sha)?.refusal ?? undefined;
+    this.offered = sha;
+    if (!answerTo(journal.epic, ticket, sha)) await this.announce(ticket, sha);
+    const isRefused = (): boolean => {
+      const said = refusal();
+      if (said) this.note(`${ticket} was ${said.final ? "refused" : "put off"} (${said.reason}): ${said.why}`);
+      else this.note(`${ticket} is on your fork at ${short(sha)}, and waits for the driver.`);
+      return said?.final ?? false;
+    };
+    if (this.options.once ? !isRefused() : !(await this.watch(ticket, signal, isRefused))) {
+      if (answerTo(journal.epic, ticket, sha)?.merged) this.note(`Your work on ${ticket} is merged.`);
+      else if (ticketOf(journal.epic, ticket).end) this.note(`${ticket} was finished without your work.`);
+      return undefined;
+    }
+    if (refusal()?.reason !== "withdrawn") return refusal();
+    this.giveUp(ticket, "A person withdrew the work.");
+    return undefined;
+  }
+
+  /** Follows the journal until `seen`; or (false) until the ticket is no longer wanted, or the signal aborts. */
+  private async watch(ticket: string, signal: AbortSignal, seen: () => boolean): Promise<boolean> {
+    const { journal, ports, config } = this.run;
+    while (!signal.aborted && this.isWanted(ticket)) {
+      if (seen()) return true;
+      await ports.clock.sleep(config.pollEveryMs, signal);
+      await journal.refresh();
+    }
+    return false;
+  }
+
+  private isWanted(ticket: string): boolean {
+    const { epic } = this.run.journal;
+    return takesOffers(epic, ticketOf(epic, ticket), this.run.policy);
+  }
+
+  /** On a hosted forge the driver looks at pull requests, and not at forks. */
+  private async announce(ticket: string, sha: string): Promise<void> {
+    const { epic } = this.run.journal;
+    const owner = /([^/:]+)\/[^/]+\/?$/.exec(this.fork)?.[1];
+    const { title, description } = ticketOf(epic, ticket).record;
+    const link = await this.run.ports.forge?.openPullRequest({
+      head: `${owner}:${ticketBranch(epic, ticket)}`,
+      base: epicBranch(epic),
+      title: `${TICKET_TITLE.replace("<unit>", () => `${epic.id}/${ticket}`)} ${title}`,
+      body: description,
+    });
+    if (link) this.note(`${ticket} is offered at ${short(sha)}: ${link.url}`);
+  }
+
+  /** A release that waits for the sequencer stays on the fork, and is decided without this process. */
+  private async letGo(ticket: string, held: HeldLease): Promise<void> {
+    const won = ticketOf(this.run.journal.epic, ticket).offers.some(
+      ({ merged, sha }) => merged && sha === this.offered,
+    );
+    await release(this.run, held, won ? "MERGED" : "RESUMABLE").catch((error: unknown) => {
+      this.run.ports.report({ type: "note", text: `The lease on ${ticket} is not yet released: ${messageOf(error)}` });
+    });
+  }
+
+  private giveUp(ticket: string, why: string): void {
+    this.givenUp.add(ticket);
+    this.note(`${ticket} is left to others. ${why}`);
+  }
+
+  private note(text: string): void {
+    if (text !== this.lastNote) this.run.ports.report({ type: "note", text });
+    this.lastNote = text;
+  }
+}

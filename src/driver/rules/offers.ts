@@ -1,0 +1,89 @@
+import type { PullRequestLink } from "../../forges/contract.js";
+import type { Epic, Moment, Subject, Ticket } from "./epic.js";
+import type { EventOf } from "./events.js";
+import type { OfferStage } from "./steps.js";
+
+/** What is shown of a failure's output: it is a stranger's text, and goes into the journal and a comment. */
+const WHY_CHARACTERS = 4000;
+
+/** Who offers which commit for a ticket. */
+export interface Source {
+  owner: string;
+  sha: string;
+  pullRequest: PullRequestLink | null;
+}
+
+/** A fork's commit for a ticket. It is tried beside the ticket's own lane, and shares none of that lane's counters. */
+export interface Offer extends Source, Moment {
+  /** Null if it was never admitted. */
+  stage: OfferStage | null;
+  /** The ticket's revision when it was admitted. */
+  revision: number;
+  running: Subject["running"];
+  /** How often a step on it has started, and how often one came to no judgement. */
+  starts: number;
+  strikes: number;
+  /** The epic's head with which it passed `verify`. */
+  verifiedOn: string | null;
+  /** Why it waits for a person on its pull request. */
+  awaits: (Moment & { why: string }) | null;
+  refusal: Pick<EventOf<"fork-refused">, "reason" | "why" | "final"> | null;
+  merged: boolean;
+}
+
+export function isSameSource(a: Source, b: Source): boolean {
+  return a.sha === b.sha && a.owner === b.owner && a.pullRequest?.number === b.pullRequest?.number;
+}
+
+export function isUndecided(offer: Offer): boolean {
+  return !offer.refusal && !offer.merged;
+}
+
+/** The offer whose turn it is. Its rivals wait behind it, so that no verifier's time goes to a loser. */
+export function leadingOffer(ticket: Ticket): Offer | undefined {
+  return ticket.end ? undefined : ticket.offers.find((one) => isUndecided(one) && one.revision === ticket.revision);
+}
+
+export function offersOf(epic: Epic): { ticket: Ticket; offer: Offer }[] {
+  return [...epic.tickets.values()].flatMap((ticket) => ticket.offers.map((offer) => ({ ticket, offer })));
+}
+
+/** When the owner's work was tried and failed. Losing to a rival is no failure. */
+export function failuresOf(epic: Epic, owner: string): number[] {
+  return offersOf(epic)
+    .filter(({ offer }) => offer.owner === owner && isFailure(offer))
+    .map(({ offer }) => Date.parse(offer.at));
+}
+
+export function isFailure({ refusal }: Offer): boolean {
+  return refusal !== null && ["verify", "review", "checks"].includes(refusal.reason);
+}
+
+/** A refusal that is not `final` is about the moment or the owner, so the same commit may be admitted later. */
+export function refused(
+  ticket: string,
+  { owner, sha, pullRequest }: Source,
+  { reason, why, final = true }: { reason: string; why: string; final?: boolean },
+): EventOf<"fork-refused"> {
+  const shown = why.length > WHY_CHARACTERS ? `${why.slice(0, 500)}\n…\n${why.slice(500 - WHY_CHARACTERS)}` : why;
+  return { type: "fork-refused", ticket, owner, sha, pullRequest, reason, why: shown, final };
+}
+
+/** Why the ticket has no more use for any offer, if so. */
+export function whyClosed(ticket: Ticket): { reason: string; why: string } | undefined {
+  if (ticket.end === "cancelled") return { reason: "cancelled", why: `${ticket.id} was cancelled.` };
+  if (!ticket.end) return undefined;
+  const winner = ticket.offers.find(({ merged }) => merged);
+  const whose = winner ? `The work of ${winner.owner}` : "Other work";
+  return { reason: "rival", why: `${whose} on ${ticket.id} was merged first.` };
+}
+
+/** Ends the offers that events have overtaken. */
+export function closedOffers(epic: Epic): EventOf<"fork-refused">[] {
+  return offersOf(epic).flatMap(({ ticket, offer }) => {
+    if (!isUndecided(offer)) return [];
+    const revised = { reason: "revised", why: `${ticket.id} was sent back, and is no longer the same work.` };
+    const refusal = whyClosed(ticket) ?? (offer.revision === ticket.revision ? undefined : revised);
+    return refusal ? [refused(ticket.id, offer, refusal)] : [];
+  });
+}
