@@ -1,8 +1,7 @@
 import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { createProject, jsonLines, type ProjectOptions, says } from "../support/project.js";
-
-const SLOW = 120_000;
+import { SLOW } from "./rig.js";
 
 /** A signed-off epic whose branch a driver has cut, with a second machine beside it. */
 async function started(options: ProjectOptions = {}) {
