@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
+import { canonOf } from "../driver/rules/coherence.js";
 import { type Epic, known, subjectOf, type Verdict } from "../driver/rules/epic.js";
-import { baseBranch, short } from "../driver/rules/names.js";
+import { short } from "../driver/rules/names.js";
 import type { Policy } from "../driver/rules/policy.js";
 import { unresolved } from "../driver/rules/standing.js";
 import type { Status } from "../driver/rules/status.js";
@@ -60,13 +61,18 @@ async function particulars(epic: Epic, policy: Policy, wait: Wait, readDiff: Rea
     case "signoff": {
       const runs = Object.values(leastRuns(epic, policy)).reduce((sum, count) => sum + count);
       const signoff = `Records this intent and the tickets below. They take at least ${runs} agent runs.`;
-      return { document: epic.record.intent, actions: ["signoff"], effects: { signoff } };
+      return {
+        document: { title: "The intent", text: epic.record.intent },
+        actions: ["signoff"],
+        effects: { signoff },
+      };
     }
     case "ruling": {
       const pending = unresolved(epic).find(({ sha }) => sha === wait.sha);
       const entry = known(pending, "the verdict that waits");
       return {
         tags: [entry.verdict, ...entry.flags, short(entry.sha)],
+        document: { title: "What was signed off", text: baselineOf(epic) },
         diff: await readDiff(`${entry.sha}^`, entry.sha),
         actions: ["approve", "reject", "redirect"],
         effects: rulingEffects(entry),
@@ -74,20 +80,30 @@ async function particulars(epic: Epic, policy: Policy, wait: Wait, readDiff: Rea
     }
     case "epic-merge": {
       const { base, sha } = known(epic.gate, "a passed gate");
-      const revise = `Makes a corrective ticket. The merge into ${baseBranch(epic)} is yours, by the command below.`;
-      return { document: summaryOf(epic), diff: await readDiff(base, sha), actions: ["revise"], effects: { revise } };
+      const revise = "Makes a corrective ticket.";
+      const document = { title: "The summary", text: summaryOf(epic) };
+      return { document, diff: await readDiff(base, sha), actions: ["revise"], effects: { revise } };
     }
     case "blocked":
       return { actions: subjectOf(epic, wait.ticket ?? null).halt?.why === wait.why ? ["unblock"] : [] };
     case "questions":
       return { actions: ["answer"] };
-    case "hold":
-      return { actions: ["lift"] };
+    case "hold": {
+      const lift = subjectOf(epic, wait.ticket ?? null).halt
+        ? "This also clears its block or its open question."
+        : undefined;
+      return { actions: ["lift"], effects: { lift } };
+    }
     case "paused":
       return { actions: ["resume"] };
     default:
       return {};
   }
+}
+
+function baselineOf(epic: Epic): string {
+  const approved = canonOf(epic).filter(({ baseline }) => baseline);
+  return [epic.record.intent.trim(), ...approved.map(({ id, text }) => `${id}: ${text}`)].join("\n\n");
 }
 
 function rulingEffects({ flags }: Verdict): Card["effects"] {
@@ -97,6 +113,6 @@ function rulingEffects({ flags }: Verdict): Card["effects"] {
     reject: amends
       ? "A corrective ticket undoes the contradiction."
       : "The decisions are withdrawn, and their unmerged tickets get new specs.",
-    redirect: "As reject, with a corrective ticket of the scope that you write. Any ruling is final.",
+    redirect: "Rejects it, with a corrective ticket of this scope.",
   };
 }

@@ -48,8 +48,7 @@ export interface Card {
   why: string;
   since: string | null;
   tags: string[];
-  /** The intent at Gate 1, and the pull request's text at Gate 2. */
-  document: string | null;
+  document: { title: string; text: string } | null;
   diff: string | null;
   actions: Action[];
   /** What an action will do, where its name cannot say it all. */

@@ -16,7 +16,7 @@ import type { Report, Story } from "./contract.js";
 import { reportOf } from "./report.js";
 import { Timelines } from "./timelines.js";
 
-/** What can change while no branch moves, such as a lease or a ticket file, is looked at again this often. */
+/** What can change while no branch moves, such as a lease or a ticket file, is looked at this often. Hosted services less. */
 const LOOK_AGAIN_MS = 5000;
 
 /** Follows one epic's journal. It reads it whole once, and from then on only what is new. */
@@ -53,11 +53,13 @@ export class Follower {
     return this.alone(async () => {
       const { config, ports } = this.context;
       const seen = await this.journal.refresh(tips);
-      const readsHostedTracker = !this.journal.epic.signoff && config.tracker.kind !== "files";
-      const isRare = readsHostedTracker || (this.epic.pullRequest !== null && !this.epic.merged);
-      const now = { tips: JSON.stringify([...seen]), at: ports.clock.monotonic() };
-      const isRecent = this.last && now.at - this.last.at < (isRare ? config.pollEveryMs : LOOK_AGAIN_MS);
-      if (afresh || !isRecent || this.last?.tips !== now.tips) this.last = { ...now, report: await this.build(seen) };
+      const asksTracker = !this.journal.epic.signoff && config.tracker.kind !== "files";
+      const asksForge = this.epic.pullRequest !== null && !this.epic.merged;
+      const keepMs = asksTracker || asksForge ? config.pollEveryMs : LOOK_AGAIN_MS;
+      const now = { tips: asksTracker ? "" : JSON.stringify([...seen]), at: ports.clock.monotonic() };
+      if (afresh || this.last?.tips !== now.tips || now.at - this.last.at >= keepMs) {
+        this.last = { ...now, report: await this.build(seen) };
+      }
       return this.last.report;
     });
   }

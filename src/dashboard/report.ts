@@ -16,7 +16,9 @@ export function reportOf(
   const { title, state, mode, driver, warnings, usage } = status;
   const awaited = new Set(status.waitingOn.map(({ ticket }) => ticket));
   const tickets = status.tickets.map((ticket): TicketRow => {
-    const { id, title, state, running, blockedBy, attempts, usage } = ticket;
+    const { id, title, state, blockedBy, attempts, usage } = ticket;
+    // A driver that died leaves its steps on record as running.
+    const running = driver || ticketOf(epic, id).running?.remote ? ticket.running : null;
     const phase = phaseOf(ticketOf(epic, id), state, awaited.has(id), policy);
     return { id, title, state, phase, running, blockedBy, attempts, usage, usageByTier: timelines.of(id).usageByTier };
   });
@@ -54,5 +56,5 @@ function registerOf({ verdicts, notices }: Epic): RegisterRow[] {
     }),
     ...notices.map((notice) => ({ ...notice, sha: null, flags: [], ruling: null })),
   ];
-  return rows.sort((a, b) => b.seq - a.seq);
+  return rows.sort((a, b) => a.seq - b.seq).reverse();
 }

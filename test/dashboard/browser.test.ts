@@ -88,6 +88,13 @@ describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the da
     const dearest = page.getByRole("region", { name: "By ticket" }).getByRole("row").nth(1).getByRole("cell");
     await dearest.first().waitFor();
     expect(await dearest.allInnerTexts()).toEqual(["T2 Ticket T2", "", "", "$1.25", "$0.00", "", "$1.25"]);
+
+    await tab(page, "Overview");
+    await page.getByLabel("What should change").fill("Name the flag --out.");
+    await page.keyboard.press("Control+Enter");
+    await sees(page, "A corrective ticket is made.");
+    await page.locator(".node[data-phase=queued]").click();
+    await page.getByRole("region", { name: "Description" }).getByText("Name the flag --out.").waitFor();
   });
 
   test("live updates leave a draft, its caret and the focus alone, even when the question goes", async () => {
@@ -114,6 +121,15 @@ describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the da
     await project.json("answer", "E1", "T2", "From the terminal.");
     await sees(page, "This no longer waits on you.");
     expect([await field.inputValue(), await focused(page)]).toEqual(["Half to even", "TEXTAREA"]);
+
+    const oldest = page.locator(".latest a").last();
+    await oldest.focus();
+    for (const _ of Array(3)) for (const order of ["resume", "pause"]) await project.json(order, "E1");
+    await project.json("hold", "E1", "T3");
+    await card(page, "On hold").nth(1).waitFor();
+    expect(await focused(page)).toBe("A");
+    await project.json("unblock", "E1", "T3");
+    await card(page, "On hold").nth(1).waitFor({ state: "detached" });
 
     await press(page, "Lift the hold");
     await press(page, "Resume");

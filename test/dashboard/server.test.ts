@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { request } from "undici";
 import { expect, test } from "vitest";
 import { freePort } from "../support/port.js";
-import { createProject, until } from "../support/project.js";
+import { createProject, says, until } from "../support/project.js";
 import { writeFiles } from "../support/repository.js";
 import { serve } from "./rig.js";
 
@@ -98,6 +98,21 @@ test("it reads only the journal's new entries, on any machine, and sends nothing
     { step: "verify", outcome: "passed", tier: null },
   ]);
   expect((await call(`/api/epics/E1/outputs/${steps[0].dispatch}`)).text).toBe("[]");
+});
+
+test("a rejection is final: a second page that still offers to approve is refused", async () => {
+  const verdict = { status: "done", verdict: "MINOR_DRIFT", flags: ["GATE1_AMENDMENT"] };
+  const project = createProject({ script: { coherence: says(verdict) } });
+  await project.signoff();
+  await project.drive();
+  const { report, settle } = clientOf((await serve(project)).url);
+  const [{ digest }] = (await report()).cards;
+
+  expect((await settle(digest, "reject")).status).toBe(204);
+  expect((await settle(digest, "approve")).status).toBe(409);
+  const { register, tickets } = await project.status();
+  expect(register).toMatchObject([{ ruling: "reject" }]);
+  expect(tickets).toMatchObject([{ id: "T1" }, { corrective: true }]);
 });
 
 test("it says why it cannot start", async () => {

@@ -1,4 +1,4 @@
-import type { VNode } from "preact";
+import { Fragment, type VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Action, Card } from "../contract.js";
 import { Diff } from "./diff.js";
@@ -35,7 +35,8 @@ interface Props {
 export function WaitCard({ card, title, gone, onTouch, onDismiss }: Props): VNode {
   const [outcome, setOutcome] = useState<{ digest: string; text: string }>();
   const settled = outcome?.digest === card.digest ? outcome.text : undefined;
-  const receipt = settled ?? (gone ? "This no longer waits on you. What you typed was not sent." : "");
+  const isByHand = card.actions.every((action) => action === "revise");
+  const receipt = settled ?? (gone ? "This no longer waits on you." : "");
   return (
     <article
       class="panel card"
@@ -53,7 +54,7 @@ export function WaitCard({ card, title, gone, onTouch, onDismiss }: Props): VNod
         )}
         {card.since && <Time at={card.since} />}
       </header>
-      <div class="evidence" hidden={settled !== undefined}>
+      <div class="evidence">
         {card.tags.length > 0 && (
           <p class="tags">
             {card.tags.map((tag) => (
@@ -65,13 +66,19 @@ export function WaitCard({ card, title, gone, onTouch, onDismiss }: Props): VNod
         )}
         <p class="prose why">{card.why}</p>
         {card.document && (
-          <Scroll label="The text to approve">
-            <p class="prose">{card.document}</p>
-          </Scroll>
+          <details open={card.kind !== "ruling"}>
+            <summary>{card.document.title}</summary>
+            <Scroll label={card.document.title}>
+              <p class="prose">{card.document.text.trim()}</p>
+            </Scroll>
+          </details>
         )}
         {card.diff && <Diff text={card.diff} open={card.kind === "ruling"} />}
       </div>
       <div class="decision">
+        {!receipt && isByHand && (
+          <Command text={card.command} label={card.kind === "epic-merge" ? "To merge it, run:" : "In a terminal:"} />
+        )}
         {!exported && card.actions.length > 0 && (
           <Settle card={card} over={receipt !== ""} onSettled={(text) => setOutcome({ digest: card.digest, text })} />
         )}
@@ -83,13 +90,18 @@ export function WaitCard({ card, title, gone, onTouch, onDismiss }: Props): VNod
             Dismiss
           </button>
         )}
-        {!receipt && (
-          <p class="command">
-            <code>{card.command}</code>
-          </p>
-        )}
+        {!receipt && !isByHand && <Command text={card.command} />}
       </div>
     </article>
+  );
+}
+
+function Command({ text, label }: { text: string; label?: string }): VNode {
+  return (
+    <p class={label ? "command by-hand" : "command"}>
+      {label && <b>{label}</b>}
+      <code>{text}</code>
+    </p>
   );
 }
 
@@ -98,7 +110,6 @@ function Settle({ card, over, onSettled }: { card: Card; over: boolean; onSettle
   const [text, setText] = useState("");
   const [busy, setBusy] = useState(false);
   const [problem, setProblem] = useState<string>();
-  const writes = card.actions.find((action) => BUTTONS[action].field);
 
   async function act(action: Action): Promise<void> {
     if (busy || over) return;
@@ -120,31 +131,34 @@ function Settle({ card, over, onSettled }: { card: Card; over: boolean; onSettle
 
   return (
     <>
-      {writes && (
-        <label>
-          {BUTTONS[writes].field}
-          <textarea
-            rows={2}
-            value={text}
-            readOnly={over || busy}
-            onInput={(event) => setText(event.currentTarget.value)}
-            onKeyDown={(event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && act(writes)}
-          />
-        </label>
-      )}
       {card.actions.map((action, index) => (
-        <p key={action} class="action">
-          <button
-            type="button"
-            data-main={index === 0 && action !== "revise"}
-            aria-disabled={busy || over}
-            onClick={() => act(action)}
-          >
-            {BUTTONS[action].label}
-          </button>
-          <span class="quiet">{card.effects[action]}</span>
-        </p>
+        <Fragment key={action}>
+          {BUTTONS[action].field && (
+            <label>
+              {BUTTONS[action].field}
+              <textarea
+                rows={2}
+                value={text}
+                readOnly={over || busy}
+                onInput={(event) => setText(event.currentTarget.value)}
+                onKeyDown={(event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && act(action)}
+              />
+            </label>
+          )}
+          <p class="action">
+            <button
+              type="button"
+              data-main={index === 0 && action !== "revise"}
+              aria-disabled={busy || over}
+              onClick={() => act(action)}
+            >
+              {BUTTONS[action].label}
+            </button>
+            <span class="quiet">{card.effects[action]}</span>
+          </p>
+        </Fragment>
       ))}
+      {card.kind === "ruling" && <p class="quiet caption">A ruling is final.</p>}
       <Problem text={problem} />
     </>
   );

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import type { Report, TicketRow, Usage } from "../contract.js";
-import { Figures, Section, StoryLink, usePaged } from "./parts.js";
+import { usePaged, useSteady } from "./lists.js";
+import { Figures, Section, StoryLink } from "./parts.js";
 import { amountText, measureOf, usageText } from "./words.js";
 
 export function Cost({ report }: { report: Report }): VNode {
@@ -13,11 +14,19 @@ export function Cost({ report }: { report: Report }): VNode {
     .filter(({ usageByTier }) => Object.keys(usageByTier).length > 0)
     .sort((a, b) => total(b.usageByTier) - total(a.usageByTier));
   const most = total(spenders[0]?.usageByTier ?? {}) || 1;
-  const [rows, more] = usePaged(spenders);
+  const [steady, focus] = useSteady(spenders);
+  const [rows, more] = usePaged(steady);
 
   function figure(name: string, of: keyof Usage): [string, string, string?] {
     const limit = budget[of];
-    const text = of === "usd" ? amountText(usage.usd, of) : usage[of].toLocaleString("en");
+    const text =
+      of === "usd"
+        ? amountText(usage.usd, of)
+        : usage[of].toLocaleString("en", {
+            notation: of === "tokens" ? "compact" : "standard",
+            maximumFractionDigits: 1,
+          });
+
     const unreported = usage[of] === 0 && usage.runs > 0;
     return [name, unreported ? "Not reported" : text, limit ? `of a budget of ${amountText(limit, of)}` : undefined];
   }
@@ -40,7 +49,7 @@ export function Cost({ report }: { report: Report }): VNode {
           ))}
         </ul>
       </Section>
-      <Section title="By ticket" hint="The dearest first.">
+      <Section title="By ticket" hint="The most costly first.">
         <div class="panel table">
           <table>
             <thead>
@@ -55,7 +64,7 @@ export function Cost({ report }: { report: Report }): VNode {
                 <th class="number">In all</th>
               </tr>
             </thead>
-            <tbody>
+            <tbody {...focus}>
               {rows.map(({ id, title, usageByTier }) => (
                 <tr key={id ?? ""}>
                   <td>

@@ -3,9 +3,10 @@ import { useMemo } from "preact/hooks";
 import { Scroll } from "./parts.js";
 
 const MAX_LINES = 3000;
+const REPEATED_NAMES = /\nindex [^\n]*\n--- [^\n]*\n\+\+\+ [^\n]*/g;
 const KINDS: [RegExp, string][] = [
   [/^diff --git /, "file"],
-  [/^(@@|index |--- (a\/|\/dev)|\+\+\+ (b\/|\/dev)|(new|deleted) file mode)/, "quiet"],
+  [/^(@@|(new|deleted) file mode)/, "quiet"],
   [/^\+/, "added"],
   [/^-/, "removed"],
 ];
@@ -13,7 +14,7 @@ const KINDS: [RegExp, string][] = [
 /** Git's stat and patch. */
 export function Diff({ text, open }: { text: string; open: boolean }): VNode {
   return useMemo(() => {
-    const lines = text.trimEnd().split("\n");
+    const lines = text.replace(REPEATED_NAMES, "").trimEnd().split("\n");
     const stat = lines.find((line) => /^ \d+ files? changed/.test(line));
     return (
       <details open={open}>

@@ -1,7 +1,7 @@
 import { Graph, layout, type Point } from "@dagrejs/dagre";
 import type { Phase, TicketRow } from "../contract.js";
 
-export const NODE = { width: 176, height: 66 };
+export const NODE = { width: 176, height: 70 };
 
 /** Past these a drawing is too tangled to read, and the time to lay it out grows far faster than its size. */
 const MAX_WHOLE = 80;

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
-import { Figures, Problem, Section, Time, usePaged } from "./parts.js";
+import { usePaged } from "./lists.js";
+import { Figures, Problem, Section, Time } from "./parts.js";
 import { useLeases } from "./source.js";
 import { counted } from "./words.js";
 

@@ -1,9 +1,12 @@
 import type { VNode } from "preact";
 import type { Report } from "../contract.js";
 import { Graph } from "./graph.js";
+import { useSteady } from "./lists.js";
 import { Section, StoryLink, Time } from "./parts.js";
 
-export function Overview({ report: { tickets, latest } }: { report: Report }): VNode {
+export function Overview({ report }: { report: Report }): VNode {
+  const { tickets } = report;
+  const [latest, focus] = useSteady(report.latest);
   return (
     <>
       {tickets.length > 0 && (
@@ -13,7 +16,7 @@ export function Overview({ report: { tickets, latest } }: { report: Report }): V
       )}
       {latest.length > 0 && (
         <Section title="Latest">
-          <ol class="panel rows latest">
+          <ol class="panel rows latest" {...focus}>
             {latest.map(({ at, ticket, text }) => (
               <li key={`${at} ${ticket} ${text}`}>
                 <Time at={at} />

@@ -1,5 +1,4 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
 import type { TicketRow } from "../contract.js";
 import { storyLink } from "./route.js";
 import { seed } from "./source.js";
@@ -79,16 +78,4 @@ export function Figures({ figures }: { figures: [name: string, value: string, no
       ))}
     </dl>
   );
-}
-
-/** The first rows of a long list, and a button for more. */
-export function usePaged<T>(rows: T[], size = 100): [T[], VNode | null] {
-  const [limit, setLimit] = useState(size);
-  const left = rows.length - limit;
-  const more = (
-    <button type="button" class="more" onClick={() => setLimit(limit + size)}>
-      Show {Math.min(size, left)} more of {left.toLocaleString("en")}
-    </button>
-  );
-  return [rows.slice(0, limit), left > 0 ? more : null];
 }

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import type { Phase, RegisterRow, Report } from "../contract.js";
-import { Section, StoryLink, Time, usePaged } from "./parts.js";
+import { usePaged, useSteady } from "./lists.js";
+import { Section, StoryLink, Time } from "./parts.js";
 
 const COLOURS: Partial<Record<string, Phase>> = {
   ALIGNED: "merged",
@@ -10,12 +11,13 @@ const COLOURS: Partial<Record<string, Phase>> = {
 };
 
 export function Register({ report }: { report: Report }): VNode {
-  const [entries, moreEntries] = usePaged(report.register);
+  const [steady, focus] = useSteady(report.register);
+  const [entries, moreEntries] = usePaged(steady);
   const [decisions, moreDecisions] = usePaged(report.decisions);
   return (
     <div class="columns">
       <Section title="Register" hint="One verdict for each merge, newest first.">
-        <ol class="panel rows">
+        <ol class="panel rows" {...focus}>
           {entries.map((row) => (
             <Entry key={`${row.at} ${row.kind} ${row.sha}`} row={row} />
           ))}

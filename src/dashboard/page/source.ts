@@ -30,6 +30,15 @@ async function call(path: string, headers: Record<string, string>, init?: Reques
   return response;
 }
 
+/** A page that is out of sight rests longer, and wakes when it is looked at. */
+function rest(ms: number): Promise<unknown> {
+  const signal = AbortSignal.timeout(document.hidden ? 10 * ms : ms);
+  return new Promise((resolve) => {
+    signal.addEventListener("abort", resolve);
+    document.addEventListener("visibilitychange", resolve, { signal });
+  });
+}
+
 /** Asks again and again. An answer that has not changed costs no transfer and no drawing. */
 function usePolled<T>(path: string | false, everyMs: number): Reading<T> {
   const [reading, setReading] = useState<Reading<T>>({});
@@ -50,7 +59,7 @@ function usePolled<T>(path: string | false, everyMs: number): Reading<T> {
     void (async () => {
       while (wanted && path) {
         await read(path).catch(fail);
-        await new Promise((resolve) => setTimeout(resolve, document.hidden ? 10 * everyMs : everyMs));
+        await rest(everyMs);
       }
     })();
     return () => {

@@ -3,7 +3,8 @@ import { useState } from "preact/hooks";
 import { formatDuration } from "../../duration.js";
 import type { Note, Phase, Report, StepRun } from "../contract.js";
 import { Graph } from "./graph.js";
-import { Problem, Scroll, Section, State, Time, usePaged } from "./parts.js";
+import { usePaged } from "./lists.js";
+import { Problem, Scroll, Section, State, Time } from "./parts.js";
 import { exported, useOutputs, useStory } from "./source.js";
 import { amountText, measureOf, usageText } from "./words.js";
 

@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Report } from "../contract.js";
-import { Section, State, StoryLink, usePaged } from "./parts.js";
+import { usePaged, useSteady } from "./lists.js";
+import { Section, State, StoryLink } from "./parts.js";
 import { storyLink } from "./route.js";
 import { amountText, counted, measureOf, PHASES } from "./words.js";
 
@@ -12,7 +13,8 @@ export function Tickets({ report: { tickets, usage } }: { report: Report }): VNo
     const text = `${id} ${title} ${state} ${PHASES[phase]}`.toLowerCase();
     return words.every((word) => text.includes(word));
   });
-  const [rows, more] = usePaged(found);
+  const [steady, focus] = useSteady(found);
+  const [rows, more] = usePaged(steady);
   const measure = measureOf(usage);
   return (
     <Section title="Tickets" hint={counted(found.length, "ticket")}>
@@ -37,7 +39,7 @@ export function Tickets({ report: { tickets, usage } }: { report: Report }): VNo
               <th class="wide number">Cost</th>
             </tr>
           </thead>
-          <tbody>
+          <tbody {...focus}>
             {rows.map((ticket) => (
               <tr key={ticket.id}>
                 <td>

@@ -2,7 +2,8 @@ import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Card, Report } from "../contract.js";
 import { WaitCard } from "./card.js";
-import { Section, usePaged } from "./parts.js";
+import { usePaged } from "./lists.js";
+import { Section } from "./parts.js";
 
 /**
  * New cards join at the end, and one that a person has touched stays until they dismiss it.
