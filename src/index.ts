@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export type { LoggedEvent } from "./driver/log.js";
 export { type DriveOptions, type DriveResult, openProject, type Project } from "./driver/project.js";
 export type { Command } from "./driver/rules/commands.js";

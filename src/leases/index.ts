@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export { DroverError } from "../errors.js";
 export type {
   Acquired,

@@ -19,6 +19,10 @@ export async function stage(folder: string, { epic, goal, assumptions, tickets }
   const planned = tickets.map(plannedTicket);
   checkIds([{ id: "epic", source: "epic.md" }, ...planned.map(({ id }, at) => ({ id, source: `ticket ${at + 1}` }))]);
 
+  // As a blocker, "T1.md" is read as T1.
+  const named = planned.find(({ id }) => /\.md$/i.test(id));
+  if (named) throw new DroverError("usage", `The id "${named.id}" ends in ".md".`, "Use an id such as T1.");
+
   const home = join(folder, epic);
   rmSync(home, { recursive: true, force: true });
   mkdirSync(home, { recursive: true });
