@@ -1,0 +1,56 @@
+import { expect, onTestFinished, test } from "vitest";
+import { DroverError, type LoggedEvent, openProject } from "../../src/index.js";
+import { useEnv } from "../support/hosting/services.js";
+import { createProject, epicFiles, type ProjectOptions, says } from "../support/project.js";
+import { scratch, writeFiles } from "../support/repository.js";
+
+async function open(options: ProjectOptions) {
+  const { directory, env, agent } = createProject(options);
+  useEnv(env);
+  const project = await openProject(directory);
+  onTestFinished(() => project.close());
+  return { project, directory, agent };
+}
+
+test("a program takes an epic from sign-off, through a question and a ruling, to its pull request", async () => {
+  const { project, directory } = await open({
+    script: {
+      "T1 implement": `[ $N = 2 ] || ${says({ status: "questions", questions: ["Which name?"] })}`,
+      coherence: says({ status: "done", verdict: "LEGITIMATE_DIVERGENCE", flags: ["GATE1_AMENDMENT"] }),
+    },
+  });
+  expect(await project.epics()).toMatchObject([{ epic: "E1", state: "awaiting-signoff" }]);
+  expect(await project.signoff("E1")).toMatchObject({ changed: true, tickets: 1 });
+  writeFiles(directory, epicFiles("E1", { T1: { title: "Renamed" } }));
+  expect([await project.sync("E1"), await project.sync("E1")]).toEqual([true, false]);
+
+  const events: LoggedEvent[] = [];
+  expect(await project.drive({ onEvent: (event) => events.push(event) })).toMatchObject({ exit: "parked" });
+  expect((await project.log("E1")).slice(-events.length)).toMatchObject(events);
+  expect(await project.command("E1", { command: "answer", ticket: "T1", text: "Any." })).toBe(true);
+  await project.drive();
+  const [{ sha }] = (await project.status("E1")).waitingOn;
+  expect(await project.ruleCoherence(sha, "approve")).toBe(true);
+  expect(await project.ruleCoherence(sha, "approve")).toBe(false);
+  await project.drive();
+
+  const tickets = [{ title: "Renamed", state: "merged" }];
+  expect(await project.status("E1")).toMatchObject({ state: "ready-for-human-merge", tickets });
+});
+
+test("a signal parks the drive", async () => {
+  const { project, agent } = await open({ script: { implement: "stop_at working" } });
+  await project.signoff("E1");
+  const stop = new AbortController();
+  const driving = project.drive({ watch: true, signal: stop.signal });
+  await agent.reached("working");
+  stop.abort();
+  expect(await driving).toMatchObject({ exit: "parked" });
+  expect(await project.status("E1")).toMatchObject({ driver: null, tickets: [{ attempts: 0 }] });
+});
+
+test("bad input throws a DroverError", async () => {
+  const { project } = await open({});
+  await expect(openProject(scratch())).rejects.toThrow(DroverError);
+  await expect(project.signoff("E9")).rejects.toMatchObject({ code: "usage", hint: expect.stringContaining("E1") });
+});
