@@ -55,6 +55,8 @@ async function save(run: Run, manifest: Manifest, { ticket, step, dispatch, star
   if (head === start) return;
   const work: Work = { head, base: subject?.base ?? start, by: "agent", conflicts: [] };
   if (subject && isCurrent(epic, job)) return concludeWithWork(run, job, work, crashed);
-  const recorded = subject?.head && !(await run.ports.history.differ(subject.head, head));
+  // The head on record is out of reach if a person has deleted the ticket's branch.
+  const { history } = run.ports;
+  const recorded = subject?.head && (await history.has(subject.head)) && !(await history.differ(subject.head, head));
   if (!recorded) await keepAside(run, ticket, head);
 }

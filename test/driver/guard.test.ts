@@ -175,6 +175,17 @@ test("a ticket whose merge by hand is lost goes on from where its lane stood", a
   expect(world.ran("spec", "plan", "implement")).toEqual(["T1 spec", "T1 plan", "T1 plan", "T1 implement"]);
 });
 
+test("a host cleans up after its dead run though the ticket went on elsewhere, and its branch is gone", async () => {
+  const world = World.withEpic({ T1: [] }, light);
+  (await world.driveUntil("T1 implement")).kill();
+  await world.advance(2 * MINUTE);
+  (await world.driveUntil("T1 pr-review", { host: "server" })).kill();
+  world.people.move("ticket/E1/T1", null);
+  await world.advance(2 * MINUTE);
+
+  expect(await world.drive()).toMatchObject({ reason: "E1 is ready-for-human-merge." });
+});
+
 test("a driver and a worker that clean up after the same dead run do not trip each other", async () => {
   for (let lagMs = 0; lagMs <= 600; lagMs += 50) {
     const world = World.withEpic({ T1: [] }, light);

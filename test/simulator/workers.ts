@@ -4,6 +4,7 @@ import type { Posting, Workers as WorkersPort } from "../../src/driver/ports.js"
 import type { ShellOutcome } from "../../src/workers/contract.js";
 import type { AgentRun } from "./agents.js";
 import { whyRed } from "./code.js";
+import { changedPaths } from "./git.js";
 import type { Folder } from "./host.js";
 import { type Process, SIMULATED } from "./process.js";
 import type { World } from "./world.js";
@@ -48,7 +49,8 @@ export class Workers {
             run,
             takesMs,
             edit() {
-              folder.edited ||= files !== folder.files && editsOf(casting.role) === "files" && run.ticket !== null;
+              if (editsOf(casting.role) === "files" && run.ticket !== null)
+                folder.edited ||= changedPaths(files, folder.files).length > 0;
               folder.files = files;
             },
             finish() {
