@@ -20,14 +20,14 @@ export async function soak(folder: string) {
   async function hold(index: number) {
     await setTimeout((index / LEASES) * RENEW_EVERY_MS);
     const got = await leases.acquire({ unit: `unit-${index}`, agent: `agent-${index}`, ttlMs: TTL_MS });
-    if (got.outcome !== "granted") return false;
+    if (got.outcome !== "granted") throw new Error(`An acquire was answered: ${got.outcome}.`);
     while (performance.now() + RENEW_EVERY_MS < end) {
       await setTimeout(RENEW_EVERY_MS);
       const sent = performance.now();
-      if ((await leases.renew({ unit: got.lease.unit, key: got.key })).outcome !== "renewed") return false;
+      const { outcome } = await leases.renew({ unit: got.lease.unit, key: got.key });
+      if (outcome !== "renewed") throw new Error(`A renewal was answered: ${outcome}.`);
       latencies.push(performance.now() - sent);
     }
-    return true;
   }
 
   async function sampleMemory() {
@@ -41,17 +41,20 @@ export async function soak(folder: string) {
   }
 
   try {
-    const holders = Array.from({ length: LEASES }, (_, index) => hold(index).catch(() => false));
-    const [memory, ...kept] = await Promise.all([sampleMemory(), ...holders]);
+    const losses = new Map<string, number>();
+    const lose = ({ message }: Error) => void losses.set(message, (losses.get(message) ?? 0) + 1);
+    const holders = Array.from({ length: LEASES }, (_, index) => hold(index).catch(lose));
+    const [memory] = await Promise.all([sampleMemory(), ...holders]);
     console.log(`${LEASES} leases with a TTL of ${TTL_MS / 1000} s, renewing for a minute at the service on SQLite.`);
     console.table({
-      lost: kept.filter((isKept) => !isKept).length,
+      lost: [...losses.values()].reduce((sum, count) => sum + count, 0),
       "live at the end": (await leases.list()).leases.length,
       renewals: latencies.length,
       "p50 ms": +percentile(latencies, 0.5).toFixed(1),
       "p99 ms": +percentile(latencies, 0.99).toFixed(1),
       "service's MiB, every 10 s": memory.join(" "),
     });
+    for (const [why, count] of losses) console.log(`${count} lost: ${why}`);
   } finally {
     await leases.close();
     await service.stop();

@@ -181,3 +181,10 @@ test.each(["<html>Welcome</html>", '{"outcome":"granted"}'])(
     );
   },
 );
+
+test("calls that pile up behind a silent service are refused unsent", async () => {
+  const port = await portOf(createServer((socket) => socket.on("error", () => undefined).resume()));
+  const leases = await client(`http://127.0.0.1:${port}`, { timeoutMs: 1000 });
+  const errors = await Promise.all(Array.from({ length: 300 }, () => leases.list().catch((error) => error)));
+  expect(errors.at(-1)).toMatchObject(unavailable("was not sent"));
+});

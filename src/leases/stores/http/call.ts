@@ -1,8 +1,9 @@
+import pLimit from "p-limit";
 import type { z } from "zod";
 import { systemClock } from "../../../clock.js";
 import { DroverError, messageOf } from "../../../errors.js";
 import { errorSchema } from "../../service/api.js";
-import type { Connection, Request, Response } from "./connection.js";
+import { CONNECTIONS, type Connection, type Request, type Response } from "./connection.js";
 
 /** With their pauses these take about a second, which rides out a replica's death but does not hide an outage. */
 const SENDS = 6;
@@ -14,10 +15,16 @@ export type Call = <T>(requestOf: () => Request, answer: z.ZodType<T>) => Promis
 
 /** Settles an unknown outcome by sending the same request again, until `timeoutMs` has passed. */
 export function caller(connection: Connection, name: string, timeoutMs: number): Call {
-  return async (requestOf, answer) => {
-    const deadline = systemClock.monotonic() + timeoutMs;
+  // Calls wait here, not in the pool, where each that timed out would cost a connection and deepen the overload.
+  const limit = pLimit(CONNECTIONS);
+
+  async function settle<T>(requestOf: () => Request, answer: z.ZodType<T>, deadline: number): Promise<T> {
     // The first send leaves time for another, in case only its reply is lost.
     let waitMs = Math.ceil(timeoutMs / 2);
+    if (systemClock.monotonic() + waitMs > deadline) {
+      const message = `Requests for ${name} are piling up in this process, and this one was not sent.`;
+      throw new DroverError("unavailable", message, "Check the service's health, or send fewer at once.");
+    }
     for (let failures = 0; ; ) {
       const response = await connection.send(requestOf(), waitMs).catch(noResponse);
       const isThrottled = response.status === 429;
@@ -27,6 +34,11 @@ export function caller(connection: Connection, name: string, timeoutMs: number):
       if (failures === SENDS || waitMs <= 0) throw errorIn(response, name);
       await systemClock.sleep(pauseMs);
     }
+  }
+
+  return (requestOf, answer) => {
+    const deadline = systemClock.monotonic() + timeoutMs;
+    return limit(() => settle(requestOf, answer, deadline));
   };
 }
 

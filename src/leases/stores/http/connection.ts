@@ -1,6 +1,8 @@
 import { urlToHttpOptions } from "node:url";
 import { Pool } from "undici";
 
+export const CONNECTIONS = 256;
+
 export interface Request {
   method: "GET" | "POST";
   path: string;
@@ -19,7 +21,7 @@ export class Connection {
   private readonly headers = ["content-type", "application/json"];
 
   constructor(url: URL, connectTimeoutMs: number) {
-    this.pool = new Pool(url.origin, { connections: 256, connectTimeout: connectTimeoutMs });
+    this.pool = new Pool(url.origin, { connections: CONNECTIONS, connectTimeout: connectTimeoutMs });
     this.prefix = url.pathname.replace(/\/$/, "");
     // For a proxy in front of the service.
     const { auth } = urlToHttpOptions(url);
