@@ -107,6 +107,8 @@ function isSeam({ journal: { epic }, id }: Run, { by, events }: Entry): boolean 
   return (
     ours &&
     epic.lastSeam?.seq === epic.seq &&
-    events.some((event) => event.type === "moved" || (event.type === "merged" && !event.found))
+    events.some(
+      (event) => event.type === "moved" || event.type === "fork-moved" || (event.type === "merged" && !event.found),
+    )
   );
 }

@@ -3,7 +3,7 @@ import { activeEpic, whyInactive } from "./active-epic.js";
 import { reclaim } from "./dispatch.js";
 import type { Driven } from "./drive.js";
 import { Flights } from "./flights.js";
-import { Volunteer } from "./forks/volunteer.js";
+import { releasingOnce, Volunteer } from "./forks/volunteer.js";
 import { type Crew, type Duty, type Exit, type LoopOptions, loop } from "./loop.js";
 import { withPatience } from "./patience.js";
 import { reap } from "./reap.js";
@@ -34,6 +34,7 @@ export async function work(plain: Setting, options: WorkOptions = {}): Promise<D
     const journal = await activeEpic(options.once ? plain.ports : ports, options.epic);
     if (typeof journal === "string") return { exit: "no-op", reason: journal };
     const { fork, once } = options;
+    if (fork) ports.leases = releasingOnce(ports.leases, plain.ports);
     // A volunteer's pull request comes after the lane, and is not a step of it.
     const steps = fork ? stepsOf(plain.config.process, false) : plain.policy.steps;
     const run = newRun({ ...plain, ports, policy: { ...plain.policy, steps, share: "delivery" } }, journal, "worker");

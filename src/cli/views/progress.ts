@@ -3,6 +3,7 @@ import colors from "picocolors";
 import { loggedEvents } from "../../driver/log.js";
 import type { Progress } from "../../driver/ports.js";
 import type { Epic } from "../../driver/rules/epic.js";
+import { leadingOffer } from "../../driver/rules/offers.js";
 import { costOf, oneLine } from "../../driver/rules/summary.js";
 import { formatDuration } from "../../duration.js";
 import { inert, printJson, printProgress } from "../output.js";
@@ -67,7 +68,8 @@ function panelText(epic: Epic, began: number): string {
   const merged = tickets.filter(({ end }) => end).length;
   const filled = Math.round((BAR_WIDTH * merged) / Math.max(1, tickets.length));
   const since = (ms: number): string => formatDuration(Math.max(1000, Date.now() - ms));
-  const running = [epic, ...tickets].flatMap(({ id, running, record }) =>
+  const offers = tickets.map((ticket) => ({ ...ticket, running: leadingOffer(ticket)?.running }));
+  const running = [epic, ...tickets, ...offers].flatMap(({ id, running, record }) =>
     running
       ? [
           `  ${cyan(`${inert(id)} ${running.step}`)} ${dim(`${since(Date.parse(running.at))} · ${inert(oneLine(record.title, 50))}`)}`,

@@ -4,9 +4,9 @@ import type { Settings } from "../../leases/rules/settings.js";
 import type { Journal } from "../journal.js";
 import { type Epic, headOf, ticketOf } from "../rules/epic.js";
 import type { Author, Event } from "../rules/events.js";
-import { allowedPaths, isUnjudged, judge } from "../rules/fork-admission.js";
+import { allowedPaths, isUnjudged, judge, lapsedOffers } from "../rules/fork-admission.js";
 import { epicBranch, ticketBranch } from "../rules/names.js";
-import { closedOffers, isSameSource, isUndecided, offersOf, refused, whyClosed } from "../rules/offers.js";
+import { closedOffers, isSameSource, isUndecided, offersOf, whyClosed } from "../rules/offers.js";
 import type { Setting } from "../run.js";
 import { hostedNews } from "./hosted.js";
 import type { Forks } from "./ports.js";
@@ -69,7 +69,10 @@ export class Intake {
       ? await onForge(ports.forge, epic)
       : await onForks({ forks, warn: this.warn }, settings.roster?.owners ?? [], epic);
     this.listed = listed;
-    const decisions: Decision[] = [(now) => withdrawals(now, listed), ...(await hostedNews(this.setting, epic))];
+    const decisions: Decision[] = [
+      (now) => lapsedOffers(now, settings, listed),
+      ...(await hostedNews(this.setting, epic)),
+    ];
     const fresh = await this.withChanges(listed);
     if (fresh.length === 0) return decisions;
     const unconfined = await forks.whyUnconfined();
@@ -120,15 +123,4 @@ export class Intake {
     if (!this.said.has(text)) this.setting.ports.report({ type: "note", text });
     this.said.add(text);
   };
-}
-
-/** An offer ends when its branch moves on or its pull request is closed. A fork that is out of reach withdraws nothing. */
-function withdrawals(epic: Epic, listed: Listed[]): Event[] {
-  return offersOf(epic).flatMap(({ ticket, offer }) => {
-    if (!isUndecided(offer) || listed.some((one) => isSameSource(one, offer))) return [];
-    const replaced = listed.some((one) => one.ticket === ticket.id && one.owner === offer.owner);
-    if (!replaced && !offer.pullRequest) return [];
-    const why = replaced ? "A newer commit has taken its place." : "Its pull request is no longer open.";
-    return [refused(ticket.id, offer, { reason: "withdrawn", why })];
-  });
 }

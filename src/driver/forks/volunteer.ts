@@ -1,9 +1,12 @@
-import { DroverError, messageOf } from "../../errors.js";
+import { DroverError } from "../../errors.js";
+import type { LeaseClient } from "../../leases/contract.js";
 import { TICKET_TITLE } from "../../leases/forks/title.js";
 import type { HeldLease } from "../../leases/hold.js";
 import { whyInactive } from "../active-epic.js";
 import { hold, release } from "../hold.js";
 import type { Exit, LoopOptions } from "../loop.js";
+import { isOutage } from "../patience.js";
+import type { Ports } from "../ports.js";
 import { spentBudget } from "../rules/budget.js";
 import { headOf, known, noUsage, ticketOf } from "../rules/epic.js";
 import { epicBranch, short, ticketBranch, ticketUnit } from "../rules/names.js";
@@ -146,7 +149,7 @@ export class Volunteer {
       const said = refusal();
       if (said) this.note(`${ticket} was ${said.final ? "refused" : "put off"} (${said.reason}): ${said.why}`);
       else this.note(`${ticket} is on your fork at ${short(sha)}, and waits for the driver.`);
-      return said?.final ?? false;
+      return said !== undefined && (said.final || said.reason === "withdrawn");
     };
     if (this.options.once ? !isRefused() : !(await this.watch(ticket, signal, isRefused))) {
       if (answerTo(journal.epic, ticket, sha)?.merged) this.note(`Your work on ${ticket} is merged.`);
@@ -188,14 +191,11 @@ export class Volunteer {
     if (link) this.note(`${ticket} is offered at ${short(sha)}: ${link.url}`);
   }
 
-  /** A release that waits for the sequencer stays on the fork, and is decided without this process. */
   private async letGo(ticket: string, held: HeldLease): Promise<void> {
     const won = ticketOf(this.run.journal.epic, ticket).offers.some(
       ({ merged, sha }) => merged && sha === this.offered,
     );
-    await release(this.run, held, won ? "MERGED" : "RESUMABLE").catch((error: unknown) => {
-      this.run.ports.report({ type: "note", text: `The lease on ${ticket} is not yet released: ${messageOf(error)}` });
-    });
+    await release(this.run, held, won ? "MERGED" : "RESUMABLE");
   }
 
   private giveUp(ticket: string, why: string): void {
@@ -207,4 +207,15 @@ export class Volunteer {
     if (text !== this.lastNote) this.run.ports.report({ type: "note", text });
     this.lastNote = text;
   }
+}
+
+/** A release that finds no sequencer stays on the fork, and the lease runs out in any case: nobody need wait for it. */
+export function releasingOnce(patient: LeaseClient, { leases, report }: Ports): LeaseClient {
+  const release: LeaseClient["release"] = (request) =>
+    leases.release(request).catch((error: unknown) => {
+      if (!isOutage(error)) throw error;
+      report({ type: "note", text: `The lease on ${request.unit} is not yet released: ${error.message}` });
+      return { outcome: "denied", reason: "unanswered" };
+    });
+  return Object.create(patient, { release: { value: release } });
 }

@@ -29,7 +29,9 @@ export const foldBranch = {
   "merge-lost"(epic, { sha }) {
     epic.unjudged = epic.unjudged.filter((merge) => merge.sha !== sha);
     const ticket = [...epic.tickets.values()].find(({ mergeSha }) => mergeSha === sha);
-    if (ticket) rewind(Object.assign(ticket, { end: null, mergeSha: null }), "verify");
+    if (!ticket) return;
+    rewind(Object.assign(ticket, { end: null, mergeSha: null }), "verify");
+    for (const offer of ticket.offers) if (offer.merged) Object.assign(offer, { merged: false, stage: "fork-verify" });
   },
   "base-synced"(epic, { sha, base }, when) {
     epic.head = sha;

@@ -9,7 +9,7 @@ import { isForkStep } from "./steps.js";
 export type Folds = { [T in Event["type"]]: (epic: Epic, event: EventOf<T>, when: Moment, entry: Entry) => void };
 
 /** Raise this with any change to the fold or to `Epic`: it retires the cached folds. */
-export const FOLD_VERSION = 3;
+export const FOLD_VERSION = 4;
 
 const FOLDS: Folds = {
   ...foldLane,

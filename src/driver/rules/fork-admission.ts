@@ -1,5 +1,6 @@
 import type { Config } from "../../config/config.js";
 import { type AdmissionRules, admit, type Diff } from "../../leases/forks/admission.js";
+import { standingOf } from "../../leases/rules/policy.js";
 import { sameOwner } from "../../leases/rules/roster.js";
 import { type Epic, ticketOf } from "./epic.js";
 import type { Event } from "./events.js";
@@ -70,4 +71,22 @@ function refusalFor(
   if (gate.unconfined) return { reason: "sandbox", why: gate.unconfined, final: false };
   if (takesOffers(epic, ticket, policy)) return undefined;
   return { reason: "not-ready", why: `${id} is not ready to be delivered.`, final: false };
+}
+
+/**
+ * An admitted offer ends when its owner is barred, its branch moves on, or its pull request is closed. A fork that is
+ * out of reach withdraws nothing.
+ */
+export function lapsedOffers(epic: Epic, roster: AdmissionRules["policy"], listed: Submission[]): Event[] {
+  return offersOf(epic).flatMap(({ ticket, offer }) => {
+    if (!isUndecided(offer)) return [];
+    const standing = standingOf(roster, { owner: offer.owner });
+    if (standing && "outcome" in standing)
+      return [refused(ticket.id, offer, { reason: standing.reason, why: standing.detail ?? "", final: false })];
+    if (listed.some((one) => isSameSource(one, offer))) return [];
+    const replaced = listed.some((one) => one.ticket === ticket.id && one.owner === offer.owner);
+    if (!replaced && !offer.pullRequest) return [];
+    const why = replaced ? "A newer commit took its place." : "Its pull request was closed.";
+    return [refused(ticket.id, offer, { reason: "withdrawn", why, final: offer.starts > 0 })];
+  });
 }

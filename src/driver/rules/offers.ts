@@ -55,7 +55,7 @@ export function failuresOf(epic: Epic, owner: string): number[] {
     .map(({ offer }) => Date.parse(offer.at));
 }
 
-export function isFailure({ refusal }: Offer): boolean {
+function isFailure({ refusal }: Offer): boolean {
   return refusal !== null && ["verify", "review", "checks"].includes(refusal.reason);
 }
 

@@ -77,5 +77,5 @@ export async function concludeWithWork(
 /** Work that the journal has no more use for is still not thrown away. */
 export async function keepAside({ ports, id }: Run, ticket: string, sha: string): Promise<void> {
   const where = await ports.history.keep(`${id}/${ticket}`, sha);
-  ports.report({ type: "note", text: `${ticket} has moved on. Its unrecorded work is kept as ${where}.` });
+  ports.report({ type: "note", text: `Unrecorded work on ${ticket} is kept as ${where}.` });
 }
