@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
@@ -72,7 +72,7 @@ test.runIf(needs("bubblewrap", starts, "Install it, on Linux."))(
   async () => {
     const check = [
       'test -z "$API_TOKEN" && test ! -e .env && test ! -e "$HOME/diary"',
-      'test "$(tail -n +3 /proc/net/dev | cut -d: -f1 | grep -c eth)" = 0',
+      `net=$(readlink /proc/self/ns/net) && test "$net" != '${readlinkSync("/proc/self/ns/net")}'`,
       "test -e built && git status --short >/dev/null",
       "mkdir -p locked/in && chmod 0 locked",
     ];
