@@ -3,6 +3,9 @@ import { EXITS, entrySchema } from "../../src/driver/rules/events.js";
 import { STEPS } from "../../src/driver/rules/steps.js";
 import type { World } from "./world.js";
 
+/** The world has no forks. `test/swarm/` drives them with real processes. */
+const isSimulated = (name: string) => !name.startsWith("fork-");
+
 const EVENTS = entrySchema.shape.events.element.options.map(({ shape }) => shape.type.value);
 const FLAG_SETS = ["GATE1_AMENDMENT", "GATE1_REFRESH", "GATE1_AMENDMENT+GATE1_REFRESH"];
 
@@ -10,8 +13,8 @@ const each = (prefix: string, names: readonly string[]) => names.map((name) => `
 
 /** What a thousand seeds must come across. A promise that holds only because its case never arises is not proved. */
 export const ROUTES = [
-  ...each("event", EVENTS),
-  ...each("passed", STEPS),
+  ...each("event", EVENTS.filter(isSimulated)),
+  ...each("passed", STEPS.filter(isSimulated)),
   ...each("findings", ["spec-review", "plan-review", "review", "final-review", "pr-review", "checks", "epic-review"]),
   ...each("failed", ["spec", "implement", "verify", "resolve", "checks", "merge", "coherence"]),
   ...each("crashed", ["spec", "implement", "verify", "merge", "coherence"]),

@@ -15,6 +15,7 @@ export function randomTemper(random: Random, odds: number): (run: AgentRun) => R
       return habit;
     }
     if (random.chance(odds)) return mishap(random, run);
+    if (run.role === "resolve") return { idle: random.chance(0.3) };
     if (run.role === "assess") return { mode: random.pick(["sprint", "waterfall"]) };
     if (run.role === "plan") return { files: random.some(FILES, 0.15), needsCapable: random.chance(0.2) };
     if (run.role === "implement" && random.chance(2 * odds)) return codeFault(random, run);
