@@ -1,13 +1,15 @@
 import { parseArgs } from "node:util";
 import { soak } from "./soak.js";
 
-const kills = Number(parseArgs({ options: { kills: { type: "string", default: "200" } } }).values.kills);
-if (!Number.isInteger(kills) || kills < 1) {
-  console.error("--kills takes a whole number of 1 or more.");
+const { values } = parseArgs({ options: { kills: { type: "string" }, jobs: { type: "string" } } });
+const kills = Number(values.kills ?? 200);
+const jobs = Number(values.jobs ?? 1);
+if (![kills, jobs].every((count) => Number.isInteger(count) && count > 0)) {
+  console.error("--kills and --jobs (the epics that run at once) each take a whole number of 1 or more.");
   process.exit(2);
 }
 
-const { recoveriesMs, faults, ...counts } = await soak(kills, (tally) => {
+const { recoveriesMs, faults, ...counts } = await soak(kills, jobs, (tally) => {
   console.error(`${tally.kills} of ${kills} kills, ${tally.epics} epics, ${tally.faults.length} faults`);
 });
 const sorted = recoveriesMs.map(Math.round).sort((a, b) => a - b);

@@ -34,11 +34,19 @@ export interface Tally {
 }
 
 /** Drives real epics, and sends the driver `kill -9` at random moments. An epic with a fault is left on disk. */
-export async function soak(kills: number, onEpic: (tally: Tally) => void = () => undefined) {
+export async function soak(kills: number, jobs = 1, onEpic: (tally: Tally) => void = () => undefined) {
   const tally: Tally = { epics: 0, kills: 0, wholeTree: 0, orphans: 0, crashedSteps: 0, recoveriesMs: [], faults: [] };
-  while (tally.kills < kills) {
+  let begun = 0;
+  const job = async () => {
+    while (tally.kills < kills) await oneEpic(SHAPES[begun++ % SHAPES.length], tally, kills).then(() => onEpic(tally));
+  };
+  await Promise.all(Array.from({ length: jobs }, job));
+  return tally;
+}
+
+async function oneEpic(shape: object | undefined, tally: Tally, kills: number) {
     const root = realpathSync(mkdtempSync(join(tmpdir(), "drover-soak-")));
-    const config = { ...SHAPES[tally.epics % SHAPES.length], retryCeiling: 1000, budget: { runs: 10_000 } };
+    const config = { ...shape, retryCeiling: 1000, budget: { runs: 10_000 } };
     const project = createProject({ root, config, tickets: TICKETS, script: { "*": SCRIPT } });
     await project.signoff();
     const faults = await torment(project, tally, kills);
@@ -50,9 +58,6 @@ export async function soak(kills: number, onEpic: (tally: Tally) => void = () =>
     // Lets any worker go that a successor failed to stop.
     project.agent.release("orphaned");
     if (faults.length === 0) rmSync(root, { recursive: true, force: true, maxRetries: 5 });
-    onEpic(tally);
-  }
-  return tally;
 }
 
 /** Starts one driver after another, until one ends by itself. */
@@ -73,7 +78,7 @@ async function torment(project: Project, tally: Tally, kills: number) {
     const bootMs = tally.recoveriesMs.at(-1) ?? 1000;
     // Chance alone would seldom hit the guard and the boot, which print no event, or a worker, which is brief.
     const aim = AIMS[randomInt(AIMS.length)];
-    let eventsLeft = aim === "boot" ? 0 : randomInt(1, 25);
+    let eventsLeft = aim === "boot" ? 0 : randomInt(1, 12);
     const pauseMs = randomInt(Math.ceil({ boot: bootMs, anywhere: bootMs / 4, worker: 200 }[aim]));
     if (eventsLeft === 0) due.abort();
 
