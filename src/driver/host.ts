@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { rename } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
@@ -52,10 +53,17 @@ export class LocalHost implements Host {
     });
   }
 
-  /** The manifest goes first: one that outlived half of its worktree would have a successor save that as work. */
+  /**
+   * The run leaves `runs` in one step: a manifest that outlived half of its worktree would have a successor save that as
+   * work. What a crash leaves in the trash goes with the next run.
+   */
   async forget(run: string): Promise<void> {
-    rmSync(join(this.runs, run, "manifest.json"), { force: true });
-    await removeTree(join(this.runs, run));
+    const trash = join(this.home, "trash");
+    mkdirSync(trash, { recursive: true });
+    await rename(join(this.runs, run), join(trash, run)).catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== "ENOENT") throw error;
+    });
+    for (const name of namesIn(trash)) await removeTree(join(trash, name));
   }
 
   unmergedEpics(): string[] {
