@@ -1,10 +1,10 @@
 import type { Journal } from "./journal.js";
-import type { Tips } from "./ports.js";
+import type { Ports, Tips } from "./ports.js";
 import { revision } from "./rules/correctives.js";
 import { type Epic, headOf, known, ticketOf, unfinished } from "./rules/epic.js";
 import type { Author, Event } from "./rules/events.js";
 import { newFeedback, quoted, whyUnapproved } from "./rules/feedback.js";
-import { baseBranch, epicBranch } from "./rules/names.js";
+import { baseBranch, epicBranch, ticketBranch } from "./rules/names.js";
 import { isAtGate } from "./rules/standing.js";
 import type { Setting } from "./run.js";
 import { needsApproval } from "./steps/pull-request.js";
@@ -31,10 +31,19 @@ export async function baseNews({ ports }: Setting, epic: Epic, tips: Tips): Prom
   if (forge && epic.pullRequest && (await forge.pullRequest(epic.pullRequest.number)).state === "merged")
     return [{ type: "epic-merged" }];
   await remote.fetch([baseBranch(epic), epicBranch(epic)]);
-  if (!(await history.has(head))) return [];
+  if (!(await history.has(head))) return (await wasSquashed(ports, epic, base)) ? [{ type: "epic-merged" }] : [];
   const landing = await history.landing(head, base);
   if (landing === "landed") return [{ type: "epic-merged" }];
   return landing === "conflicts" ? [{ type: "base-conflicted", base }] : [];
+}
+
+/** For a clone that never saw the epic branch, which is gone. The last ticket's branch has the tree of its last merge. */
+async function wasSquashed({ remote, history }: Ports, epic: Epic, base: string): Promise<boolean> {
+  const last = epic.verdicts.at(-1)?.ticket;
+  const head = last && ticketOf(epic, last).head;
+  if (!head) return false;
+  await remote.fetch([ticketBranch(epic, last)]);
+  return (await history.has(head)) && (await history.landing(head, base)) === "landed";
 }
 
 async function pullReviews(setting: Setting, journal: Journal, by: Author): Promise<void> {
