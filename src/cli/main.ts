@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { DroverError, messageOf } from "../errors.js";
 import { COMMANDS } from "./commands.js";
-import { printError } from "./output.js";
+import { printError, printErrorExit } from "./output.js";
 
 const words = process.argv.slice(2);
 const ownWords = words.includes("--") ? words.slice(0, words.indexOf("--")) : words;
@@ -27,23 +27,28 @@ const program = new Command("drover")
   .configureOutput({ outputError: () => undefined })
   .exitOverride();
 
-// A reader that leaves early, such as `head`, is no fault of ours.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") throw error;
-});
+// A reader that leaves early, such as `head` or a closed terminal, is no fault of ours.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE" && error.code !== "EIO") throw error;
+  });
+}
+
+const name = ownWords.find((word, index) => !word.startsWith("-") && ownWords[index - 1] !== "-C");
+
+function fail(error: unknown): void {
+  const json = ownWords.includes("--json");
+  if (name === "drive" || name === "rule-coherence") printErrorExit(error, json);
+  else process.exitCode = printError(error, json);
+}
 
 try {
   // Only the command that is named is loaded: shell loops call `drover lease` often.
-  const name = ownWords.find((word, index) => !word.startsWith("-") && ownWords[index - 1] !== "-C");
   const named = COMMANDS.get(name ?? "");
   for (const load of named ? [named] : new Set(COMMANDS.values())) (await load()).register(program);
   await program.parseAsync();
 } catch (error) {
-  const json = ownWords.includes("--json");
-  if (!(error instanceof CommanderError)) process.exitCode = printError(error, json);
+  if (!(error instanceof CommanderError)) fail(error);
   else if (error.exitCode === 0 || error.code === "commander.help") process.exitCode = error.exitCode === 0 ? 0 : 2;
-  else {
-    const usage = new DroverError("usage", error.message.replace(/^error: /, ""), "Add --help to see the usage.");
-    process.exitCode = printError(usage, json);
-  }
+  else fail(new DroverError("usage", error.message.replace(/^error: /, ""), "Add --help to see the usage."));
 }
