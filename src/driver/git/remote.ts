@@ -1,12 +1,12 @@
 import pLimit from "p-limit";
 import { CredentialsError, DroverError } from "../../errors.js";
 import { type GitResult, withoutCredentials } from "../../git/git.js";
+import { clearLocks } from "../../git/locks.js";
 import type { Heartbeat, Move, Remote, Tips } from "../ports.js";
 import type { Entry } from "../rules/events.js";
 import { journalBranch } from "../rules/names.js";
 import type { Clone } from "./clone.js";
 import { formatEntry, parseEntry } from "./entry-format.js";
-import { clearLocks } from "./locks.js";
 
 export const HEARTBEAT_BRANCH = "drover/heartbeat";
 
@@ -120,7 +120,7 @@ export class GitRemote implements Remote {
   private async attempt(args: string[], timeoutMs: number): Promise<GitResult> {
     for (let tries = 1; ; tries++) {
       const result = await this.clone.online.attempt(args, { timeoutMs });
-      const cleared = await clearLocks(this.clone, result.stderr);
+      const cleared = await clearLocks(result.stderr, this.clone.url, this.clone.git.directory);
       const raced = args[0] === "fetch" && /cannot lock ref|unable to update local ref/.test(result.stderr);
       if (result.exitCode === 0 || tries === 10 || !(cleared || raced)) return result;
     }

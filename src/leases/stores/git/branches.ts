@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { Git, type GitResult } from "../../../git/git.js";
+import { removeAbandonedLocks } from "../../../git/locks.js";
 import { type Cache, readNote } from "./cache.js";
 import { faultOf, GitFault } from "./faults.js";
 import { type Location, refOf, shardOfBranch } from "./location.js";
@@ -111,6 +112,7 @@ export class Branches {
     return this.cache.withGitDirectory(known, async (gitDirectory) => {
       const result = await this.run(gitDirectory, args, undefined, this.timeoutMs);
       if (result.exitCode === 0) return { outcome: "landed" };
+      removeAbandonedLocks(result.stderr, this.location.remote.url);
       const refusal = /^!\t.*\t(\[(?:remote )?rejected\].*)/m.exec(result.stdout.toString())?.[1];
       if (refusal === undefined) return { outcome: "unknown", result };
       return { outcome: "refused", result: { ...result, stderr: `${refusal}\n${result.stderr}` } };
