@@ -3,7 +3,7 @@ import { joinPush } from "../pushes.js";
 import { ticketOf } from "../rules/epic.js";
 import type { Event, EventOf } from "../rules/events.js";
 import { admits } from "../rules/fence.js";
-import { ticketBranch } from "../rules/names.js";
+import { short, ticketBranch } from "../rules/names.js";
 import { type Dispatch, type Ending, isCurrent } from "../rules/outcomes.js";
 import { isTrouble } from "../rules/share.js";
 import type { Run } from "../run.js";
@@ -75,7 +75,7 @@ export async function concludeWithWork(
 }
 
 /** Work that the journal has no more use for is still not thrown away. */
-export async function keepAside({ ports, id }: Run, ticket: string, sha: string): Promise<void> {
-  const where = await ports.history.keep(`${id}/${ticket}`, sha);
+export async function keepAside({ ports }: Run, ticket: string, sha: string): Promise<void> {
+  const where = await ports.history.keep(`${ticket}-${short(sha)}`, sha);
   ports.report({ type: "note", text: `Unrecorded work on ${ticket} is kept as ${where}.` });
 }
