@@ -4,11 +4,13 @@ import { checkId } from "../trackers/graph.js";
 import type { Context } from "./context.js";
 import { epicsIn, type Journal, openJournal } from "./journal.js";
 import { mirror } from "./mirror.js";
+import { baseNews } from "./observe.js";
 import { ruled } from "./rules/coherence.js";
 import { type Command, commanded } from "./rules/commands.js";
 import type { Epic } from "./rules/epic.js";
 import type { Author, Event } from "./rules/events.js";
 import { commandLine } from "./rules/names.js";
+import { isAtGate } from "./rules/standing.js";
 
 export function personOf({ checkout }: Context): Author {
   return { kind: "person", name: settingOf(checkout, "user.name") ?? process.env.USER ?? "a person" };
@@ -38,6 +40,7 @@ export async function appendAsPerson(
   decide: (epic: Epic) => Event[],
   by = personOf(context),
 ): Promise<Event[]> {
+  if (isAtGate(journal.epic) && decide(journal.epic).length > 0) await refuseIfMerged(context, journal.epic);
   let events: Event[] = [];
   await journal.append(by, (epic) => {
     events = decide(epic);
@@ -47,6 +50,13 @@ export async function appendAsPerson(
   if (journal.epic.owner?.exit !== null) await mirror(context.ports, journal.epic);
   journal.remember();
   return events;
+}
+
+/** No drive may have run since a person merged it, and an append would take it off the gate before any saw that. */
+async function refuseIfMerged(context: Context, epic: Epic): Promise<void> {
+  const news = await baseNews(context, epic, await context.ports.remote.tips());
+  if (news.some(({ type }) => type === "epic-merged"))
+    throw new DroverError("usage", `${epic.id} is merged.`, "Put further work in a new epic.");
 }
 
 export async function command(context: Context, epic: string, order: Command): Promise<Event[]> {
