@@ -45,19 +45,19 @@ export async function soak(kills: number, jobs = 1, onEpic: (tally: Tally) => vo
 }
 
 async function oneEpic(shape: object | undefined, tally: Tally, kills: number) {
-    const root = realpathSync(mkdtempSync(join(tmpdir(), "drover-soak-")));
-    const config = { ...shape, retryCeiling: 1000, budget: { runs: 10_000 } };
-    const project = createProject({ root, config, tickets: TICKETS, script: { "*": SCRIPT } });
-    await project.signoff();
-    const faults = await torment(project, tally, kills);
-    const events = await project.events();
-    faults.push(...faultsIn(project, events, await project.status()));
-    tally.epics++;
-    tally.crashedSteps += events.filter(({ outcome }) => outcome === "crashed" || outcome === "failed").length;
-    tally.faults.push(...faults.map((fault) => `${root}: ${fault}`));
-    // Lets any worker go that a successor failed to stop.
-    project.agent.release("orphaned");
-    if (faults.length === 0) rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "drover-soak-")));
+  const config = { ...shape, retryCeiling: 1000, budget: { runs: 10_000 } };
+  const project = createProject({ root, config, tickets: TICKETS, script: { "*": SCRIPT } });
+  await project.signoff();
+  const faults = await torment(project, tally, kills);
+  const events = await project.events();
+  faults.push(...faultsIn(project, events, await project.status()));
+  tally.epics++;
+  tally.crashedSteps += events.filter(({ outcome }) => outcome === "crashed" || outcome === "failed").length;
+  tally.faults.push(...faults.map((fault) => `${root}: ${fault}`));
+  // Lets any worker go that a successor failed to stop.
+  project.agent.release("orphaned");
+  if (faults.length === 0) rmSync(root, { recursive: true, force: true, maxRetries: 5 });
 }
 
 /** Starts one driver after another, until one ends by itself. */

@@ -122,7 +122,8 @@ function machine(directory: string, folder: string, more: Record<string, string>
   const state = join(folder, "state");
   mkdirSync(home, { recursive: true });
   const env = { PATH: process.env.PATH ?? "", HOME: home, DROVER_STATE_DIR: state, GIT_CONFIG_NOSYSTEM: "1", ...more };
-  const run = (...args: string[]) => drover(args, { cwd: directory, env, extendEnv: false });
+  const run = (...args: string[]) =>
+    drover(args, { cwd: directory, env, extendEnv: false, forceKillAfterDelay: false });
 
   /** The last line of a command that must succeed. */
   async function json(...args: string[]) {
