@@ -78,13 +78,20 @@ export function disrupt(world: World): void {
   world.random.pick(ON_THE_MACHINERY)(world);
 }
 
+function review({ people, random }: World, branch: string): void {
+  const impatient = random.chance(0.08);
+  if (impatient) people.merge(branch, EPIC, { squash: true });
+  else if (random.chance(0.08)) people.requestChanges(branch, "Rename it.");
+  else people.approve(branch);
+}
+
 /** A person does what the wait asks for. */
 export function attend(world: World, { kind, ticket, sha, command }: Omit<Wait, "key">): void {
   const { people, random, remote } = world;
   if (kind === "ruling") people.rule(sha as string, random.pick(["approve", "reject", "redirect:Keep the old name."]));
   else if (kind === "paused") people.command({ command: "resume" });
   else if (kind === "budget") world.config = { ...world.config, budget: { runs: 100_000 } };
-  else if (kind === "review") people.approve(`ticket/E1/${ticket}`);
+  else if (kind === "review") review(world, `ticket/E1/${ticket}`);
   else if (kind === "questions") people.command({ command: "answer", ticket: ticket as string, text: "The first." });
   else if (command.startsWith("drover unblock")) people.command({ command: "unblock", ticket });
   else if (command.startsWith("drover sync")) edit(world, ticket as string, { labels: [], blockedBy: [] });

@@ -18,7 +18,7 @@ export const ROUTES = [
   ...each("findings", ["spec-review", "plan-review", "review", "final-review", "pr-review", "checks", "epic-review"]),
   ...each("failed", ["spec", "implement", "verify", "resolve", "checks", "merge", "coherence"]),
   ...each("crashed", ["spec", "implement", "verify", "merge", "coherence"]),
-  ...each("worker", ["passed", "findings", "failed", "stopped", "crashed", "committed", "sent-back"]),
+  ...each("worker", ["passed", "findings", "failed", "stopped", "crashed", "committed"]),
   ...each("verdict", VERDICTS),
   ...FLAG_SETS.flatMap((flags) => each(flags, ["approve", "reject", "redirect"])),
   ...each("corrective", ["drift", "ruling", "gate", "revise"]),

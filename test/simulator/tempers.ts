@@ -15,6 +15,7 @@ export function randomTemper(random: Random, odds: number): (run: AgentRun) => R
       return habit;
     }
     if (random.chance(odds)) return mishap(random, run);
+    if (run.step === "final-review" && random.chance(odds)) return { status: "capacity" };
     if (run.role === "resolve") return { idle: random.chance(0.3) };
     if (run.role === "assess") return { mode: random.pick(["sprint", "waterfall"]) };
     if (run.role === "plan") return { files: random.some(FILES, 0.15), needsCapable: random.chance(0.2) };
@@ -65,7 +66,7 @@ function judgement(random: Random, { briefing }: AgentRun): Reply {
   };
   return {
     verdict: random.pick(VERDICTS),
-    flags: random.some(FLAGS, 0.25),
+    flags: random.some(FLAGS, 0.35),
     affects: random.some([...tickets, "T99"], 0.3),
     decisions: random.some([decision], 0.7),
   };
