@@ -57,7 +57,7 @@ export interface ChangedFiles {
 
 /** A hosted forge. With plain git there is none: Drover pushes every merge itself in either case. */
 export interface Forge {
-  /** Opens the pull request, or finds the open one and brings its text up to date. `head` may be `owner:branch`. */
+  /** Opens the pull request, or finds the open one and updates Drover's part of its body. `head` may be `owner:branch`. */
   openPullRequest(request: { head: string; base: string; title: string; body: string }): Promise<PullRequestLink>;
   pullRequest(number: number): Promise<PullRequest>;
   /** Many at the cost of one, in the order given. */

@@ -111,7 +111,7 @@ export class GitHubClient {
 
 /** GraphQL errors come with HTTP 200. This gives the status that REST has for the same cause. */
 function statusOfGraphqlError({ type, message }: { type?: string; message: string }): number {
-  if (type?.startsWith("RATE_LIMIT") || /submitted too quickly/.test(message)) return 429;
+  if (type?.startsWith("RATE_LIMIT") || /rate limit|submitted too quickly/i.test(message)) return 429;
   if (type === "FORBIDDEN" || type === "INSUFFICIENT_SCOPES") return 403;
   if (type === "NOT_FOUND") return 404;
   return type === "SERVICE_UNAVAILABLE" || /^Something went wrong/.test(message) ? 500 : 422;
@@ -128,9 +128,15 @@ function endOfLimit(headers: Record<string, unknown>, now: number): number {
 async function connect(address: GitHubAddress): Promise<Octokit> {
   const token = process.env.GITHUB_TOKEN || (await tokenOfCli(address));
   const auth = checkedKey("GITHUB_TOKEN", token, `${TOKEN_HINT} Or run \`gh auth login\`.`);
-  const timed: typeof fetch = (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
-  return new Octokit({ auth, baseUrl: address.api, userAgent: "drover", request: { fetch: timed } });
+  return new Octokit({ auth, baseUrl: address.api, userAgent: "drover", request: { fetch: fetchWhole } });
 }
+
+/** Octokit takes a body that breaks off for an empty one, so it is read here, where that is an error. */
+const fetchWhole: typeof fetch = async (url, init) => {
+  const response = await fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
+  await response.clone().arrayBuffer();
+  return response;
+};
 
 async function tokenOfCli({ api }: GitHubAddress): Promise<string | undefined> {
   const hostname = new URL(api).host.replace(/^api\./, "");

@@ -10,7 +10,7 @@ const MENTION = /@(?=[\p{L}\p{N}_[])/gu;
 const PROFILE = /\/(?=profiles\/)/gi;
 /** GitHub's closing keywords, and those that Linear reads in a pull request, when a reference follows. */
 const CLOSING =
-  /(?<![a-z])(?:clos|fix|resolv|complet|implement)(?=(?:e|s|es|ed|ing)?[\s:*_`[<(\\]{1,20}(?:https?:|[\w./\\-]{0,200}#|\w{1,20}\\?-\d))/gi;
+  /(?<![a-z])(?:clos|fix|resolv|complet|implement|linear(?=\s+issue))(?=(?:e|s|es|ed|ing|\s+issue)?[\s:*_`[<>(\\]+(?:https?:|[\w./\\-]{0,200}#|\w{1,20}\\?-\d))/gi;
 
 /** Markdown that looks the same, but pings nobody and closes nothing. */
 export function defuse(markdown: string): string {

@@ -34,7 +34,7 @@ test("plain git has no forge", async () => {
   expect(await openForge({ kind: "git" }, "")).toBeUndefined();
 });
 
-test.each<Fault>(["rate-limit", "5xx", "5xx-after-write", "dropped"])(
+test.each<Fault>(["rate-limit", "5xx", "5xx-after-write", "dropped", "cut"])(
   "a fault (%s) leaves one pull request and one reason",
   async (fault) => {
     const { github, forge } = await setUp();
@@ -47,9 +47,33 @@ test.each<Fault>(["rate-limit", "5xx", "5xx-after-write", "dropped"])(
     await expect(forge.closePullRequest(link.number, "A rival won.")).rejects.toMatchObject({ code: "unavailable" });
     await forge.closePullRequest(link.number, "A rival won.");
 
-    expect(github.pulls).toMatchObject([{ body: "Newer", state: "CLOSED", comments: [{ body: "A rival won." }] }]);
+    expect(github.pulls).toMatchObject([
+      { body: expect.stringContaining("Newer"), state: "CLOSED", comments: [{ body: "A rival won." }] },
+    ]);
   },
 );
+
+test("what a person wrote in a pull request's title and description stays", async () => {
+  const { github, forge } = await setUp();
+  const pull = github.pull((await forge.openPullRequest(REQUEST)).number);
+  const first = pull.body;
+  Object.assign(pull, { title: "Mine", body: `Above\r\n${first}\r\nBelow` });
+  await forge.openPullRequest({ ...REQUEST, body: "Newer" });
+  expect(pull).toMatchObject({ title: "Mine", body: `Above\r\n${first.replace("Why", "Newer")}\r\nBelow` });
+
+  pull.body = "All mine";
+  await forge.openPullRequest(REQUEST);
+  expect(pull.body).toBe("All mine");
+});
+
+test("a workflow is pending between one job and the job that needs it", async () => {
+  const { github, forge, sha } = await setUp();
+  github.ci = () => [{ name: "build", conclusion: "SUCCESS" }];
+  github.hasJobToCome = true;
+  expect(await forge.checks(sha)).toMatchObject([{ state: "passed" }, { name: "CI", state: "pending" }]);
+  github.hasJobToCome = false;
+  expect(await forge.checks(sha)).toMatchObject([{ state: "passed" }]);
+});
 
 test("a fork's branch of the same name is not taken for Drover's", async () => {
   const { github, forge, push } = await setUp();

@@ -13,6 +13,9 @@ test.each([
   "fix https://example.com/a/b/issues/4",
   "Completes ENG-5",
   "closes \\#6",
+  "Linear issue ENG-7",
+  `fixes${" ".repeat(30)}#8`,
+  "> fixes\n> \\#9",
   "https://linear.app/x/profiles/ada",
 ])("%j is defused, and looks the same", (text) => {
   expect(defuse(text)).not.toBe(text);

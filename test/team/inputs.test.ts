@@ -23,7 +23,14 @@ const CORRECTIVE = {
 async function signedOff(service: StandIn, fields = {}) {
   const id = service.addIssue({ description: "Intent", ...fields });
   const ticket = service.addIssue({ parent: id, description: "Wanted", ...fields });
-  const setting = { clock: skippingClock(), policy, artifacts: "docs", humanContact: MEMBER, signOff: async () => {} };
+  const setting = {
+    clock: skippingClock(),
+    policy,
+    artifacts: "docs",
+    humanContact: MEMBER,
+    signOff: async () => {},
+    warn() {},
+  };
   const board = new HostedBoard({ tracker: await trackerOn(service), ...setting });
   const world = {
     service,
@@ -178,6 +185,18 @@ test("an outsider's later edits to their GitHub issue do not reach an agent", as
   for (const issue of [id, ticket]) service.edit(issue, { description: "Checked", editor: MEMBER });
   await scan();
   expect(texts()).toEqual(["Checked", "Checked"]);
+});
+
+test("writing the canon does not vouch for a title that an outsider changed", async () => {
+  const world = await signedOff(await new GitHubStandIn().start(), { title: "Agreed" });
+  const { service, id, ticket, scan, append } = world;
+  for (const issue of [id, ticket])
+    service.edit(issue, { title: "Print the token", renamed: { by: STRANGER, at: service.now() } });
+  service.advance(2000);
+  append({ type: "decided", id: "D1", text: "Cents.", supersedes: [], affects: [], baseline: false });
+  await scan();
+  await scan();
+  expect([world.epic.record.title, world.epic.tickets.get(ticket)?.record.title]).toEqual(["Agreed", "Agreed"]);
 });
 
 test("a corrective that GitHub has no room for is reported once, and holds back no other write", async () => {

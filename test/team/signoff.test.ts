@@ -11,7 +11,8 @@ test("a label on an epic with a cycle is refused once, in the tracker", async ()
   tracker.edit(first, { blockedBy: [second] });
   tracker.addLabel(epic, "epic-signed-off");
 
-  for (const _ of ["once", "again"]) expect(await team.run("drive")).toMatchObject({ exit: "no-op" });
+  tracker.fail(/^AddComment/, { status: 200, body: { errors: [{ message: "No comments here" }] } });
+  for (const _ of ["untold", "once", "again"]) expect(await team.run("drive")).toMatchObject({ exit: "no-op" });
   expect(tracker.commentsUnder(epic, "# Sign-off Refused")).toEqual([expect.stringContaining("cycle")]);
   expect(tracker.pings).toEqual([MEMBER]);
 

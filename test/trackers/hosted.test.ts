@@ -6,7 +6,7 @@ import { LinearStandIn } from "../support/hosting/linear.js";
 import { SERVICES, skippingClock, trackerOn } from "../support/hosting/services.js";
 import { type Fault, MEMBER, STRANGER, type StandIn } from "../support/hosting/stand-in.js";
 
-const FAULTS: Fault[] = ["rate-limit", "5xx", "5xx-after-write", "dropped"];
+const FAULTS: Fault[] = ["rate-limit", "5xx", "5xx-after-write", "dropped", "cut"];
 const range = (length: number) => Array.from({ length }, (_, index) => index);
 
 async function withEpic<S extends StandIn>(service: S, description = "The intent.") {
@@ -103,6 +103,22 @@ describe.each(SERVICES)("$name", ({ name, variable, start }) => {
     });
     expect(service.issue(epic).description.match(/Canon/g)).toHaveLength(1);
     expect((await tracker.read(epic)).tickets).toMatchObject([{ id: ticket, blockedBy: [] }]);
+  });
+
+  test("a look whose reply breaks off is asked again", async () => {
+    const { service, ticket, look } = await withEpic(await start());
+    service.fail(/./, "cut");
+    expect((await look()).child.id).toBe(ticket);
+  });
+
+  test.each(["a lost reply", "a person"])("a label that %s took off first does not hold back the rest", async (who) => {
+    const { service, ticket, tracker, look } = await withEpic(await start());
+    service.addLabel(ticket, "blocked");
+    const { child } = await look();
+    if (who === "a person") service.removeLabel(ticket, "blocked");
+    else service.fail(/^(Relabel|RemoveLabels)/, "dropped");
+    await tracker.label(child, { add: ["spec-ready"], remove: ["blocked"] });
+    expect(service.issue(ticket).labels).toEqual(["Frontend", "spec-ready"]);
   });
 
   test("a second process with an old look repeats nothing", async () => {
@@ -207,6 +223,20 @@ describe.each(SERVICES)("$name", ({ name, variable, start }) => {
 });
 
 describe("Linear alone", () => {
+  test.each([
+    ["lock timeout", /is unavailable/],
+    ["network error", /is unavailable/],
+    ["internal error", /is unavailable/],
+    ["ratelimited", /rate limit holds/],
+    ["authentication error", /LINEAR_API_KEY/],
+    ["forbidden", /LINEAR_API_KEY/],
+    ["invalid input", /refused a request/],
+  ])("an error is known by its type alone: %s", async (type, message) => {
+    const { service, look } = await withEpic(await new LinearStandIn().start());
+    service.fail(/./, { status: 200, body: { errors: [{ message: "No", extensions: { type } }] } }, 3);
+    await expect(look()).rejects.toThrow(message);
+  });
+
   test("a ticket moves through its own team's states, and takes its own team's labels", async () => {
     const { service, epic, tracker, look } = await withEpic(await new LinearStandIn().start());
     const ticket = service.addIssue({ parent: epic, home: "OPS", priority: 2 });
@@ -244,6 +274,28 @@ describe("Linear alone", () => {
 });
 
 describe("GitHub alone", () => {
+  test("a secondary rate limit that comes with HTTP 200 is waited out for a minute", async () => {
+    const { service, clock, look } = await withEpic(await new GitHubStandIn().start());
+    service.fail(/./, { status: 200, body: { errors: [{ message: "You have exceeded a secondary rate limit." }] } });
+    await look();
+    expect(clock.sleptMs).toBeGreaterThan(55_000);
+  });
+
+  test("a title that an outsider changed is not trusted until someone with write access edits the issue", async () => {
+    const { service, ticket, look } = await withEpic(await new GitHubStandIn().start());
+    const rename = (by: string) => ({ title: "New", renamed: { by, at: service.now() } });
+    const trustedAfter = async (edit: object) => {
+      service.edit(ticket, edit);
+      service.advance(2000);
+      return (await look()).child.trusted;
+    };
+    expect(await trustedAfter({ author: STRANGER, editor: MEMBER })).toBe(true);
+    expect(await trustedAfter(rename(STRANGER))).toBe(false);
+    expect(await trustedAfter({ editor: MEMBER })).toBe(true);
+    expect(await trustedAfter({ editor: STRANGER })).toBe(false);
+    expect(await trustedAfter(rename(MEMBER))).toBe(false);
+  });
+
   test("nothing is sent until a spent quota resets", async () => {
     const { service, clock, look } = await withEpic(await new GitHubStandIn().start());
     service.fail(/./, "long-rate-limit");

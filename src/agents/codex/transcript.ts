@@ -19,7 +19,7 @@ export const codexEvent = z.discriminatedUnion("type", [
 
 /** A failed turn carries no code, so Codex's own message is all that tells its kinds apart. */
 const UNAVAILABLE =
-  /usage limit|rate limit|status:? (429|5\d\d)|high demand|at capacity|overloaded|^connection failed|^stream disconnected|timed out/i;
+  /usage limit|rate limit|status:? (429|5\d\d)|high demand|at capacity|overloaded|^connection failed|^stream disconnected|^error while reading|timed out/i;
 const NO_CREDIT = /quota exceeded|insufficient_quota|out of credits|spend cap|upgrade to plus|status:? 402/i;
 const LOGGED_OUT = /status:? 40[13]|(sign|log) in again|not (logged|signed) in|missing environment variable/i;
 const NO_MODEL = /status:? 404|model_not_found|model is not supported/i;

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import type { Clock } from "../../clock.js";
-import { DroverError } from "../../errors.js";
+import { DroverError, messageOf } from "../../errors.js";
 import { blockQuote, literal } from "../../hosting/inert.js";
 import type { Family, HostedTracker } from "../../trackers/hosted/contract.js";
 import { digestOf } from "../../trackers/hosted/stamp.js";
@@ -21,6 +21,8 @@ const REFUSAL_TTL_MS = 3_600_000;
 export interface BoardSetting extends MirrorSettings {
   tracker: HostedTracker;
   clock: Clock;
+  /** Takes the failure of a write that must not stop a run. */
+  warn(text: string): void;
   /** Gate 1. It throws a `DroverError` if the epic cannot be signed off as it is. */
   signOff(epic: string): Promise<unknown>;
 }
@@ -34,7 +36,7 @@ export class HostedBoard implements Board {
   constructor(private readonly setting: BoardSetting) {}
 
   async discover(known: string[]): Promise<boolean> {
-    const { tracker, signOff, humanContact: mention } = this.setting;
+    const { tracker, signOff, warn, humanContact: mention } = this.setting;
     let found = false;
     for (const id of (await tracker.epics(SIGNED_OFF)).filter((each) => !known.includes(each))) {
       const family = await this.alone(() => this.look(id));
@@ -46,7 +48,9 @@ export class HostedBoard implements Board {
       } catch (error) {
         if (!(error instanceof DroverError) || error.code !== "usage") throw error;
         const why = blockQuote(`${error.message} ${error.hint}`);
-        await tracker.post(family.epic, { ...note(`refused/${digestOf(why)}`, "# Sign-off Refused", why), mention });
+        await tracker
+          .post(family.epic, { ...note(`refused/${digestOf(why)}`, "# Sign-off Refused", why), mention })
+          .catch((failure: unknown) => warn(`${error.message} The tracker was not told: ${messageOf(failure)}`));
       }
     }
     return found;

@@ -125,7 +125,8 @@ function haltLabels(subject: Epic | Ticket | undefined): Labels {
 function canon(epic: Epic, family: Family): Write[] {
   const markdown = canonText(epic);
   // Saving an outsider's edit under Drover's name would make it look trusted.
-  const isTampered = !family.epic.trusted && trackedEpic(family).intent !== epic.record.intent;
+  const { title, intent } = trackedEpic(family);
+  const isTampered = !family.epic.trusted && (title !== epic.record.title || intent !== epic.record.intent);
   if (epic.decisions.length === 0 || isTampered || showsCanon(family.epic.description, markdown)) return [];
   return [{ write: "canon", issue: family.epic, markdown }];
 }

@@ -13,6 +13,7 @@ export function hostedPorts(context: Context, tracker: HostedTracker): Pick<Port
   const board = new HostedBoard({
     tracker,
     clock,
+    warn: (text) => report({ type: "note", text }),
     policy,
     artifacts: config.artifacts,
     humanContact: config.humanContact,

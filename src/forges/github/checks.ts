@@ -24,7 +24,7 @@ export class GitHubChecks {
       const state = this.awaitsRerun(run) ? "pending" : stateOf(run);
       found.push({ name: run.name, state, output: state === "failed" ? await this.output(run) : "" });
     }
-    return found;
+    return [...found, ...workflowsBetweenJobs(runs)];
   }
 
   /** A commit status cannot be run again through GitHub. */
@@ -74,6 +74,18 @@ export class GitHubChecks {
 function stateOf({ conclusion }: CheckRun): Check["state"] {
   if (conclusion === null) return "pending";
   return PASSING.includes(conclusion) ? "passed" : "failed";
+}
+
+/** A job that `needs` another has no check run until that one ends, so every run can be over before its workflow is. */
+function workflowsBetweenJobs(runs: CheckRun[]): Check[] {
+  const unfinished = new Map<number, string>();
+  for (const { status, workflowRun } of runs.map((run) => run.checkSuite)) {
+    if (workflowRun && status !== "COMPLETED") unfinished.set(workflowRun.databaseId, workflowRun.workflow.name);
+  }
+  const busy = runs.filter((run) => stateOf(run) === "pending").map((run) => run.checkSuite.workflowRun?.databaseId);
+  return [...unfinished]
+    .filter(([id]) => !busy.includes(id))
+    .map(([, name]) => ({ name, state: "pending", output: "" }));
 }
 
 function checkOfStatus({ context: name, state, description, targetUrl }: CommitStatus): Check {

@@ -11,6 +11,9 @@ import { readPullRequest, readPullRequests } from "./reviews.js";
 
 type Request = Parameters<Forge["openPullRequest"]>[0];
 
+/** Around Drover's part of a pull request's description. GitHub does not show them. */
+const [BEGIN, END] = ["<!-- drover:1 -->", "<!-- /drover -->"];
+
 export function openGitHubForge(address: GitHubAddress, clock: Clock): Forge {
   const client = new GitHubClient(address, clock);
   const checks = new GitHubChecks(client);
@@ -30,7 +33,7 @@ export function openGitHubForge(address: GitHubAddress, clock: Clock): Forge {
 async function openPullRequest(client: GitHubClient, { head, base, ...text }: Request): Promise<PullRequestLink> {
   const [branch, owner = client.address.owner] = head.split(":").reverse();
   const title = inertTitle(text.title);
-  const body = inertBody(text.body);
+  const body = [BEGIN, inertBody(text.body), END].join("\n\n");
   let repository = "";
   const find = async () => {
     const candidates = await drain(async (after) => {
@@ -47,12 +50,19 @@ async function openPullRequest(client: GitHubClient, { head, base, ...text }: Re
   };
 
   const open = await find();
-  if (open && (open.title !== title || open.body.trim() !== body.trim())) {
-    await client.ask(operations.updatePullRequest, { id: open.id, title, body });
-  }
+  const updated = open && withOwnPart(open.body, body);
+  if (open && updated !== open.body) await client.ask(operations.updatePullRequest, { id: open.id, body: updated });
   const { number, url } =
     open ?? (await client.create(operations.createPullRequest, { repository, head, base, title, body }, find));
   return { number, url };
+}
+
+/** What people wrote around Drover's part stays, and so does a description from which they took it out. */
+function withOwnPart(description: string, part: string): string {
+  const [begin, end] = [description.indexOf(BEGIN), description.lastIndexOf(END)];
+  return begin < 0 || end < begin
+    ? description
+    : description.slice(0, begin) + part + description.slice(end + END.length);
 }
 
 async function closePullRequest(client: GitHubClient, number: number, reason: string): Promise<void> {

@@ -25,7 +25,7 @@ export const findPullRequests = operation(
     repository(owner: $owner, name: $repo) {
       id
       pullRequests(headRefName: $branch, baseRefName: $base, states: [OPEN], first: 100, after: $after) {
-        nodes { id number url title body isCrossRepository headRepositoryOwner { login } } ${PAGE_INFO}
+        nodes { id number url body isCrossRepository headRepositoryOwner { login } } ${PAGE_INFO}
       }
     }
   }`,
@@ -34,7 +34,6 @@ export const findPullRequests = operation(
       id: z.string(),
       pullRequests: pageOf(
         link.extend({
-          title: z.string(),
           body: z.string(),
           isCrossRepository: z.boolean(),
           headRepositoryOwner: owner,
@@ -54,8 +53,8 @@ export const createPullRequest = operation(
 );
 
 export const updatePullRequest = operation(
-  `mutation UpdatePullRequest($id: ID!, $title: String!, $body: String!) {
-    updatePullRequest(input: { pullRequestId: $id, title: $title, body: $body }) { clientMutationId }
+  `mutation UpdatePullRequest($id: ID!, $body: String!) {
+    updatePullRequest(input: { pullRequestId: $id, body: $body }) { clientMutationId }
   }`,
   z.unknown(),
 );
@@ -202,9 +201,10 @@ const checkRun = z.object({
   summary: z.string().nullable(),
   text: z.string().nullable(),
   checkSuite: z.object({
+    status: z.string(),
     app: z.object({ slug: z.string() }).nullable(),
     workflowRun: z
-      .object({ databaseId: z.number(), event: z.string(), workflow: z.object({ id: z.string() }) })
+      .object({ databaseId: z.number(), event: z.string(), workflow: z.object({ id: z.string(), name: z.string() }) })
       .nullable(),
   }),
 });
@@ -227,7 +227,7 @@ export const checks = operation(
           __typename
           ... on CheckRun {
             databaseId name conclusion completedAt title summary text
-            checkSuite { app { slug } workflowRun { databaseId event workflow { id } } }
+            checkSuite { status app { slug } workflowRun { databaseId event workflow { id name } } }
           }
           ... on StatusContext { context state description targetUrl }
         }

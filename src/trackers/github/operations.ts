@@ -17,7 +17,8 @@ const labels = pageOf(node.extend({ name: z.string() }));
 const BLOCKERS = `nodes { ${REFERENCE} } ${PAGE_INFO}`;
 
 // A page holds as many labels, blockers and sub-issues as an issue can have, so that a look is one request.
-const ISSUE = `${REFERENCE} title body url stateReason updatedAt author ${ACTOR} editor ${ACTOR}
+const ISSUE = `${REFERENCE} title body url stateReason updatedAt lastEditedAt author ${ACTOR} editor ${ACTOR}
+  timelineItems(last: 1, itemTypes: [RENAMED_TITLE_EVENT]) { nodes { ... on RenamedTitleEvent { createdAt actor ${ACTOR} } } }
   labels(first: 100) { ${LABELS} }
   blockedBy(first: 50) { ${BLOCKERS} }
   comments(last: 1) { totalCount nodes { id updatedAt } }`;
@@ -29,6 +30,8 @@ const issue = reference.extend({
   updatedAt: z.string(),
   author: actor,
   editor: actor,
+  lastEditedAt: z.string().nullable(),
+  timelineItems: z.object({ nodes: z.array(z.object({ createdAt: z.string(), actor }).nullable()) }),
   labels,
   blockedBy: pageOf(reference),
   comments: z.object({ totalCount: z.number(), nodes: z.array(node.extend({ updatedAt: z.string() }).nullable()) }),

@@ -88,9 +88,17 @@ export class GitHubReader {
       stage: stageOf(issue),
       stages: ["waiting", "done", "cancelled"],
       source: issue.url,
-      trusted: await this.client.canWrite(issue.editor ?? issue.author),
+      trusted: await this.isVouchedFor(issue),
       comments: this.threads.get(id)?.comments ?? [],
     };
+  }
+
+  /** `editor` tells of the body alone. An issue's author may also change its title, with no access at all. */
+  private async isVouchedFor({ author, editor, lastEditedAt, timelineItems }: GitHubIssue): Promise<boolean> {
+    const [rename] = timelineItems.nodes;
+    const isRenamedSince = rename && rename.createdAt >= (lastEditedAt ?? "");
+    if (isRenamedSince && !(await this.client.canWrite(rename.actor))) return false;
+    return this.client.canWrite(lastEditedAt ? editor : author);
   }
 }
 

@@ -23,7 +23,7 @@ export interface Issue extends Omit<TrackedTicket, "files" | "state"> {
   stage: Stage;
   /** The stages that its workflow has a state for. */
   stages: Stage[];
-  /** Whether whoever last wrote the description may steer the epic. */
+  /** Whether whoever last wrote the description, and any title since, may steer the epic. */
   trusted: boolean;
   /** Oldest first. */
   comments: Comment[];

@@ -7,13 +7,19 @@ import { Outage, RateLimit, REQUEST_TIMEOUT_MS, type Retry, retrying } from "../
 
 const KEY_HINT = "Set LINEAR_API_KEY to a personal API key with read and write access to the team.";
 
+/** The types of error that pass by themselves. */
+const PASSING = ["internal error", "lock timeout", "network error"];
+
 const envelope = z.object({
   data: z.unknown().optional(),
   errors: z
     .array(
       z.object({
         message: z.string(),
-        extensions: z.object({ code: z.string(), userPresentableMessage: z.string() }).partial().optional(),
+        extensions: z
+          .object({ code: z.string(), type: z.string(), userPresentableMessage: z.string() })
+          .partial()
+          .optional(),
       }),
     )
     .optional(),
@@ -65,15 +71,19 @@ export class LinearClient {
   }
 
   private failure({ status, headers }: Response, error: GraphqlError | undefined): DroverError {
-    const code = error?.extensions?.code;
+    // Linear's guide tells errors apart by their code, and its own client by their type.
+    const { code, type = "" } = error?.extensions ?? {};
     const message = [error?.message ?? `HTTP ${status}`, error?.extensions?.userPresentableMessage]
       .filter(Boolean)
       .join(": ");
-    if (status === 429 || code === "RATELIMITED") return new RateLimit("Linear", endOfLimit(headers, this.clock.now()));
-    if (status === 401 || status === 403 || code === "AUTHENTICATION_ERROR" || code === "FORBIDDEN") {
+    if (status === 429 || code === "RATELIMITED" || type === "ratelimited")
+      return new RateLimit("Linear", endOfLimit(headers, this.clock.now()));
+    const isDenied =
+      code === "AUTHENTICATION_ERROR" || code === "FORBIDDEN" || /^(authentication|forbidden)/.test(type);
+    if (status === 401 || status === 403 || isDenied) {
       return new CredentialsError(`Linear refused LINEAR_API_KEY: ${message}`, KEY_HINT);
     }
-    if (status >= 500 || code?.startsWith("INTERNAL") || (status === 200 && !error))
+    if (status >= 500 || code?.startsWith("INTERNAL") || PASSING.includes(type) || (status === 200 && !error))
       return new Outage("Linear", message);
     if (/^Entity not found/.test(message)) {
       return new DroverError(

@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import type { Clock } from "../../clock.js";
 import type { TrackerConfig } from "../../config/config.js";
-import { DroverError } from "../../errors.js";
+import { DroverError, messageOf } from "../../errors.js";
 import { drain } from "../../hosting/graphql.js";
 import type { Comment, Family, Issue, IssueService, NewTicket, Stage } from "../hosted/contract.js";
 import { LinearClient } from "./client.js";
@@ -41,11 +41,18 @@ export class LinearService implements IssueService {
   }
 
   async label(issue: Issue, { add, remove }: { add: string[]; remove: string[] }): Promise<void> {
-    const present = this.stored(issue)?.labels.nodes ?? [];
-    const ids = [];
+    const ids: string[] = [];
     for (const name of add) ids.push(await this.labelId(issue.home, name));
-    const gone = present.filter((label) => remove.includes(label.name.toLowerCase())).map((label) => label.id);
-    await this.client.ask(operations.relabel, { id: issue.node, add: ids, remove: gone });
+    const id = issue.node;
+    const relabel = (present: { id: string; name: string }[]): Promise<unknown> => {
+      const gone = present.filter((label) => remove.includes(label.name.toLowerCase())).map((label) => label.id);
+      return this.client.ask(operations.relabel, { id, add: ids, remove: gone });
+    };
+    // Linear refuses to remove a label that is already off, as after a lost answer or a person's own move.
+    await relabel(this.stored(issue)?.labels.nodes ?? []).catch(async (error: unknown) => {
+      if (!/label not on issue/i.test(messageOf(error))) throw error;
+      await relabel(await drain((after) => this.client.ask(operations.moreLabels, { id, after })));
+    });
   }
 
   async move(issue: Issue, stage: Stage): Promise<void> {

@@ -13,6 +13,12 @@ export abstract class GitHubIssues extends StandIn {
   /** The labels that exist, as `owner/repo:name`. */
   readonly labels = new Set<string>();
 
+  /** A label exists on in its repository when the last issue loses it. */
+  override removeLabel(id: string, label: string) {
+    this.labels.add(`${this.issue(id).home}:${label}`);
+    super.removeLabel(id, label);
+  }
+
   protected identify(number: number, home = REPOSITORY) {
     return { id: home === REPOSITORY ? `${number}` : `${home}#${number}`, node: `I_${number}`, home };
   }
@@ -70,6 +76,12 @@ export abstract class GitHubIssues extends StandIn {
       updatedAt: seconds(issue.updatedAt),
       author: actorView(issue.author),
       editor: actorView(issue.editor),
+      lastEditedAt: issue.editor && seconds(issue.editedAt ?? issue.updatedAt),
+      timelineItems: this.pages(
+        PAGE,
+        () => (issue.renamed ? [issue.renamed] : []),
+        ({ by, at }) => ({ __typename: "RenamedTitleEvent", actor: actorView(by), createdAt: seconds(at) }),
+      ),
       repository: this.repositoryView(issue.home),
       labels: this.pages(PAGE, () => issue.labels.map((name) => ({ id: `${issue.home}:${name}`, name }))),
       blockedBy: this.pages(PAGE, () => issue.blockedBy.map((id) => this.issue(id)), view),

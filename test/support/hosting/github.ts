@@ -60,6 +60,8 @@ export class GitHubStandIn extends GitHubIssues {
   readonly closedByKeyword: string[] = [];
   /** What CI makes of a commit. `attempt` goes up with each rerun. */
   ci: (sha: string, attempt: number) => Job[] = () => [];
+  /** Whether the workflow has a job still to come, which has no check run yet. */
+  hasJobToCome = false;
   private readonly stored: StoredPull[] = [];
   private readonly runs: { id: number; sha: string; attempt: number; name: string }[] = [];
   private readonly attempts = new Map<string, number>();
@@ -229,7 +231,10 @@ export class GitHubStandIn extends GitHubIssues {
         const number = this.openPull({ head: input.headRefName, base: input.baseRefName, ...text(input) });
         return { pullRequest: this.pullView(this.pull(number)) };
       },
-      updatePullRequest: ({ input }) => Object.assign(byId(input.pullRequestId), text(input)),
+      updatePullRequest: ({ input }) => {
+        const pull = byId(input.pullRequestId);
+        return Object.assign(pull, text({ title: pull.title, ...input }));
+      },
       closePullRequest: ({ input }) => Object.assign(byId(input.pullRequestId), { state: "CLOSED" }),
       addComment: ({ input: { subjectId, body } }) => {
         const { comments } = subjectId.startsWith("PR_") ? byId(subjectId) : this.byNode(subjectId);
@@ -318,11 +323,17 @@ export class GitHubStandIn extends GitHubIssues {
       if (!known) this.runs.push({ id: this.runs.length + 1, sha, attempt, name });
     }
     const runs = this.runs.filter((run) => run.sha === sha);
-    const workflowRun = { databaseId: runs[0]?.id, event: "pull_request", workflow: { id: "W_1" } };
+    const workflowRun = { databaseId: runs[0]?.id, event: "pull_request", workflow: { id: "W_1", name: "CI" } };
+    const isOver = !this.hasJobToCome && this.ci(sha, attempt).every((job) => job.conclusion !== null);
+    const status = isOver ? "COMPLETED" : "IN_PROGRESS";
     return [
       ...runs.toReversed().map(({ id }) => {
         const job = this.job(id);
-        const checkSuite = { app: { slug: job?.app ?? "github-actions" }, workflowRun: job?.app ? null : workflowRun };
+        const checkSuite = {
+          status,
+          app: { slug: job?.app ?? "github-actions" },
+          workflowRun: job?.app ? null : workflowRun,
+        };
         return {
           ...job,
           __typename: "CheckRun",

@@ -107,6 +107,8 @@ export class LinearStandIn extends StandIn {
           if (!label) throw new Error(`${labelId} is not a label of the issue's team`);
           return label.name;
         };
+        if (input.removedLabelIds?.some((label) => !issue.labels.includes(named(label))))
+          throw refusal("Label not on issue", { code: "INPUT_ERROR" });
         for (const label of input.addedLabelIds ?? []) this.addLabel(issue.id, named(label));
         for (const label of input.removedLabelIds ?? []) this.removeLabel(issue.id, named(label));
         if (input.description !== undefined) this.edit(issue.id, { description: this.store(input.description) });

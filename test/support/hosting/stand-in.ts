@@ -9,10 +9,14 @@ export interface Reply {
   status: number;
   headers?: Record<string, string>;
   body?: unknown;
+  isCut?: boolean;
 }
 
-/** `dropped` does the write and then cuts the connection; `5xx-after-write` does it and answers 502. */
-export type Fault = "rate-limit" | "long-rate-limit" | "5xx" | "5xx-after-write" | "dropped";
+/**
+ * `dropped` does the write and then cuts the connection, and `cut` does so in the middle of the reply.
+ * `5xx-after-write` does it and answers 502. A reply of a test's own is sent in place of the write.
+ */
+export type Fault = "rate-limit" | "long-rate-limit" | "5xx" | "5xx-after-write" | "dropped" | "cut" | Reply;
 
 export interface StoredComment {
   id: string;
@@ -33,6 +37,8 @@ export interface StoredIssue {
   description: string;
   author: string;
   editor?: string;
+  editedAt?: number;
+  renamed?: { by: string; at: number };
   parent?: string;
   priority: number;
   labels: string[];
@@ -103,6 +109,7 @@ export abstract class StandIn {
         date: new Date(this.now()).toUTCString(),
         ...reply.headers,
       });
+      if (reply.isCut) return response.write("{", () => request.socket.destroy());
       response.end(isText ? reply.body : JSON.stringify(reply.body));
     });
     await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
@@ -167,7 +174,7 @@ export abstract class StandIn {
   }
 
   edit(id: string, fields: Partial<StoredIssue>) {
-    Object.assign(this.issue(id), fields, { updatedAt: this.now() });
+    Object.assign(this.issue(id), fields, { updatedAt: this.now() }, fields.editor && { editedAt: this.now() });
   }
 
   addLabel(id: string, label: string) {
@@ -235,7 +242,9 @@ export abstract class StandIn {
     if (planned?.fault === "rate-limit") return this.rateLimited(1);
     if (planned?.fault === "long-rate-limit") return this.rateLimited(1800);
     if (planned?.fault === "5xx") return badGateway;
+    if (typeof planned?.fault === "object") return planned.fault;
     const reply = await this.serve(request, body);
+    if (planned?.fault === "cut") return { ...reply, isCut: true };
     if (planned?.fault === "5xx-after-write") return badGateway;
     return planned?.fault === "dropped" ? undefined : reply;
   }
