@@ -11,5 +11,5 @@ test.each([
 ])("a turn that fails with %j is of the kind %s", (message, kind) => {
   const transcript = codexTranscript({ role: "implement", model: "m" } as never);
   transcript.add({ type: "turn.failed", error: { message } });
-  expect(transcript.report()?.kind).toBe(kind);
+  expect(transcript.report()).toMatchObject(kind === "capacity" ? { result: { status: kind } } : { kind });
 });
