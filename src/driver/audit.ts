@@ -1,5 +1,5 @@
 import type { Commit, Tips } from "./ports.js";
-import { type Epic, unfinished } from "./rules/epic.js";
+import type { Epic } from "./rules/epic.js";
 import type { Event } from "./rules/events.js";
 import { epicBranch, short } from "./rules/names.js";
 import { fetchBranches, type Run } from "./run.js";
@@ -39,9 +39,9 @@ export async function audit(run: Run, tips: Tips, takeOver = false): Promise<voi
   }
 }
 
-/** Git is asked first: a ticket that someone merged by hand is never run again. */
+/** Git is asked first: a ticket that someone merged by hand is never run again, even if it was cancelled and is reopened. */
 function found(epic: Epic, commits: Commit[]): Event[] {
-  const open = new Set(unfinished(epic));
+  const open = new Set([...epic.tickets.values()].filter(({ end }) => end !== "merged"));
   return commits.map(({ sha, parents, ticket: trailer }) => {
     const brought = [sha, ...parents.slice(1)];
     const ticket = [...open].find(({ id, head }) => id === trailer || (head !== null && brought.includes(head)));

@@ -133,6 +133,16 @@ test("a ticket that a person merged by hand is never run again", async () => {
   expect(world.ran()).toEqual(["T1 implement", "T1 pr-review", "T1 coherence", "epic-review"]);
 });
 
+test("a cancelled ticket that a person merges by hand counts as merged", async () => {
+  const world = World.withEpic({ T1: [] }, light);
+  (await world.driveUntil("T1 pr-review")).kill();
+  world.people.command({ command: "cancel", ticket: "T1" });
+  const merge = world.people.merge("ticket/E1/T1", "epic/E1");
+  await world.drive();
+
+  expect(world.status().tickets).toMatchObject([{ state: "merged", mergeSha: merge?.sha }]);
+});
+
 test("a rewritten epic branch is not offered for merging, until it is restored or taken over", async () => {
   const world = World.withEpic({ T1: [] }, light);
   await world.drive();
