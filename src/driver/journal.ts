@@ -20,6 +20,14 @@ export class FencedError extends DroverError {
   }
 }
 
+/** The remote will never take these commits, so sending them again does not help. */
+export class RefusedContentError extends DroverError {
+  constructor(why: string) {
+    const hint = "Leave out what it names, such as a file that is too large or a secret.";
+    super("failure", `The remote refused what the commits hold:\n${why}`, hint);
+  }
+}
+
 /** Someone moved a branch that an append meant to move. */
 export class BranchMovedError extends Error {
   constructor(

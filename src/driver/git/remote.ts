@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import { CredentialsError, DroverError } from "../../errors.js";
 import { type GitResult, withoutCredentials } from "../../git/git.js";
 import { clearLocks } from "../../git/locks.js";
+import { RefusedContentError } from "../journal.js";
 import type { Heartbeat, Move, Remote, Tips } from "../ports.js";
 import type { Entry } from "../rules/events.js";
 import { journalBranch } from "../rules/names.js";
@@ -27,6 +28,9 @@ const FETCH = [
 
 const LOST_SWAP =
   /stale info|cannot lock ref|failed to update ref|atomic transaction failed|reference already exists|incorrect old value/;
+/** A file or a push that is too large, or a secret, in the words of git, GitHub, GitLab or a proxy. */
+const REFUSED_CONTENT =
+  /exceeds .*(size|limit)|Large files detected|too large|HTTP 413|cannot contain secrets|secrets detected/i;
 const REFUSED_LOGIN =
   /Authentication failed|could not read (Username|Password)|Permission denied \(|Permission to .* denied|returned error: 40[13]|Host key verification failed/;
 
@@ -90,13 +94,13 @@ export class GitRemote implements Remote {
     const result = await this.attempt([...PUSH, "--atomic", ...leases, "origin", ...refspecs], PUSH_TIMEOUT_MS);
     if (result.exitCode === 0) return true;
     const said = `${result.stdout}\n${result.stderr}`;
+    if (REFUSED_CONTENT.test(said)) throw new RefusedContentError(reasonsIn(result));
     if (/No space left/.test(said) || !/^!\t/m.test(said) || /remote failure/.test(said))
       throw this.unreachable(result);
     if (LOST_SWAP.test(said) && !/exists; cannot create/.test(said)) return false;
     const branches = moves.map(({ branch }) => branch).join(" and ");
-    const why = withoutCredentials(said.replace(/^(To .*|Done|error: failed to push.*)$/gm, "")).trim();
     const hint = "Let these branches accept Drover's pushes, and do not keep one checked out in the remote itself.";
-    throw new DroverError("failure", `The remote rejected ${branches}:\n${why}`, hint);
+    throw new DroverError("failure", `The remote rejected ${branches}:\n${reasonsIn(result)}`, hint);
   }
 
   async beat(heartbeat: Heartbeat): Promise<void> {
@@ -141,4 +145,11 @@ export class GitRemote implements Remote {
       "Check the network and the remote, then run it again.",
     );
   }
+}
+
+/** What the remote said of a push that it refused, and then git's word for it. */
+function reasonsIn({ stdout, stderr }: GitResult): string {
+  const verdicts = [...stdout.toString().matchAll(/^!\t.*\t(.+)$/gm)].map(([, verdict = ""]) => verdict);
+  const lines = [...stderr.split("\n"), ...new Set(verdicts)].map((line) => line.trim());
+  return lines.filter((line) => !/^(remote:|error: failed to push.*|)$/.test(line)).join("\n");
 }

@@ -1,10 +1,10 @@
-import { BranchMovedError, type Change } from "../journal.js";
+import { BranchMovedError, type Change, RefusedContentError } from "../journal.js";
 import { joinPush } from "../pushes.js";
 import { ticketOf } from "../rules/epic.js";
 import type { Event, EventOf } from "../rules/events.js";
 import { admits } from "../rules/fence.js";
 import { short, ticketBranch } from "../rules/names.js";
-import { type Dispatch, type Ending, isCurrent } from "../rules/outcomes.js";
+import { type Dispatch, type Ending, failed, isCurrent } from "../rules/outcomes.js";
 import { isTrouble } from "../rules/share.js";
 import type { Run } from "../run.js";
 
@@ -65,6 +65,12 @@ export async function concludeWithWork(
       if (!(await conclude(run, job, change, spent))) await keepAside(run, ticket, work.head);
       return;
     } catch (error) {
+      if (error instanceof RefusedContentError) {
+        // The fault is this ticket's alone, and the same commits would be refused at every boot.
+        const where = await keepAside(run, ticket, work.head);
+        const why = `${error.message}\n${error.hint} That attempt's work is not on the ticket's branch, but is kept as ${where}.`;
+        return void (await conclude(run, job, (ending) => failed(ending, why), spent));
+      }
       if (!(error instanceof BranchMovedError)) throw error;
       const joined = await joinPush(run, move.to, error.tip);
       if (!joined) continue;
@@ -74,8 +80,9 @@ export async function concludeWithWork(
   }
 }
 
-/** Work that the journal has no more use for is still not thrown away. */
-export async function keepAside({ ports }: Run, ticket: string, sha: string): Promise<void> {
+/** Work that the journal has no more use for is still not thrown away. It says where. */
+export async function keepAside({ ports }: Run, ticket: string, sha: string): Promise<string> {
   const where = await ports.history.keep(`${ticket}-${short(sha)}`, sha);
   ports.report({ type: "note", text: `Unrecorded work on ${ticket} is kept as ${where}.` });
+  return where;
 }
