@@ -14,11 +14,11 @@ const CLOSING =
 
 /** Markdown that looks the same, but pings nobody and closes nothing. */
 export function defuse(markdown: string): string {
-  return markdown
-    .replaceAll("\0", "")
-    .replace(MENTION, `@${JOINER}`)
-    .replace(PROFILE, `/${JOINER}`)
-    .replace(CLOSING, (word) => `${word.slice(0, 1)}${JOINER}${word.slice(1)}`);
+  return closingNothing(markdown.replaceAll("\0", "").replace(MENTION, `@${JOINER}`).replace(PROFILE, `/${JOINER}`));
+}
+
+export function closingNothing(text: string): string {
+  return text.replace(CLOSING, (word) => `${word.slice(0, 1)}${JOINER}${word.slice(1)}`);
 }
 
 /** Keeps the start and the end, where a log has its command and its failure. */

@@ -65,7 +65,8 @@ function gitPaths(worktree: string): string[] {
   if (!existsSync(link)) return [];
   if (statSync(link).isDirectory()) return [link];
   const own = resolve(worktree, readFileSync(link, "utf8").replace("gitdir:", "").trim());
-  return [link, own, resolve(own, readFileSync(join(own, "commondir"), "utf8").trim())];
+  const common = resolve(own, readFileSync(join(own, "commondir"), "utf8").trim());
+  return [link, own, dirname(realpathSync(join(common, "objects")))];
 }
 
 function isSystem(path: string): boolean {

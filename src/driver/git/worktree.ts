@@ -14,9 +14,14 @@ import { secretsInFiles } from "../../workers/file-secrets.js";
 import { Scrubber } from "../../workers/scrubber.js";
 import type { Worktree } from "../ports.js";
 import type { Clone } from "./clone.js";
+import { ensureCommonDirectory } from "./common-directory.js";
 import { commitTree } from "./history.js";
+import { reword } from "./reword.js";
 
 const MAX_READ_BYTES = 2 ** 20;
+const COMMON = "common";
+/** What a reset leaves in the git directory. `setup` may have made settings and submodules. */
+const LASTING = ["index", "modules", COMMON];
 
 /**
  * A linked worktree whose git directory lies beside it, not in the clone. So making one takes no lock, and one that is
@@ -44,13 +49,14 @@ export class GitWorktree implements Worktree {
   async reset(sha: string): Promise<void> {
     const isNew = !existsSync(this.gitDirectory);
     for (const folder of [this.path, this.gitDirectory]) mkdirSync(folder, { recursive: true });
-    const leftovers = readdirSync(this.gitDirectory).filter((name) => name !== "index" && name !== "modules");
+    const leftovers = readdirSync(this.gitDirectory).filter((name) => !LASTING.includes(name));
     for (const path of [join(this.path, ".git"), ...leftovers.map((name) => join(this.gitDirectory, name))]) {
       rmSync(path, { recursive: true, force: true });
     }
     writeFileSync(join(this.path, ".git"), `gitdir: ${this.gitDirectory}\n`);
     writeFileSync(join(this.gitDirectory, "gitdir"), `${join(this.path, ".git")}\n`);
-    writeFileSync(join(this.gitDirectory, "commondir"), `${this.clone.git.directory}\n`);
+    ensureCommonDirectory(this.clone, join(this.gitDirectory, COMMON));
+    writeFileSync(join(this.gitDirectory, "commondir"), `${COMMON}\n`);
     writeFileSync(join(this.gitDirectory, "HEAD"), `${sha}\n`);
     await this.run("read-tree", "--reset", "-u", "--no-recurse-submodules", sha);
     if (!isNew) await this.run("clean", "-ffdq");
@@ -101,7 +107,7 @@ export class GitWorktree implements Worktree {
         builds &&
         this.copied.length > 0 &&
         (await this.run("--literal-pathspecs", "rev-list", "--full-history", `${start}..HEAD`, "--", ...this.copied));
-      if (builds && !leaks) sha = await this.run("rev-parse", "HEAD");
+      if (builds && !leaks) sha = await reword(this.clone, start, await this.run("rev-parse", "HEAD"));
     }
     return { sha, tree: await this.run("rev-parse", `${sha}^{tree}`) };
   }
