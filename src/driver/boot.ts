@@ -1,8 +1,9 @@
-import { messageOf } from "../errors.js";
+import { DroverError, messageOf } from "../errors.js";
 import { audit } from "./audit.js";
 import { type DriverCrew, driverDuty } from "./driver-duty.js";
+import { escalate, escalationsOf } from "./escalate.js";
 import { Flights } from "./flights.js";
-import { FencedError } from "./journal.js";
+import { FencedError, RewrittenError } from "./journal.js";
 import { type Crew, type Exit, type LoopOptions, loop } from "./loop.js";
 import { mirror } from "./mirror.js";
 import { Ownership } from "./ownership.js";
@@ -32,21 +33,14 @@ export interface BootOptions extends LoopOptions {
 /** One run, from the taking of the lease to its release. */
 export async function boot(run: Run, options: BootOptions): Promise<Exit> {
   const crew = { ownership: new Ownership(run), leases: new TicketLeases(run), flights: new Flights(run) };
-  const { journal, author } = run;
   options.signal.addEventListener("abort", crew.flights.wake);
   let letSleep: (() => void) | undefined;
   try {
     if (!(await crew.ownership.take(options.guard, options.takeOver)))
       return { exit: "no-op", reason: "Another driver was first." };
     letSleep = run.ports.host.keepAwake?.();
-    await reap(run);
-    await endOrphans(run);
-    await journal.append(author, (epic) => (epic.capacity ? options.restored : []));
-    if (!journal.epic.merged) await audit(run, await journal.refresh(), options.takeOver);
-    const exit = (await loop(run, crew, driverDuty(run, crew, options.pulse), options)) ?? {
-      exit: "parked",
-      reason: whyParked(run, crew),
-    };
+    const stopped = (await reapOrPark(run)) ? await goOn(run, crew, options) : undefined;
+    const exit = stopped ?? { exit: "parked", reason: whyParked(run, crew) };
     await leave(run, crew, exit);
     return exit;
   } catch (error) {
@@ -60,6 +54,28 @@ export async function boot(run: Run, options: BootOptions): Promise<Exit> {
     options.signal.removeEventListener("abort", crew.flights.wake);
     await Promise.all([crew.leases.stopAll(), crew.ownership.stop()]);
   }
+}
+
+/** Work that still cannot be saved, for a locked signing key or a branch that the remote rejects, keeps the epic parked. */
+async function reapOrPark(run: Run): Promise<boolean> {
+  const { ports, journal, author, policy } = run;
+  try {
+    await reap(run);
+    return true;
+  } catch (error) {
+    if (!(error instanceof DroverError) || error.code !== "failure" || error instanceof RewrittenError) throw error;
+    await journal.append(author, () => [{ type: "environment-failed", error: `${error.message}\n${error.hint}` }]);
+    await escalate(ports, journal, author, escalationsOf(journal.epic, policy));
+    return false;
+  }
+}
+
+async function goOn(run: Run, crew: DriverCrew, options: BootOptions): Promise<Exit | undefined> {
+  const { journal, author } = run;
+  await endOrphans(run);
+  await journal.append(author, (epic) => (epic.capacity ? options.restored : []));
+  if (!journal.epic.merged) await audit(run, await journal.refresh(), options.takeOver);
+  return loop(run, crew, driverDuty(run, crew, options.pulse), options);
 }
 
 /** Ends the steps that earlier drivers left open. Those of remote workers last as long as their leases. */

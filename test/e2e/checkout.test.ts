@@ -97,7 +97,9 @@ describe.runIf(needs("ssh-keygen", hasKeygen, "Install OpenSSH."))("a user who s
     const settings = { "gpg.format": "ssh", "user.signingKey": key, "commit.gpgSign": "true", "user.name": "Ada" };
     for (const setting of Object.entries(settings)) git(project.directory, "config", ...setting);
     await project.signoff();
-    expect(await project.drive()).toMatchObject({ exit: "parked", waitingOn: [{ kind: "environment" }] });
+    // The second drive cannot save the first one's work either.
+    for (const _ of [1, 2])
+      expect(await project.drive()).toMatchObject({ exit: "parked", waitingOn: [{ kind: "environment" }] });
 
     execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", key]);
     writeFiles(project.home, { signers: `* ${readFileSync(`${key}.pub`)}` });
