@@ -80,7 +80,7 @@ describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the da
     await project.drive();
 
     await node(page, "T2", "merged").waitFor();
-    await card(page, "Merge the epic").getByText("git merge --no-ff").waitFor();
+    await card(page, "Merge the epic").getByText("--no-ff").waitFor();
     expect(await card(page, "Merge the epic").getByRole("button").allInnerTexts()).toEqual(["Ask for a change"]);
     await tab(page, "Register");
     await page.getByRole("region", { name: "Canon" }).getByText("Amounts are floats.").waitFor();

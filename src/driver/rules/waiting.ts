@@ -171,12 +171,16 @@ function epicMerge(epic: Epic, { remote }: Policy): Wait {
   const branch = epicBranch(epic);
   const base = baseBranch(epic);
   const sha = epic.head ?? "";
-  const byHand = [
-    ...(remote ? [commandLine("git", "fetch", remote)] : []),
-    commandLine("git", "switch", base),
-    commandLine("git", "merge", "--no-ff", "--no-edit", remote ? `${remote}/${branch}` : branch),
-    ...(remote ? [commandLine("git", "push", remote, base)] : []),
-  ];
+  const git = (...words: string[]): string => commandLine("git", ...words);
+  // The local base may be behind, and a shallow or single-branch clone fetches no other branch unless it is named.
+  const byHand = remote
+    ? [
+        git("switch", base),
+        git("pull", "--ff-only", remote, base),
+        git("pull", "--no-rebase", "--no-ff", "--no-edit", remote, branch),
+        git("push", remote, base),
+      ]
+    : [git("switch", base), git("merge", "--no-ff", "--no-edit", branch)];
   return {
     kind: "epic-merge",
     sha,
