@@ -56,7 +56,8 @@ async function dryRun(context: Context, id: string | undefined, json: boolean): 
     import("./views/status.js"),
   ]);
   const { epic, actions } = await preview(context, id);
-  const reason = `A dry run: ${actions.length === 0 ? "there is nothing to do" : "nothing was done"}.`;
+  const idle = epic ? "there is nothing to do" : "no epic that is still open has a sign-off on record";
+  const reason = `A dry run: ${actions.length === 0 ? idle : "nothing was done"}.`;
   if (json) {
     for (const action of actions) printJson({ type: "action", epic: epic?.id, ...action });
     return printJson({ type: "exit", exit: "no-op", reason });

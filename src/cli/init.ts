@@ -23,6 +23,7 @@ function describe({ written, kept, detected }: Initialised): string {
     detected && !detected.verify && 'Set "verify" in drover.yaml to the command that runs your tests.',
     detected && !detected.agent && 'Install Claude Code or Codex, or set "agent" in drover.yaml.',
     sample && `Edit the tickets in ${sample}, or keep the sample.`,
+    "drover doctor",
     `drover signoff ${[...written, ...kept].some((path) => path.endsWith("E1")) ? "E1" : "EPIC"}`,
     "drover drive",
   ].filter(Boolean);

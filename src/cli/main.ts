@@ -42,6 +42,14 @@ function fail(error: unknown): void {
   else process.exitCode = printError(error, json);
 }
 
+function usageError({ message }: CommanderError): DroverError {
+  // No option has a space in it, so this is a text such as a Markdown list.
+  const hint = /unknown option '[^'=]*\s/.test(message)
+    ? "Put -- before a text that starts with a dash."
+    : "Add --help to see the usage.";
+  return new DroverError("usage", message.replace(/^error: /, ""), hint);
+}
+
 try {
   // Only the command that is named is loaded: shell loops call `drover lease` often.
   const named = COMMANDS.get(name ?? "");
@@ -50,5 +58,5 @@ try {
 } catch (error) {
   if (!(error instanceof CommanderError)) fail(error);
   else if (error.exitCode === 0 || error.code === "commander.help") process.exitCode = error.exitCode === 0 ? 0 : 2;
-  else fail(new DroverError("usage", error.message.replace(/^error: /, ""), "Add --help to see the usage."));
+  else fail(usageError(error));
 }

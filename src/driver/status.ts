@@ -1,5 +1,5 @@
 import { isoTime } from "../clock.js";
-import { messageOf } from "../errors.js";
+import { DroverError, messageOf } from "../errors.js";
 import type { Lease } from "../leases/contract.js";
 import { checkId } from "../trackers/graph.js";
 import { hasStrayed } from "./audit.js";
@@ -37,13 +37,26 @@ export async function status(context: Context, id: string): Promise<EpicStatus> 
   return describeEpic(context, await readEpic(context, id, tips), tips);
 }
 
-/** Every epic that is signed off, and each one in the tracker that is not. */
+/**
+ * Every epic that is signed off, and each one in the tracker that is not. A half-written draft, or a tracker that is out
+ * of reach, does not hide an epic that is under way: it becomes that epic's warning.
+ */
 export async function statusOfAll(context: Context): Promise<EpicStatus[]> {
   const tips = await context.ports.remote.tips();
-  const statuses = [];
-  for (const id of new Set([...epicsIn(tips), ...(await context.tracker.epics())])) {
+  const signedOff = epicsIn(tips);
+  const statuses: EpicStatus[] = [];
+  const add = async (id: string): Promise<void> => {
     statuses.push(await describeEpic(context, await readEpic(context, id, tips), tips));
-  }
+  };
+  for (const id of signedOff) await add(id);
+
+  const underWay = statuses.findLast(({ state }) => state !== "merged");
+  const warn = (error: unknown): never[] => {
+    if (!underWay || !(error instanceof DroverError)) throw error;
+    underWay.warnings.push(`What is not signed off may be missing here: ${error.message}`);
+    return [];
+  };
+  for (const id of await context.tracker.epics().catch(warn)) if (!signedOff.includes(id)) await add(id).catch(warn);
   return statuses;
 }
 

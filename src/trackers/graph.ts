@@ -18,11 +18,10 @@ export function checkId(id: string, source: string): void {
   const tooLong = Buffer.byteLength(id) > MAX_ID_BYTES;
   const cause = tooLong ? `it is past ${MAX_ID_BYTES} bytes` : ID_FAULTS.find(([pattern]) => pattern.test(id))?.[1];
   if (cause === undefined) return;
-  throw new DroverError(
-    "usage",
-    `${source}: the id "${id}" cannot name a git branch: ${cause}.`,
-    "Rename it to something like T1 or parse-config.",
-  );
+  const hint = id.includes("/")
+    ? "Give the id alone, such as E1, and not a path or an address."
+    : "Rename it to something like T1 or parse-config.";
+  throw new DroverError("usage", `${source}: the id "${id}" cannot name a git branch: ${cause}.`, hint);
 }
 
 /** `checkId` on each, and refuses two that would be one branch on a disk that ignores case. */

@@ -80,3 +80,22 @@ test("bad usage exits 2 and a remote that is gone exits 4, and drive's last line
   expect(await outcome("status", "E1")).toEqual([4, "unavailable"]);
   expect(await outcome("drive")).toEqual([4, "error", "unavailable", "error"]);
 });
+
+test("a half-written draft does not hide the epic that is under way", async () => {
+  const project = createProject();
+  writeFiles(project.directory, { "epics/E2/epic.md": "# Next\n", "epics/E2/T1.md": "---\nblockedBy: [\n---\n" });
+  expect(await project.run("status")).toMatchObject({ exitCode: 2 });
+
+  await project.signoff();
+  const warnings = [expect.stringContaining("epics/E2/T1.md")];
+  expect(await project.json("status")).toMatchObject({ epic: "E1", state: "active", warnings });
+});
+
+test.each([
+  [["signoff", "epics/E1/"], "Give the id alone"],
+  [["revise", "E1", "- Make it blue"], "Put -- before"],
+  [["drive", "--dry-run"], "has a sign-off on record"],
+])("a slip such as %j is told what is wrong", async (words, advice) => {
+  const { stdout, stderr } = await createProject().run(...words);
+  expect(`${stdout}${stderr}`).toContain(advice);
+});
