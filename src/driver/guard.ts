@@ -79,7 +79,8 @@ export async function guard(setting: Setting, options: GuardOptions): Promise<Gu
   if (active.length > 1 && !first)
     return { go: false, reason: "More than one epic is signed off: name the one to start." };
   const shown = chosen ?? named ?? all.findLast(({ journal }) => !journal.epic.merged);
-  return { go: false, journal: shown?.journal, reason: "There is nothing to do." };
+  const idle = policy.matureOnly ? "Nothing is left to mature." : "There is nothing to do.";
+  return { go: false, journal: shown?.journal, reason: idle };
 }
 
 async function openAll(ports: Ports, { epic, takeOver }: GuardOptions): Promise<Opened[]> {

@@ -49,7 +49,7 @@ export async function loop(run: Run, crew: Crew, duty: Duty, options: LoopOption
 
   function handOff(): Exit | undefined {
     if (options.once && seams >= config.seamBudget)
-      return { exit: "refresh-park", reason: `${seams} seams were crossed.` };
+      return { exit: "refresh-park", reason: `The seam budget of ${config.seamBudget} is spent.` };
     const bloated = ports.host.memoryBytes() > config.maxMemoryBytes;
     return bloated ? { exit: "bloat-handoff", reason: "The process passed maxMemory." } : undefined;
   }

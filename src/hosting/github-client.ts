@@ -98,7 +98,7 @@ export class GitHubClient {
     if (status === 429 || (status === 403 && (/rate limit/i.test(message) || "retry-after" in headers))) {
       return new RateLimit("GitHub", endOfLimit(headers, this.clock.now()));
     }
-    if (status >= 500) return new Outage("GitHub", message.slice(0, 200));
+    if (status >= 500) return new Outage("GitHub", message.slice(0, 200) || `HTTP ${status}`);
     if (status === 401 || status === 403) {
       return new CredentialsError(`GitHub refused the token (GITHUB_TOKEN, or else gh's): ${message}`, TOKEN_HINT);
     }

@@ -28,8 +28,10 @@ export function briefOf(
       ({ id, attempts, lastFailure }) =>
         `${id} has used ${attempts} of ${policy.retryCeiling} attempts. ${oneLine(lastFailure)}`,
     );
+  const stands = `${epic.id} is ${epicState(epic)}`;
+  const why = reason === `${stands}.` ? "" : ` ${reason}`;
   return [
-    `${epic.id} is ${epicState(epic)}, with ${merged.length} of ${epic.tickets.size} tickets merged, after ${costOf(epic.usage)}. ${reason}`,
+    `${stands}, with ${merged.length} of ${epic.tickets.size} tickets merged, after ${costOf(epic.usage)}.${why}`,
     ...section(
       "Next",
       next
