@@ -4,6 +4,7 @@ import { epicsIn } from "../driver/journal.js";
 import type { Tips } from "../driver/ports.js";
 import { formatDuration } from "../duration.js";
 import { messageOf } from "../errors.js";
+import { MissingStoreError } from "../leases/missing-store.js";
 import type { Settings } from "../leases/rules/settings.js";
 import { checkGraph } from "../trackers/graph.js";
 import { type Finding, failed, passed, unchecked, warning } from "./check.js";
@@ -33,8 +34,8 @@ export async function checkLeases(context: Context): Promise<Finding> {
   try {
     return suitability(await (await context.openLeases()).settings(), context.config);
   } catch (error) {
-    if (!messageOf(error).startsWith("There is no lease store")) throw error;
-    return unchecked(`${messageOf(error)} The first drive makes it.`);
+    if (!(error instanceof MissingStoreError)) throw error;
+    return unchecked(`${error.message} The first drive makes it.`);
   }
 }
 

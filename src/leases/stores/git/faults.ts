@@ -1,5 +1,6 @@
 import { DroverError } from "../../../errors.js";
 import type { GitResult } from "../../../git/git.js";
+import { MissingStoreError } from "../../missing-store.js";
 import { type Location, nameOf } from "./location.js";
 
 /** Git failed, and the cache may be why. A new cache is tried before this reaches the caller. */
@@ -25,10 +26,10 @@ export function finalFault({ code, message, hint }: DroverError): DroverError {
   return new DroverError(code, message, hint);
 }
 
-export class NoStore extends DroverError {
+export class NoStore extends MissingStoreError {
   constructor(location: Location) {
     const hint = "Run `drover lease init` to make one. If that remote is your fork, name the project's with --store.";
-    super("unavailable", `There is no lease store at ${nameOf(location)}.`, hint);
+    super(nameOf(location), hint);
   }
 }
 

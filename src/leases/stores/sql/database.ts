@@ -1,4 +1,5 @@
 import { DroverError } from "../../../errors.js";
+import { MissingStoreError } from "../../missing-store.js";
 
 export type Value = string | number;
 
@@ -49,7 +50,7 @@ export interface Database {
 
 export function noStore(name: string): DroverError {
   const hint = "Check the address, or make the store with `drover lease init`.";
-  return new DroverError("unavailable", `There is no lease store at ${name}.`, hint);
+  return new MissingStoreError(name, hint);
 }
 
 export function corruptStore(name: string, why: string): DroverError {
