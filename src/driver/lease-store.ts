@@ -1,6 +1,7 @@
 import type { Remote } from "../git/checkout.js";
 import type { LeaseClient } from "../leases/contract.js";
 import type { Leases } from "../leases/leases.js";
+import { AISP_ADDRESS } from "../leases/stores/aisp/address.js";
 
 interface LeaseStore {
   /** Opens the store at its first use, and makes it if there is none and that is allowed. */
@@ -13,7 +14,7 @@ interface LeaseStore {
 
 /** The store of the driver's own leases. `none` and the legacy format cannot fence a rival off, so `git` stands in. */
 export function leaseStore(configured: string, directory: string, remote: Remote, mayCreate = true): LeaseStore {
-  const address = /^(none$|aisp\+)/.test(configured) ? "git" : configured;
+  const address = configured === "none" || AISP_ADDRESS.test(configured) ? "git" : configured;
   const stores = new Map<boolean, Promise<Leases>>();
 
   function open(create: boolean): Promise<Leases> {

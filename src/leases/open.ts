@@ -3,6 +3,7 @@ import { DroverError } from "../errors.js";
 import { type Leases, leasesOn } from "./leases.js";
 import { type OpenOptions, withDefaults } from "./open-options.js";
 import type { Store, StoreModule } from "./store.js";
+import { AISP_ADDRESS } from "./stores/aisp/address.js";
 
 export type { OpenOptions };
 
@@ -10,7 +11,7 @@ export type { OpenOptions };
 const STORES: [address: RegExp, load: () => Promise<StoreModule>][] = [
   [/^git($|[+#])/, () => import("./stores/git/store.js")],
   [/^log\+/, () => import("./stores/log/store.js")],
-  [/^aisp($|[+#])/, () => import("./stores/aisp/store.js")],
+  [AISP_ADDRESS, () => import("./stores/aisp/store.js")],
   [/^sqlite:/, () => import("./stores/sql/sqlite.js")],
   [/^postgres(ql)?:\/\//, () => import("./stores/sql/postgres.js")],
   [/^https?:\/\//, () => import("./stores/http/store.js")],

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { DroverError } from "../../errors.js";
 import { withDefaults } from "../../leases/open-options.js";
+import { AISP_ADDRESS } from "../../leases/stores/aisp/address.js";
 import type { Audit } from "../../leases/stores/aisp/audit.js";
 import { example, printResult } from "../output.js";
 import { wholeNumber } from "./options.js";
@@ -14,7 +15,7 @@ export function register(lease: Command): void {
     .addHelpText("after", example("drover lease audit --store aisp+https://example.com/project.git"))
     .action(async ({ unitCap }: { unitCap: number }, command: Command) => {
       const { address, options } = await storeOf(command);
-      if (!/^aisp($|[+#])/.test(address)) {
+      if (!AISP_ADDRESS.test(address)) {
         const hint = "Name one with --store aisp+URL. For other stores, use `lease export --pack` and `lease verify`.";
         throw new DroverError("usage", "`lease audit` reads only a branch of .aisp claims.", hint);
       }

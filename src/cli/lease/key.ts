@@ -2,6 +2,7 @@ import { linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import type { Command } from "commander";
 import { DroverError, messageOf } from "../../errors.js";
 import { newKey } from "../../leases/requests.js";
+import { AISP_ADDRESS } from "../../leases/stores/aisp/address.js";
 import { storeOf } from "./store.js";
 
 export interface KeyOptions {
@@ -20,7 +21,7 @@ export const AGENT_AS_KEY = ["--agent <agent>", "on a branch of .aisp claims: in
 /** The key to renew or release with. */
 export async function proofOf(options: KeyOptions & { agent?: string }, command: Command): Promise<string> {
   if (options.agent === undefined) return givenKey(options);
-  if (!/^aisp/.test((await storeOf(command)).address)) {
+  if (!AISP_ADDRESS.test((await storeOf(command)).address)) {
     if (options.key ?? options.keyFile ?? process.env.DROVER_KEY) return givenKey(options);
     throw new DroverError("usage", "On this store an agent's name proves nothing.", "Pass the lease's key with --key.");
   }

@@ -1,0 +1,2 @@
+/** `aisp`, `aisp#BRANCH` or `aisp+URL`. */
+export const AISP_ADDRESS = /^aisp($|[+#])/;
