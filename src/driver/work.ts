@@ -30,9 +30,11 @@ export async function work(plain: Setting, options: WorkOptions = {}): Promise<D
   const signal = options.signal ?? new AbortController().signal;
   let patienceMs = plain.config.outageLimitMs;
   const ports = withPatience(plain.ports, () => patienceMs, signal);
+  let letSleep: (() => void) | undefined;
   try {
     const journal = await activeEpic(options.once ? plain.ports : ports, options.epic);
     if (typeof journal === "string") return { exit: "no-op", reason: journal };
+    letSleep = ports.host.keepAwake?.();
     const { fork, once } = options;
     if (fork) ports.leases = releasingOnce(ports.leases, plain.ports);
     // A volunteer's pull request comes after the lane, and is not a step of it.
@@ -46,6 +48,8 @@ export async function work(plain: Setting, options: WorkOptions = {}): Promise<D
     return { ...(await shift(run, { once, signal }, hurry)), epic: journal.epic };
   } catch (error) {
     return { exit: "error", reason: messageOf(error), error };
+  } finally {
+    letSleep?.();
   }
 }
 

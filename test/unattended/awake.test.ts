@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { inhibitorOf, keepAwake } from "../../src/driver/awake.js";
 import { openContext } from "../../src/driver/context.js";
 import { drive } from "../../src/driver/drive.js";
+import { work } from "../../src/driver/work.js";
 import { identify } from "../../src/workers/process-identity.js";
 import { useEnv } from "../support/hosting/services.js";
 import { createProject, until } from "../support/project.js";
@@ -64,6 +65,29 @@ test("the machine is kept awake only while a run holds the lease", async () => {
   project.agent.release("working");
   await driving;
   expect(await drive(context)).toMatchObject({ exit: "no-op" });
+  expect(calls).toEqual(["awake", "may sleep"]);
+  await context.close();
+});
+
+test("a worker keeps its machine awake, unless there is no epic to work on", async () => {
+  const project = createProject();
+  useEnv(project.env);
+  const context = await openContext(project.directory);
+  const calls: string[] = [];
+  context.ports.host.keepAwake = () => {
+    calls.push("awake");
+    return () => void calls.push("may sleep");
+  };
+  expect(await work(context)).toMatchObject({ exit: "no-op" });
+  expect(calls).toEqual([]);
+
+  await project.signoff();
+  const stop = new AbortController();
+  const working = work(context, { signal: stop.signal });
+  await until(() => calls.length > 0);
+  expect(calls).toEqual(["awake"]);
+  stop.abort();
+  expect(await working).toMatchObject({ exit: "parked" });
   expect(calls).toEqual(["awake", "may sleep"]);
   await context.close();
 });
