@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Context } from "../driver/context.js";
 import { withContext } from "./context.js";
-import { example, printErrorExit, printJson, printText, wantsJson } from "./output.js";
+import { example, printJson, printText, wantsJson } from "./output.js";
 
 interface Options {
   once?: boolean;
@@ -38,9 +38,7 @@ export function register(program: Command): void {
         if (options.dryRun) return dryRun(context, epic, json);
         return (await import("./driving.js")).driveAloud(context, { epic, once, watch, takeOver }, json);
       };
-      await withContext(run, { config }).catch((error: unknown) => {
-        printErrorExit(error, json);
-      });
+      await withContext(run, { config });
     });
 }
 

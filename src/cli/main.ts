@@ -38,7 +38,7 @@ const name = ownWords.find((word, index) => !word.startsWith("-") && ownWords[in
 
 function fail(error: unknown): void {
   const json = ownWords.includes("--json");
-  if (name === "drive" || name === "rule-coherence") printErrorExit(error, json);
+  if (["drive", "work", "rule-coherence"].includes(name ?? "")) printErrorExit(error, json);
   else process.exitCode = printError(error, json);
 }
 

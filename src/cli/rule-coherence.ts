@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { asPerson } from "./context.js";
-import { example, printErrorExit, printJson, printText, wantsJson } from "./output.js";
+import { example, printJson, printText, wantsJson } from "./output.js";
 
 export function register(program: Command): void {
   program
@@ -21,13 +21,9 @@ export function register(program: Command): void {
         import("./views/events.js"),
       ]);
       const json = wantsJson(command);
-      try {
-        const { epic, sha, events } = await asPerson("give a ruling", (context) => rule(context, prefix, ruling));
-        const reason = `${sha} ${events.length > 0 ? "is" : "was already"} ruled.`;
-        if (json) [...events, { type: "exit", exit: "ruled", reason }].forEach(printJson);
-        else printText([...eventLines(epic, events), `ruled: ${reason} If no driver is live: drover drive`].join("\n"));
-      } catch (error) {
-        printErrorExit(error, json);
-      }
+      const { epic, sha, events } = await asPerson("give a ruling", (context) => rule(context, prefix, ruling));
+      const reason = `${sha} ${events.length > 0 ? "is" : "was already"} ruled.`;
+      if (json) [...events, { type: "exit", exit: "ruled", reason }].forEach(printJson);
+      else printText([...eventLines(epic, events), `ruled: ${reason} If no driver is live: drover drive`].join("\n"));
     });
 }

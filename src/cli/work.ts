@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import type { Context } from "../driver/context.js";
 import { withContext } from "./context.js";
 import { count } from "./drive.js";
-import { example, printErrorExit, wantsJson } from "./output.js";
+import { example, wantsJson } from "./output.js";
 
 interface Options {
   once?: boolean;
@@ -26,8 +26,6 @@ export function register(program: Command): void {
       const json = wantsJson(command);
       const run = async (context: Context): Promise<void> =>
         (await import("./working.js")).workAloud(context, { epic, once, fork }, json);
-      await withContext(run, { config: lanes ? { lanes } : {}, guest: true }).catch((error: unknown) => {
-        printErrorExit(error, json);
-      });
+      await withContext(run, { config: lanes ? { lanes } : {}, guest: true });
     });
 }

@@ -74,6 +74,7 @@ test("bad usage exits 2 and a remote that is gone exits 4, and drive's last line
   expect(await outcome("hold", "E1", "T1")).toEqual([2, "usage"]);
   expect(await outcome("drive", "E9")).toEqual([2, "usage", "error"]);
   expect(await outcome("drive", "--lanes", "0")).toEqual([2, "usage", "error"]);
+  expect(await outcome("work", "--lanes", "0")).toEqual([2, "usage", "error"]);
   expect(await outcome("rule-coherence", "abc", "approve")).toEqual([2, "usage", "error"]);
 
   renameSync(project.remote, `${project.remote}.gone`);
