@@ -60,6 +60,7 @@ test("three failures bring a cooldown", () => {
   const { offer, append } = world();
   for (const sha of "123") append(refused("T1", from("ada", sha), { reason: "verify", why: "" }));
   expect(offer(from("ada", "4"))).toEqual(["cooldown"]);
+  expect(offer(from("Ada", "5"))).toEqual(["cooldown"]);
 });
 
 test("an admitted offer ends when it is replaced, its owner is barred, or its ticket is sent back", () => {

@@ -1,4 +1,5 @@
 import type { PullRequestLink } from "../../forges/contract.js";
+import { sameOwner } from "../../leases/rules/roster.js";
 import type { Epic, Moment, Subject, Ticket } from "./epic.js";
 import type { EventOf } from "./events.js";
 import type { OfferStage } from "./steps.js";
@@ -51,7 +52,7 @@ export function offersOf(epic: Epic): { ticket: Ticket; offer: Offer }[] {
 /** When the owner's work was tried and failed. Losing to a rival is no failure. */
 export function failuresOf(epic: Epic, owner: string): number[] {
   return offersOf(epic)
-    .filter(({ offer }) => offer.owner === owner && isFailure(offer))
+    .filter(({ offer }) => sameOwner(offer.owner, owner) && isFailure(offer))
     .map(({ offer }) => Date.parse(offer.at));
 }
 
