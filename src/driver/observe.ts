@@ -32,9 +32,18 @@ export async function baseNews({ ports }: Setting, epic: Epic, tips: Tips): Prom
     return [{ type: "epic-merged" }];
   await remote.fetch([baseBranch(epic), epicBranch(epic)]);
   if (!(await history.has(head))) return (await wasSquashed(ports, epic, base)) ? [{ type: "epic-merged" }] : [];
+  // Every base has all the changes of an epic that made none, so only its own commit there shows a merge.
+  if (await isEmpty(ports, epic)) {
+    const isMerged = head !== epic.gate?.base && (await history.commonAncestor(head, base)) === head;
+    return isMerged ? [{ type: "epic-merged" }] : [];
+  }
   const landing = await history.landing(head, base);
   if (landing === "landed") return [{ type: "epic-merged" }];
   return landing === "conflicts" ? [{ type: "base-conflicted", base }] : [];
+}
+
+async function isEmpty({ history }: Ports, epic: Epic): Promise<boolean> {
+  return epic.verdicts.length === 0 && !(await history.differ(known(epic.gate, "a base sync").base, headOf(epic)));
 }
 
 /** For a clone that never saw the epic branch, which is gone. The last ticket's branch has the tree of its last merge. */

@@ -90,3 +90,17 @@ test("a squash merge counts, on any machine, even after its branch is deleted an
   expect(await project.drive()).toMatchObject({ exit: "no-op" });
   expect((await project.events()).at(-1)).toMatchObject({ type: "epic-merged" });
 });
+
+test("an epic with nothing to merge is not taken for merged when the base moves, and can go on", async () => {
+  const project = createProject();
+  await project.signoff();
+  await project.json("cancel", "E1", "T1");
+  const open = { state: "ready-for-human-merge", waitingOn: [{ why: expect.stringContaining("has nothing that") }] };
+  expect(await project.drive()).toMatchObject(open);
+
+  project.push("main", { "other.txt": "Other work.\n" });
+  expect(await project.drive()).toMatchObject({ exit: "no-op", ...open });
+  await project.json("janitor");
+  expect(await project.elsewhere().status()).toMatchObject(open);
+  expect(await project.json("revise", "E1", "Do it after all.")).toMatchObject({ changed: true });
+});

@@ -142,6 +142,7 @@ async function finish(world: World): Promise<void> {
     else if (world.status().state === "ready-for-human-merge") {
       world.referee.ready("E1");
       if (round < 5 && random.chance(0.15)) meddle(world);
+      else if (world.epic.verdicts.length === 0) people.command({ command: "revise", text: "Do something after all." });
       else if (!people.merge("epic/E1", "main", { squash: random.chance(0.3) })) world.fail("The epic conflicts.");
     } else {
       for (const wait of world.status().waitingOn) attend(world, wait);

@@ -184,7 +184,10 @@ function epicMerge(epic: Epic, { remote }: Policy): Wait {
   return {
     kind: "epic-merge",
     sha,
-    why: `${branch} is verified and reviewed. A person merges it into ${base}.`,
+    why:
+      sha === epic.gate?.base
+        ? `${branch} has nothing that ${base} lacks. It stays open for a new ticket or a revision.`
+        : `${branch} is verified and reviewed. A person merges it into ${base}.`,
     command: epic.pullRequest ? commandLine("gh", "pr", "merge", epic.pullRequest.url, "--merge") : byHand.join(" && "),
     since: epic.gate?.at,
     key: `epic-merge:${sha}`,
