@@ -2,9 +2,9 @@
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { openContext } from "../src/driver/context.js";
 import { formatEntry } from "../src/driver/git/entry-format.js";
 import { openJournal } from "../src/driver/journal.js";
+import { openContext } from "../src/driver/open-context.js";
 import type { Event } from "../src/driver/rules/events.js";
 import { LANE_STEPS } from "../src/driver/rules/steps.js";
 import { drover, git, median, type Project, signedOff, timeMs } from "./driver/project.js";

@@ -1,3 +1,4 @@
+import type { Mode } from "../modes.js";
 import type { Supervision } from "../workers/contract.js";
 import type { Role, Tier } from "./roles.js";
 
@@ -32,7 +33,7 @@ export interface AgentResult {
   questions: string[];
   /** With `capacity`: when the limit resets, in ISO 8601. */
   retryAt?: string;
-  mode?: "sprint" | "waterfall";
+  mode?: Mode;
   files?: string[];
   needsCapable?: boolean;
   /** Always there when `coherence` says `done` or `findings`. */

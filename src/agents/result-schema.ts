@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { MODES } from "../modes.js";
 import { FLAGS, VERDICTS } from "./contract.js";
 import type { Role } from "./roles.js";
 
@@ -23,7 +24,7 @@ const draftTicket = z.object({
 });
 
 const EXTRA_FIELDS: Partial<Record<Role, z.ZodRawShape>> = {
-  assess: { mode: z.enum(["sprint", "waterfall"]).optional() },
+  assess: { mode: z.enum(MODES).optional() },
   plan: {
     files: texts("The paths or globs that the plan will touch."),
     needsCapable: z.boolean().optional().describe("True if delivery needs the capable tier."),

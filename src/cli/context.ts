@@ -1,9 +1,10 @@
-import type { Context, ContextOptions } from "../driver/context.js";
+import type { Context } from "../driver/context.js";
+import type { ContextOptions } from "../driver/open-context.js";
 import { printProgress } from "./output.js";
 
 /** Opens the repository in the current folder for as long as `use` runs. */
 export async function withContext<T>(use: (context: Context) => Promise<T>, options: ContextOptions = {}): Promise<T> {
-  const { openContext } = await import("../driver/context.js");
+  const { openContext } = await import("../driver/open-context.js");
   const context = await openContext(process.cwd(), {
     report: (progress) => progress.type === "note" && printProgress(progress.text),
     ...options,

@@ -1,11 +1,11 @@
-import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { DroverError, messageOf } from "../errors.js";
 import { withContext } from "./context.js";
-import { wholeNumber } from "./lease/options.js";
+import { wholeNumber } from "./options.js";
 import { example, printProgress, printResult } from "./output.js";
+import { untilStopped } from "./signals.js";
 
 interface Options {
   port?: number;
@@ -38,7 +38,7 @@ function dashboard(named: string | undefined, options: Options, command: Command
     // An epic that cannot be read is an error here, not on the page.
     await epics.report(epic);
     const { url, close } = await serveDashboard(context, epics, epic, options.port ?? 0);
-    const stopped = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
+    const stopped = untilStopped();
     printResult(command, { url }, url);
     printProgress("Whoever has this URL on this machine can decide in your name. Ctrl-C stops the page, not a driver.");
     await stopped;

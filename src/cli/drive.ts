@@ -1,6 +1,7 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import type { Context } from "../driver/context.js";
 import { withContext } from "./context.js";
+import { wholeNumber } from "./options.js";
 import { example, printJson, printText, wantsJson } from "./output.js";
 
 interface Options {
@@ -23,9 +24,9 @@ export function register(program: Command): void {
     .option("--watch", "stay up, without a lease, through any park")
     .option("--dry-run", "print the next actions, and do nothing")
     .addOption(new Option("--until <stage>", "stop when nothing is left to mature").choices(["specs"]))
-    .option("--lanes <n>", "tickets to work on side by side", count)
+    .option("--lanes <n>", "tickets to work on side by side", wholeNumber(1))
     .option("--no-deliver", "leave delivery to workers and forks; mature, verify and merge here")
-    .option("--seam-budget <n>", "seams to cross under --once", count)
+    .option("--seam-budget <n>", "seams to cross under --once", wholeNumber(1))
     .option("--take-over", "accept a rewritten epic branch or journal, or a changed lease store")
     .addHelpText("after", example("drover drive", "drover drive E1 --once --json", "drover drive --watch --lanes 3"))
     .action(async (epic: string | undefined, options: Options, command: Command) => {
@@ -40,11 +41,6 @@ export function register(program: Command): void {
       };
       await withContext(run, { config });
     });
-}
-
-export function count(text: string): number {
-  if (!/^[1-9]\d{0,5}$/.test(text)) throw new InvalidArgumentError("Give a whole number of 1 or more.");
-  return Number(text);
 }
 
 async function dryRun(context: Context, id: string | undefined, json: boolean): Promise<void> {

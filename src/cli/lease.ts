@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { timeoutMs } from "./lease/options.js";
+import { timeoutMs } from "./options.js";
 import { example } from "./output.js";
 
 type Loader = () => Promise<{ register(lease: Command): void }>;

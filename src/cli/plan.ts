@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import type { TrackerConfig } from "../config/config.js";
 import { commandLine } from "../driver/rules/names.js";
-import { costOf, oneLine } from "../driver/rules/summary.js";
+import { costOf } from "../driver/rules/summary.js";
 import type { Planned } from "../planning/plan.js";
+import { oneLine } from "../words.js";
 import { withContext } from "./context.js";
 import { example, printResult } from "./output.js";
 import { stopSignal } from "./signals.js";

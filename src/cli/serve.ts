@@ -1,12 +1,12 @@
-import { once } from "node:events";
 import type { Command } from "commander";
 import type { Logger } from "pino";
 import { systemClock } from "../clock.js";
 import { DroverError, messageOf } from "../errors.js";
 import type { EvidenceSchedule } from "../leases/evidence/schedule.js";
 import type { Store } from "../leases/store.js";
-import { durationMs, limit, orNull, wholeNumber } from "./lease/options.js";
+import { durationMs, limit, orNull, wholeNumber } from "./options.js";
 import { example, printResult } from "./output.js";
+import { untilStopped } from "./signals.js";
 
 const DEFAULT_STORE = "sqlite:drover-leases.db";
 const DEFAULT_RATE = 1000;
@@ -54,7 +54,7 @@ async function serve(options: Options, command: Command): Promise<void> {
     const { host, port, rate = isLoopback(host) ? "none" : DEFAULT_RATE } = options;
     const settings = { host, port, requestsPerSecond: orNull(rate), log, clock: systemClock };
     const service = await startService(store, { ...settings, auditability: evidence.auditability });
-    const stopped = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
+    const stopped = untilStopped();
     printResult(command, { url: service.url }, service.url);
     await stopped;
     log.info("Draining.");

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { printProgress } from "./output.js";
 
 /** Aborts at Ctrl-C, SIGTERM or a closed terminal. A second signal ends the process at once, which is safe too. */
@@ -16,4 +17,9 @@ export function stopSignal(): AbortSignal {
     });
   }
   return controller.signal;
+}
+
+/** For a server, which has no workers to stop. Call it before the address is printed, so that no signal is missed. */
+export function untilStopped(): Promise<unknown> {
+  return Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
 }

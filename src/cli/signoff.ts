@@ -1,5 +1,7 @@
 import { type Command, Option } from "commander";
-import type { Mode } from "../driver/rules/epic.js";
+import type { Mode } from "../modes.js";
+import { MODES } from "../modes.js";
+import { counted } from "../words.js";
 import { asPerson } from "./context.js";
 import { example, printResult } from "./output.js";
 
@@ -8,9 +10,7 @@ export function register(program: Command): void {
     .command("signoff")
     .description("approve an epic: check its graph, record it, and print the least that it will take")
     .argument("<epic>")
-    .addOption(
-      new Option("--mode <mode>", "pin the mode, in place of an agent's assessment").choices(["sprint", "waterfall"]),
-    )
+    .addOption(new Option("--mode <mode>", "pin the mode, in place of an agent's assessment").choices(MODES))
     .option("--adopt <branch>", "take over an epic that the drive-epic skill began on this branch")
     .addHelpText(
       "after",
@@ -22,7 +22,7 @@ export function register(program: Command): void {
       const tiers = Object.entries(result.leastRuns).filter(([, runs]) => runs > 0);
       const total = tiers.reduce((sum, [, runs]) => sum + runs, 0);
       const lines = [
-        `${epic} ${result.changed ? "is" : "was already"} signed off: ${result.tickets} ticket${result.tickets === 1 ? "" : "s"}, against ${result.base}.`,
+        `${epic} ${result.changed ? "is" : "was already"} signed off: ${counted(result.tickets, "ticket")}, against ${result.base}.`,
         `It takes at least ${total} agent runs: ${tiers.map(([tier, runs]) => `${runs} ${tier}`).join(", ")}.`,
         "Next: drover drive",
       ];

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import type { Context } from "../driver/context.js";
 import { withContext } from "./context.js";
-import { count } from "./drive.js";
+import { wholeNumber } from "./options.js";
 import { example, wantsJson } from "./output.js";
 
 interface Options {
@@ -16,7 +16,7 @@ export function register(program: Command): void {
     .description("deliver tickets beside a driver, from another machine")
     .argument("[epic]", "the epic to work on, if more than one is signed off")
     .option("--once", "never wait, and stop after the seam budget")
-    .option("--lanes <n>", "tickets to work on side by side", count)
+    .option("--lanes <n>", "tickets to work on side by side", wholeNumber(1))
     .addOption(new Option("--fork <url>", "for those who cannot push: deliver to this fork").conflicts("lanes"))
     .addHelpText(
       "after",

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { Checkout } from "../git/checkout.js";
+import { remoteNames, settingOf } from "../git/checkout.js";
 import { Git } from "../git/git.js";
 import { type Commands, detectCommands } from "./detect-commands.js";
 
@@ -22,16 +23,13 @@ export async function detect(checkout: Checkout, env: NodeJS.ProcessEnv): Promis
   const installed = (program: string): boolean => folders.some((folder) => existsSync(join(folder, program)));
   const listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
   const ignored = (await new Git(checkout.root).run(listing)).split("\0");
-  const remotes = checkout.config.flatMap(([key, url]) => {
-    const name = /^remote\.(.+)\.url$/.exec(key)?.[1];
-    return name === undefined ? [] : [{ name, url }];
-  });
-  const remote = remotes.find(({ name }) => name === "origin") ?? remotes[0];
-  const onGitHub = /(^|[@/])github\.com[:/]/i.test(remote?.url ?? "");
+  const remotes = remoteNames(checkout);
+  const remote = remotes.includes("origin") ? "origin" : remotes[0];
+  const onGitHub = /(^|[@/])github\.com[:/]/i.test(settingOf(checkout, `remote.${remote}.url`) ?? "");
   return {
     ...detectCommands(checkout.root),
     copy: ignored.filter((path) => ENV_FILE.test(path)),
-    remote: remotes.length > 1 && remote?.name !== "origin" ? remote?.name : undefined,
+    remote: remotes.length > 1 && remote !== "origin" ? remote : undefined,
     forge: onGitHub && (env.GITHUB_TOKEN || installed("gh")) ? "github" : "git",
     agent: (["claude", "codex"] as const).find(installed) ?? null,
   };

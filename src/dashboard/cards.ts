@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { shortDigest } from "../digest.js";
 import { canonOf } from "../driver/rules/coherence.js";
 import { type Epic, known, subjectOf, type Verdict } from "../driver/rules/epic.js";
 import { short } from "../driver/rules/names.js";
@@ -53,7 +53,7 @@ export async function cardOf(epic: Epic, policy: Policy, wait: Wait, readDiff: R
 }
 
 function digestOf(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 24);
+  return shortDigest(JSON.stringify(value), 24);
 }
 
 async function particulars(epic: Epic, policy: Policy, wait: Wait, readDiff: ReadDiff): Promise<Partial<Card>> {

@@ -1,5 +1,5 @@
 import { describe, ticketIn } from "../driver/rules/describe.js";
-import { noUsage } from "../driver/rules/epic.js";
+import { addRun, noUsage } from "../driver/rules/epic.js";
 import type { Entry, Event, EventOf } from "../driver/rules/events.js";
 import type { Note, StepRun, Usage } from "./contract.js";
 
@@ -54,9 +54,7 @@ export class Timelines {
     const run = role === "probe" ? undefined : items.findLast((item) => "step" in item);
     if (run) Object.assign(run, { tier, model });
     usageByTier[tier] ??= noUsage();
-    for (const total of [usageByTier[tier], ...(run ? [run.usage] : [])]) {
-      Object.assign(total, { runs: total.runs + 1, tokens: total.tokens + tokens, usd: total.usd + usd });
-    }
+    for (const total of [usageByTier[tier], ...(run ? [run.usage] : [])]) addRun(total, { tokens, usd });
   }
 
   private note(event: Event, { at, by }: Entry): void {

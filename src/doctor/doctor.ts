@@ -1,6 +1,7 @@
 import { CONFIG_FILE } from "../config/load.js";
-import { type Context, openContext } from "../driver/context.js";
+import type { Context } from "../driver/context.js";
 import { type Errand, fetchBase, withErrand } from "../driver/errand.js";
+import { openContext } from "../driver/open-context.js";
 import type { Tips } from "../driver/ports.js";
 import { known } from "../driver/rules/epic.js";
 import { short } from "../driver/rules/names.js";

@@ -4,6 +4,7 @@ import { TIERS } from "../agents/roles.js";
 import type { Config } from "../config/config.js";
 import { AGENT_STEPS, type AgentStep } from "../driver/rules/steps.js";
 import type { Casting } from "../driver/rules/tiers.js";
+import { configuredCasting } from "../driver/rules/tiers.js";
 import type { Site } from "./build.js";
 import { type Finding, failed, passed, unchecked } from "./check.js";
 
@@ -33,10 +34,10 @@ export async function* checkModels(config: Config, { errand, worktree }: Site, e
 
 function castingsOf({ roles }: Config): Casting[] {
   const steps = [...Object.entries(AGENT_STEPS), ["decompose", DECOMPOSE] as const];
-  const castings = steps.flatMap(([step, { role, tier: usual, fallback }]): Casting[] => {
-    const tier = step === "final-review" ? usual : (roles[role].tier ?? usual);
+  const castings = steps.flatMap(([step, usual]): Casting[] => {
+    const { role, tier } = configuredCasting(roles, step, usual);
     // A plan may raise the standard tier, and a fallback lowers the frontier one.
-    const mayBeCapable = tier === "standard" || (tier === "frontier" && fallback);
+    const mayBeCapable = tier === "standard" || (tier === "frontier" && usual.fallback);
     return [{ role, tier }, ...(mayBeCapable ? [{ role, tier: "capable" as const }] : [])];
   });
   return castings.sort((a, b) => TIERS.indexOf(a.tier) - TIERS.indexOf(b.tier));

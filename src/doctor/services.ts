@@ -7,11 +7,12 @@ import { messageOf } from "../errors.js";
 import { MissingStoreError } from "../leases/missing-store.js";
 import type { Settings } from "../leases/rules/settings.js";
 import { checkGraph } from "../trackers/graph.js";
+import { counted } from "../words.js";
 import { type Finding, failed, passed, unchecked, warning } from "./check.js";
 
 export async function checkTracker({ config, tracker }: Context, tips: Tips | undefined): Promise<Finding> {
   const epics = await tracker.epics();
-  const count = `${epics.length} epic${epics.length === 1 ? "" : "s"}`;
+  const count = counted(epics.length, "epic");
   if (config.tracker.kind !== "files")
     return passed(`${config.tracker.kind} accepts the key, and has ${count} open. Writing to it was not tried.`);
   if (epics.length === 0) return warning(`${config.tracker.dir} has no epic.`, 'Draft one: drover plan "your goal"');

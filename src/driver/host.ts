@@ -1,16 +1,16 @@
-import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { z } from "zod";
+import { shortDigest } from "../digest.js";
+import { namesIn, replaceFile } from "../files.js";
 import { identify, isAlive } from "../workers/process-identity.js";
 import { inhibitorOf, keepAwake } from "./awake.js";
 import { type Manifest, manifestSchema } from "./manifest.js";
 import type { Host, Snapshot } from "./ports.js";
 import { removeTree } from "./remove-tree.js";
-import { replaceFile } from "./replace-file.js";
 import { FOLD_VERSION } from "./rules/fold.js";
 
 const storedManifest = manifestSchema.extend({
@@ -82,15 +82,11 @@ export class LocalHost implements Host {
   }
 
   firstTime(key: string): boolean {
-    const path = join(this.home, "told", createHash("sha256").update(key).digest("hex").slice(0, 24));
+    const path = join(this.home, "told", shortDigest(key, 24));
     if (existsSync(path)) return false;
     unlessDamaged(() => replaceFile(path, ""));
     return true;
   }
-}
-
-function namesIn(folder: string): string[] {
-  return existsSync(folder) ? readdirSync(folder) : [];
 }
 
 /** For files that a power cut may have left empty, and that Drover can do without. */

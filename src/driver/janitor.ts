@@ -1,9 +1,10 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { isoTime } from "../clock.js";
 import { messageOf } from "../errors.js";
+import { namesIn } from "../files.js";
 import { remoteOf } from "../git/checkout.js";
 import { commitEvidence } from "../leases/evidence/commit.js";
 import type { Leases } from "../leases/leases.js";
@@ -113,7 +114,7 @@ async function clearAway(context: Context, journal: Journal, tips: Tips, repairs
   repairs.removedRuns.push(...dead.map(({ run }) => run));
 
   const logs = logFolder(home, epic.id, "");
-  for (const dispatch of existsSync(logs) ? readdirSync(logs) : []) {
+  for (const dispatch of namesIn(logs)) {
     const written = statSync(join(logs, dispatch), { throwIfNoEntry: false });
     if (!written || !areLogsSpent(epic, written.mtimeMs, ports.clock.now())) continue;
     await rm(join(logs, dispatch), { recursive: true, force: true });

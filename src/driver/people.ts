@@ -12,7 +12,7 @@ import type { Author, Event } from "./rules/events.js";
 import { commandLine } from "./rules/names.js";
 import { isAtGate } from "./rules/standing.js";
 
-export function personOf({ checkout }: Context): Author {
+function personOf({ checkout }: Context): Author {
   return { kind: "person", name: settingOf(checkout, "user.name") ?? process.env.USER ?? "a person" };
 }
 

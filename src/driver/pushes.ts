@@ -1,11 +1,10 @@
 import type { Change } from "./journal.js";
 import type { Tips } from "./ports.js";
 import { type Epic, headOf, type Ticket, ticketOf, unfinished } from "./rules/epic.js";
-import type { Event } from "./rules/events.js";
+import type { Event, Work } from "./rules/events.js";
 import { isSetAside } from "./rules/holds.js";
 import { ticketBranch } from "./rules/names.js";
 import { fetchBranches, type Run } from "./run.js";
-import type { Work } from "./steps/job.js";
 
 /** A ticket whose branch is not where the journal left it. */
 export interface Push {

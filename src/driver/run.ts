@@ -1,7 +1,7 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Config } from "../config/config.js";
 import type { Journal } from "./journal.js";
-import { OwnManifest } from "./manifest.js";
+import { OwnManifest } from "./own-manifest.js";
 import type { Ports } from "./ports.js";
 import type { Epic } from "./rules/epic.js";
 import type { Author, Event } from "./rules/events.js";

@@ -1,12 +1,13 @@
 import type { Tier } from "../agents/roles.js";
 import { DroverError } from "../errors.js";
+import type { Mode } from "../modes.js";
 import type { TrackedEpic } from "../trackers/contract.js";
 import { checkGraph, checkId } from "../trackers/graph.js";
 import type { Context } from "./context.js";
 import { epicsIn, openJournal } from "./journal.js";
 import { appendAsPerson, signedOffJournal } from "./people.js";
 import type { Reading, Tips } from "./ports.js";
-import { type Epic, known, type Mode } from "./rules/epic.js";
+import { type Epic, known } from "./rules/epic.js";
 import type { Author, Event } from "./rules/events.js";
 import { commandLine, epicBranch } from "./rules/names.js";
 import { recorded } from "./rules/recording.js";

@@ -1,26 +1,22 @@
-import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { shortDigest } from "../digest.js";
 import { messageOf } from "../errors.js";
+import { replaceFile } from "../files.js";
 import { filesTracker } from "../trackers/files.js";
+import { oneLine } from "../words.js";
 import type { Context } from "./context.js";
-import { replaceFile } from "./replace-file.js";
 import { ticketIn } from "./rules/describe.js";
 import type { Epic } from "./rules/epic.js";
 import { commandLine } from "./rules/names.js";
 import { recorded } from "./rules/recording.js";
-import { oneLine } from "./rules/summary.js";
 
 /** Says so if this checkout's ticket files differ from the record. They are read only when either has changed. */
 export async function unrecordedEdits({ config, checkout, home }: Context, epic: Epic): Promise<string | undefined> {
   if (config.tracker.kind !== "files" || !epic.signoff || epic.merged) return undefined;
   if (!existsSync(resolve(checkout.root, config.tracker.dir, epic.id))) return undefined;
   const tracker = filesTracker(checkout.root, config.tracker.dir);
-  const memo = join(
-    home,
-    "compared",
-    createHash("sha256").update(`${checkout.root}\0${epic.id}`).digest("hex").slice(0, 24),
-  );
+  const memo = join(home, "compared", shortDigest(`${checkout.root}\0${epic.id}`, 24));
   const key = `${await tracker.fingerprint(epic.id)} ${epic.signoff.at} ${epic.recordSeq}\n`;
   const remembered = existsSync(memo) ? readFileSync(memo, "utf8") : "";
   if (remembered.startsWith(key)) return remembered.slice(key.length) || undefined;

@@ -47,16 +47,25 @@ export function settingOf(checkout: Checkout, key: string): string | undefined {
   return checkout.config.findLast(([name]) => name === key)?.[1];
 }
 
+export function remoteNames({ config }: Checkout): string[] {
+  return [...new Set(config.flatMap(([key]) => /^remote\.(.+)\.url$/.exec(key)?.[1] ?? []))];
+}
+
+export function remoteNameOf(checkout: Checkout, name?: string): string {
+  const [only, another] = remoteNames(checkout);
+  return name ?? (only && !another ? only : "origin");
+}
+
 /** The named remote; with no name, `origin`, else the only remote, else the repository itself. */
 export function remoteOf(checkout: Checkout, name?: string): Remote {
-  const names = [...new Set(checkout.config.flatMap(([key]) => /^remote\.(.+)\.url$/.exec(key)?.[1] ?? []))];
+  const names = remoteNames(checkout);
   if (names.length === 0 && (name ?? "origin") === "origin") {
     // Hooks and housekeeping stay off here too, and a checked-out branch is never moved under the user.
     const receive = "git -c core.hooksPath=/dev/null -c receive.autogc=false -c receive.denyCurrentBranch=refuse";
     const { url, settings } = remoteAt(checkout.gitDirectory);
     return { url, isCheckout: true, settings: [...settings, ["remote.origin.receivepack", `${receive} receive-pack`]] };
   }
-  const chosen = name ?? (names.length === 1 ? names[0] : "origin");
+  const chosen = remoteNameOf(checkout, name);
   const url = settingOf(checkout, `remote.${chosen}.url`);
   if (url === undefined) {
     throw new DroverError(

@@ -1,3 +1,5 @@
+import { oneLine } from "../words.js";
+
 /** GitHub refuses a body of 65,536 characters. This leaves room for what an adapter adds. */
 export const MAX_BODY = 60_000;
 const MAX_TITLE = 250;
@@ -38,24 +40,20 @@ export function inertBody(markdown: string, max = MAX_BODY): string {
 /** Linear ties a pull request to each issue that its title names, and closes them with it. Only a leading id is kept. */
 export function inertTitle(text: string): string {
   return clip(
-    defuse(oneLine(text)).replace(/ .*/, (rest) => rest.replace(/(?<=\w)-(?=\d)/g, `-${JOINER}`)),
+    defuse(oneLine(text, Infinity)).replace(/ .*/, (rest) => rest.replace(/(?<=\w)-(?=\d)/g, `-${JOINER}`)),
     MAX_TITLE,
   );
 }
 
 /** Text as one line of Markdown that shows it literally. */
 export function literal(text: string): string {
-  return escaped(clip(oneLine(text), MAX_QUOTE));
+  return escaped(clip(oneLine(text, Infinity), MAX_QUOTE));
 }
 
 /** Text as a block quote that shows it literally. Unlike a code fence, it stays whole wherever a body is cut. */
 export function blockQuote(text: string): string {
   const lines = clip(text.trim(), MAX_QUOTE).split(/\r\n?|\n/);
   return lines.map((line) => `> ${escaped(line.trim())}`).join("\n");
-}
-
-function oneLine(text: string): string {
-  return text.replace(/\s+/g, " ").trim();
 }
 
 function escaped(line: string): string {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { refuseOwnWorker } from "../driver/own-worker.js";
 import { rule } from "../driver/people.js";
 import { signoff } from "../driver/signoff.js";
+import { MODES } from "../modes.js";
 import { epic, type Tool, tool } from "./tool.js";
 
 const IRREVOCABLE = { readOnlyHint: false, destructiveHint: true, idempotentHint: true };
@@ -13,7 +14,7 @@ export const DECISIONS = {
       name: "signoff",
       description: "Approve an epic, so that agents may build it. Only when the user has read it and tells you to.",
       annotations: IRREVOCABLE,
-      input: { epic, mode: z.enum(["sprint", "waterfall"]).optional().describe("Pins the mode.") },
+      input: { epic, mode: z.enum(MODES).optional().describe("Pins the mode.") },
     },
     (context, input) => {
       refuseOwnWorker(context, "sign off an epic");

@@ -1,6 +1,6 @@
 import type { DraftTicket } from "../agents/contract.js";
-import { oneLine } from "../driver/rules/summary.js";
 import type { TrackedTicket } from "../trackers/contract.js";
+import { oneLine } from "../words.js";
 
 const TITLE_LENGTH = 200;
 const EPIC_TITLE_LENGTH = 80;

@@ -1,13 +1,13 @@
-import { existsSync, readdirSync } from "node:fs";
 import { epicsIn } from "../driver/journal.js";
 import type { Tips } from "../driver/ports.js";
 import { DroverError } from "../errors.js";
+import { namesIn } from "../files.js";
 import { checkId } from "../trackers/graph.js";
 
 /** The `wanted` id, or else one past the highest E-number. An id is taken by a folder, a journal or an epic branch. */
 export function freeEpicId(folder: string, tips: Tips, wanted?: string): string {
   const branches = [...tips.keys()].flatMap((branch) => /^epic\/([^/]+)/.exec(branch)?.[1] ?? []);
-  const taken = [...(existsSync(folder) ? readdirSync(folder) : []), ...epicsIn(tips), ...branches];
+  const taken = [...namesIn(folder), ...epicsIn(tips), ...branches];
   const next = `E${1 + Math.max(0, ...taken.map((id) => Number(/^E(\d{1,9})$/i.exec(id)?.[1] ?? 0)))}`;
   if (wanted === undefined) return next;
   checkId(wanted, "--epic");

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
+import { type PromptName, readOverrides } from "../config/prompt-overrides.js";
 import type { Briefing } from "./briefing.js";
-import { type PromptName, readOverrides } from "./overrides.js";
 import { renderBriefing } from "./sections.js";
 
 /** The whole prompt of one worker. `overridesDirectory` is absolute, and need not exist. */

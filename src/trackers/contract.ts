@@ -1,3 +1,5 @@
+import type { Mode } from "../modes.js";
+
 export interface TrackedTicket {
   /** Safe in a ref name and a file name. */
   id: string;
@@ -20,7 +22,7 @@ export interface TrackedEpic {
   id: string;
   title: string;
   intent: string;
-  mode: "sprint" | "waterfall" | null;
+  mode: Mode | null;
   labels: string[];
   source: string;
   tickets: TrackedTicket[];

@@ -3,6 +3,7 @@ import { choice, fromText, list, mapping, number, text } from "../config/fields.
 import { plain } from "../config/spelling.js";
 import { parseYaml } from "../config/yaml.js";
 import { DroverError } from "../errors.js";
+import { MODES } from "../modes.js";
 import type { TrackedEpic, TrackedTicket } from "./contract.js";
 import { splitFrontMatter, splitTitle } from "./files-markdown.js";
 
@@ -19,7 +20,7 @@ const common = {
 };
 
 const epicFields = mapping(
-  { ...common, mode: choice(["sprint", "waterfall"]).optional() },
+  { ...common, mode: choice(MODES).optional() },
   { shared: true, aliases: { labels: ["label", "tags"] } },
 );
 

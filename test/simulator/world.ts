@@ -258,7 +258,7 @@ export class World {
     this.processes.push(process);
     this.note(process.name, `starts ${command} ${JSON.stringify({ ...launch, host: undefined })}`);
     const { config } = this;
-    const policy: Policy = { ...policyOf(config, until === "specs"), share: deliver ? "all" : "rest" };
+    const policy: Policy = { ...policyOf(config), matureOnly: until === "specs", share: deliver ? "all" : "rest" };
     const main = command === "drive" ? drive : work;
     main({ ports: portsOf(this, process), config, policy }, { ...flags, signal: process.interrupt.signal }).then(
       (result) => {

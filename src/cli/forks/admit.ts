@@ -4,8 +4,8 @@ import { Git } from "../../git/git.js";
 import type { Submission } from "../../leases/forks/admission.js";
 import { diffSince } from "../../leases/forks/diff.js";
 import { TICKET_TITLE } from "../../leases/forks/title.js";
-import { each, wholeNumber } from "../lease/options.js";
 import { withLeases } from "../lease/store.js";
+import { each, wholeNumber } from "../options.js";
 import { example, printResult } from "../output.js";
 import { type ForgeOptions, forkSettings, gitHubForge, withForgeOptions } from "./forge.js";
 

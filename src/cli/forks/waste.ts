@@ -1,8 +1,8 @@
-import { createReadStream } from "node:fs";
 import type { Command } from "commander";
 import { DroverError, messageOf } from "../../errors.js";
 import { PROVE_TITLE, TICKET_TITLE } from "../../leases/forks/title.js";
 import { measureWaste, type PullRequestRecord, type WasteReport } from "../../leases/forks/waste.js";
+import { inputName, readInput } from "../input.js";
 import { example, printProgress, printResult } from "../output.js";
 import { type ForgeOptions, gitHubForge, withForgeOptions } from "./forge.js";
 
@@ -33,23 +33,15 @@ export function register(forks: Command): void {
 async function pullRequestsOf(options: Options): Promise<PullRequestRecord[]> {
   const { parseSavedList, recordOf } = await import("../../leases/forks/saved-list.js");
   if (options.from === undefined) return (await (await gitHubForge(options)).allPullRequests()).map(recordOf);
-  const source = options.from === "-" ? "standard input" : options.from;
-  const chunks: Buffer[] = [];
-  try {
-    let size = 0;
-    for await (const chunk of options.from === "-" ? process.stdin : createReadStream(options.from)) {
-      size += chunk.length;
-      if (size > MAX_LIST_MIB * 2 ** 20) throw new Error(`it is over ${MAX_LIST_MIB} MiB`);
-      chunks.push(chunk);
-    }
-  } catch (cause) {
+  const source = inputName(options.from);
+  const bytes = await readInput(options.from, MAX_LIST_MIB).catch((cause: unknown) => {
     throw new DroverError(
       "usage",
       `Cannot read ${source}: ${messageOf(cause)}.`,
       "Name a saved list of pull requests.",
     );
-  }
-  return parseSavedList(Buffer.concat(chunks), source);
+  });
+  return parseSavedList(bytes, source);
 }
 
 function describe(report: WasteReport): string {

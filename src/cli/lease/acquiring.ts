@@ -2,9 +2,9 @@ import { type Command, Option } from "commander";
 import { systemClock } from "../../clock.js";
 import type { Acquired, AcquireRequest } from "../../leases/contract.js";
 import { acquireCommand, newKey } from "../../leases/requests.js";
+import { durationMs, pair } from "../options.js";
 import { printResult } from "../output.js";
 import { type KeyOptions, keyToAcquire, withKeyOptions } from "./key.js";
-import { durationMs, pair } from "./options.js";
 import { leaseLine } from "./print.js";
 
 export interface AcquireOptions extends KeyOptions {

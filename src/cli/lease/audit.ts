@@ -3,8 +3,8 @@ import { DroverError } from "../../errors.js";
 import { withDefaults } from "../../leases/open-options.js";
 import { AISP_ADDRESS } from "../../leases/stores/aisp/address.js";
 import type { Audit } from "../../leases/stores/aisp/audit.js";
+import { wholeNumber } from "../options.js";
 import { example, printResult } from "../output.js";
-import { wholeNumber } from "./options.js";
 import { storeOf } from "./store.js";
 
 export function register(lease: Command): void {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
+import { durationMs } from "../options.js";
 import { example, printResult } from "../output.js";
 import { AGENT_AS_KEY, type KeyOptions, proofOf, withKeyOptions } from "./key.js";
-import { durationMs } from "./options.js";
 import { leaseLine, printRefusal } from "./print.js";
 import { withLeases } from "./store.js";
 

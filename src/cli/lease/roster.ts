@@ -11,8 +11,8 @@ import {
   TRUST_TIERS,
 } from "../../leases/rules/roster.js";
 import type { Settings, SettingsChange } from "../../leases/rules/settings.js";
+import { limit, orNull } from "../options.js";
 import { example, printResult } from "../output.js";
-import { limit, orNull } from "./options.js";
 import { withLeases } from "./store.js";
 
 type MemberOptions = Partial<Omit<Member, "agent">> & { fork?: string };

@@ -4,10 +4,10 @@ import type { Command } from "commander";
 import { messageOf } from "../../errors.js";
 import type { HeldLease } from "../../leases/hold.js";
 import type { Leases } from "../../leases/leases.js";
+import { durationMs, wholeNumber } from "../options.js";
 import { printJson, printProgress, wantsJson } from "../output.js";
 import type { AcquireOptions } from "./acquiring.js";
 import { removeKeyFile } from "./key.js";
-import { durationMs, wholeNumber } from "./options.js";
 import { printRefusal, type Refusal } from "./print.js";
 
 export interface RunOptions extends AcquireOptions {

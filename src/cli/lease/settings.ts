@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { formatDuration } from "../../duration.js";
 import type { Settings, SettingsChange } from "../../leases/rules/settings.js";
+import { durationMs, limit, orNull, wholeNumber } from "../options.js";
 import { printResult } from "../output.js";
-import { durationMs, limit, orNull, wholeNumber } from "./options.js";
 
 export interface SettingsOptions {
   shards?: number;

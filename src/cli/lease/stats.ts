@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Stats } from "../../leases/stats.js";
+import { durationMs } from "../options.js";
 import { example, printResult } from "../output.js";
-import { durationMs } from "./options.js";
 import { withLeases } from "./store.js";
 
 export function register(lease: Command): void {

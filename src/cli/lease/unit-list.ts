@@ -1,12 +1,12 @@
-import { createReadStream } from "node:fs";
 import { DroverError, messageOf } from "../../errors.js";
 import { isId } from "../../leases/limits.js";
+import { inputName, readInput } from "../input.js";
 
 const MOST_MIB = 8;
 
 /** One unit on each line of a file, or of standard input for `-`. Blank lines and space around a unit are dropped. */
 export async function readUnitList(path: string): Promise<string[]> {
-  const source = path === "-" ? "standard input" : path;
+  const source = inputName(path);
   const text = await readText(path).catch((error: unknown) => {
     const hint = `Give a UTF-8 text file of at most ${MOST_MIB} MiB, with one unit on each line.`;
     throw new DroverError("usage", `Cannot read ${source}: ${messageOf(error)}`, hint);
@@ -19,12 +19,5 @@ export async function readUnitList(path: string): Promise<string[]> {
 }
 
 async function readText(path: string): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of path === "-" ? process.stdin : createReadStream(path)) {
-    size += chunk.length;
-    if (size > MOST_MIB * 1024 * 1024) throw new Error("it is too large.");
-    chunks.push(chunk);
-  }
-  return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
+  return new TextDecoder("utf-8", { fatal: true }).decode(await readInput(path, MOST_MIB));
 }

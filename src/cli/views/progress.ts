@@ -4,10 +4,11 @@ import { loggedEvents } from "../../driver/log.js";
 import type { Progress } from "../../driver/ports.js";
 import type { Epic } from "../../driver/rules/epic.js";
 import { leadingOffer } from "../../driver/rules/offers.js";
-import { costOf, oneLine } from "../../driver/rules/summary.js";
+import { costOf } from "../../driver/rules/summary.js";
 import { formatDuration } from "../../duration.js";
+import { oneLine } from "../../words.js";
 import { inert, printJson, printProgress } from "../output.js";
-import { eventLine } from "./events.js";
+import { eventLines } from "./events.js";
 
 const BAR_WIDTH = 24;
 
@@ -39,7 +40,7 @@ function linesOf(progress: Progress, withStarts: boolean): string[] {
   const { epic, entry } = progress;
   const time = new Date(entry.at).toTimeString().slice(0, 8);
   const events = entry.events.filter(({ type }) => type !== "run-ended" && (withStarts || type !== "step-started"));
-  return events.flatMap((event) => eventLine(epic.id, event) ?? []).map((line) => `${time} ${line}`);
+  return eventLines(epic.id, events).map((line) => `${time} ${line}`);
 }
 
 function liveView(): ProgressView {

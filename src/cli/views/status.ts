@@ -1,5 +1,6 @@
-import { costOf, oneLine } from "../../driver/rules/summary.js";
+import { costOf } from "../../driver/rules/summary.js";
 import type { EpicStatus } from "../../driver/status.js";
+import { oneLine } from "../../words.js";
 
 const WHY_LINES = 12;
 

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import type { Config } from "../../config/config.js";
+import { shortDigest } from "../../digest.js";
 import { DroverError } from "../../errors.js";
 import { type Git, withoutCredentials } from "../../git/git.js";
 import { diffSince } from "../../leases/forks/diff.js";
@@ -35,7 +35,7 @@ export function gitForks({ clone, config, root, leases, own }: Means): Forks {
       return skipped.map(({ agent, why }) => `The requests of ${agent} were skipped: ${why}`);
     },
     async branches(url, prefix) {
-      const local = `refs/forks/${createHash("sha256").update(url).digest("hex").slice(0, 16)}/${prefix}`;
+      const local = `refs/forks/${shortDigest(url, 16)}/${prefix}`;
       await reach(git, url, [...FETCH, absoluteUrl(url, root), `+refs/heads/${prefix}*:${local}*`]);
       const listing = await git.run(["for-each-ref", "--format=%(objectname) %(refname)", local]);
       const refs = [...listing.matchAll(/^(\w+) (.+)$/gm)];

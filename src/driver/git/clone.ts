@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { replaceFile } from "../../files.js";
 import { type Checkout, type Remote, settingOf } from "../../git/checkout.js";
 import { Git } from "../../git/git.js";
-import { replaceFile } from "../replace-file.js";
 
 /** Drover's own bare clone. It stores no remote, so no worktree of it has anywhere to push. */
 export interface Clone {

@@ -1,10 +1,11 @@
+import { oneLine } from "../../words.js";
 import { type Epic, unfinished } from "./epic.js";
 import { stateOf } from "./lanes.js";
 import { short } from "./names.js";
 import type { Policy } from "./policy.js";
 import { select } from "./select.js";
 import { epicState } from "./standing.js";
-import { costOf, oneLine, section } from "./summary.js";
+import { costOf, section } from "./summary.js";
 import { waitingOn } from "./waiting.js";
 
 const LIMIT = 30;

@@ -1,6 +1,6 @@
+import { oneLine } from "../../words.js";
 import type { Event, EventOf } from "./events.js";
 import { short } from "./names.js";
-import { oneLine } from "./summary.js";
 
 /** Events that are left out only repeat what a neighbour in their entry says. */
 const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = {

@@ -1,10 +1,8 @@
 import type { Tier } from "../../agents/roles.js";
 import type { PullRequestLink } from "../../forges/contract.js";
-import type { EventOf, ExitKind, TicketRecord } from "./events.js";
-import type { Offer } from "./offers.js";
-import type { LaneStep, Step } from "./steps.js";
-
-export type Mode = "sprint" | "waterfall";
+import type { Mode } from "../../modes.js";
+import type { Entry, Event, EventOf, ExitKind, TicketRecord } from "./events.js";
+import type { LaneStep, OfferStage, Step } from "./steps.js";
 
 export interface Usage {
   runs: number;
@@ -67,6 +65,31 @@ export interface Ticket extends Subject {
   offers: Offer[];
 }
 
+/** Who offers which commit for a ticket. */
+export interface Source {
+  owner: string;
+  sha: string;
+  pullRequest: PullRequestLink | null;
+}
+
+/** A fork's commit for a ticket. It is tried beside the ticket's own lane, and shares none of that lane's counters. */
+export interface Offer extends Source, Moment {
+  /** Null if it was never admitted. */
+  stage: OfferStage | null;
+  /** The ticket's revision when it was admitted. */
+  revision: number;
+  running: Subject["running"];
+  /** How often a step on it has started, and how often one came to no judgement. */
+  starts: number;
+  strikes: number;
+  /** The epic's head with which it passed `verify`. */
+  verifiedOn: string | null;
+  /** Why it waits for a person on its pull request. */
+  awaits: (Moment & { why: string }) | null;
+  refusal: Pick<EventOf<"fork-refused">, "reason" | "why" | "final"> | null;
+  merged: boolean;
+}
+
 export interface Decision {
   id: string;
   text: string;
@@ -119,8 +142,15 @@ export interface Epic extends Subject {
   usageByTier: Partial<Record<Tier, Usage>>;
 }
 
+/** How each type of event changes an epic. */
+export type Folds = { [T in Event["type"]]: (epic: Epic, event: EventOf<T>, when: Moment, entry: Entry) => void };
+
 export function noUsage(): Usage {
   return { runs: 0, tokens: 0, usd: 0 };
+}
+
+export function addRun(total: Usage, { tokens, usd }: Omit<Usage, "runs">): void {
+  Object.assign(total, { runs: total.runs + 1, tokens: total.tokens + tokens, usd: total.usd + usd });
 }
 
 function newSubject(): Subject {

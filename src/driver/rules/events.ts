@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { FLAGS, VERDICTS } from "../../agents/contract.js";
 import { ROLES, TIERS } from "../../agents/roles.js";
+import { MODES } from "../../modes.js";
 import { LANE_STEPS, OFFER_STAGES, STEPS } from "./steps.js";
 
 /** The journal's format. An event states what came of a decision, so that a change of rules never changes the past. */
@@ -43,7 +44,7 @@ const fromPeople = [
     title: text,
     intent: text,
     source: text,
-    mode: z.enum(["sprint", "waterfall"]).nullable(),
+    mode: z.enum(MODES).nullable(),
     outsideBlockers: texts,
   }),
   event("ticket-recorded", { ticket, record: ticketRecord }),
@@ -130,7 +131,7 @@ const ofTheEpicBranch = [
 ] as const;
 
 const ofTheRegister = [
-  event("mode-set", { mode: z.enum(["sprint", "waterfall"]), pinned: z.boolean(), why: text }),
+  event("mode-set", { mode: z.enum(MODES), pinned: z.boolean(), why: text }),
   event("verdict", {
     sha,
     verdict: z.enum(VERDICTS),
@@ -187,3 +188,5 @@ export type Event = z.infer<typeof anyEvent>;
 export type EventOf<T extends Event["type"]> = Extract<Event, { type: T }>;
 export type TicketRecord = z.infer<typeof ticketRecord>;
 export type ExitKind = (typeof EXITS)[number];
+/** A new head for a ticket's branch. */
+export type Work = Omit<EventOf<"committed">, "type" | "ticket">;

@@ -1,5 +1,5 @@
+import type { Folds } from "./epic.js";
 import { type Ticket, ticketOf } from "./epic.js";
-import type { Folds } from "./fold.js";
 import { rewind } from "./fold-lane.js";
 
 function finish(ticket: Ticket, mergeSha: string | null): void {

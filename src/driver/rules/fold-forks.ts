@@ -1,7 +1,7 @@
+import type { Folds, Offer, Source } from "./epic.js";
 import { type Epic, known, type Moment, type Ticket, ticketOf } from "./epic.js";
 import type { EventOf } from "./events.js";
-import type { Folds } from "./fold.js";
-import { isSameSource, isUndecided, leadingOffer, type Offer, type Source } from "./offers.js";
+import { isSameSource, isUndecided, leadingOffer } from "./offers.js";
 
 function newOffer({ owner, sha, pullRequest }: Source, revision: number, when: Moment): Offer {
   const untried = { stage: null, running: null, starts: 0, strikes: 0, verifiedOn: null, awaits: null };

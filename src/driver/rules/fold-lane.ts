@@ -1,5 +1,5 @@
+import type { Folds } from "./epic.js";
 import { type Ticket, ticketOf } from "./epic.js";
-import type { Folds } from "./fold.js";
 import { isBefore, type LaneStep, STATE_OF } from "./steps.js";
 
 /** Makes the ticket take `step` again if it has begun or passed it. */

@@ -1,5 +1,5 @@
+import type { Folds } from "./epic.js";
 import { type Decision, type Epic, known, newTicket, ticketOf } from "./epic.js";
-import type { Folds } from "./fold.js";
 
 function mark(epic: Epic, ids: string[], change: Partial<Decision>): void {
   if (ids.length === 0) return;

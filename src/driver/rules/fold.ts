@@ -1,12 +1,11 @@
-import { type Epic, type Moment, newTicket, noUsage, subjectOf, ticketOf } from "./epic.js";
-import type { Entry, Event, EventOf } from "./events.js";
+import type { Folds } from "./epic.js";
+import { addRun, type Epic, type Moment, newTicket, noUsage, subjectOf, ticketOf } from "./epic.js";
+import type { Entry, Event } from "./events.js";
 import { foldBranch } from "./fold-branch.js";
 import { endOfferStep, foldForks, offerOn, rewindOffers } from "./fold-forks.js";
 import { foldLane, rewind } from "./fold-lane.js";
 import { foldRegister } from "./fold-register.js";
 import { isForkStep } from "./steps.js";
-
-export type Folds = { [T in Event["type"]]: (epic: Epic, event: EventOf<T>, when: Moment, entry: Entry) => void };
 
 /** Raise this with any change to the fold or to `Epic`: it retires the cached folds. */
 export const FOLD_VERSION = 4;
@@ -106,9 +105,7 @@ const FOLDS: Folds = {
   spent(epic, { ticket, tier, tokens, usd }) {
     epic.usageByTier[tier] ??= noUsage();
     const totals = [epic.usage, epic.usageByTier[tier], ...(ticket === null ? [] : [ticketOf(epic, ticket).usage])];
-    for (const total of totals) {
-      Object.assign(total, { runs: total.runs + 1, tokens: total.tokens + tokens, usd: total.usd + usd });
-    }
+    for (const total of totals) addRun(total, { tokens, usd });
   },
   "tier-lowered"(epic, { ticket, step, makeup }, when) {
     subjectOf(epic, ticket).lowered = true;

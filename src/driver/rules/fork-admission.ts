@@ -2,9 +2,10 @@ import type { Config } from "../../config/config.js";
 import { type AdmissionRules, admit, type Diff } from "../../leases/forks/admission.js";
 import { standingOf } from "../../leases/rules/policy.js";
 import { sameOwner } from "../../leases/rules/roster.js";
+import type { Source } from "./epic.js";
 import { type Epic, ticketOf } from "./epic.js";
 import type { Event } from "./events.js";
-import { failuresOf, isSameSource, isUndecided, offersOf, refused, type Source, whyClosed } from "./offers.js";
+import { failuresOf, isSameSource, isUndecided, offersOf, refused, whyClosed } from "./offers.js";
 import type { Policy } from "./policy.js";
 import { takesOffers } from "./select.js";
 

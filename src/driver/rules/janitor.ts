@@ -1,9 +1,9 @@
 import { formatDuration } from "../../duration.js";
+import { oneLine } from "../../words.js";
 import { type Epic, known } from "./epic.js";
 import { commandLine, epicBranch, ticketBranch } from "./names.js";
 import type { Policy } from "./policy.js";
 import { isActive } from "./standing.js";
-import { oneLine } from "./summary.js";
 import { waitingOn } from "./waiting.js";
 
 const HOUR_MS = 3_600_000;

@@ -15,7 +15,7 @@ const OFFER_STEP = {
 } as const;
 
 /** Where the ticket stands among the steps of today's process, which may not be the one that it began under. */
-export function laneStep(ticket: Ticket, policy: Policy): LaneStep {
+function laneStep(ticket: Ticket, policy: Policy): LaneStep {
   return policy.steps.find((step) => !isBefore(step, ticket.step)) ?? "merge";
 }
 

@@ -1,4 +1,5 @@
-import { type Epic, type Mode, unfinished } from "./epic.js";
+import type { Mode } from "../../modes.js";
+import { type Epic, unfinished } from "./epic.js";
 import type { Event } from "./events.js";
 import { overlap, patternsOf } from "./files.js";
 import { isMaturing } from "./lanes.js";

@@ -1,36 +1,9 @@
-import type { PullRequestLink } from "../../forges/contract.js";
 import { sameOwner } from "../../leases/rules/roster.js";
-import type { Epic, Moment, Subject, Ticket } from "./epic.js";
+import type { Epic, Offer, Source, Ticket } from "./epic.js";
 import type { EventOf } from "./events.js";
-import type { OfferStage } from "./steps.js";
 
 /** What is shown of a failure's output: it is a stranger's text, and goes into the journal and a comment. */
 const WHY_CHARACTERS = 4000;
-
-/** Who offers which commit for a ticket. */
-export interface Source {
-  owner: string;
-  sha: string;
-  pullRequest: PullRequestLink | null;
-}
-
-/** A fork's commit for a ticket. It is tried beside the ticket's own lane, and shares none of that lane's counters. */
-export interface Offer extends Source, Moment {
-  /** Null if it was never admitted. */
-  stage: OfferStage | null;
-  /** The ticket's revision when it was admitted. */
-  revision: number;
-  running: Subject["running"];
-  /** How often a step on it has started, and how often one came to no judgement. */
-  starts: number;
-  strikes: number;
-  /** The epic's head with which it passed `verify`. */
-  verifiedOn: string | null;
-  /** Why it waits for a person on its pull request. */
-  awaits: (Moment & { why: string }) | null;
-  refusal: Pick<EventOf<"fork-refused">, "reason" | "why" | "final"> | null;
-  merged: boolean;
-}
 
 export function isSameSource(a: Source, b: Source): boolean {
   return a.sha === b.sha && a.owner === b.owner && a.pullRequest?.number === b.pullRequest?.number;

@@ -1,4 +1,5 @@
 import type { AgentOutcome, AgentResult } from "../../agents/contract.js";
+import { counted } from "../../words.js";
 import { type Epic, known, subjectOf, ticketOf } from "./epic.js";
 import type { Event, EventOf } from "./events.js";
 import { stepAfter } from "./lanes.js";
@@ -59,7 +60,7 @@ export function failed(ending: Ending, error: string): Event[] {
   const { epic, policy, ticket, step } = ending;
   if (isForkStep(step)) return struck(ending, "failed", error);
   const attempts = subjectOf(epic, ticket).attempts + 1;
-  const why = `Stopped at ${step} after ${attempts} failed attempt${attempts === 1 ? "" : "s"}. The last error:\n${error}`;
+  const why = `Stopped at ${step} after ${counted(attempts, "failed attempt")}. The last error:\n${error}`;
   return [
     ended(ending, "failed", error),
     ...(attempts >= policy.retryCeiling ? [{ type: "blocked", ticket, why } as const] : []),

@@ -17,7 +17,7 @@ export interface Policy {
   share: "all" | "delivery" | "rest";
 }
 
-export function policyOf(config: Config, matureOnly = false): Policy {
+export function policyOf(config: Config): Policy {
   const { lanes, retryCeiling, budget, roles, remote } = config;
   return {
     steps: stepsOf(config.process, config.forge.kind !== "git"),
@@ -26,7 +26,7 @@ export function policyOf(config: Config, matureOnly = false): Policy {
     budget,
     roles,
     remote,
-    matureOnly,
+    matureOnly: false,
     share: "all",
   };
 }

@@ -1,6 +1,7 @@
 import type { Lease } from "../../leases/contract.js";
+import type { Mode } from "../../modes.js";
 import { canonOf } from "./coherence.js";
-import type { Epic, Mode, Notice, Usage, Verdict } from "./epic.js";
+import type { Epic, Notice, Usage, Verdict } from "./epic.js";
 import { graphFaults } from "./graph.js";
 import { blockersOf, stateOf, type TicketState } from "./lanes.js";
 import { driverUnit, epicBranch, ticketUnit } from "./names.js";

@@ -1,19 +1,15 @@
+import { counted, oneLine } from "../../words.js";
 import { canonOf } from "./coherence.js";
 import type { Epic, Usage } from "./epic.js";
 import { baseBranch, short } from "./names.js";
 
 export function costOf({ runs, tokens, usd }: Usage): string {
   const parts = [
-    `${runs} agent run${runs === 1 ? "" : "s"}`,
+    counted(runs, "agent run"),
     tokens > 0 && `${tokens.toLocaleString("en")} tokens`,
     usd > 0 && `$${usd.toFixed(2)}`,
   ];
   return parts.filter(Boolean).join(", ");
-}
-
-export function oneLine(text: string, limit = 200): string {
-  const line = text.replace(/\s+/g, " ").trim();
-  return line.length > limit ? `${line.slice(0, limit - 1)}…` : line;
 }
 
 /** A Markdown section with a list, or nothing if the list is empty. */

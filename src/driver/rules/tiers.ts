@@ -10,12 +10,17 @@ export interface Casting {
   tier: Tier;
 }
 
+/** Before anything raises or lowers it. The final review keeps its tier, whatever the operator gives other reviews. */
+export function configuredCasting(roles: Policy["roles"], step: string, { role, tier }: Casting): Casting {
+  return { role, tier: step === "final-review" ? tier : (roles[role].tier ?? tier) };
+}
+
 /** The role and the tier of an agent's step. */
 export function castingOf(epic: Epic, policy: Policy, ticket: string | null, step: Step): Casting {
-  const { role, tier: usual } = known(AGENT_STEPS[step], `an agent for ${step}`);
-  const tier = step === "final-review" ? usual : (policy.roles[role].tier ?? usual);
+  const agentStep = known(AGENT_STEPS[step], `an agent for ${step}`);
+  const { role, tier } = configuredCasting(policy.roles, step, agentStep);
   const raised = tier === "standard" && ticket !== null && epic.tickets.get(ticket)?.needsCapable;
-  const lowered = tier === "frontier" && AGENT_STEPS[step]?.fallback && subjectOf(epic, ticket).lowered;
+  const lowered = tier === "frontier" && agentStep.fallback && subjectOf(epic, ticket).lowered;
   return { role, tier: raised || lowered ? "capable" : tier };
 }
 

@@ -1,7 +1,8 @@
 import { ownShardFirst } from "../../leases/forks/shard.js";
+import type { Offer } from "./epic.js";
 import { type Epic, newTicket, type Ticket, ticketOf, type Usage, unfinished } from "./epic.js";
 import { mostUrgentFirst } from "./graph.js";
-import { leadingOffer, type Offer } from "./offers.js";
+import { leadingOffer } from "./offers.js";
 import type { Policy } from "./policy.js";
 import { takesOffers } from "./select.js";
 

@@ -1,7 +1,7 @@
 import { BranchMovedError, type Change, RefusedContentError } from "../journal.js";
 import { joinPush } from "../pushes.js";
 import { ticketOf } from "../rules/epic.js";
-import type { Event, EventOf } from "../rules/events.js";
+import type { Event, Work } from "../rules/events.js";
 import { admits } from "../rules/fence.js";
 import { short, ticketBranch } from "../rules/names.js";
 import { type Dispatch, type Ending, failed, isCurrent } from "../rules/outcomes.js";
@@ -16,8 +16,6 @@ export interface Job extends Dispatch {
 export interface TicketJob extends Job {
   ticket: string;
 }
-
-export type Work = Omit<EventOf<"committed">, "type" | "ticket">;
 
 /** Appends how the job ended. If it is no longer current, only what it `spent` is recorded, and the answer is false. */
 export async function conclude(

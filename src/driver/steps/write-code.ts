@@ -1,10 +1,10 @@
 import { headOf, ticketOf } from "../rules/epic.js";
-import type { Event } from "../rules/events.js";
+import type { Event, Work } from "../rules/events.js";
 import { commitLine } from "../rules/names.js";
 import { type Ending, failed, passed } from "../rules/outcomes.js";
 import type { Run } from "../run.js";
 import { askAgent } from "./agent.js";
-import { concludeWithWork, type TicketJob, type Work } from "./job.js";
+import { concludeWithWork, type TicketJob } from "./job.js";
 
 /** `implement`, `fix`, `test`, `docs` and `resolve`. Whatever the agent says, what it wrote is kept. */
 export async function writeCode(run: Run, job: TicketJob): Promise<void> {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { shortDigest } from "../../digest.js";
 import type { Comment, Issue, Note } from "./contract.js";
 
 /**
@@ -15,7 +15,7 @@ export const CANON_KEY = "canon";
 const STAMP = /^`drover:1 (\S+) ([0-9a-f]{8})`$/;
 
 export function digestOf(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 8);
+  return shortDigest(text, 8);
 }
 
 export function stampLine({ key, digest }: Stamp): string {

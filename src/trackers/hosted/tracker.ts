@@ -1,4 +1,5 @@
 import { inertBody, inertTitle } from "../../hosting/inert.js";
+import { MODES } from "../../modes.js";
 import type { TrackedEpic, TrackedTicket } from "../contract.js";
 import { showsCanon, withCanon, withoutCanon } from "./canon.js";
 import type { Family, HostedTracker, Issue, IssueService } from "./contract.js";
@@ -47,7 +48,7 @@ export function trackedEpic({ epic, children }: Family): TrackedEpic {
   const tickets = children
     .filter((child) => !made.has(child.id))
     .map((child) => ({ ...trackedTicket(child), blockedBy: child.blockedBy.filter((id) => !made.has(id)) }));
-  const modes = (["sprint", "waterfall"] as const).filter((mode) => epic.labels.includes(`mode-${mode}`));
+  const modes = MODES.filter((mode) => epic.labels.includes(`mode-${mode}`));
   return {
     id: epic.id,
     title: epic.title,

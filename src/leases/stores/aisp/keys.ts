@@ -1,7 +1,8 @@
 import { readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { replaceFile } from "../../../files.js";
 import { digest } from "../../rules/digest.js";
-import { readNote, writeNote } from "../git/cache.js";
+import { readNote } from "../git/cache.js";
 import { MAX_TTL_SECONDS } from "./format.js";
 
 const PREFIX = "the-claim-of-agent:";
@@ -24,7 +25,7 @@ export class KeyNotes {
   }
 
   keep(key: string, agent: string): void {
-    writeNote(join(this.folder, digest(key)), agent);
+    replaceFile(join(this.folder, digest(key)), agent);
     for (const name of readdirSync(this.folder)) {
       const usedAt = statSync(join(this.folder, name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
       if (Date.now() - usedAt > 2 * MAX_TTL_SECONDS * 1000) rmSync(join(this.folder, name), { force: true });

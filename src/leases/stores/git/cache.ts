@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { replaceFile } from "../../../files.js";
 
 /** Git spreads loose objects over 256 folders, so this many in one is about 5,000 in all. */
 const FULL_OBJECT_FOLDER = 20;
@@ -29,7 +30,7 @@ export class Cache {
   }
 
   keepNote(name: string, text: string): void {
-    writeNote(join(this.directory, name), text);
+    replaceFile(join(this.directory, name), text);
   }
 
   isEmpty(): boolean {
@@ -79,14 +80,6 @@ export function readNote(path: string): string | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** A reader sees the old text or the new, never a part. */
-export function writeNote(path: string, text: string): void {
-  const draft = `${path}.${randomUUID()}`;
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  writeFileSync(draft, text);
-  renameSync(draft, path);
 }
 
 function generationsIn(root: string): number[] {

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { z } from "zod";
+import { replaceFile } from "../../../files.js";
 import type { Identity } from "../../identity.js";
 import { type Answer, isRead } from "../../rules/commands.js";
 import { canonicalJson } from "../../rules/digest.js";
@@ -7,7 +8,7 @@ import { signValue } from "../../rules/proof.js";
 import type { Settings } from "../../rules/settings.js";
 import { settingsSchema, signedCommandSchema } from "../../schemas.js";
 import type { Branches, NewCommit } from "../git/branches.js";
-import { readNote, writeNote } from "../git/cache.js";
+import { readNote } from "../git/cache.js";
 import { corrupt, GitFault } from "../git/faults.js";
 import { type CommitRecord, jsonIn, type Manifest, manifestSchema, messageOf, parseStored } from "../git/format.js";
 import { commitsAfter } from "../git/history.js";
@@ -84,7 +85,7 @@ export class LogNotary implements Notary {
 
   private remember({ entry: { id, sequence, time }, settings }: Tip): void {
     if (sequence <= (this.seen()?.sequence ?? 0)) return;
-    writeNote(this.seenFile, JSON.stringify({ version: 1, id, sequence, time, settings }));
+    replaceFile(this.seenFile, JSON.stringify({ version: 1, id, sequence, time, settings }));
   }
 }
 

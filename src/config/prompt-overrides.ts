@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { ROLES } from "../agents/roles.js";
-import { nearest, plain } from "../config/spelling.js";
-import { readTextFile } from "../config/text-file.js";
 import { DroverError } from "../errors.js";
+import { nearest, plain } from "./spelling.js";
+import { readTextFile } from "./text-file.js";
 
 const MAX_PROMPT_KIB = 64;
 const NAMES = [...ROLES, "common"] as const;

@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from "commander";
-import { parseDuration } from "../../duration.js";
+import { parseDuration } from "../duration.js";
 
 export function durationMs(text: string): number {
   const ms = parseDuration(text);

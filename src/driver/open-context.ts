@@ -1,0 +1,89 @@
+import { randomBytes } from "node:crypto";
+import { mkdirSync, realpathSync } from "node:fs";
+import { basename, join } from "node:path";
+import { systemClock } from "../clock.js";
+import type { Config } from "../config/config.js";
+import { loadConfig } from "../config/load.js";
+import { shortDigest } from "../digest.js";
+import { openForge } from "../forges/open.js";
+import { findCheckout, type Remote, remoteNameOf, remoteOf } from "../git/checkout.js";
+import { withoutCredentials } from "../git/git.js";
+import { readIdentity } from "../leases/identity.js";
+import { stateDirectory } from "../state-directory.js";
+import { openHostedTracker, openTracker } from "../trackers/open.js";
+import type { Context } from "./context.js";
+import { gitForks } from "./forks/git-forks.js";
+import { openClone } from "./git/clone.js";
+import { GitHistory } from "./git/history.js";
+import { GitRemote } from "./git/remote.js";
+import { GitWorktrees } from "./git/worktrees.js";
+import { LocalHost } from "./host.js";
+import { leaseStore } from "./lease-store.js";
+import { notify } from "./notify.js";
+import type { Progress } from "./ports.js";
+import { policyOf } from "./rules/policy.js";
+import { localWorkers } from "./workers.js";
+
+export interface ContextOptions {
+  /** Settings that outrank drover.yaml. */
+  config?: Partial<Config>;
+  /** For a worker or a volunteer, who never makes the lease store. */
+  guest?: boolean;
+  report?(progress: Progress): void;
+}
+
+/** Sends no request, and writes only in the state directory. */
+export async function openContext(directory: string, options: ContextOptions = {}): Promise<Context> {
+  const checkout = await findCheckout(directory);
+  const { root } = checkout;
+  const written = { ...(await loadConfig(root)), ...options.config };
+  const remote = remoteOf(checkout, written.remote);
+  const config = { ...written, remote: remote.isCheckout ? undefined : remoteNameOf(checkout, written.remote) };
+  const home = homeOf(remote);
+  const clone = await openClone(home, checkout, remote);
+  const keyFile = process.env.DROVER_IDENTITY;
+  const host = new LocalHost(home, keyFile ? (await readIdentity(keyFile)).agent : undefined);
+
+  const store = leaseStore(config.leases, root, remote, !options.guest);
+
+  const hosted = config.tracker.kind === "files" ? undefined : await openHostedTracker(config.tracker, remote.url);
+
+  const context: Context = {
+    config,
+    policy: policyOf(config),
+    checkout,
+    clone,
+    home,
+    tracker: hosted ?? (await openTracker(config.tracker, root, remote.url)),
+    hosted,
+    ports: {
+      clock: systemClock,
+      id: () => randomBytes(6).toString("hex"),
+      remote: new GitRemote(clone, config.heartbeat?.url),
+      history: new GitHistory(clone),
+      worktrees: new GitWorktrees(clone, host.runs, root, config.copy),
+      workers: localWorkers(config, root, home),
+      leases: store.client,
+      host,
+      forge: await openForge(config.forge, remote.url),
+      forks: gitForks({ clone, config, root, leases: store.whole, own: options.guest ?? false }),
+      notify: (escalation) => notify(config, root, escalation),
+      report: options.report ?? (() => undefined),
+    },
+    openLeases: store.open,
+    close: store.close,
+  };
+  if (hosted) Object.assign(context.ports, (await import("./hosted/ports.js")).hostedPorts(context, hosted));
+  return context;
+}
+
+/** Clones of one remote share a folder, so a driver in either can clean up after the other's. */
+function homeOf({ url }: Remote): string {
+  const address = withoutCredentials(url);
+  const name = basename(address.replace(/\/?\.git\/?$/, ""))
+    .replace(/[^\w.-]/g, "_")
+    .slice(0, 40);
+  const home = join(stateDirectory(), "projects", `${name}-${shortDigest(address, 12)}`);
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  return realpathSync(home);
+}

@@ -1,0 +1,46 @@
+import type { Manifest, ManifestJob } from "./manifest.js";
+import type { Host } from "./ports.js";
+
+/** This run's manifest. Nothing is written until there is something to list. */
+export class OwnManifest {
+  private readonly manifest: Manifest;
+  private saved = false;
+
+  constructor(
+    private readonly host: Host,
+    run: string,
+    epic: string,
+  ) {
+    this.manifest = { version: 1, run, epic, claim: null, keys: [], jobs: [], abandoned: false };
+  }
+
+  setClaim(claim: Manifest["claim"]): void {
+    this.save({ claim });
+  }
+
+  setKey(unit: string, key: string | null): void {
+    this.save({
+      keys: [...this.manifest.keys.filter((other) => other.unit !== unit), ...(key ? [{ unit, key }] : [])],
+    });
+  }
+
+  setJob(dispatch: string, job: ManifestJob | null): void {
+    const others = this.manifest.jobs.filter((other) => other.dispatch !== dispatch);
+    if (job || others.length < this.manifest.jobs.length) this.save({ jobs: job ? [...others, job] : others });
+  }
+
+  hasJobOf(ticket: string): boolean {
+    return this.manifest.jobs.some((job) => job.ticket === ticket);
+  }
+
+  /** Removes it, or leaves it for a successor if the run still has leases or unsaved work. */
+  async close(): Promise<void> {
+    if (this.manifest.keys.length > 0 || this.manifest.jobs.length > 0) this.save({ abandoned: true });
+    else if (this.saved) await this.host.forget(this.manifest.run);
+  }
+
+  private save(change: Partial<Manifest>): void {
+    this.host.saveManifest(Object.assign(this.manifest, change));
+    this.saved = true;
+  }
+}

@@ -1,0 +1,3 @@
+export const MODES = ["sprint", "waterfall"] as const;
+
+export type Mode = (typeof MODES)[number];
