@@ -64,3 +64,15 @@ test("an agent's git settings and branches reach neither Drover nor another tick
   expect(await project.drive()).toMatchObject({ state: "ready-for-human-merge" });
   expect(project.git("log", "--format=%an", "main..epic/E1")).not.toContain("Bot");
 });
+
+test("the files of a repository that an agent makes inside its worktree are kept", async () => {
+  const scaffold = [
+    'for app in "my app" bare; do git init "$app"; echo x >"$app/main.js"; done',
+    'git -C "my app" add . && git -C "my app" -c user.name=A -c user.email=a@example.com commit -m Start || exit 1',
+  ];
+  const project = createProject({ script: { implement: scaffold.join("\n") } });
+  await project.signoff();
+  await project.drive();
+
+  expect(project.git("diff", "--name-only", "main", "epic/E1")).toBe("T1.txt\nbare/main.js\nmy app/main.js");
+});

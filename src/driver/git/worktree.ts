@@ -13,12 +13,15 @@ import { Git } from "../../git/git.js";
 import { secretsInFiles } from "../../workers/file-secrets.js";
 import { Scrubber } from "../../workers/scrubber.js";
 import type { Worktree } from "../ports.js";
+import { removeTree } from "../remove-tree.js";
 import type { Clone } from "./clone.js";
 import { ensureCommonDirectory } from "./common-directory.js";
 import { commitTree } from "./history.js";
 import { reword } from "./reword.js";
 
 const MAX_READ_BYTES = 2 ** 20;
+const NESTED_REPOSITORY =
+  /^(?:warning: adding embedded git repository: (.+)|error: '(.+)\/' does not have a commit checked out)$/gm;
 const COMMON = "common";
 /** What a reset leaves in the git directory. `setup` may have made settings and submodules. */
 const LASTING = ["index", "modules", COMMON];
@@ -90,11 +93,24 @@ export class GitWorktree implements Worktree {
     if (!existsSync(join(this.gitDirectory, "HEAD")) || !existsSync(this.path)) return start;
     // No worker is alive here, so a lock is a dead one's.
     rmSync(join(this.gitDirectory, "index.lock"), { force: true });
-    const added = await this.git.attempt(["add", "--all", "--ignore-errors"], { env: this.env });
-    if (added.exitCode !== 0 && added.exitCode !== 1) await this.run("add", "--all");
+    await this.addAll();
     if (this.copied.length > 0) await this.run("--literal-pathspecs", "reset", "--quiet", start, "--", ...this.copied);
     const [tree, parent] = await Promise.all([this.run("write-tree"), this.parentFor(start)]);
     return tree === parent.tree ? parent.sha : commitTree(this.clone, tree, [parent.sha], message);
+  }
+
+  /** Of a repository within this one, such as a scaffolder makes, git would keep only a link to a commit that nobody has. */
+  private async addAll(): Promise<void> {
+    const { exitCode, stderr } = await this.git.attempt(["add", "--all", "--ignore-errors"], { env: this.env });
+    const nested = [...stderr.matchAll(NESTED_REPOSITORY)]
+      .map(([, committed, empty]) => committed ?? empty ?? "")
+      .filter((folder) => lstatSync(join(this.path, folder, ".git"), { throwIfNoEntry: false })?.isDirectory());
+    if (nested.length > 0) {
+      for (const folder of nested) await removeTree(join(this.path, folder, ".git"));
+      await this.run("update-index", "--force-remove", "--", ...nested);
+      return this.addAll();
+    }
+    if (exitCode !== 0 && exitCode !== 1) await this.run("add", "--all");
   }
 
   /** The agent's own commits are kept if they build on `start` and hold none of the user's copied files. */
