@@ -1,8 +1,11 @@
 import { createPrivateKey, generateKeyPairSync, type KeyObject, randomBytes } from "node:crypto";
-import { readFile } from "node:fs/promises";
+import { createReadStream } from "node:fs";
 import { DroverError, messageOf } from "../errors.js";
+import { readAtMost } from "../read-at-most.js";
 import type { Command, Proof } from "./rules/commands.js";
 import { signValue, statementOf } from "./rules/proof.js";
+
+const MOST_KIB = 64;
 
 /** An agent's name on a roster, with the key that proves it. */
 export interface Identity {
@@ -26,7 +29,7 @@ export async function readIdentity(path: string): Promise<Identity> {
   const refuse = (why: string): never => {
     throw new DroverError("usage", `${path}: ${why}`, "Name a key file that `drover lease keygen` made.");
   };
-  const bytes = await readFile(path).catch((error: unknown) => refuse(messageOf(error)));
+  const bytes = await readAtMost(createReadStream(path), MOST_KIB).catch((error: unknown) => refuse(messageOf(error)));
   const { z } = await import("zod");
   const schema = z.looseObject({ version: z.literal(1), kid: z.string().min(1), crv: z.literal("Ed25519") });
   try {

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { ownShardFirst } from "../../src/leases/forks/shard.js";
-import { drover } from "../support/cli.js";
+import { BIN, drover } from "../support/cli.js";
 import { git, scratch } from "../support/repository.js";
 import { bareRemote, client } from "./git/remote.js";
 
@@ -120,4 +120,30 @@ test("the store none grants everything, and says that it is not exclusive", asyn
   for (const agent of ["ada", "bob"]) {
     expect(await leases.acquire({ unit: "T1", agent })).toMatchObject({ lease: { agent, exclusive: false } });
   }
+});
+
+test("an empty key file is given a key, and a file that holds something else is refused and kept", async () => {
+  const { cwd, json } = await shell();
+  writeFileSync(join(cwd, "empty"), "");
+  const got = await json("acquire T1 --agent ada --key-file empty");
+  expect(readFileSync(join(cwd, "empty"), "utf8")).toBe(`${got.key}\n`);
+  expect(statSync(join(cwd, "empty")).mode & 0o777).toBe(0o600);
+
+  await json("keygen --agent ada --out identity");
+  writeFileSync(join(cwd, "list"), "the-first-of-the-units\nthe-second\n");
+  writeFileSync(join(cwd, "large"), "x".repeat(9000));
+  const causes = { identity: "is an agent's identity", list: "list does not hold a key", large: "over 8 KiB" };
+  for (const [file, cause] of Object.entries(causes)) {
+    const refused = await json(`run T2 --agent ada --key-file ${file} -- true`);
+    expect(refused).toMatchObject({ exit: 2, error: { message: expect.stringContaining(cause) } });
+    expect(existsSync(join(cwd, file))).toBe(true);
+  }
+});
+
+test("commands under one lease do not share the leases that they take, and can still renew the outer one", async () => {
+  const { lease } = await shell();
+  const inner = `"${process.execPath}" "${BIN}" lease`;
+  const take = `${inner} acquire inner --agent ada >/dev/null; echo $?`;
+  const script = `${take}; ${take}; ${inner} renew outer >/dev/null; echo $?`;
+  expect(await lease("run outer --agent ada -- sh -c", script)).toMatchObject({ stdout: "0\n3\n0" });
 });

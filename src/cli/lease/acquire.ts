@@ -11,7 +11,7 @@ export function register(lease: Command): void {
     .addOption(printOption())
     .addHelpText("after", example("drover lease acquire T1 --agent ada-1 --ttl 30m --key-file T1.key"))
     .action(async (unit: string, options: AcquireOptions, command: Command) => {
-      const { request } = requestOf(unit, options);
+      const { request } = await requestOf(unit, options);
       const got = await withLeases(command, (leases) => patiently(() => leases.acquire(request), options.wait));
       if (got.outcome === "granted") printGrant(command, got);
       else printRefusal(command, got);

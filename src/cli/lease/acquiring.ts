@@ -30,10 +30,13 @@ export function printOption(): Option {
 }
 
 /** Checks the request before a key file is written for it. */
-export function requestOf(unit: string, options: AcquireOptions): { request: AcquireRequest; isNewKey: boolean } {
+export async function requestOf(
+  unit: string,
+  options: AcquireOptions,
+): Promise<{ request: AcquireRequest; isNewKey: boolean }> {
   const request = { unit, agent: options.agent, ttlMs: options.ttl, metadata: options.meta };
   acquireCommand({ ...request, key: options.key ?? newKey() });
-  const { key, isNew } = keyToAcquire(options);
+  const { key, isNew } = await keyToAcquire(options);
   return { request: { ...request, key }, isNewKey: isNew };
 }
 

@@ -1,8 +1,8 @@
-import { linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import type { Command } from "commander";
-import { DroverError, messageOf } from "../../errors.js";
+import { DroverError } from "../../errors.js";
 import { newKey } from "../../leases/requests.js";
 import { AISP_ADDRESS } from "../../leases/stores/aisp/address.js";
+import { offerKey, readKeyFile } from "./key-file.js";
 import { storeOf } from "./store.js";
 
 export interface KeyOptions {
@@ -28,49 +28,27 @@ export async function proofOf(options: KeyOptions & { agent?: string }, command:
   return (await import("../../leases/stores/aisp/keys.js")).agentKey(options.agent);
 }
 
-function givenKey({ key, keyFile }: KeyOptions): string {
-  const given = keyFile === undefined ? (key ?? process.env.DROVER_KEY) : readKeyFile(keyFile, key);
+async function givenKey({ key, keyFile }: KeyOptions): Promise<string> {
+  const given = keyFile === undefined ? (key ?? process.env.DROVER_KEY) : await keyIn(keyFile, key);
   if (given) return given;
   throw new DroverError("usage", "No key was given.", "Pass the lease's key with --key, --key-file or DROVER_KEY.");
 }
 
 /** The key to acquire with. A new one reaches its file before any request is sent, so a crash cannot lose it. */
-export function keyToAcquire({ key, keyFile }: KeyOptions): { key: string; isNew: boolean } {
-  if (keyFile === undefined) {
-    const given = key ?? (process.env.DROVER_KEY || undefined);
-    return { key: given ?? newKey(), isNew: given === undefined };
-  }
-  const made = key ?? newKey();
-  const isNew = createSecretFile(keyFile, `${made}\n`);
-  return { key: isNew ? made : readKeyFile(keyFile, key), isNew: isNew && key === undefined };
+export async function keyToAcquire({ key, keyFile }: KeyOptions): Promise<{ key: string; isNew: boolean }> {
+  const made = newKey();
+  if (keyFile !== undefined) offerKey(keyFile, key ?? made);
+  const chosen = keyFile === undefined ? (key ?? exportedKey() ?? made) : await keyIn(keyFile, key);
+  return { key: chosen, isNew: chosen === made };
 }
 
-/** False if the file exists. It appears whole or not at all, even to a process that races to make it. */
-export function createSecretFile(path: string, text: string): boolean {
-  const draft = `${path}.${newKey().slice(0, 12)}`;
-  try {
-    writeFileSync(draft, text, { mode: 0o600, flag: "wx", flush: true });
-    linkSync(draft, path);
-    return true;
-  } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code === "EEXIST") return false;
-    throw new DroverError("usage", `Cannot write ${path}: ${messageOf(cause)}`, "Name a folder that you can write to.");
-  } finally {
-    rmSync(draft, { force: true });
-  }
+/** Under `lease run`, DROVER_KEY is the outer lease's. Commands that all acquired with it would share each grant. */
+function exportedKey(): string | undefined {
+  return process.env.DROVER_FENCE ? undefined : process.env.DROVER_KEY || undefined;
 }
 
-export function removeKeyFile({ keyFile }: KeyOptions): void {
-  if (keyFile !== undefined) rmSync(keyFile, { force: true });
-}
-
-function readKeyFile(path: string, expected: string | undefined): string {
-  let key: string;
-  try {
-    key = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)).trim();
-  } catch (cause) {
-    throw new DroverError("usage", `Cannot read ${path}: ${messageOf(cause)}`, "Name the file that acquire wrote.");
-  }
+async function keyIn(path: string, expected: string | undefined): Promise<string> {
+  const key = await readKeyFile(path);
   if (expected === undefined || expected === key) return key;
   throw new DroverError("usage", `${path} holds another key than --key.`, "Give only one of the two.");
 }

@@ -3,7 +3,7 @@ import { DroverError } from "../../errors.js";
 import { identityFile, newIdentity } from "../../leases/identity.js";
 import { checkedId } from "../../leases/requests.js";
 import { example, printResult } from "../output.js";
-import { createSecretFile } from "./key.js";
+import { createSecretFile } from "./key-file.js";
 
 export function register(lease: Command): void {
   lease

@@ -30,7 +30,7 @@ export function register(lease: Command): void {
         throw new DroverError("usage", "--keep-on-success needs a command.", "Put one after --, or use --ttl.");
       }
       const units = await readUnitList(options.from);
-      const { request, isNewKey } = requestOf(units[0] ?? "none", options);
+      const { request, isNewKey } = await requestOf(units[0] ?? "none", options);
       const choice = { units, agent: options.agent, choiceShards: options.choiceShards, mayRepeat: !isNewKey };
       await withLeases(command, async (leases) => {
         const next = <T extends Taken>(take: (unit: string) => Promise<T>): Promise<T | { outcome: "none-free" }> =>

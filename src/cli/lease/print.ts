@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Acquired, Lease, Released, Renewed } from "../../leases/contract.js";
 import { printJson, printProgress, printResult, wantsJson } from "../output.js";
+import type { KeyOptions } from "./key.js";
 
 export type Refusal =
   Exclude<Acquired | Renewed | Released, { outcome: "granted" | "renewed" | "released" }> | { outcome: "none-free" };
@@ -23,11 +24,11 @@ export function printUnreadable(result: object & { unreadable?: string[] }): voi
 /** Without `--json` it goes to standard error, so that `$(… --print key)` is empty when nothing was granted. */
 export function printRefusal(command: Command, refusal: Refusal, exitCode = 3): void {
   if (wantsJson(command)) printJson(refusal);
-  else printProgress(refusalText(refusal));
+  else printProgress(refusalText(refusal, command.opts()));
   process.exitCode = exitCode;
 }
 
-function refusalText(refusal: Refusal): string {
+function refusalText(refusal: Refusal, { key, keyFile }: KeyOptions): string {
   switch (refusal.outcome) {
     case "conflict":
       return ["Someone else holds it:", ...refusal.holders.map(leaseLine)].join("\n");
@@ -35,8 +36,11 @@ function refusalText(refusal: Refusal): string {
       return `Denied (${refusal.reason}). ${refusal.detail ?? ""}`.trim();
     case "expired":
       return "The lease has expired. Stop the work, and acquire it again.";
-    case "pending":
-      return `The sequencer has yet to answer. Ask again with --key ${refusal.key}, or use --wait.`;
+    case "pending": {
+      // Standard error is often a log, so the key is shown only to a caller who has it nowhere else.
+      const isKept = key !== undefined || keyFile !== undefined || process.env.DROVER_KEY === refusal.key;
+      return `The sequencer has yet to answer. Ask again with ${isKept ? "the same key" : `--key ${refusal.key}`}, or use --wait.`;
+    }
     case "none-free":
       return "No unit of the list is free.";
   }

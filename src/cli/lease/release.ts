@@ -2,7 +2,8 @@ import type { Command } from "commander";
 import { DroverError } from "../../errors.js";
 import type { Released } from "../../leases/contract.js";
 import { example, printResult } from "../output.js";
-import { AGENT_AS_KEY, type KeyOptions, proofOf, removeKeyFile, withKeyOptions } from "./key.js";
+import { AGENT_AS_KEY, type KeyOptions, proofOf, withKeyOptions } from "./key.js";
+import { removeKeyFile } from "./key-file.js";
 import { printRefusal } from "./print.js";
 import { withLeases } from "./store.js";
 
@@ -37,7 +38,7 @@ export function register(lease: Command): void {
 async function byKey(unit: string, options: Options, command: Command): Promise<Released> {
   const request = { unit, key: await proofOf(options, command), reason: options.reason };
   const got = await withLeases(command, (leases) => leases.release(request));
-  if (got.outcome === "released") removeKeyFile(options);
+  if (got.outcome === "released") removeKeyFile(options.keyFile);
   return got;
 }
 

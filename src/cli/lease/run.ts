@@ -12,7 +12,7 @@ export function register(lease: Command): void {
     .argument("<command...>", "after --; it gets DROVER_UNIT, DROVER_KEY and DROVER_FENCE")
     .addHelpText("after", example("drover lease run nightly --agent $HOSTNAME --ttl 5m -- ./backup.sh"))
     .action(async (unit: string, words: string[], options: RunOptions, command: Command) => {
-      const { request } = requestOf(unit, options);
+      const { request } = await requestOf(unit, options);
       await withLeases(command, async (leases) => {
         const held = await patiently(() => holdLease(leases, request), options.wait);
         if (held.outcome === "granted") await runHolding(command, leases, held, words);

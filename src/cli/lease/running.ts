@@ -7,7 +7,7 @@ import type { Leases } from "../../leases/leases.js";
 import { durationMs, wholeNumber } from "../options.js";
 import { printJson, printProgress, wantsJson } from "../output.js";
 import type { AcquireOptions } from "./acquiring.js";
-import { removeKeyFile } from "./key.js";
+import { removeKeyFile } from "./key-file.js";
 import { printRefusal, type Refusal } from "./print.js";
 
 export interface RunOptions extends AcquireOptions {
@@ -99,7 +99,7 @@ async function settle(
   try {
     const released = await held.release(exitCode === 0 ? "done" : `failed with exit code ${exitCode}`);
     if (released.outcome === "denied") return `The lease on ${unit} was lost before the command ended.`;
-    removeKeyFile(options);
+    removeKeyFile(options.keyFile);
   } catch (error) {
     printProgress(`drover: ${unit} was not released, and will expire by itself. ${messageOf(error)}`);
   }
