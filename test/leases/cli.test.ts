@@ -147,3 +147,14 @@ test("commands under one lease do not share the leases that they take, and can s
   const script = `${take}; ${take}; ${inner} renew outer >/dev/null; echo $?`;
   expect(await lease("run outer --agent ada -- sh -c", script)).toMatchObject({ stdout: "0\n3\n0" });
 });
+
+test("a loop over next moves on from a unit that it kept, and a time that cannot be kept runs nothing", async () => {
+  const { cwd, lease } = await shell();
+  writeFileSync(join(cwd, "list"), "T1\nT2\n");
+  const next = (keep: string) =>
+    lease(
+      `next --agent ada --from list --choice-shards 1 --key-file k --keep-on-success ${keep} -- printenv DROVER_UNIT`,
+    );
+  expect(await next("48h")).toMatchObject({ exitCode: 2, stdout: "", stderr: expect.stringContaining("1s to 1d") });
+  expect([(await next("1h")).stdout, (await next("1h")).stdout]).toEqual(["T1", "T2"]);
+});

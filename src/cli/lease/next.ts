@@ -6,7 +6,7 @@ import { type Taken, takeNext } from "../../leases/next.js";
 import { wholeNumber } from "../options.js";
 import { example } from "../output.js";
 import { patiently, printGrant, printOption, requestOf, withAcquireOptions } from "./acquiring.js";
-import { printNotRun, type RunOptions, runHolding, withRunOptions } from "./running.js";
+import { checkKeep, printNotRun, type RunOptions, runHolding, withRunOptions } from "./running.js";
 import { withLeases } from "./store.js";
 import { readUnitList } from "./unit-list.js";
 
@@ -41,6 +41,7 @@ export function register(lease: Command): void {
             return got;
           }, options.wait);
         if (words.length > 0) {
+          await checkKeep(leases, request.unit, options);
           const held = await next((unit) => holdLease(leases, { ...request, unit }));
           return held.outcome === "granted" ? runHolding(command, leases, held, words) : printNotRun(command, held);
         }

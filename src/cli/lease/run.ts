@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { holdLease } from "../../leases/hold.js";
 import { example } from "../output.js";
 import { patiently, requestOf, withAcquireOptions } from "./acquiring.js";
-import { printNotRun, type RunOptions, runHolding, withRunOptions } from "./running.js";
+import { checkKeep, printNotRun, type RunOptions, runHolding, withRunOptions } from "./running.js";
 import { withLeases } from "./store.js";
 
 export function register(lease: Command): void {
@@ -14,6 +14,7 @@ export function register(lease: Command): void {
     .action(async (unit: string, words: string[], options: RunOptions, command: Command) => {
       const { request } = await requestOf(unit, options);
       await withLeases(command, async (leases) => {
+        await checkKeep(leases, unit, options);
         const held = await patiently(() => holdLease(leases, request), options.wait);
         if (held.outcome === "granted") await runHolding(command, leases, held, words);
         else printNotRun(command, held);

@@ -1,10 +1,12 @@
 import { spawn } from "node:child_process";
 import { constants } from "node:os";
 import type { Command } from "commander";
-import { messageOf } from "../../errors.js";
+import { DroverError, messageOf } from "../../errors.js";
 import type { HeldLease } from "../../leases/hold.js";
 import type { Leases } from "../../leases/leases.js";
 import { durationMs, wholeNumber } from "../options.js";
+import { newKey, renewCommand } from "../../leases/requests.js";
+import { ttlRefusal } from "../../leases/rules/acquire.js";
 import { printJson, printProgress, wantsJson } from "../output.js";
 import type { AcquireOptions } from "./acquiring.js";
 import { removeKeyFile } from "./key-file.js";
@@ -29,6 +31,15 @@ export function withRunOptions(command: Command): Command {
 export function printNotRun(command: Command, refusal: Refusal): void {
   const isTaken = refusal.outcome === "conflict" || refusal.outcome === "none-free";
   printRefusal(command, refusal, isTaken ? command.opts<RunOptions>().conflictExitCode : undefined);
+}
+
+/** Before the work, so that its result is not left unguarded by a time that the store would never grant. */
+export async function checkKeep(leases: Leases, unit: string, { keepOnSuccess }: RunOptions): Promise<void> {
+  if (keepOnSuccess === undefined) return;
+  const refusal = ttlRefusal(await leases.settings(), renewCommand({ unit, key: newKey(), ttlMs: keepOnSuccess }));
+  if (!refusal) return;
+  const hint = "Choose a time within that, or change it with `drover lease config`.";
+  throw new DroverError("usage", `--keep-on-success would be denied. ${refusal.detail}`, hint);
 }
 
 /** Runs the words as a program under the lease, gives the lease up, and sets the exit code. */
@@ -93,6 +104,8 @@ async function settle(
   if (exitCode === 0 && options.keepOnSuccess !== undefined) {
     await held.stop();
     const kept = await leases.renew({ unit, key: held.key, ttlMs: options.keepOnSuccess });
+    // With the same key, the next `next` would be given this unit again, and do its work twice.
+    if (command.name() === "next") removeKeyFile(options.keyFile);
     if (kept.outcome === "renewed") return undefined;
     return `The command succeeded, but ${unit} could not be kept: ${"detail" in kept ? kept.detail : "it expired"}`;
   }
