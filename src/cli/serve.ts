@@ -3,8 +3,11 @@ import type { Logger } from "pino";
 import { systemClock } from "../clock.js";
 import { DroverError, messageOf } from "../errors.js";
 import type { EvidenceSchedule } from "../leases/evidence/schedule.js";
+import { MissingStoreError } from "../leases/missing-store.js";
+import { openStoreAt } from "../leases/open.js";
 import type { Store } from "../leases/store.js";
 import { durationMs, limit, orNull, wholeNumber } from "./options.js";
+import { resolveAddress } from "./lease/store.js";
 import { example, printResult } from "./output.js";
 import { untilStopped } from "./signals.js";
 
@@ -40,20 +43,24 @@ async function serve(options: Options, command: Command): Promise<void> {
     const hint = `Name a SQLite, PostgreSQL or git store, such as --store ${DEFAULT_STORE}.`;
     throw new DroverError("usage", "A service cannot stand before that kind of store.", hint);
   }
-  const [{ pino, destination }, { openStoreAt }, { isLoopback }, { startService }] = await Promise.all([
+  const [{ pino, destination }, { isLoopback }, { rosterNeeded, startService }] = await Promise.all([
     import("pino"),
-    import("../leases/open.js"),
     import("../leases/service/http.js"),
     import("../leases/service/server.js"),
   ]);
   const log = pino(destination({ fd: 2, sync: true }));
   const startEvidence = await evidenceStarter(options, log);
-  const store = await openStoreAt(address, { create: true });
+  // A new store would have no roster, so none is made for a host that needs one.
+  const create = isLoopback(options.host);
+  const explain = (error: unknown): never => {
+    throw error instanceof MissingStoreError && !create ? rosterNeeded(options.host) : error;
+  };
+  const store = await openStoreAt(address, { ...(await resolveAddress(address)).place, create }).catch(explain);
   const evidence = startEvidence(store);
   try {
     const { host, port, rate = isLoopback(host) ? "none" : DEFAULT_RATE } = options;
     const settings = { host, port, requestsPerSecond: orNull(rate), log, clock: systemClock };
-    const service = await startService(store, { ...settings, auditability: evidence.auditability });
+    const service = await startService(store, { ...settings, auditability: evidence.auditability }).catch(explain);
     const stopped = untilStopped();
     printResult(command, { url: service.url }, service.url);
     await stopped;
@@ -79,7 +86,7 @@ async function evidenceStarter(
     import("../leases/evidence/commit.js"),
     import("../leases/leases.js"),
   ]);
-  const target = await locateEvidence(evidence, {});
+  const target = await locateEvidence(evidence, (await resolveAddress(evidence)).place);
   return (store) => {
     const commit = (): Promise<boolean> =>
       commitEvidence(leasesOn(store, systemClock), target).then(

@@ -1,4 +1,5 @@
-import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { ownShardFirst } from "../../src/leases/forks/shard.js";
@@ -33,16 +34,26 @@ test("a script holds a lease through a key file, which the release removes", asy
 });
 
 test("bad usage exits 2 and writes nothing", async () => {
-  const { cwd, json } = await shell();
+  const { cwd, json, leases } = await shell();
+  const empty = bareRemote();
   const bad = [
     "acquire T --agent a --ttl 90",
     `acquire ${"x".repeat(201)} --agent a --key-file k`,
     "release T --force",
+    "roster quota ada --live-leases 2 --reason early",
+    "roster add ada-1 --owner ada --fork https://ada:secret@localhost/r.git --reason joined",
   ];
-  for (const words of [...bad, "init --unit-cap 2"]) {
+  for (const words of [...bad, "init --unit-cap 2", `init --unit-cap 2 --store aisp+${empty.url}`]) {
     expect(await json(words)).toMatchObject({ exit: 2, error: { code: "usage" } });
   }
-  expect(existsSync(join(cwd, "k"))).toBe(false);
+  for (const store of ["sqlite:new.db", empty.address]) {
+    const args = ["serve", "--host", "0.0.0.0", "--port", "0", "--store", store];
+    const refused = await drover(args, { cwd, env: { DROVER_STATE_DIR: scratch() } });
+    expect(refused).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("no roster") });
+  }
+  expect(readdirSync(cwd)).toEqual([]);
+  expect(git(empty.directory, "branch")).toBe("");
+  expect(await leases.settings()).toMatchObject({ revision: 1 });
 });
 
 test("in a repository, only init makes the store, on the remote that drover.yaml names", async () => {
@@ -57,6 +68,18 @@ test("in a repository, only init makes the store, on the remote that drover.yaml
   expect(refused).toMatchObject({ exitCode: 4, stdout: "", stderr: expect.stringContaining("drover lease init") });
   expect(JSON.parse((await lease("init --shards 2 --json")).stdout)).toMatchObject({ shards: 2, agentCap: null });
   expect(git(remote.directory, "branch", "--format=%(refname:short)")).toBe("drover/claims\ndrover/claims-1");
+
+  await lease("init --store sqlite:l.db");
+  await lease("acquire T1 --agent ada --store sqlite:l.db");
+  await lease("export --commit --store sqlite:l.db");
+  const service = drover(["serve", "--store", "git#served", "--port", "0"], {
+    cwd,
+    env: { DROVER_STATE_DIR: scratch() },
+  });
+  await once(service.stdout, "data");
+  service.kill();
+  await service;
+  expect(git(remote.directory, "branch", "--format=%(refname:short)")).toMatch(/\ndrover\/evidence\nserved$/);
 });
 
 test("run gives the command its lease, passes its exit code on, and releases or keeps the unit", async () => {

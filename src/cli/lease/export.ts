@@ -5,7 +5,7 @@ import { DroverError } from "../../errors.js";
 import type { Exported } from "../../leases/evidence/folder.js";
 import type { Leases } from "../../leases/leases.js";
 import { example, printJson, printResult } from "../output.js";
-import { storeOf, withLeases } from "./store.js";
+import { resolveAddress, withLeases } from "./store.js";
 
 interface Options {
   since?: Date;
@@ -50,7 +50,7 @@ async function keep(leases: Leases, { pack, commit, to = "git", ...range }: Opti
     import("../../leases/evidence/folder.js"),
     import("../../leases/evidence/commit.js"),
   ]);
-  const target = commit && (await locateEvidence(to, (await storeOf(command)).options));
+  const target = commit && (await locateEvidence(to, (await resolveAddress(to)).place));
   const written = pack ? await writePacks(leases, pack, range) : undefined;
   const committed = target && (await commitEvidence(leases, target));
   const lines = [written && `${pack}: ${describe(written)}`, committed && `${target.branch}: ${describe(committed)}`];

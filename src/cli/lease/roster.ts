@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { DroverError } from "../../errors.js";
+import { withoutCredentials } from "../../git/git.js";
 import { promotable } from "../../leases/promotion.js";
 import {
   MEMBER_STATUSES,
@@ -104,11 +105,19 @@ function set(settings: Settings, agent: string, options: MemberOptions): Setting
 
 function revised({ roster }: Settings, old: Member, options: MemberOptions): SettingsChange {
   const { owner = old.owner, publicKey = old.publicKey, tier = old.tier, status = old.status, fork } = options;
+  if (fork !== undefined && withoutCredentials(fork) !== fork) {
+    const message = "The fork's URL holds a user or a password, which the store's history would show to everyone.";
+    throw new DroverError("usage", message, "Leave it out, and let a git credential helper supply it.");
+  }
   const member = { agent: old.agent, owner, publicKey, tier, status };
   return fork === undefined ? { member } : { member, owner: { name: owner, ...ownerOf(roster, owner), fork } };
 }
 
 function override({ roster }: Settings, name: string, options: QuotaOptions): SettingsChange {
+  if (!roster) {
+    const message = "There is no roster, and one that held only this quota would deny every agent.";
+    throw new DroverError("usage", message, "List the agents first, with `drover lease roster add`.");
+  }
   const quota = {
     liveLeases: orNull(options.liveLeases),
     openPullRequests: orNull(options.openPullRequests),

@@ -3,22 +3,32 @@ import { DroverError } from "../../errors.js";
 import type { Leases } from "../../leases/leases.js";
 import { type OpenOptions, openLeases } from "../../leases/open.js";
 
+const OWN_REMOTE = /^git(#|$)/;
+
 /** The store that a command means: `--store`, else `DROVER_STORE`, else the config's, else `git`. */
 export async function storeOf(command: Command): Promise<{ address: string; options: OpenOptions }> {
-  const address: string | undefined = command.optsWithGlobals().store ?? (process.env.DROVER_STORE || undefined);
+  const given: string | undefined = command.optsWithGlobals().store ?? (process.env.DROVER_STORE || undefined);
   const options = { fork: process.env.DROVER_FORK || undefined, timeoutMs: command.optsWithGlobals().timeout };
-  if (address !== undefined && !/^git(#|$)/.test(address)) return { address, options };
+  const { address, place } = await resolveAddress(given);
+  return { address, options: { ...options, ...place } };
+}
 
+/** What drover.yaml adds to an address: the remote that `git` means, and the address itself if none was given. */
+export async function resolveAddress(
+  given: string | undefined,
+): Promise<{ address: string; place: Pick<OpenOptions, "remote" | "directory"> }> {
+  if (given !== undefined && !OWN_REMOTE.test(given)) return { address: given, place: {} };
   const { findCheckout, remoteOf } = await import("../../git/checkout.js");
   const checkout = await findCheckout(process.cwd()).catch((error: unknown) => {
     if (!(error instanceof DroverError && error.code === "usage")) throw error;
-    throw new DroverError("usage", error.message, "Run this inside your repository, or name a store with --store.");
+    const hint = "Run this inside your repository, or give a whole address, such as git+URL (for a store: --store).";
+    throw new DroverError("usage", error.message, hint);
   });
   const { loadLeaseSettings } = await import("../../config/load.js");
   const config = await loadLeaseSettings(checkout.root);
-  const chosen = address ?? config.leases;
-  const remote = /^git(#|$)/.test(chosen) ? remoteOf(checkout, config.remote) : undefined;
-  return { address: chosen, options: { ...options, remote, directory: checkout.root } };
+  const address = given ?? config.leases;
+  const remote = OWN_REMOTE.test(address) ? remoteOf(checkout, config.remote) : undefined;
+  return { address, place: { remote, directory: checkout.root } };
 }
 
 /** Opens the command's store for as long as `use` runs. */

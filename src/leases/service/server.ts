@@ -29,17 +29,19 @@ export interface Service {
   drain(): Promise<void>;
 }
 
+export function rosterNeeded(host: string): DroverError {
+  return new DroverError(
+    "usage",
+    `The store has no roster, so anyone who reached ${host} could do anything to it.`,
+    "Run `drover lease init` and add an operator with `drover lease roster add`, or leave --host out.",
+  );
+}
+
 /** The service keeps no state of its own, so any number of them can stand before one store. */
 export async function startService(store: Store, options: ServiceOptions): Promise<Service> {
   const { host, port, requestsPerSecond, auditability, log, clock } = options;
   const trustsEveryone = (await store.submit({ op: "settings" })).settings.roster === null;
-  if (trustsEveryone && !isLoopback(host)) {
-    throw new DroverError(
-      "usage",
-      `The store has no roster, so anyone who reached ${host} could do anything to it.`,
-      "Add an operator with `drover lease roster add`, or leave --host out.",
-    );
-  }
+  if (trustsEveryone && !isLoopback(host)) throw rosterNeeded(host);
   const metrics = new Metrics(store, clock);
   const routes = routesOf({ store, metrics, clock, auditability });
   const isWithinRate = requestsPerSecond === null ? undefined : rateLimit(requestsPerSecond);

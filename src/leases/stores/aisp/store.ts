@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
 import { DroverError } from "../../../errors.js";
 import type { Answer, Answers, Command } from "../../rules/commands.js";
@@ -59,18 +60,13 @@ export async function openStore(address: string, options: StoreOptions): Promise
     }
   }
 
+  if (create && !isDeepStrictEqual(create, initialSettings(create.storeId))) throw noSettings();
   if (create && !(await branch.findTip()))
     await push(undefined, { subject: "Start the claims branch", files: new Map() });
 
   return {
     async submit<C extends Command>(command: C, key?: string) {
-      if (command.op === "configure") {
-        throw new DroverError(
-          "usage",
-          "A claims branch has no settings.",
-          "For caps or a roster, move to a git store.",
-        );
-      }
+      if (command.op === "configure") throw noSettings();
       if (command.op === "acquire") checkClaimName(command);
       return (await inTurn(settle, command, key)) as Answers[C["op"]];
     },
@@ -85,4 +81,8 @@ export async function openStore(address: string, options: StoreOptions): Promise
     contention: async () => ({ attempts: 0, conflicts: 0, retries: 0, failedPushes: 0, contended: [] }),
     close: async () => undefined,
   };
+}
+
+function noSettings(): DroverError {
+  return new DroverError("usage", "A claims branch has no settings.", "For caps or a roster, move to a git store.");
 }
