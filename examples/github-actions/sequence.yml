@@ -31,7 +31,7 @@ jobs:
         run: npm install --global "$DROVER_PACKAGE"
       - name: Sequence
         env:
-          # The key file of an operator on the roster, from `drover lease keygen`.
+          # The identity file of an operator on the roster, from `drover lease keygen`.
           SEQUENCER_KEY: ${{ secrets.DROVER_SEQUENCER_KEY }}
           PUSH_TOKEN: ${{ github.token }}
         run: |
