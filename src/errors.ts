@@ -29,5 +29,7 @@ export class CredentialsError extends DroverError {
 }
 
 export function messageOf(error: unknown): string {
+  // A refused connection to a name with several addresses has no message of its own.
+  if (error instanceof AggregateError && error.message === "") return messageOf(error.errors[0]);
   return error instanceof Error ? error.message : String(error);
 }

@@ -20,14 +20,14 @@ export function newIdentity(agent: string): Identity {
   return identity.publicKey.startsWith("-") ? newIdentity(agent) : identity;
 }
 
-/** The text of a key file: a JSON Web Key, whose `kid` is the agent. */
+/** The text of an identity file: a JSON Web Key, whose `kid` is the agent. */
 export function identityFile({ agent, privateKey }: Identity): string {
   return `${JSON.stringify({ version: 1, kid: agent, ...privateKey.export({ format: "jwk" }) })}\n`;
 }
 
 export async function readIdentity(path: string): Promise<Identity> {
   const refuse = (why: string): never => {
-    throw new DroverError("usage", `${path}: ${why}`, "Name a key file that `drover lease keygen` made.");
+    throw new DroverError("usage", `${path}: ${why}`, "Name an identity file that `drover lease keygen` made.");
   };
   const bytes = await readAtMost(createReadStream(path), MOST_KIB).catch((error: unknown) => refuse(messageOf(error)));
   const { z } = await import("zod");
@@ -37,7 +37,7 @@ export async function readIdentity(path: string): Promise<Identity> {
     return identityOf(key.kid, createPrivateKey({ key, format: "jwk" }));
   } catch {
     // A parser's own message may quote the secret.
-    return refuse("this is not an Ed25519 key file of version 1, in UTF-8.");
+    return refuse("this is not an Ed25519 identity file of version 1, in UTF-8.");
   }
 }
 

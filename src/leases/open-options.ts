@@ -17,7 +17,7 @@ export interface OpenOptions {
   remote?: Remote;
   /** Where git stores keep their cache. Default: Drover's state directory. */
   stateDirectory?: string;
-  /** Signs requests to a service or a signed log. Default: the key file that `DROVER_IDENTITY` names. */
+  /** Signs requests to a service or a signed log. Default: the identity file that `DROVER_IDENTITY` names. */
   identity?: Identity;
   /** Where a volunteer pushes requests for a signed log. Default: the fork that the roster has for its owner. */
   fork?: string;

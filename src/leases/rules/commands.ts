@@ -58,6 +58,14 @@ export function isRead(command: Command): boolean {
   return command.op === "inspect" || command.op === "list" || command.op === "settings";
 }
 
+/** The unit of each acquire in a batch that met a conflict. */
+export function conflictsIn(commands: readonly Command[], answers: readonly Answer[]): string[] {
+  return commands.flatMap((command, index) => {
+    const answer = answers[index];
+    return command.op === "acquire" && answer && "holders" in answer ? command.unit : [];
+  });
+}
+
 export function signerOf(command: Command): string | undefined {
   return typeof command.proof === "object" ? command.proof.signer : undefined;
 }

@@ -29,7 +29,8 @@ export function checkProof(draft: Draft, command: Command): Denied | undefined {
   const { proof } = command;
   const { roster, storeId } = draft.settings;
   if (proof === undefined || roster === null || isRead(command)) return undefined;
-  if (proof === "unsigned") return denied("unsigned", "This store has a roster. Set DROVER_IDENTITY to your key file.");
+  if (proof === "unsigned")
+    return denied("unsigned", "This store has a roster. Set DROVER_IDENTITY to your identity file.");
   const publicKey = memberOf(roster, proof.signer)?.publicKey;
   if (!publicKey) return denied("unlisted", `The roster has no key for ${proof.signer}.`);
   if (proof.storeId !== storeId) return denied("wrong-store", "The request was signed for another store.");

@@ -23,7 +23,7 @@ export async function openClaimsBranch(address: string, options: StoreOptions): 
 }
 
 /** Reads a branch of `.aisp` files, always from the remote: the old scripts write to it too. */
-export class ClaimsBranch {
+class ClaimsBranch {
   readonly git: Branches;
   private known: string[] = [];
 

@@ -9,14 +9,12 @@ import type { Store, StoreOptions } from "../../store.js";
 import type { Pushed } from "../git/branches.js";
 import { faultOf, NoStore } from "../git/faults.js";
 import { nameOf } from "../git/location.js";
+import { BUSY_PATIENCE } from "../git/pace.js";
 import { openClaimsBranch } from "./branch.js";
 import { checkClaimName, MAX_TTL_SECONDS, MIN_TTL_SECONDS } from "./format.js";
 import { eventsOf } from "./grants.js";
 import { agentKey, KeyNotes } from "./keys.js";
 import { type Plan, plan } from "./plan.js";
-
-/** A busy branch is given this many times as long as a silent one. */
-const BUSY_PATIENCE = 8;
 
 /** A claims branch that older scripts share. It stores no settings, so the unit cap is 1 and there is no other. */
 export async function openStore(address: string, options: StoreOptions): Promise<Store> {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { jsonIn } from "../../json.js";
 import { placeOf } from "../../rules/state.js";
 import { eventSchema, firstIssue, grantSchema, settingsSchema } from "../../schemas.js";
 import { corrupt } from "./faults.js";
@@ -102,15 +103,7 @@ export function parseStored<T>(location: Location, what: string, schema: z.ZodTy
   throw corrupt(location, `${what} is damaged (${value === undefined ? "not JSON" : firstIssue(parsed.error)})`);
 }
 
-export function jsonIn(text: string | undefined): unknown {
-  try {
-    return JSON.parse(text ?? "");
-  } catch {
-    return undefined;
-  }
-}
-
-export function messageOf(record: CommitRecord, order: number): string {
+export function commitMessage(record: CommitRecord, order: number): string {
   const [first, ...more] = record.events.map(([, event]) => `${event.event_type} ${event.work_unit_id ?? "the store"}`);
   const subject = [first ?? "no event", ...(more.length > 0 ? [`and ${more.length} more`] : []), "[skip ci]"];
   return `${subject.join(" ")}\n\n${JSON.stringify(record)}\n\nOrder: ${order}\n`;

@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { DroverError } from "../../../errors.js";
+import { jsonIn } from "../../json.js";
 import type { Contention, HistoryPage, HistoryRange } from "../../store.js";
 import type { Branches } from "./branches.js";
 import { countUnits } from "./conflicts.js";
 import { corrupt } from "./faults.js";
-import { type CommitRecord, jsonIn, parseStored, recordLine, recordSchema } from "./format.js";
+import { type CommitRecord, parseStored, recordLine, recordSchema } from "./format.js";
 
 export interface Commit {
   id: string;

@@ -1,3 +1,4 @@
+import { jsonIn } from "../../json.js";
 import type { Command } from "../../rules/commands.js";
 import { needsOf } from "../../rules/needs.js";
 import type { State } from "../../rules/state.js";
@@ -7,7 +8,6 @@ import {
   type File,
   grantsFile,
   headFile,
-  jsonIn,
   type Manifest,
   manifestFile,
   manifestSchema,

@@ -14,12 +14,10 @@ import { FORMAT_VERSION } from "./format.js";
 import { contentionOf, historyOf } from "./history.js";
 import { cachedManifest } from "./load.js";
 import { type Location, locate } from "./location.js";
-import { Pace } from "./pace.js";
+import { BUSY_PATIENCE, Pace } from "./pace.js";
 import { type Context, homeOf, type Notary, TooWide, Transaction } from "./transaction.js";
 import { type Snapshot, View } from "./view.js";
 
-/** A busy store is given this many times as long as a silent one. */
-const BUSY_PATIENCE = 8;
 const PARTS_AT_ONCE = 8;
 
 export async function openStore(address: string, options: StoreOptions): Promise<Store> {

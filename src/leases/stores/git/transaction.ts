@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Clock } from "../../../clock.js";
 import { DroverError } from "../../../errors.js";
-import { type Answer, type Command, isRead } from "../../rules/commands.js";
+import { type Answer, type Command, conflictsIn, isRead } from "../../rules/commands.js";
 import { type Decision, decide } from "../../rules/decide.js";
 import type { LeaseEvent } from "../../rules/events.js";
 import { placeOf } from "../../rules/state.js";
@@ -10,10 +10,10 @@ import { type ConflictNotes, countUnits } from "./conflicts.js";
 import { corrupt, faultOf, finalFault } from "./faults.js";
 import {
   type CommitRecord,
+  commitMessage,
   fileText,
   headFile,
   type Manifest,
-  messageOf,
   range,
   shardOf,
   type Tally,
@@ -242,7 +242,7 @@ export class Transaction {
         fromScratch,
         files,
         timeMs,
-        message: messageOf(record, timeMs),
+        message: commitMessage(record, timeMs),
       };
       return this.context.notary?.sign(this.view, commit, record, entry) ?? commit;
     });
@@ -260,11 +260,4 @@ export class Transaction {
 
 export function homeOf(command: Command, { settings }: Manifest): number {
   return "unit" in command ? shardOf(placeOf(command.unit), settings.shards) : 0;
-}
-
-function conflictsIn(commands: readonly Command[], answers: readonly Answer[]): string[] {
-  return commands.flatMap((command, index) => {
-    const answer = answers[index];
-    return command.op === "acquire" && answer && "holders" in answer ? command.unit : [];
-  });
 }

@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import type { z } from "zod";
 import { systemClock } from "../../../clock.js";
 import { DroverError, messageOf } from "../../../errors.js";
+import { jsonIn } from "../../json.js";
 import { errorSchema } from "../../service/api.js";
 import { CONNECTIONS, type Connection, type Request, type Response } from "./connection.js";
 
@@ -43,11 +44,11 @@ export function caller(connection: Connection, name: string, timeoutMs: number):
 }
 
 function noResponse(error: unknown): Response {
-  return { status: NO_RESPONSE, text: messageOf(error instanceof AggregateError ? error.errors[0] : error) };
+  return { status: NO_RESPONSE, text: messageOf(error) };
 }
 
 function answerIn<T>(response: Response, schema: z.ZodType<T>, name: string): T {
-  const parsed = schema.safeParse(jsonIn(response));
+  const parsed = schema.safeParse(jsonIn(response.text));
   if (parsed.success) return parsed.data;
   throw errorIn(response, name);
 }
@@ -57,19 +58,11 @@ function errorIn(response: Response, name: string): DroverError {
     const hint = "Check that `drover serve` is running there, then send the same request again.";
     return new DroverError("unavailable", `Cannot reach the lease service at ${name}: ${response.text}.`, hint);
   }
-  const error = errorSchema.safeParse(jsonIn(response)).data?.error;
+  const error = errorSchema.safeParse(jsonIn(response.text)).data?.error;
   if (!error) {
     const message = `${name} did not answer as a lease service of this version does (HTTP ${response.status}).`;
     return new DroverError("unavailable", message, "Check the address, and that Drover is up to date.");
   }
   const isOurFault = response.status === 400 || response.status === 413;
   return new DroverError(isOurFault ? "usage" : "unavailable", `${name}: ${error.message}`, error.hint);
-}
-
-function jsonIn({ text }: Response): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Denied } from "../../contract.js";
+import { jsonIn } from "../../json.js";
 import { denied } from "../../rules/commands.js";
 import { standingOf } from "../../rules/policy.js";
 import { isSigned } from "../../rules/proof.js";
@@ -7,7 +8,7 @@ import { memberOf } from "../../rules/roster.js";
 import type { Settings } from "../../rules/settings.js";
 import { settingsSchema, signedCommandSchema } from "../../schemas.js";
 import { corrupt } from "../git/faults.js";
-import { jsonIn, parseStored, recordLine, recordSchema } from "../git/format.js";
+import { parseStored, recordLine, recordSchema } from "../git/format.js";
 import type { Location } from "../git/location.js";
 
 const writerSchema = z.object({ agent: z.string(), publicKey: z.string().regex(/^[\w-]{43}$/) });

@@ -3,13 +3,14 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import type { Remote } from "../../../git/checkout.js";
+import { jsonIn } from "../../json.js";
 import type { Command, Proof } from "../../rules/commands.js";
 import { digest } from "../../rules/digest.js";
 import { signedCommandSchema } from "../../schemas.js";
 import { Branches } from "../git/branches.js";
 import { Cache } from "../git/cache.js";
 import { faultOf } from "../git/faults.js";
-import { fileText, jsonIn } from "../git/format.js";
+import { fileText } from "../git/format.js";
 import type { Location } from "../git/location.js";
 
 export type SignedCommand = Command & { proof: Proof };

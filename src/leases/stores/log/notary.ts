@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { replaceFile } from "../../../files.js";
 import type { Identity } from "../../identity.js";
+import { jsonIn } from "../../json.js";
 import { type Answer, isRead } from "../../rules/commands.js";
 import { canonicalJson } from "../../rules/digest.js";
 import { signValue } from "../../rules/proof.js";
@@ -10,7 +11,7 @@ import { settingsSchema, signedCommandSchema } from "../../schemas.js";
 import type { Branches, NewCommit } from "../git/branches.js";
 import { readNote } from "../git/cache.js";
 import { corrupt, GitFault } from "../git/faults.js";
-import { type CommitRecord, jsonIn, type Manifest, manifestSchema, messageOf, parseStored } from "../git/format.js";
+import { type CommitRecord, commitMessage, type Manifest, manifestSchema, parseStored } from "../git/format.js";
 import { commitsAfter } from "../git/history.js";
 import type { Entry, Notary } from "../git/transaction.js";
 import type { Inspector, View } from "../git/view.js";
@@ -72,7 +73,7 @@ export class LogNotary implements Notary {
     const entry = { sequence, time: cause.now, writer: { agent, publicKey }, settings, commands };
     const signature = signValue(signedPart(drafted, { ...record, entry }), privateKey);
     const signed = { ...record, entry, signature };
-    return { ...commit, message: messageOf(signed, commit.timeMs) };
+    return { ...commit, message: commitMessage(signed, commit.timeMs) };
   }
 
   async landed(view: View): Promise<void> {

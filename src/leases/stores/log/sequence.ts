@@ -25,7 +25,8 @@ const FORKS_AT_ONCE = 8;
 export async function sequenceRequests(address: string, given: OpenOptions = {}): Promise<Sequenced> {
   const options = await withDefaults(given);
   const { identity } = options;
-  if (!identity) throw new DroverError("usage", "The sequencer has no key.", "Set DROVER_IDENTITY to its key file.");
+  if (!identity)
+    throw new DroverError("usage", "The sequencer has no key.", "Set DROVER_IDENTITY to its identity file.");
   const log = await openLog(address, options, identity);
   const { settings } = await log.submit({ op: "settings" });
   const refusal = writerRefusal(settings, identity);

@@ -98,9 +98,7 @@ function nameOf(address: string): string {
 
 function explain(name: string, cause: unknown): DroverError {
   if (cause instanceof DroverError) return cause;
-  // A refused connection to a name with several addresses has no message of its own.
-  const why = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
-  const message = `Cannot use the lease store at ${name}: ${why}.`;
+  const message = `Cannot use the lease store at ${name}: ${messageOf(cause)}.`;
   if (cause instanceof pg.DatabaseError && cause.code?.startsWith("28")) {
     return new CredentialsError(message, "Check the user and password, in the address or in PGPASSWORD.", { cause });
   }

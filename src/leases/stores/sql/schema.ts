@@ -33,7 +33,7 @@ const MIGRATIONS: ((dialect: Dialect) => string[])[] = [
   ],
 ];
 
-export const FORMAT = MIGRATIONS.length;
+const FORMAT = MIGRATIONS.length;
 
 /** The columns `settings` and `settings_digest`. The digest lets a reader trust them without loading a schema. */
 export function storedSettings(settings: Settings): [string, string] {

@@ -1,4 +1,4 @@
-import { type Answer, type Command, isRead } from "../../rules/commands.js";
+import { type Answer, type Command, conflictsIn, isRead } from "../../rules/commands.js";
 import type { Contention } from "../../store.js";
 import type { Database, Dialect, Statement } from "./database.js";
 
@@ -17,10 +17,8 @@ export function* tally(
   const attempts = commands.filter((command) => !isRead(command)).length;
   if (attempts === 0) return;
   const conflicts = new Map<string, number>();
-  for (const [index, answer] of answers.entries()) {
-    const command = commands[index];
-    if (command?.op !== "acquire" || !("holders" in answer)) continue;
-    for (const unit of [ALL_UNITS, command.unit]) conflicts.set(unit, (conflicts.get(unit) ?? 0) + 1);
+  for (const contended of conflictsIn(commands, answers)) {
+    for (const unit of [ALL_UNITS, contended]) conflicts.set(unit, (conflicts.get(unit) ?? 0) + 1);
   }
   if (conflicts.size === 0) conflicts.set(ALL_UNITS, 0);
   yield [
