@@ -6,8 +6,8 @@ import type { EvidenceSchedule } from "../leases/evidence/schedule.js";
 import { MissingStoreError } from "../leases/missing-store.js";
 import { openStoreAt } from "../leases/open.js";
 import type { Store } from "../leases/store.js";
-import { durationMs, limit, orNull, wholeNumber } from "./options.js";
 import { resolveAddress } from "./lease/store.js";
+import { durationMs, limit, orNull, wholeNumber } from "./options.js";
 import { example, printResult } from "./output.js";
 import { untilStopped } from "./signals.js";
 
