@@ -133,7 +133,7 @@ test("a ticket that a person merged by hand is never run again", async () => {
   expect(world.ran()).toEqual(["T1 implement", "T1 pr-review", "T1 coherence", "epic-review"]);
 });
 
-test("a cancelled ticket that a person merges by hand counts as merged", async () => {
+test("a cancelled ticket that a person merges by hand counts as merged, for as long as the merge stands", async () => {
   const world = World.withEpic({ T1: [] }, light);
   (await world.driveUntil("T1 pr-review")).kill();
   world.people.command({ command: "cancel", ticket: "T1" });
@@ -141,6 +141,10 @@ test("a cancelled ticket that a person merges by hand counts as merged", async (
   await world.drive();
 
   expect(world.status().tickets).toMatchObject([{ state: "merged", mergeSha: merge?.sha }]);
+
+  world.people.move("epic/E1", merge?.parents[0] ?? null);
+  await world.drive({ takeOver: true });
+  expect(world.status().tickets).toMatchObject([{ state: "cancelled", mergeSha: null }]);
 });
 
 test("a rewritten epic branch is not offered for merging, until it is restored or taken over", async () => {

@@ -60,6 +60,8 @@ export interface Ticket extends Subject {
   outdated: boolean;
   verified: string | null;
   mergeSha: string | null;
+  /** It was cancelled before its merge was found, and is so again if that merge is lost. */
+  wasCancelled: boolean;
   owner: Omit<EventOf<"ticket-owned">, "type" | "ticket"> | null;
   /** What forks have offered for it, oldest first. */
   offers: Offer[];
@@ -193,6 +195,7 @@ export function newTicket(id: string, record: TicketRecord): Ticket {
     outdated: false,
     verified: null,
     mergeSha: null,
+    wasCancelled: false,
     offers: [],
     owner: null,
     ...newSubject(),
