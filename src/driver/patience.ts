@@ -1,6 +1,6 @@
 import { formatDuration } from "../duration.js";
 import { CredentialsError, DroverError } from "../errors.js";
-import type { Ports } from "./ports.js";
+import type { Move, Ports } from "./ports.js";
 
 const LONGEST_PAUSE_MS = 30_000;
 
@@ -41,9 +41,19 @@ export function withPatience(ports: Ports, limitMs: () => number, signal: AbortS
     });
   }
 
+  /** Sent again after it has landed, a push would undo what a person has done to its other branches since. */
+  function push(moves: Move[]): Promise<unknown> {
+    let sent = false;
+    return patiently(async () => {
+      if (sent && moves[0] && (await ports.remote.tips()).get(moves[0].branch) === moves[0].to) return true;
+      sent = true;
+      return ports.remote.push(moves);
+    });
+  }
+
   return {
     ...ports,
-    remote: patient(ports.remote, ["beat"]),
+    remote: Object.create(patient(ports.remote, ["beat"]), { push: { value: push } }),
     leases: patient(ports.leases, ["renew"]),
     forge: ports.forge && patient(ports.forge),
     forks: ports.forks && patient(ports.forks, ["sequence", "branches", "fetchPullRequest", "push"]),

@@ -133,7 +133,7 @@ test("a ticket that a person merged by hand is never run again", async () => {
   expect(world.ran()).toEqual(["T1 implement", "T1 pr-review", "T1 coherence", "epic-review"]);
 });
 
-test("a cancelled ticket that a person merges by hand counts as merged, for as long as the merge stands", async () => {
+test("a cancelled ticket that a person merges by hand counts as merged, for as long as that merge stands", async () => {
   const world = World.withEpic({ T1: [] }, light);
   (await world.driveUntil("T1 pr-review")).kill();
   world.people.command({ command: "cancel", ticket: "T1" });

@@ -60,8 +60,8 @@ export interface Ticket extends Subject {
   outdated: boolean;
   verified: string | null;
   mergeSha: string | null;
-  /** It was cancelled before its merge was found, and is so again if that merge is lost. */
-  wasCancelled: boolean;
+  /** Where it stood before its merge. It stands there again if a person takes the merge away. */
+  unmerged: Pick<Ticket, "end" | "halt" | "attempts"> | null;
   owner: Omit<EventOf<"ticket-owned">, "type" | "ticket"> | null;
   /** What forks have offered for it, oldest first. */
   offers: Offer[];
@@ -195,7 +195,7 @@ export function newTicket(id: string, record: TicketRecord): Ticket {
     outdated: false,
     verified: null,
     mergeSha: null,
-    wasCancelled: false,
+    unmerged: null,
     offers: [],
     owner: null,
     ...newSubject(),

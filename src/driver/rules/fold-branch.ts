@@ -3,7 +3,7 @@ import { type Ticket, ticketOf } from "./epic.js";
 import { rewind } from "./fold-lane.js";
 
 function finish(ticket: Ticket, mergeSha: string | null): void {
-  ticket.wasCancelled = ticket.end === "cancelled";
+  ticket.unmerged = { end: ticket.end, halt: ticket.halt, attempts: ticket.attempts };
   Object.assign(ticket, { end: "merged", mergeSha, running: null, halt: null, attempts: 0 });
 }
 
@@ -31,7 +31,7 @@ export const foldBranch = {
     epic.unjudged = epic.unjudged.filter((merge) => merge.sha !== sha);
     const ticket = [...epic.tickets.values()].find(({ mergeSha }) => mergeSha === sha);
     if (!ticket) return;
-    rewind(Object.assign(ticket, { end: ticket.wasCancelled ? "cancelled" : null, mergeSha: null }), "verify");
+    rewind(Object.assign(ticket, ticket.unmerged, { mergeSha: null }), "verify");
     for (const offer of ticket.offers) if (offer.merged) Object.assign(offer, { merged: false, stage: "fork-verify" });
   },
   "base-synced"(epic, { sha, base }, when) {

@@ -1,8 +1,8 @@
 import { DroverError, messageOf } from "../../errors.js";
 import { mergeOffer, reviewOffer, verifyOffer } from "../forks/trial.js";
 import { BranchMovedError } from "../journal.js";
-import { known } from "../rules/epic.js";
-import { ticketBranch } from "../rules/names.js";
+import { known, ticketOf } from "../rules/epic.js";
+import { epicBranch, ticketBranch } from "../rules/names.js";
 import { ended } from "../rules/outcomes.js";
 import type { Step } from "../rules/steps.js";
 import { fetchNamed, type Run } from "../run.js";
@@ -64,7 +64,7 @@ export async function perform(run: Run, job: Job): Promise<void> {
     if (error instanceof BranchMovedError)
       return void (await conclude(run, job, () => [ended(job, "stopped", error.message)]));
     if (run.author.kind === "driver" && (await hasLostHead(run, job))) {
-      return void (await conclude(run, job, () => [ended(job, "stopped", "Its branch was deleted or reset.")]));
+      return void (await conclude(run, job, () => [ended(job, "stopped", "A branch was deleted or reset.")]));
     }
     // A full disk or a locked signing key is no fault of the ticket's. The step stays open, so the next boot saves its work.
     const why = error instanceof DroverError ? `${error.message}\n${error.hint}` : messageOf(error);
@@ -74,10 +74,12 @@ export async function perform(run: Run, job: Job): Promise<void> {
   }
 }
 
-/** A person can take a ticket's branch away before this clone has fetched it. The next re-scan deals with that. */
-async function hasLostHead({ journal, ports }: Run, { ticket }: Job): Promise<boolean> {
-  const { epic } = journal;
-  const head = ticket !== null && epic.tickets.get(ticket)?.head;
-  if (!head || (await ports.history.has(head))) return false;
-  return (await ports.remote.tips()).get(ticketBranch(epic, ticket)) !== head;
+/** A person can take a branch's head away before this clone has fetched it. The next re-scan deals with that. */
+async function hasLostHead({ journal: { epic }, ports }: Run, { ticket }: Job): Promise<boolean> {
+  const heads = new Map([[epicBranch(epic), epic.head]]);
+  if (ticket !== null) heads.set(ticketBranch(epic, ticket), ticketOf(epic, ticket).head);
+  for (const [branch, head] of heads) {
+    if (head && !(await ports.history.has(head)) && (await ports.remote.tips()).get(branch) !== head) return true;
+  }
+  return false;
 }
