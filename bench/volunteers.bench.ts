@@ -18,7 +18,11 @@ export async function run() {
   for (const volunteers of [3, 20, 200]) {
     const rows: Record<string, object> = {};
     for (const [name, strategy] of Object.entries(STRATEGIES)) {
-      const { merged, verifierRuns, wastedRuns, workMinutes, wastedMinutes } = await simulate(volunteers, strategy, SEED);
+      const { merged, verifierRuns, wastedRuns, workMinutes, wastedMinutes } = await simulate(
+        volunteers,
+        strategy,
+        SEED,
+      );
       rows[name] = {
         merged,
         "verifier runs": verifierRuns,

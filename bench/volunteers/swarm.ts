@@ -56,7 +56,8 @@ export async function simulate(volunteers: number, { shards, decidedEveryMinutes
       const free = open.filter(({ verifying, leasedUntil }) => verifying === 0 && leasedUntil <= minute);
       const unit = free.find(({ shard }) => shard === home) ?? free[0];
       if (decidedEveryMinutes === undefined) return { unit };
-      if (decidedEveryMinutes > 0) await sleep((Math.floor(minute / decidedEveryMinutes) + 1) * decidedEveryMinutes - minute);
+      if (decidedEveryMinutes > 0)
+        await sleep((Math.floor(minute / decidedEveryMinutes) + 1) * decidedEveryMinutes - minute);
       const got = await leases.acquire({ unit: unit.id, agent, ttlMs: MODEL.leaseMinutes * MINUTE_MS });
       if (got.outcome !== "granted") continue;
       unit.leasedUntil = minute + MODEL.leaseMinutes;
