@@ -22,6 +22,8 @@ export class Ownership {
     const { run } = this;
     const { journal } = run;
     const regaining = journal.epic.owner?.run === run.id;
+    // A person's word covers the owner that there was when they gave it, and none that has come since.
+    const overruled = takeOver ? journal.epic.owner?.leaseId : undefined;
     const held = await hold(run, driverUnit(journal.epic));
     if (held.outcome === "denied") {
       throw new DroverError(
@@ -38,7 +40,7 @@ export class Ownership {
     const owned = await journal.append(run.author, (epic): Event[] => {
       const { owner } = epic;
       if (regaining && owner?.run !== run.id) return [];
-      if (whyNotOwner(epic, claim) && !takeOver) return [];
+      if (whyNotOwner(epic, claim) && owner?.leaseId !== overruled) return [];
       const tookOverFrom = owner && owner.exit === null && !regaining ? owner.run : null;
       return [{ type: "run-started", ...claim, guard, tookOverFrom }];
     });

@@ -230,3 +230,20 @@ test("a branch that is already red parks as environment before any spend, on eac
   await world.drive({ host: "server" });
   expect(world.events("green").map(({ host }) => host)).toEqual(["laptop", "server"]);
 });
+
+test("a take-over that sleeps at any point of its boot does not depose a driver that came after it", async () => {
+  for (let effects = 1; effects < 25; effects++) {
+    const world = World.withEpic({ T1: [] }, light);
+    const sleeper = world.start({ takeOver: true });
+    while (sleeper.effects < effects) await world.advance(5);
+    sleeper.pause();
+    await world.advance(2 * MINUTE);
+    await world.drive({ host: "server" });
+    const { owner } = structuredClone(world.epic);
+    sleeper.resume();
+    await world.finish(sleeper);
+
+    expect(world.epic.owner?.token).toBeGreaterThanOrEqual(owner?.token ?? Number.NaN);
+    expect(world.merged()).toEqual(["T1"]);
+  }
+});

@@ -122,10 +122,7 @@ async function settle(world: World): Promise<void> {
   const isExplained = (id: string, depth = 0): boolean =>
     named.has(id) ||
     (depth < 20 &&
-      world.referee
-        .ledger("E1")
-        .ticket(id)
-        .blockers.some((blocker) => isExplained(blocker, depth + 1)));
+      (world.referee.ledger("E1").tickets.get(id)?.blockers ?? []).some((blocker) => isExplained(blocker, depth + 1)));
   const idle = unfinished(world.epic).find(({ id }) => !isExplained(id));
   if (waits.length === 0 || (idle && !holdsAll)) world.fail(`Nothing runs, and nothing says why: ${idle?.id ?? "E1"}.`);
   world.check();
