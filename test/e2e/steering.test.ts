@@ -43,7 +43,9 @@ test("a dry run writes nothing, a drive prints one event a line, and the next is
     tickets: [{ id: "T1", title: "Ticket T1", state: "merged", blockedBy: [], attempts: 0, mergeSha: sha }],
     register: [{ sha, ticket: "T1", verdict: "ALIGNED", flags: [], ruling: null }],
     canon: [{ id: "D1", text: "Use tabs." }],
-    waitingOn: [{ kind: "epic-merge", why: expect.any(String), command: expect.stringContaining("git merge") }],
+    waitingOn: [
+      { kind: "epic-merge", why: expect.any(String), command: expect.stringMatching(/git pull .* epic\/E1/) },
+    ],
     usage: { runs: 4, tokens: 7, usd: 0.5 },
   });
 

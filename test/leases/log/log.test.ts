@@ -59,7 +59,8 @@ describe("tampering", () => {
     for (const unit of ["A", "B"]) granted(await operator.acquire({ unit, agent: "root" }));
     const [first = "", a = "", b = ""] = commitsOf(directory);
     rebuild(directory, [first, a, b]);
-    expect(await replay()).toMatchObject({ valid: true, entries: 3, leases: (await operator.list()).leases });
+    const leases = (await operator.list()).leases.toSorted((a, b) => (a.leaseId < b.leaseId ? -1 : 1));
+    expect(await replay()).toMatchObject({ valid: true, entries: 3, leases });
 
     const forgeries: [string[], Identity?][] = [
       [[first, a.replaceAll('"A"', '"Z"'), b]],
