@@ -1,3 +1,4 @@
+import { BranchMovedError } from "./journal.js";
 import type { Commit, Tips } from "./ports.js";
 import type { Epic } from "./rules/epic.js";
 import type { Event } from "./rules/events.js";
@@ -28,7 +29,10 @@ export async function audit(run: Run, tips: Tips, takeOver = false): Promise<voi
     const commits = await ports.history.since(head, tip);
     await append((epic) => found(epic, commits));
   } else if (takeOver) {
-    await acceptRewrite(run, head, tips);
+    await acceptRewrite(run, head, tips).catch((error: unknown) => {
+      // A person has put the branch back meanwhile.
+      if (!(error instanceof BranchMovedError)) throw error;
+    });
     await audit(run, await journal.refresh());
   } else if ((await journal.refresh()).get(branch) === tip) {
     // It was read twice, since a listing can catch a push halfway.
