@@ -16,6 +16,14 @@ export const systemClock: Clock = {
   sleep: (ms, signal) => setTimeout(Math.max(0, ms), undefined, { signal }).catch(() => undefined),
 };
 
+/** The leases of one commit share a few times, and formatting them anew for each costs more than hashing their keys. */
+const formatted = new Map<number, string>();
+
 export function isoTime(ms: number): string {
-  return new Date(ms).toISOString();
+  const known = formatted.get(ms);
+  if (known) return known;
+  if (formatted.size >= 64) formatted.clear();
+  const text = new Date(ms).toISOString();
+  formatted.set(ms, text);
+  return text;
 }

@@ -1,7 +1,7 @@
-// etcd as a baseline, at its best: native gRPC with no client library in the way, one lease and one connection a
+// etcd as a baseline, at its best: native gRPC with no client library in the way, one lease a
 // client, and its default durability. The field numbers are those of etcd's api/etcdserverpb/rpc.proto.
 import { existsSync } from "node:fs";
-import { type ClientHttp2Session, connect } from "node:http2";
+import type { ClientHttp2Session } from "node:http2";
 import { delimiter, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
@@ -68,8 +68,7 @@ function expectDone(reply: Buffer) {
   if (reply[next] !== 2 << 3 || reply[next + 1] !== 1) throw new Error("etcd refused a free unit.");
 }
 
-export async function etcdClient(url: string, leaseId: number) {
-  const session = connect(url);
+export async function etcdClient(session: ClientHttp2Session, leaseId: number) {
   await call(session, "Lease/LeaseGrant", int(1, 3600), int(2, leaseId));
   const holder = Buffer.from(`agent-${leaseId}`);
   return {

@@ -1,3 +1,4 @@
+import { connect } from "node:http2";
 import { join } from "node:path";
 import { type Leases, openLeases } from "../../dist/leases/index.js";
 import type { Postgres } from "../../test/support/postgres.js";
@@ -25,7 +26,11 @@ export function droverClient(leases: Leases, agent: string): Client {
 const many = (open: (index: number) => Promise<Client>) =>
   Promise.all(Array.from({ length: CLIENTS }, (_, index) => open(index)));
 
-/** Each client has a connection of its own and one request in flight. Every server syncs before it answers. */
+/**
+ * Each client has one call in flight, and every server syncs before it answers. Clients that are "apart" share nothing:
+ * each has a connection of its own, and each call is one request. Those "together" share one `openLeases`, which sends
+ * waiting calls in batches, or one HTTP/2 connection to etcd.
+ */
 export async function throughput(folder: string, postgres: Postgres) {
   if (!ETCD) throw new Error("The baseline needs etcd: micromamba create -y -p .ci/tools/etcd -c conda-forge etcd");
   const contenders: { name: string; clients: Client[] }[] = [];
@@ -33,13 +38,19 @@ export async function throughput(folder: string, postgres: Postgres) {
   try {
     const etcd = await startEtcd(ETCD, join(folder, "etcd"));
     servers.push(etcd);
-    contenders.push({ name: "etcd", clients: await many((index) => etcdClient(etcd.url, index + 1)) });
+    const session = connect(etcd.url);
+    contenders.push(
+      { name: "etcd, apart", clients: await many((index) => etcdClient(connect(etcd.url), index + 1)) },
+      { name: "etcd, together", clients: await many((index) => etcdClient(session, CLIENTS + index + 1)) },
+    );
     const stores = { SQLite: `sqlite:${join(folder, "load.db")}`, PostgreSQL: await postgres.database() };
     for (const [name, store] of Object.entries(stores)) {
       const service = await spawnService(["--store", store]);
       servers.push(service);
-      const clients = await many(async (index) => droverClient(await openLeases(service.url), `agent-${index}`));
-      contenders.push({ name: `service on ${name}`, clients });
+      const apart = await many(async (index) => droverClient(await openLeases(service.url), `agent-${index}`));
+      const shared = await openLeases(service.url);
+      const together = await many(async (index) => droverClient(shared, `agent-${index}`));
+      contenders.push({ name: `${name}, apart`, clients: apart }, { name: `${name}, together`, clients: together });
     }
     await compare(contenders);
   } finally {
@@ -54,11 +65,17 @@ async function compare(contenders: { name: string; clients: Client[] }[]) {
   for (let round = 0; round < ROUNDS; round++) {
     for (const [index, { clients }] of contenders.entries()) results[index].push(await underLoad(clients, ROUND_MS));
   }
+  const etcdRate = (name: string, round: number) => {
+    const [apart, together] = results.map((rounds) => rounds[round].perSecond);
+    return name.endsWith("apart") ? apart : Math.max(apart, together);
+  };
   const rows = results.map((rounds, index) => [
     contenders[index].name,
     {
       "cycles/s": Math.round(median(rounds.map((each) => each.perSecond))),
-      "× etcd": +median(rounds.map((each, round) => each.perSecond / results[0][round].perSecond)).toFixed(2),
+      "× etcd": +median(rounds.map((each, round) => each.perSecond / etcdRate(contenders[index].name, round))).toFixed(
+        2,
+      ),
       "p50 ms": +median(rounds.map((each) => each.p50)).toFixed(1),
       "p99 ms": +median(rounds.map((each) => each.p99)).toFixed(1),
       unfinished: rounds.reduce((sum, each) => sum + each.unfinished, 0),
@@ -66,6 +83,8 @@ async function compare(contenders: { name: string; clients: Client[] }[]) {
     },
   ]);
   console.log(`Acquire-and-release cycles by ${CLIENTS} clients; medians of ${ROUNDS} interleaved rounds.`);
+  console.log("Apart: a connection for each client and a request for each call, against etcd apart.");
+  console.log("Together: the clients share one library client, which batches, against the faster of etcd's rows.");
   console.log("Targets: 3× etcd on SQLite, 2× on PostgreSQL.");
   console.table(Object.fromEntries(rows));
 }

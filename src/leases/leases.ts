@@ -43,13 +43,14 @@ export function leasesOn(store: Store, clock: Clock): Leases {
 
   async function acquire(request: AcquireRequest): Promise<Acquired> {
     const key = request.key ?? newKey();
-    const command = acquireCommand({ ...request, key });
+    const command = acquireCommand(Object.assign({}, request, { key }));
     // A grant that comes too late is no grant. The same request again says how much of it is really left.
     for (let sends = 0; sends < SENDS_OF_A_LATE_GRANT; sends++) {
       const sent = momentOf(clock);
       const answer = await store.submit(command, key);
       if (answer.outcome === "conflict" || answer.outcome === "denied") return answer;
-      if (answer.outcome === "pending" || trustLeftMs(sent, answer.remainingMs, clock) > 0) return { ...answer, key };
+      if (answer.outcome === "pending" || trustLeftMs(sent, answer.remainingMs, clock) > 0)
+        return Object.assign(answer, { key });
     }
     const message = `The store answers too slowly for a lease this short on ${request.unit}.`;
     throw new DroverError("unavailable", message, "Use a longer TTL.");

@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { DroverError } from "../errors.js";
 import type { AcquireRequest, ReleaseRequest, RenewRequest } from "./contract.js";
 import { isId, isKey, isMetadata, isReason, LONGEST_TTL_MS } from "./limits.js";
@@ -12,16 +12,17 @@ export interface ForceReleaseRequest {
   reason: string;
 }
 
-/** In hex, so that it never starts with a dash. */
+/** In hex, so that it never starts with a dash. UUIDs come from a pool, which `randomBytes` does not have. */
 export function newKey(): string {
-  return randomBytes(20).toString("hex");
+  return randomUUID().replaceAll("-", "");
 }
 
 export function acquireCommand(request: AcquireRequest & { key: string }): CommandOf<"acquire"> {
   const { metadata = {} } = request;
   demand(isMetadata(metadata), "The metadata is not valid.", "Give names with text values, at most 4 KiB as JSON.");
   const agent = checkedId("agent", request.agent);
-  return { op: "acquire", ...holding(request), agent, ttlMs: checkedTtl(request.ttlMs), metadata: { ...metadata } };
+  const { unit, keyHash } = holding(request);
+  return { op: "acquire", unit, keyHash, agent, ttlMs: checkedTtl(request.ttlMs), metadata: { ...metadata } };
 }
 
 export function renewCommand(request: RenewRequest): CommandOf<"renew"> {

@@ -29,13 +29,15 @@ export interface LeaseEvent {
   caps?: { before: Caps; after: Caps };
 }
 
+const NO_METADATA = digest("{}");
+
 export type EventFields = Pick<LeaseEvent, "event_id" | "event_type"> & Partial<LeaseEvent>;
 
-export function eventOf({ event_id, event_type, ...fields }: EventFields, substrate: string, now: number): LeaseEvent {
+export function eventOf(fields: EventFields, substrate: string, now: number): LeaseEvent {
   return {
     schema_version: 1,
-    event_id,
-    event_type,
+    event_id: fields.event_id,
+    event_type: fields.event_type,
     lease_id: null,
     work_unit_id: null,
     agent_id: null,
@@ -45,7 +47,7 @@ export function eventOf({ event_id, event_type, ...fields }: EventFields, substr
     metadata_hash: null,
     token: null,
     expires_at: null,
-    ...fields,
+    ...(fields as Partial<LeaseEvent>),
   };
 }
 
@@ -57,7 +59,7 @@ export function grantEvent(type: LeaseEvent["event_type"], grant: Grant, reason?
     work_unit_id: grant.unit,
     agent_id: grant.agent,
     reason: reason ?? null,
-    metadata_hash: digest(canonicalJson(grant.metadata)),
+    metadata_hash: Object.keys(grant.metadata).length === 0 ? NO_METADATA : digest(canonicalJson(grant.metadata)),
     token: grant.token,
     expires_at: isoTime(grant.expiresAt),
   };

@@ -1,6 +1,5 @@
 import { isoTime } from "../../clock.js";
 import type { Lease } from "../contract.js";
-import { digest } from "./digest.js";
 import type { Settings } from "./settings.js";
 
 /** A lease as it is stored, from its grant until its release or its `expired` event. Times are in milliseconds. */
@@ -23,7 +22,7 @@ export interface Grant {
  * A topic may have many marks, even equal ones. A store may drop a mark once `until` has passed.
  */
 export interface Mark {
-  /** 20 hex digits, of which the first four are the place of its subject. */
+  /** Two lines: a unit, an agent or an owner, then the fact. So the marks of one subject sort together. */
   topic: string;
   until: number;
 }
@@ -52,13 +51,8 @@ export function leaseOf(grant: Grant, substrate: string): Lease {
   };
 }
 
-/** Four hex digits by which a sharded store keeps a unit or an agent together with its marks. */
-export function placeOf(subject: string): string {
-  return digest(subject).slice(0, 4);
-}
-
 function topic(subject: string, fact: string): string {
-  return placeOf(subject) + digest(`${subject}\n${fact}`).slice(0, 16);
+  return `${subject}\n${fact}`;
 }
 
 export const topics = {

@@ -4,6 +4,8 @@ import type { Op } from "../rules/commands.js";
 import { changeSchema, eventSchema, proofSchema, settingsSchema } from "../schemas.js";
 
 export const MAX_BODY_BYTES = 256 * 1024;
+export const MAX_BATCH = 128;
+export const BATCHED_OPS = ["acquire", "renew", "release"] as const;
 
 const id = z.string().describe("1 to 200 characters, without control characters");
 const key = z.string().describe("The proof of ownership: 16 to 1000 characters, made by the client");
@@ -91,6 +93,19 @@ export const OPERATIONS = {
   },
   settings: { method: "GET", summary: "The settings and the roster.", request: z.strictObject({}), answer: settings },
 } satisfies Record<Op, Endpoint>;
+
+export const BATCH = {
+  method: "POST",
+  summary: "Several requests, each decided and counted toward the rate as if it came alone. Responses are in order.",
+  request: z.strictObject({
+    requests: z
+      .array(z.strictObject({ op: z.enum(BATCHED_OPS), body: z.unknown().describe("As for /v1/<op>") }))
+      .max(MAX_BATCH),
+  }),
+  answer: z.object({
+    responses: z.array(z.object({ status: z.int(), body: z.unknown() }).describe("As from /v1/<op>")),
+  }),
+} satisfies Endpoint;
 
 const since = z.coerce.number().int().describe("Milliseconds since the epoch");
 const auditability = z.object({ state: z.enum(["ok", "degraded", "off"]), why: z.string() });

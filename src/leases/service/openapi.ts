@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Endpoint, errorSchema, healthSchema, MAX_BODY_BYTES, OPERATIONS, REPORTS } from "./api.js";
+import { BATCH, type Endpoint, errorSchema, healthSchema, MAX_BODY_BYTES, OPERATIONS, REPORTS } from "./api.js";
 
 const ERRORS = {
   400: "The request is not valid. Nothing was written.",
@@ -8,7 +8,7 @@ const ERRORS = {
 };
 
 export function openApiDocument(): object {
-  const endpoints: [string, Endpoint][] = Object.entries({ ...OPERATIONS, ...REPORTS });
+  const endpoints: [string, Endpoint][] = Object.entries({ ...OPERATIONS, batch: BATCH, ...REPORTS });
   const health = { 200: json("Leases work.", healthSchema), 503: json("Leases do not work.", healthSchema) };
   const metrics = { 200: { description: "Prometheus text.", content: { "text/plain": {} } } };
   return {
@@ -34,14 +34,23 @@ function pathItem(operationId: string, { method, summary, request, answer }: End
     }));
     return { get: { operationId, summary, parameters, responses } };
   }
-  const refusals = {
+  const outcomes = {
     403: json("Denied, with the reason.", answer),
     409: json("Another holds the unit, or the lease has expired.", answer),
+  };
+  const refusals = {
     413: json(`The body is over ${MAX_BODY_BYTES} bytes.`, errorSchema),
     415: json("The body is not marked as JSON.", errorSchema),
   };
   const requestBody = { required: true, ...json("The request.", request) };
-  return { post: { operationId, summary, requestBody, responses: { ...responses, ...refusals } } };
+  return {
+    post: {
+      operationId,
+      summary,
+      requestBody,
+      responses: { ...responses, ...(answer !== BATCH.answer && outcomes), ...refusals },
+    },
+  };
 }
 
 function json(description: string, schema: z.ZodType): object {

@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import type { Clock } from "../../clock.js";
 import type { Op } from "../rules/commands.js";
 import type { Auditability, HistoryPage, Store } from "../store.js";
-import { OPERATIONS, REFUSAL_STATUSES, REPORTS } from "./api.js";
+import { BATCH, OPERATIONS, REFUSAL_STATUSES, REPORTS } from "./api.js";
 import { commandOf, parseRequest } from "./commands.js";
 import { readJson } from "./http.js";
 import type { Metrics } from "./metrics.js";
@@ -23,6 +23,9 @@ export interface Backing {
   metrics: Metrics;
   clock: Clock;
   auditability(): Auditability;
+  /** Counts one request toward the rate of its sender, and throws if that is over the limit. */
+  charge(request: IncomingMessage): void;
+  failure(error: unknown): Reply;
 }
 
 export function jsonReply(value: unknown, status = 200): Reply {
@@ -32,16 +35,37 @@ export function jsonReply(value: unknown, status = 200): Reply {
 const fieldsOf = (query: string): Record<string, string> => Object.fromEntries(new URLSearchParams(query));
 
 /** By method and path, such as `GET /healthz`. */
-export function routesOf({ store, metrics, clock, auditability }: Backing): Map<string, Route> {
+export function routesOf({ store, metrics, clock, auditability, charge, failure }: Backing): Map<string, Route> {
+  async function decide(op: Op, input: unknown, arrived: number): Promise<Reply> {
+    const answer = await store.submit(await commandOf(op, input));
+    metrics.decided(op, answer, clock.monotonic() - arrived);
+    return jsonReply(answer, "outcome" in answer ? REFUSAL_STATUSES[answer.outcome] : 200);
+  }
+
   const operation =
     (op: Op): Route =>
     async (request, query) => {
       const arrived = clock.monotonic();
-      const input = request.method === "GET" ? fieldsOf(query) : await readJson(request);
-      const answer = await store.submit(await commandOf(op, input));
-      metrics.decided(op, answer, clock.monotonic() - arrived);
-      return jsonReply(answer, "outcome" in answer ? REFUSAL_STATUSES[answer.outcome] : 200);
+      return decide(op, request.method === "GET" ? fieldsOf(query) : await readJson(request), arrived);
     };
+
+  const batch: Route = async (request) => {
+    const arrived = clock.monotonic();
+    const { requests } = parseRequest(BATCH.request, await readJson(request));
+    const responses = requests.map(async ({ op, body }, index) => {
+      let reply: Reply;
+      try {
+        // The batch itself paid for its first request.
+        if (index > 0) charge(request);
+        reply = await decide(op, body, arrived);
+      } catch (error) {
+        reply = failure(error);
+      }
+      return `{"status":${reply.status},"body":${reply.text}}`;
+    });
+    const text = `{"responses":[${(await Promise.all(responses)).join()}]}`;
+    return { status: 200, contentType: "application/json", text };
+  };
 
   const history: Route = async (_request, query) => {
     const pages: HistoryPage[] = [];
@@ -76,6 +100,7 @@ export function routesOf({ store, metrics, clock, auditability }: Backing): Map<
       `${method} /v1/${op}`,
       operation(op as Op),
     ]),
+    ["POST /v1/batch", batch],
     ["GET /v1/history", history],
     ["GET /v1/contention", contention],
     ["GET /healthz", health],

@@ -43,7 +43,7 @@ export async function startService(store: Store, options: ServiceOptions): Promi
   const trustsEveryone = (await store.submit({ op: "settings" })).settings.roster === null;
   if (trustsEveryone && !isLoopback(host)) throw rosterNeeded(host);
   const metrics = new Metrics(store, clock);
-  const routes = routesOf({ store, metrics, clock, auditability });
+  const routes = routesOf({ store, metrics, clock, auditability, charge, failure });
   const isWithinRate = requestsPerSecond === null ? undefined : rateLimit(requestsPerSecond);
   const mayLog = rateLimit(1);
 
@@ -53,12 +53,15 @@ export async function startService(store: Store, options: ServiceOptions): Promi
     if (trustsEveryone && !isLoopback((request.headers.host ?? "").replace(/:\d+$/, ""))) {
       throw new Refusal(421, "Without a roster, this service answers only to a loopback name.", "Use 127.0.0.1.");
     }
-    if (isWithinRate && path !== "/healthz" && !isWithinRate(request.socket.remoteAddress ?? "", clock.monotonic())) {
-      throw new Refusal(429, `Over ${requestsPerSecond} requests in a second.`, "Wait a second, or raise --rate.");
-    }
+    if (path !== "/healthz") charge(request);
     const route = routes.get(`${request.method} ${path}`);
     if (!route) throw new Refusal(404, "There is nothing for this method and path.", "See /openapi.json.");
     return route(request, query.join("?"));
+  }
+
+  function charge({ socket }: IncomingMessage): void {
+    if (!isWithinRate || isWithinRate(socket.remoteAddress ?? "", clock.monotonic())) return;
+    throw new Refusal(429, `Over ${requestsPerSecond} requests in a second.`, "Wait a second, or raise --rate.");
   }
 
   function failure(error: unknown): Reply {

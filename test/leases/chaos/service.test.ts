@@ -51,6 +51,15 @@ test("the promises hold when the service's replies are dropped", async () => {
   await fleet.expectPromisesKept(await client(url));
 });
 
+test("the promises hold when the replies to batches are dropped", async () => {
+  const { url } = await service({}, FLEET_SETTINGS);
+  const drops = dropper(/"responses"/);
+  const shared = await client(await proxy([url], drops.decide));
+  const fleet = startFleet(Array.from({ length: 8 }, () => shared));
+  await fleet.until(() => drops.count >= 10);
+  await fleet.expectPromisesKept(await client(url));
+});
+
 describe.runIf(hasPostgres())("on PostgreSQL", () => {
   let postgres: Postgres;
   beforeAll(async () => {

@@ -39,6 +39,7 @@ test("each answer has the status and the shape that the OpenAPI document gives i
     ["release", { unit: "T1", key: digest(request.key) }, 403],
     ["configure", { change: { unitCap: 2 } }, 200],
     ["expire", {}, 200],
+    ["batch", { requests: [{ op: "acquire", body: request }] }, 200],
   ] as const;
   for (const [op, body, expected] of calls) {
     const { status, ...answer } = await post(`${url}/v1/${op}`, body);
@@ -80,6 +81,34 @@ test("past its rate an address is refused, health still answers, and the client 
   };
   granted(await (await client(await proxy([url], nextSecondOnRefusal))).acquire(request));
   expect(time.ms).toBe(1000);
+});
+
+test("each request of a batch is checked, decided and counted toward the rate as if it came alone", async () => {
+  const { url } = await service({ requestsPerSecond: 4, clock: { ...systemClock, monotonic: () => 0 } });
+  const bodies = [request, { ...request, key: "somebody-else's-key" }, null, { ...request, unit: "T2" }, request];
+  expect(await post(`${url}/v1/batch`, { requests: bodies.map((body) => ({ op: "acquire", body })) })).toMatchObject({
+    responses: [200, 409, 400, 200, 429].map((status) => ({ status })),
+  });
+});
+
+test("a batch of too many requests is refused whole", async () => {
+  const { url } = await service();
+  const requests = Array.from({ length: 129 }, () => ({ op: "acquire", body: request }));
+  expect(await post(`${url}/v1/batch`, { requests })).toMatchObject({ status: 400 });
+  expect(await get(`${url}/v1/history`)).toEqual({ pages: [], more: false });
+});
+
+test("calls that wait together share requests, whatever their size, and outlive a lost reply", async () => {
+  const { url } = await service();
+  let batches = 0;
+  const leases = await client(await proxy([url], (reply) => reply.includes('"responses"') && batches++ === 0));
+  const units = Array.from({ length: 300 }, (_, index) => `T${index}`);
+  const answers = await Promise.all(
+    units.map((unit, index) => leases.acquire({ unit, agent: "ada", metadata: { pad: "é".repeat(index * 6) } })),
+  );
+  expect(answers.map((answer) => granted(answer).lease.unit)).toEqual(units);
+  expect(batches).toBeGreaterThan(1);
+  expect(await eventsOf(leases)).toHaveLength(units.length);
 });
 
 test("metrics count what happened, a unit's name stays text, and a lost store shows", async () => {
@@ -167,6 +196,15 @@ test("with a roster, a request must be signed, by its own agent, unaltered and o
     { status: 403, reason: "replayed" },
   ]);
   expect(await eventsOf(operator)).toMatchObject([{ event_type: "acquired", signed_by: "ada" }]);
+});
+
+test("in a batch, a proof covers only its own request, once", async () => {
+  const { url, ada, operator } = await withRoster();
+  const terms = { storeId: await operator.storeId(), deadline: Date.now() + 60_000 };
+  const good = { ...request, proof: signCommand(acquireCommand(request), ada, terms).proof };
+  const requests = [good, request, { ...good, unit: "T2" }, good].map((body) => ({ op: "acquire", body }));
+  const refusals = ["unsigned", "bad-signature", "replayed"].map((reason) => ({ status: 403, body: { reason } }));
+  expect(await post(`${url}/v1/batch`, { requests })).toMatchObject({ responses: [{ status: 200 }, ...refusals] });
 });
 
 test("a volunteer's lost reply is signed again, and its quota, rights and revocation hold", async () => {

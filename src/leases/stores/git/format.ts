@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { jsonIn } from "../../json.js";
-import { placeOf } from "../../rules/state.js";
+import { digest } from "../../rules/digest.js";
 import { eventSchema, firstIssue, grantSchema, settingsSchema } from "../../schemas.js";
 import { corrupt } from "./faults.js";
 import type { Location } from "./location.js";
@@ -55,6 +55,16 @@ export const manifestFile = (shard: number): File<Manifest> => ({ shard, path: "
 
 export function headFile(shard: number): File<z.infer<typeof headSchema>> {
   return { shard, path: "head.json", schema: headSchema };
+}
+
+/** Four hex digits by which a unit or an agent is kept together with its marks. */
+export function placeOf(subject: string): string {
+  return digest(subject).slice(0, 4);
+}
+
+/** A topic as it is stored: 20 hex digits, of which the first four are the place of its subject. */
+export function storedTopic(topic: string): string {
+  return placeOf(topic.slice(0, topic.indexOf("\n"))) + digest(topic).slice(0, 16);
 }
 
 export function shardOf(place: string, shards: number): number {

@@ -13,6 +13,7 @@ import {
   manifestSchema,
   marksFile,
   range,
+  storedTopic,
 } from "./format.js";
 import type { View } from "./view.js";
 
@@ -75,7 +76,8 @@ export async function loadState(
   const needs = needsOf(manifest.settings, commands);
   const units = distinct([...needs.units].map((unit) => grantsFile("units", unit, shards)));
   const agents = distinct([...needs.agents].map((agent) => grantsFile("agents", agent, shards)));
-  const marks = distinct([...needs.topics].map((topic) => marksFile(topic, shards)));
+  const topics = new Map([...needs.topics].map((topic) => [storedTopic(topic), topic]));
+  const marks = distinct([...topics.keys()].map((topic) => marksFile(topic, shards)));
   const main = commands.some(({ op }) => op === "settings" || op === "configure") ? [headFile(0)] : [];
   const named = [...units, ...agents, ...marks, ...main];
   const everything = needs.allGrants ? allGrantsFiles(shards) : [];
@@ -95,7 +97,12 @@ export async function loadState(
       ...originals.filter(({ unit }) => needs.allGrants || needs.units.has(unit)),
       ...unread.filter(({ agent }) => needs.agents.has(agent)),
     ],
-    marks: marks.flatMap((file) => view.get(file) ?? []).filter(({ topic }) => needs.topics.has(topic)),
+    marks: marks
+      .flatMap((file) => view.get(file) ?? [])
+      .flatMap((mark) => {
+        const topic = topics.get(mark.topic);
+        return topic === undefined ? [] : { ...mark, topic };
+      }),
   };
   return { state, guarded: shardsOf(named), read };
 }

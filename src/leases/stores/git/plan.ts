@@ -13,6 +13,7 @@ import {
   manifestFile,
   marksFile,
   range,
+  storedTopic,
 } from "./format.js";
 import { loadChecked } from "./load.js";
 import type { View } from "./view.js";
@@ -81,15 +82,16 @@ export async function planChanges(
     // A branch that is no longer needed gets them too. That seals it: they tell a stale client to look elsewhere.
     for (const shard of range(Math.max(old.shards, settings.shards))) plan.set(manifestFile(shard), plan.manifest);
   }
+  const added = changes.marks.map(({ topic, until }) => ({ topic: storedTopic(topic), until }));
   if (moves) {
     const [grants, marks] = [allGrantsFiles(old.shards), allMarksFiles(old.shards)];
     await loadChecked(view, before, [...grants, ...marks]);
     const stored = <T>(files: File<T[]>[]): T[] => files.flatMap((file) => view.get(file) ?? []);
-    fileAway(plan, stored(grants), [], [...stored(marks).filter(({ until }) => until > now), ...changes.marks], now);
+    fileAway(plan, stored(grants), [], [...stored(marks).filter(({ until }) => until > now), ...added], now);
   } else {
     const grants = [...changes.put, ...changes.remove].flatMap((grant) => filesOf(grant, settings));
-    await loadChecked(view, before, [...grants, ...changes.marks.map(({ topic }) => marksFile(topic, old.shards))]);
-    fileAway(plan, changes.put, changes.remove, changes.marks, now);
+    await loadChecked(view, before, [...grants, ...added.map(({ topic }) => marksFile(topic, old.shards))]);
+    fileAway(plan, changes.put, changes.remove, added, now);
   }
   return plan.finish(changes.token);
 }

@@ -4,7 +4,6 @@ import { DroverError } from "../../../errors.js";
 import { type Answer, type Command, conflictsIn, isRead } from "../../rules/commands.js";
 import { type Decision, decide } from "../../rules/decide.js";
 import type { LeaseEvent } from "../../rules/events.js";
-import { placeOf } from "../../rules/state.js";
 import type { NewCommit, Pushed } from "./branches.js";
 import { type ConflictNotes, countUnits } from "./conflicts.js";
 import { corrupt, faultOf, finalFault } from "./faults.js";
@@ -14,6 +13,7 @@ import {
   fileText,
   headFile,
   type Manifest,
+  placeOf,
   range,
   shardOf,
   type Tally,

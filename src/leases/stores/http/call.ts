@@ -1,15 +1,14 @@
 import pLimit from "p-limit";
 import type { z } from "zod";
 import { systemClock } from "../../../clock.js";
-import { DroverError, messageOf } from "../../../errors.js";
-import { jsonIn } from "../../json.js";
+import { DroverError } from "../../../errors.js";
 import { errorSchema } from "../../service/api.js";
-import { CONNECTIONS, type Connection, type Request, type Response } from "./connection.js";
+import { batcher } from "./batch.js";
+import { CONNECTIONS, type Connection, NO_RESPONSE, type Request, type Response } from "./connection.js";
 
 /** With their pauses these take about a second, which rides out a replica's death but does not hide an outage. */
 const SENDS = 6;
 const FIRST_PAUSE_MS = 40;
-const NO_RESPONSE = 599;
 
 /** `requestOf` is called for each send: a signature is good only once. */
 export type Call = <T>(requestOf: () => Request, answer: z.ZodType<T>) => Promise<T>;
@@ -18,22 +17,24 @@ export type Call = <T>(requestOf: () => Request, answer: z.ZodType<T>) => Promis
 export function caller(connection: Connection, name: string, timeoutMs: number): Call {
   // Calls wait here, not in the pool, where each that timed out would cost a connection and deepen the overload.
   const limit = pLimit(CONNECTIONS);
+  // The first send leaves time for another, in case only its reply is lost.
+  const firstWaitMs = Math.ceil(timeoutMs / 2);
+  const sendFirst = batcher(connection, firstWaitMs);
 
   async function settle<T>(requestOf: () => Request, answer: z.ZodType<T>, deadline: number): Promise<T> {
-    // The first send leaves time for another, in case only its reply is lost.
-    let waitMs = Math.ceil(timeoutMs / 2);
-    if (systemClock.monotonic() + waitMs > deadline) {
+    if (systemClock.monotonic() + firstWaitMs > deadline) {
       const message = `Requests for ${name} are piling up in this process, and this one was not sent.`;
       throw new DroverError("unavailable", message, "Check the service's health, or send fewer at once.");
     }
+    let response = await sendFirst(requestOf());
     for (let failures = 0; ; ) {
-      const response = await connection.send(requestOf(), waitMs).catch(noResponse);
       const isThrottled = response.status === 429;
       if (!isThrottled && response.status < 500) return answerIn(response, answer, name);
       const pauseMs = (isThrottled ? 1000 : FIRST_PAUSE_MS * 2 ** failures++) * (0.5 + Math.random());
-      waitMs = Math.floor(deadline - systemClock.monotonic() - pauseMs);
+      const waitMs = Math.floor(deadline - systemClock.monotonic() - pauseMs);
       if (failures === SENDS || waitMs <= 0) throw errorIn(response, name);
       await systemClock.sleep(pauseMs);
+      response = await connection.send(requestOf(), waitMs);
     }
   }
 
@@ -43,12 +44,8 @@ export function caller(connection: Connection, name: string, timeoutMs: number):
   };
 }
 
-function noResponse(error: unknown): Response {
-  return { status: NO_RESPONSE, text: messageOf(error) };
-}
-
 function answerIn<T>(response: Response, schema: z.ZodType<T>, name: string): T {
-  const parsed = schema.safeParse(jsonIn(response.text));
+  const parsed = schema.safeParse(response.body);
   if (parsed.success) return parsed.data;
   throw errorIn(response, name);
 }
@@ -56,9 +53,9 @@ function answerIn<T>(response: Response, schema: z.ZodType<T>, name: string): T 
 function errorIn(response: Response, name: string): DroverError {
   if (response.status === NO_RESPONSE) {
     const hint = "Check that `drover serve` is running there, then send the same request again.";
-    return new DroverError("unavailable", `Cannot reach the lease service at ${name}: ${response.text}.`, hint);
+    return new DroverError("unavailable", `Cannot reach the lease service at ${name}: ${response.body}.`, hint);
   }
-  const error = errorSchema.safeParse(jsonIn(response.text)).data?.error;
+  const error = errorSchema.safeParse(response.body).data?.error;
   if (!error) {
     const message = `${name} did not answer as a lease service of this version does (HTTP ${response.status}).`;
     return new DroverError("unavailable", message, "Check the address, and that Drover is up to date.");

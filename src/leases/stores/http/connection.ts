@@ -1,17 +1,23 @@
 import { urlToHttpOptions } from "node:url";
 import { Pool } from "undici";
+import { messageOf } from "../../../errors.js";
+import { jsonIn } from "../../json.js";
 
 export const CONNECTIONS = 256;
+/** The status where no whole response came in time. The body then says why. */
+export const NO_RESPONSE = 599;
 
 export interface Request {
-  method: "GET" | "POST";
-  path: string;
+  /** What follows `/v1/`. */
+  name: string;
+  /** JSON to post. Without it the request is a GET. */
   body?: string;
 }
 
 export interface Response {
   status: number;
-  text: string;
+  /** Undefined if it is not JSON. */
+  body: unknown;
 }
 
 /** Kept-alive connections to one service. Redirects are not followed: a request holds a key. */
@@ -22,15 +28,15 @@ export class Connection {
 
   constructor(url: URL, connectTimeoutMs: number) {
     this.pool = new Pool(url.origin, { connections: CONNECTIONS, connectTimeout: connectTimeoutMs });
-    this.prefix = url.pathname.replace(/\/$/, "");
+    this.prefix = `${url.pathname.replace(/\/$/, "")}/v1/`;
     // For a proxy in front of the service.
     const { auth } = urlToHttpOptions(url);
     if (auth) this.headers.push("authorization", `Basic ${Buffer.from(auth).toString("base64")}`);
   }
 
-  /** Rejects if no whole response comes in time. It uses `dispatch`, since streams would double a request's cost. */
-  send({ method, path, body }: Request, timeoutMs: number): Promise<Response> {
-    return new Promise((resolve, reject) => {
+  /** Never rejects. It uses `dispatch`, since streams would double a request's cost. */
+  send({ name, body }: Request, timeoutMs: number): Promise<Response> {
+    return new Promise((resolve) => {
       const chunks: Buffer[] = [];
       let status = 0;
       let abort: ((reason: Error) => void) | undefined;
@@ -38,10 +44,10 @@ export class Connection {
       const timer = setTimeout(() => {
         lateness = new Error("no answer in time");
         abort?.(lateness);
-        reject(lateness);
+        resolve(noResponse(lateness));
       }, timeoutMs);
       this.pool.dispatch(
-        { method, path: this.prefix + path, headers: this.headers, body },
+        { method: body ? "POST" : "GET", path: this.prefix + name, headers: this.headers, body },
         {
           onConnect(abortRequest) {
             abort = abortRequest;
@@ -54,11 +60,11 @@ export class Connection {
           onData: (chunk) => chunks.push(chunk) > 0,
           onComplete() {
             clearTimeout(timer);
-            resolve({ status, text: Buffer.concat(chunks).toString() });
+            resolve({ status, body: jsonIn(Buffer.concat(chunks).toString()) });
           },
           onError(error) {
             clearTimeout(timer);
-            reject(error);
+            resolve(noResponse(error));
           },
         },
       );
@@ -68,4 +74,8 @@ export class Connection {
   close(): Promise<void> {
     return this.pool.destroy();
   }
+}
+
+function noResponse(error: Error): Response {
+  return { status: NO_RESPONSE, body: messageOf(error) };
 }

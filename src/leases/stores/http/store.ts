@@ -28,7 +28,8 @@ export async function openStore(address: string, { identity, timeoutMs, clock }:
     const requestOf = (): Request => {
       const deadline = clock.now() + SIGNATURE_LIFE_MS;
       const proof = identity && storeId ? signCommand(command, identity, { storeId, deadline }).proof : undefined;
-      return { method: "POST", path: `/v1/${op}`, body: JSON.stringify({ ...fields, keyHash: undefined, key, proof }) };
+      // A spread with new fields after it would cost more than the rest of the call.
+      return { name: op, body: JSON.stringify(Object.assign(fields, { keyHash: undefined, key, proof })) };
     };
     return call(requestOf, answer);
   }
@@ -50,5 +51,5 @@ export async function openStore(address: string, { identity, timeoutMs, clock }:
 
 function get(name: string, fields: object): Request {
   const given = Object.entries(fields).filter(([, value]) => value !== undefined);
-  return { method: "GET", path: `/v1/${name}?${new URLSearchParams(given)}` };
+  return { name: `${name}?${new URLSearchParams(given)}` };
 }

@@ -24,6 +24,8 @@ export interface Dialect {
   /** What follows the columns of a table that is kept in the order of its primary key, and of any other. */
   keyedTable: string;
   table: string;
+  /** Statements that make a new history cheap to write. */
+  historyTuning: string[];
   /** A table with one row for each element of the JSON array in this parameter, in the column `value`. */
   elements(parameter: string): string;
   /** The end of a condition: the value is one of the strings of the JSON array in this parameter. */

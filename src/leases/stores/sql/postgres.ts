@@ -9,6 +9,11 @@ const dialect: Dialect = {
   text: 'text COLLATE "C"',
   table: "",
   keyedTable: "",
+  // The default compression is several times slower. A server before version 14, or built without lz4, keeps it.
+  historyTuning: [
+    `DO $$ BEGIN EXECUTE 'ALTER TABLE drover_history ALTER events SET COMPRESSION lz4';
+     EXCEPTION WHEN syntax_error OR feature_not_supported THEN NULL; END $$`,
+  ],
   elements: (parameter) => `jsonb_array_elements(${parameter}::jsonb)`,
   among: (parameter) => `= ANY (ARRAY(SELECT jsonb_array_elements_text(${parameter}::jsonb)))`,
   tableExists: "SELECT 1 FROM pg_tables WHERE tablename = $1 AND schemaname = current_schema()",

@@ -5,7 +5,7 @@ import { corruptStore, type Database, type Dialect, noStore, type Query } from "
 
 /** Step n takes a store from format n to n + 1. A step that has shipped is never edited. */
 const MIGRATIONS: ((dialect: Dialect) => string[])[] = [
-  ({ integer, text, table, keyedTable }) => [
+  ({ integer, text, table, keyedTable, historyTuning }) => [
     `CREATE TABLE drover_head (
        format ${integer} NOT NULL, settings ${text} NOT NULL, settings_digest ${text} NOT NULL,
        token ${integer} NOT NULL, position ${integer} NOT NULL
@@ -24,6 +24,7 @@ const MIGRATIONS: ((dialect: Dialect) => string[])[] = [
     `CREATE TABLE drover_history (
        position ${integer} PRIMARY KEY, written_at ${integer} NOT NULL, events ${text} NOT NULL
      ) ${table}`,
+    ...historyTuning,
     "CREATE INDEX drover_history_by_time ON drover_history (written_at)",
     // The row whose unit is empty counts the attempts on all units.
     `CREATE TABLE drover_tallies (

@@ -18,6 +18,7 @@ const dialect: Dialect = {
   text: "TEXT",
   table: "STRICT",
   keyedTable: "STRICT, WITHOUT ROWID",
+  historyTuning: [],
   elements: (parameter) => `json_each(${parameter})`,
   among: (parameter) => `IN (SELECT value FROM json_each(${parameter}))`,
   tableExists: "SELECT 1 FROM sqlite_schema WHERE name = $1",
@@ -90,7 +91,7 @@ async function connect(name: string, { create, timeoutMs, clock }: StoreOptions)
 
 /** FULL syncs the log at each commit: a grant must outlive a power cut. A long log copies a hot page back less often. */
 const PRAGMAS =
-  "PRAGMA busy_timeout = 0; PRAGMA synchronous = FULL; PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 10000;";
+  "PRAGMA busy_timeout = 0; PRAGMA synchronous = FULL; PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 10000;";
 
 function queryOn(connection: Libsql.Database): Query {
   const prepared = new Map<string, Libsql.Statement>();
