@@ -62,3 +62,14 @@ test("the promises hold while the store is resharded under load", async () => {
   await fleet.afterGrants(10);
   await fleet.expectPromisesKept(witness);
 });
+
+/** Stands in for writers who always get there first: a push to several branches loses until they are asked to wait. */
+const BUSY_WRITERS_HOOK = `#!/bin/sh
+[ "$(wc -l)" = 1 ] || git show drover/claims:head.json | grep -q quietUntil
+`;
+
+test.each([1, 2])("a reshard from %i that loses to busy writers asks them to wait, and lands", async (shards) => {
+  const { directory, witness } = await gitStore(shards);
+  writeFileSync(join(directory, "hooks", "pre-receive"), BUSY_WRITERS_HOOK, { mode: 0o755 });
+  expect(await witness.configure({ shards: 4 })).toMatchObject({ shards: 4 });
+});

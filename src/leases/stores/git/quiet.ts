@@ -1,4 +1,4 @@
-// A change of settings must win on every shard at once, which it never does while writers are busy on any of them.
+// A change of settings is slower than other writes and must win on every shard at once, so busy writers starve it.
 // So after a loss it asks them to wait, one shard at a time. This is advice: only the swap keeps the store safe.
 import pLimit from "p-limit";
 import type { Clock } from "../../../clock.js";

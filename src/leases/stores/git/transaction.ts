@@ -150,7 +150,8 @@ export class Transaction {
     if (!changes.settings && (await keepQuiet(view, loaded.guarded, context.clock, this.startedAt))) return undefined;
     const plan = await planChanges(view, before, changes, loaded.guarded, now);
     if (await this.push(plan, changes.events, { before, commands, answers, now })) return answers;
-    if (changes.settings && before.settings.shards > 1) {
+    // A log has one writer, and records nothing but requests.
+    if (changes.settings && !notary) {
       const entry = { before, commands: [], answers: [], now };
       await askForQuiet(view, before, context.clock, (ask) => new Transaction(view, context).push(ask, [], entry));
     }
