@@ -6,7 +6,7 @@ import { commentFor, isPosted, keyOf } from "../../src/trackers/hosted/stamp.js"
 import { openHostedTracker } from "../../src/trackers/open.js";
 import { SERVICES, trackerOn } from "../support/hosting/services.js";
 
-// The live tests run only when asked for by name, and write to the issue that they are given. See docs/team.md.
+// The live tests exist only when asked for by name, and write to the issue that they are given. See docs/team.md.
 const {
   DROVER_SMOKE_LINEAR: linearIssue = "",
   DROVER_SMOKE_GITHUB: gitHubIssue = "",
@@ -56,17 +56,23 @@ test.each(SERVICES)("the smoke test passes on the stand-in for $name", async ({ 
   await smoke(await trackerOn(service), service.addIssue({ description: "Scratch" }));
 });
 
-test.runIf(linearIssue)("live: Linear", async () => {
-  await smoke(await openHostedTracker({ kind: "linear", team: linearIssue.split("-")[0] }, ""), linearIssue);
-});
+if (linearIssue) {
+  test("live: Linear", async () => {
+    await smoke(await openHostedTracker({ kind: "linear", team: linearIssue.split("-")[0] }, ""), linearIssue);
+  });
+}
 
-test.runIf(gitHubIssue)("live: GitHub Issues", async () => {
-  await smoke(await openHostedTracker({ kind: "github", repo }, ""), number);
-});
+if (gitHubIssue) {
+  test("live: GitHub Issues", async () => {
+    await smoke(await openHostedTracker({ kind: "github", repo }, ""), number);
+  });
+}
 
-test.runIf(gitHubIssue && pull)("live: a GitHub pull request is read", async () => {
-  const forge = await openForge({ kind: "github", repo, approval: "none" }, "");
-  const found = await forge?.pullRequest(Number(pull));
-  expect(await forge?.changedFiles(Number(pull))).toMatchObject({ complete: true, headSha: found?.headSha });
-  expect(await forge?.checks(found?.headSha ?? "")).not.toEqual([]);
-});
+if (gitHubIssue && pull) {
+  test("live: a GitHub pull request is read", async () => {
+    const forge = await openForge({ kind: "github", repo, approval: "none" }, "");
+    const found = await forge?.pullRequest(Number(pull));
+    expect(await forge?.changedFiles(Number(pull))).toMatchObject({ complete: true, headSha: found?.headSha });
+    expect(await forge?.checks(found?.headSha ?? "")).not.toEqual([]);
+  });
+}
