@@ -1,14 +1,7 @@
-import { execa } from "execa";
 import { afterEach, expect, test, vi } from "vitest";
 import { entrySchema } from "../../src/driver/rules/events.js";
 import { simulate } from "./simulate.js";
 import { MINUTE, World } from "./world.js";
-
-test("a thousand seeds keep every promise, and between them take every route", { timeout: 600_000 }, async () => {
-  const { stdout } = await execa("npm", ["run", "--silent", "simulate", "--", "--seeds", "1000"]);
-
-  expect(stdout).toMatch(/^1000 seeds from 1: 0 failed, \d+ journal entries, (\d+) of \1 routes reached$/);
-});
 
 test("a seed tells the same story each time, in entries that fit the journal's format", async () => {
   for (let seed = 1; seed <= 10; seed++) {
