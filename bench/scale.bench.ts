@@ -124,12 +124,12 @@ export async function run(): Promise<void> {
       ROUNDS,
       projects.map((project) => () => measure(project, ["drive"], '"exit":"no-op"')),
     );
-    await compare(
-      "append",
-      1.5,
-      5 * ROUNDS,
-      await Promise.all([await appender(projects[0] as Project), await appender(projects[1] as Project)]),
-    );
+    const appenders = [];
+    for (const project of projects) appenders.push(await appender(project));
+    await compare("append", 1.5, 5 * ROUNDS, appenders);
+    // For each push, git's server side reads every ref, and a loose one is a file of its own.
+    for (const { remote } of projects) git(remote, ["pack-refs", "--all"]);
+    await compare("append, once the remote has packed its refs", "", 5 * ROUNDS, appenders);
     const events = projects.map((project) => JSON.parse(drover(project, ["log", "E1", "--json"])).events.length);
     console.log(`Journals of ${events.join(" and ")} events; medians of interleaved runs.`);
     console.table(rows);
