@@ -10,6 +10,8 @@ import type { Run } from "./run.js";
 /** A run's lease on the repository, and the ownership event that rests on it. */
 export class Ownership {
   private held: HeldLease | undefined;
+  /** Not read from the journal, which may have heard of a successor at any moment. */
+  private hasOwned = false;
 
   constructor(private readonly run: Run) {}
 
@@ -21,7 +23,7 @@ export class Ownership {
   async take(guard: string, takeOver = false): Promise<boolean> {
     const { run } = this;
     const { journal } = run;
-    const regaining = journal.epic.owner?.run === run.id;
+    const regaining = this.hasOwned;
     // A person's word covers the owner that there was when they gave it, and none that has come since.
     const overruled = takeOver ? journal.epic.owner?.leaseId : undefined;
     const held = await hold(run, driverUnit(journal.epic));
@@ -44,6 +46,7 @@ export class Ownership {
       const tookOverFrom = owner && owner.exit === null && !regaining ? owner.run : null;
       return [{ type: "run-started", ...claim, guard, tookOverFrom }];
     });
+    this.hasOwned ||= owned;
     if (owned) return true;
     // A lease that is still good and yet too old for the journal comes from a store that is not the one it was.
     const outrun =

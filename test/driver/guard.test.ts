@@ -99,6 +99,27 @@ test("a driver that wakes with its lease expired and no successor goes on", asyn
   expect(world.merged()).toEqual(["T1"]);
 });
 
+test("a driver that hears of a successor while it gives up a lapsed lease does not start again", async () => {
+  const world = World.withEpic({ T1: [] }, light);
+  world.agents.script("T1 implement", { takesMs: 5 * MINUTE });
+  const driver = await world.driveUntil("T1 implement");
+  const { release } = world.leases;
+  world.leases.release = async (request) => {
+    world.leases.release = release;
+    await new Promise<void>((resolve) => world.time.after(10 * MINUTE, resolve));
+    return release(request);
+  };
+  driver.pause();
+  await world.advance(2 * MINUTE);
+  driver.resume();
+  await world.advance(5 * SECOND);
+  await world.drive({ host: "server" });
+
+  expect(await world.finish(driver)).toMatchObject({ exit: "taken-over" });
+  expect(world.events("run-started")).toHaveLength(2);
+  expect(world.merged()).toEqual(["T1"]);
+});
+
 test("a driver that sleeps through a grant asks for it again", async () => {
   const world = World.withEpic({ T1: [] }, light);
   const { acquire } = world.leases;
