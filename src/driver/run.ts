@@ -54,7 +54,12 @@ export async function fetchBranches(run: Run): Promise<void> {
   run.fetchedAt = heard;
 }
 
-/** Makes sure that the clone has every commit that the journal names. */
+/** Makes sure that the clone has every commit that the journal names, and the head of a merge heard of meanwhile. */
 export async function fetchNamed(run: Run): Promise<void> {
-  if (run.fetchedAt !== run.journal.heard) await fetchBranches(run);
+  const { journal } = run;
+  let fetchedFor: string | null | undefined;
+  while (run.fetchedAt !== journal.heard && fetchedFor !== journal.epic.head) {
+    fetchedFor = journal.epic.head;
+    await fetchBranches(run);
+  }
 }
