@@ -34,6 +34,8 @@ export class Referee {
   private readonly tokens = new Map<string, number>();
   /** The highest token under which anything was written, by epic or unit. */
   private readonly highest = new Map<string, number>();
+  /** Which of the epic's drivers was the latest when a driver's worker started. No boot can stop one that is yet to start. */
+  private readonly reigns = new Map<Worker, number>();
 
   constructor(private readonly world: World) {}
 
@@ -89,15 +91,17 @@ export class Referee {
     }
   }
 
-  spawned({ parent, posting, run }: Worker, others: Worker[]): void {
+  spawned(worker: Worker, others: Worker[]): void {
+    const { parent, posting, run } = worker;
     const dispatch = this.dispatches.get(posting.dispatch);
     const isTrial = run ? run.briefing.role === "probe" : parent.command === "work";
     this.must(dispatch || isTrial, "A worker started before its dispatch was recorded.");
     if (!dispatch) return;
     const ledger = this.ledger(posting.epic);
     const { drivers } = ledger;
-    for (const other of others.filter((worker) => worker.parent.host === parent.host && !worker.parent.alive)) {
-      const rank = drivers.indexOf(this.dispatches.get(other.posting.dispatch)?.run ?? "");
+    if (drivers.includes(dispatch.run)) this.reigns.set(worker, drivers.length - 1);
+    for (const other of others.filter((each) => each.parent.host === parent.host && !each.parent.alive)) {
+      const rank = other.posting.epic === posting.epic ? (this.reigns.get(other) ?? -1) : -1;
       const survived = rank >= 0 && rank < drivers.indexOf(dispatch.run) && dispatch.run === drivers.at(-1);
       this.must(!survived, `A worker of ${other.parent.name} survived its successor's boot.`);
     }

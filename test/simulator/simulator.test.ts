@@ -52,6 +52,12 @@ const SAFEGUARDS = [
     without: { audit: async () => undefined },
     broken: /had no verdict/,
   },
+  {
+    name: "the reaping of workers",
+    path: "../../src/driver/reap.js",
+    without: { reap: async () => undefined },
+    broken: /survived its successor's boot/,
+  },
 ];
 
 afterEach(() => {
