@@ -1,6 +1,7 @@
 // Checks each of Drover's operations against the services' published schemas, and writes the part of each schema
 // that they use to test/fixtures/schemas, where the stand-ins load it. Its README says where to get the three files.
 import { readFileSync, writeFileSync } from "node:fs";
+import { parseArgs } from "node:util";
 import {
   buildSchema,
   type DefinitionNode,
@@ -128,12 +129,26 @@ function sliceRest(path: string): string {
   return `${JSON.stringify(Object.fromEntries(routes), null, 1)}\n`;
 }
 
-const [linearSchema, gitHubSchema, gitHubSpec] = process.argv.slice(2);
-if (!linearSchema || !gitHubSchema || !gitHubSpec) {
-  throw new Error("Usage: tsx scripts/slice-schemas.ts LINEAR.graphql GITHUB.graphql api.github.com.json");
+const SLICES = {
+  linear: ["linear.graphql", (path: string) => sliceGraphql(path, [linear])],
+  github: [
+    "github.graphql",
+    (path: string) => sliceGraphql(path, [forge, issues], ["User", "Bot", "Node.id", "GitObject.id"]),
+  ],
+  rest: ["github-rest.json", sliceRest],
+} as const;
+
+const file = { type: "string" } as const;
+const { check, ...sources } = parseArgs({
+  options: { linear: file, github: file, rest: file, check: { type: "boolean" } },
+}).values;
+if (Object.keys(sources).length === 0) {
+  throw new Error("Usage: tsx scripts/slice-schemas.ts [--check] [--linear FILE] [--github FILE] [--rest FILE]");
 }
-const save = (name: string, text: string): void =>
-  writeFileSync(new URL(`../test/fixtures/schemas/${name}`, import.meta.url), text);
-save("linear.graphql", sliceGraphql(linearSchema, [linear]));
-save("github.graphql", sliceGraphql(gitHubSchema, [forge, issues], ["User", "Bot", "Node.id", "GitObject.id"]));
-save("github-rest.json", sliceRest(gitHubSpec));
+for (const [source, path] of Object.entries(sources)) {
+  const [name, slice] = SLICES[source as keyof typeof SLICES];
+  const fixture = new URL(`../test/fixtures/schemas/${name}`, import.meta.url);
+  if (!check) writeFileSync(fixture, slice(path));
+  else if (slice(path) === readFileSync(fixture, "utf8")) console.log(`${name} agrees with the whole schema.`);
+  else throw new Error(`${name} is not what the operations use of that schema. Run this again without --check.`);
+}
