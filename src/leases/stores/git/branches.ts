@@ -93,7 +93,8 @@ export class Branches {
       parent ? `from ${parent}\n` : "",
       fromScratch ? "deleteall\n" : "",
       ...[...files].map(([path, text]) => (text === undefined ? `D ${path}\n` : `M 644 inline ${path}\n${data(text)}`)),
-      `\nget-mark :${shard + 1}\n`,
+      // A branch that is reset to nothing is never written.
+      `\nget-mark :${shard + 1}\nreset refs/new/${shard}\n\n`,
     ]);
     const ids = (await this.local(["fast-import", "--quiet"], stream.join(""))).stdout.toString().split("\n");
     return commits.map(({ shard, parent }, index) => ({ shard, from: parent, to: ids[index] ?? "" }));
@@ -119,13 +120,13 @@ export class Branches {
     });
   }
 
-  /** A command that needs no remote. */
-  local(args: readonly string[], input?: string, known: readonly string[] = []): Promise<GitResult> {
-    return this.cache.withGitDirectory(known, async (gitDirectory) => {
-      const result = await this.run(gitDirectory, args, input);
-      if (result.exitCode !== 0) throw faultOf(this.location, "read", result);
-      return result;
-    });
+  /** A command that needs no remote, and writes no ref. */
+  async local(args: readonly string[], input?: string, known: readonly string[] = []): Promise<GitResult> {
+    const runIn = (gitDirectory: string): Promise<GitResult> => this.run(gitDirectory, args, input);
+    const { cache } = this;
+    const result = await (known.length > 0 ? cache.withGitDirectory(known, runIn) : runIn(cache.sharedGitDirectory()));
+    if (result.exitCode !== 0) throw faultOf(this.location, "read", result);
+    return result;
   }
 
   private run(gitDirectory: string, args: readonly string[], input?: string, timeoutMs?: number): Promise<GitResult> {

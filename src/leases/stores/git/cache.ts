@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { replaceFile } from "../../../files.js";
 
@@ -7,6 +8,7 @@ import { replaceFile } from "../../../files.js";
 const FULL_OBJECT_FOLDER = 20;
 const FULL_PACK_FOLDER = 100;
 const ABANDONED_MS = 30 * 60_000;
+const NO_HEAD = "ref: refs/heads/none\n";
 
 /**
  * Git objects, and notes of what the remote last held. Any number of processes may share it, because nothing in it is
@@ -54,6 +56,14 @@ export class Cache {
     return next;
   }
 
+  /** A git directory with no refs, for commands that write nothing but objects. They can all share it. */
+  sharedGitDirectory(): string {
+    const gitDirectory = join(this.directory, "shared");
+    this.makeFolders(gitDirectory);
+    if (!existsSync(join(gitDirectory, "HEAD"))) replaceFile(join(gitDirectory, "HEAD"), NO_HEAD);
+    return gitDirectory;
+  }
+
   /**
    * Lends a git directory that nobody else uses, so no lock of git's is ever shared or left stale. Its history ends
    * at the `known` commits, which a fetch also offers as what it has.
@@ -62,15 +72,19 @@ export class Cache {
     const gitDirectory = join(this.directory, `run-${randomUUID()}`);
     const commits = [...new Set(known)];
     try {
-      mkdirSync(this.objects, { recursive: true, mode: 0o700 });
-      mkdirSync(join(gitDirectory, "refs"), { recursive: true });
-      writeFileSync(join(gitDirectory, "HEAD"), "ref: refs/heads/none\n");
+      this.makeFolders(gitDirectory);
+      writeFileSync(join(gitDirectory, "HEAD"), NO_HEAD);
       if (commits.length > 0) writeFileSync(join(gitDirectory, "shallow"), `${commits.join("\n")}\n`);
       for (const commit of commits) writeFileSync(join(gitDirectory, "refs", `known-${commit}`), `${commit}\n`);
       return await use(gitDirectory);
     } finally {
-      rmSync(gitDirectory, { recursive: true, force: true, maxRetries: 2 });
+      await rm(gitDirectory, { recursive: true, force: true, maxRetries: 2 });
     }
+  }
+
+  private makeFolders(gitDirectory: string): void {
+    mkdirSync(this.objects, { recursive: true, mode: 0o700 });
+    mkdirSync(join(gitDirectory, "refs"), { recursive: true });
   }
 }
 
