@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { type Clock, systemClock } from "../../clock.js";
 import { DroverError, messageOf } from "../../errors.js";
@@ -57,7 +58,8 @@ export async function commitEvidence(source: EventSource, target: EvidenceTarget
         [`${path}/${MANIFEST_FILE}`, pack.manifest],
         [`${path}/${EVENTS_FILE}`, pack.events],
       ]);
-      const message = `Add evidence pack ${pack.name} of ${pack.eventCount} events [skip ci]\n`;
+      const subject = `Add evidence pack ${pack.name} of ${pack.eventCount} events [skip ci]`;
+      const message = `${subject}\n\nNonce: ${randomUUID()}\n`;
       const swaps = await git.write([{ shard: 0, parent: tip, files, message, timeMs: clock.now() }]);
       const pushed = await git.push(swaps);
       if (pushed.outcome !== "landed") return pushed.result.stderr;

@@ -6,6 +6,7 @@ import { systemClock } from "../../../src/clock.js";
 import { remoteAt } from "../../../src/git/checkout.js";
 import { commitEvidence } from "../../../src/leases/evidence/commit.js";
 import { writePacks } from "../../../src/leases/evidence/folder.js";
+import type { EventSource } from "../../../src/leases/evidence/pack.js";
 import { scheduleEvidence } from "../../../src/leases/evidence/schedule.js";
 import { verifyEvidence } from "../../../src/leases/evidence/verify.js";
 import type { LeaseEvent, Leases } from "../../../src/leases/index.js";
@@ -138,6 +139,25 @@ test("commits leave no gap or repeat after a lost reply, an outage and a race, a
     events: 4,
     heads: { length: 2 },
   });
+});
+
+test("of two exporters that make the same pack in the same second, only one reports it", async () => {
+  const leases = memoryLeases(systemClock);
+  await cycle(leases, "A");
+  const remote = remoteAt(bareRemote().url);
+  const clock = { ...systemClock, now: () => 1_800_000_000_000 };
+  const commit = (source: EventSource) => commitEvidence(source, { remote, clock, stateDirectory: scratch() });
+  const rivals: string[][] = [];
+  // The rival pushes after this exporter has read the branch, and before it pushes.
+  const overtaken = await commit({
+    settings: () => leases.settings(),
+    async *history(query) {
+      if (rivals.length === 0) rivals.push((await commit(leases)).packs);
+      yield* leases.history(query);
+    },
+  });
+  expect(rivals).toEqual([["memory/000001"]]);
+  expect(overtaken).toEqual({ packs: [], events: 0 });
 });
 
 test("the commands export a git store as lines, as packs and to the repository's remote", async () => {

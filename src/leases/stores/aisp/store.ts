@@ -27,7 +27,6 @@ export async function openStore(address: string, options: StoreOptions): Promise
   const inTurn = pLimit(1);
 
   async function push(parent: string | undefined, { subject, files }: NonNullable<Plan["commit"]>): Promise<Pushed> {
-    // Without the nonce, two equal commits in one second would both be told that they had landed.
     const message = `${subject}\n\nNonce: ${randomUUID()}\n`;
     return git.push(await git.write([{ shard: 0, parent, files, message, timeMs: clock.now() }]));
   }

@@ -100,7 +100,10 @@ export class Branches {
     return commits.map(({ shard, parent }, index) => ({ shard, from: parent, to: ids[index] ?? "" }));
   }
 
-  /** Moves all of the branches or none, each only from the commit that it is expected to be on. */
+  /**
+   * Moves all of the branches or none, each only from the commit that it is expected to be on.
+   * Two equal commits made in one second are both told that they landed, so one that must win alone needs a nonce.
+   */
   push(swaps: readonly Swap[]): Promise<Pushed> {
     const args = [
       ...["push", "--porcelain", "--no-signed", "--no-follow-tags", "--recurse-submodules=no"],
