@@ -1,12 +1,12 @@
-import { epicsIn, type Journal, openJournal } from "./journal.js";
+import { epicsIn, type Journal, openJournal, readableJournals } from "./journal.js";
 import type { Ports } from "./ports.js";
 import { epicState, isActive, whoseTurn } from "./rules/standing.js";
 
 /** The journal of the epic to work on, or why there is none. It writes nothing to the remote. */
 export async function activeEpic(ports: Ports, named: string | undefined): Promise<Journal | string> {
   const tips = await ports.remote.tips();
-  const journals: Journal[] = [];
-  for (const id of epicsIn(tips)) if ((named ?? id) === id) journals.push(await openJournal(ports, id, tips));
+  const isNamed = named !== undefined && epicsIn(tips).includes(named);
+  const journals = isNamed ? [await openJournal(ports, named, tips)] : named ? [] : await readableJournals(ports, tips);
   const active = journals.map(({ epic }) => epic).filter(isActive);
   const turn = whoseTurn(active, named);
   const chosen = journals.find(({ epic }) => epic === turn);

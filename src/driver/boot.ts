@@ -9,11 +9,12 @@ import { mirror } from "./mirror.js";
 import { Ownership } from "./ownership.js";
 import { reap } from "./reap.js";
 import { briefOf } from "./rules/brief.js";
+import { UNPRICED_HINT, whyUnpriced } from "./rules/budget.js";
 import { subjectOf, ticketOf, unfinished } from "./rules/epic.js";
 import type { Event } from "./rules/events.js";
 import { leadingOffer } from "./rules/offers.js";
 import { crashed } from "./rules/outcomes.js";
-import { epicState } from "./rules/standing.js";
+import { epicState, isActive } from "./rules/standing.js";
 import { waitingOn } from "./rules/waiting.js";
 import type { Run } from "./run.js";
 import { TicketLeases } from "./ticket-leases.js";
@@ -75,7 +76,10 @@ async function goOn(run: Run, crew: DriverCrew, options: BootOptions): Promise<E
   await endOrphans(run);
   await journal.append(author, (epic) => (epic.capacity ? options.restored : []));
   if (!journal.epic.merged) await audit(run, await journal.refresh(), options.takeOver);
-  return loop(run, crew, driverDuty(run, crew, options.pulse), options);
+  const exit = await loop(run, crew, driverDuty(run, crew, options.pulse), options);
+  const unpriced = isActive(journal.epic) && whyUnpriced(journal.epic, run.policy);
+  if (!exit && unpriced) throw new DroverError("usage", unpriced, UNPRICED_HINT);
+  return exit;
 }
 
 /** Ends the steps that earlier drivers left open. Those of remote workers last as long as their leases. */

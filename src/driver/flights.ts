@@ -22,7 +22,7 @@ export class Flights {
       for (const flight of this.flights) {
         const ends = events.some((event) => event.type === "step-ended" && event.dispatch === flight.dispatch.dispatch);
         if (next && ends) flight.dispatch = { ticket: next.ticket, step: next.step, dispatch: next.dispatch };
-        if (!isCurrent(run.journal.epic, flight.dispatch)) flight.stop.abort();
+        if (!this.isWanted(flight.dispatch)) flight.stop.abort();
       }
     });
   }
@@ -58,11 +58,18 @@ export class Flights {
   private async fly(flight: Flight): Promise<void> {
     for (;;) {
       const { dispatch } = flight;
+      // After a lost reply, the read that finds the step's start may also bring a cancellation or a takeover.
+      if (!this.isWanted(dispatch)) return;
       await perform(this.run, { ...dispatch, signal: flight.stop.signal });
       if (flight.dispatch === dispatch) return;
       // A lane that moves on may free a slot or files for another.
       if (this.run.policy.lanes > 1) this.wake();
     }
+  }
+
+  private isWanted(dispatch: Dispatch): boolean {
+    const { journal, author, id } = this.run;
+    return isCurrent(journal.epic, dispatch) && (author.kind !== "driver" || journal.epic.owner?.run === id);
   }
 
   readonly wake = (): void => this.alarm.abort();

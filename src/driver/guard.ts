@@ -1,7 +1,7 @@
 import { hasStrayed } from "./audit.js";
 import { escalate, escalationsOf } from "./escalate.js";
 import { Intake } from "./forks/intake.js";
-import { epicsIn, Journal, RewrittenError } from "./journal.js";
+import { epicsIn, Journal, openEach, RewrittenError } from "./journal.js";
 import { mirror } from "./mirror.js";
 import { observe } from "./observe.js";
 import type { Escalation, Ports, Tips } from "./ports.js";
@@ -34,8 +34,20 @@ interface Opened {
 
 /** Decides whether there is anything to drive, with no lease taken and no agent run. */
 export async function guard(setting: Setting, options: GuardOptions): Promise<Guarded> {
+  const { opened, faults } = await openAll(setting.ports, options);
+  const ownFault = faults.get(options.epic ?? "");
+  if (ownFault) throw ownFault;
+  const guarded = await choose(setting, opened, options);
+  // One epic's bad journal stops no other. It is this drive's outcome only if there is nothing else to do.
+  const [fault] = faults.values();
+  if (fault && !guarded.go && !options.epic) throw fault;
+  for (const { message, hint } of faults.values()) setting.ports.report({ type: "note", text: `${message} ${hint}` });
+  return guarded;
+}
+
+async function choose(setting: Setting, opened: Opened[], options: GuardOptions): Promise<Guarded> {
   const { ports, policy } = setting;
-  const all = await openAll(ports, options);
+  const all = opened.filter(({ journal }) => journal.epic.signoff);
   const named = all.find(({ journal }) => journal.epic.id === options.epic);
   if (!all[0] || (options.epic && !named)) {
     return { go: false, reason: options.epic ? `${options.epic} is not signed off.` : "No epic is signed off." };
@@ -83,26 +95,18 @@ export async function guard(setting: Setting, options: GuardOptions): Promise<Gu
   return { go: false, journal: shown?.journal, reason: idle };
 }
 
-async function openAll(ports: Ports, { epic, takeOver }: GuardOptions): Promise<Opened[]> {
+async function openAll(ports: Ports, { epic, takeOver }: GuardOptions): ReturnType<typeof openEach<Opened>> {
   let listed = await ports.remote.tips();
   if (await ports.board?.discover(epicsIn(listed))) listed = await ports.remote.tips();
-  const all: Opened[] = [];
-  for (const id of new Set([...epicsIn(listed), ...ports.host.unmergedEpics()])) {
+  return openEach(new Set([...epicsIn(listed), ...ports.host.unmergedEpics()]), async (id) => {
     const journal = new Journal(ports, id);
     const tips = await journal.refresh(listed).catch((error: unknown) => {
       if (error instanceof RewrittenError && takeOver && (epic ?? id) === id) return journal.accept();
       throw error;
     });
     journal.remember();
-    if (journal.epic.signoff)
-      all.push({
-        journal,
-        tips,
-        strayed: hasStrayed(journal.epic, tips),
-        pushed: pushesTo(journal.epic, tips).length > 0,
-      });
-  }
-  return all;
+    return { journal, tips, strayed: hasStrayed(journal.epic, tips), pushed: pushesTo(journal.epic, tips).length > 0 };
+  });
 }
 
 /** Says who has the lease, unless this host can prove that run dead, in which case its lease is released. */
@@ -124,8 +128,10 @@ async function workIn(
   if (pushed) return "a ticket's branch has unrecorded commits";
   if (epic.running || unfinished(epic).some((ticket) => ticket.running || leadingOffer(ticket)?.running))
     return "a step is unfinished";
-  // Each drive tries again after a park for capacity or for the environment.
-  const hopeful = { ...epic, capacity: null, environment: null, greenOn: [ports.host.name] };
+  // Each drive tries again after a park, even if the next step is a remote worker's: only a driver can lift a park.
+  if (epic.environment) return "the environment may have been mended";
+  const hopeful = { ...epic, capacity: null, greenOn: [ports.host.name] };
+  if (epic.capacity && awaitsWorkers(hopeful, policy)) return "the model may be back";
   const leased = new Map<string, unknown>();
   for (;;) {
     const action = select(hopeful, policy, { run: "", host: ports.host.name, leased });

@@ -14,7 +14,7 @@ import { epicsIn, type Journal, openJournal } from "./journal.js";
 import { mirror } from "./mirror.js";
 import { baseNews } from "./observe.js";
 import type { Tips } from "./ports.js";
-import { cleanUpAfter } from "./reap.js";
+import { cleanUpAfter, deadRuns, stopOrphans } from "./reap.js";
 import type { Author } from "./rules/events.js";
 import { areLogsSpent, digestOf, type Finding, findingsOf, spentBranches } from "./rules/janitor.js";
 import { newRun } from "./run.js";
@@ -53,6 +53,8 @@ export async function janitor(context: Context): Promise<Sweep> {
   const chore = <T>(name: string, work: () => Promise<T>): Promise<T | undefined> =>
     work().catch((error: unknown) => void failures.push({ chore: name, why: messageOf(error) }));
 
+  // First, since an orphan goes on spending even while the remote is out of reach.
+  await chore("stop orphaned workers", () => stopOrphans(ports));
   const tips = await ports.remote.tips();
   const journals: Journal[] = [];
   for (const id of new Set([...epicsIn(tips), ...ports.host.unmergedEpics()])) {
@@ -82,6 +84,7 @@ export async function janitor(context: Context): Promise<Sweep> {
 
   const nowMs = ports.clock.now();
   const liveRuns = new Set(leases?.live.flatMap(({ metadata }) => metadata.run ?? []));
+  for (const run of deadRuns(ports)) liveRuns.delete(run);
   const findings = findingsOf({ epics, liveRuns, heartbeatAt, nowMs }, policy);
   const failed = failures.map(({ chore, why }) => `Could not ${chore}: ${why}`);
   const digest = [digestOf(findings, nowMs), ...failed].filter(Boolean).join("\n");

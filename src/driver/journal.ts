@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { isoTime } from "../clock.js";
-import { DroverError } from "../errors.js";
+import { DroverError, messageOf } from "../errors.js";
 import type { Move, Ports, Tips } from "./ports.js";
 import { type Epic, newEpic } from "./rules/epic.js";
 import { type Author, type Entry, type Event, JOURNAL_VERSION } from "./rules/events.js";
@@ -45,6 +45,13 @@ export class RewrittenError extends DroverError {
   }
 }
 
+/** One epic's journal holds an entry that this Drover cannot read. */
+export class UnreadableJournalError extends DroverError {
+  constructor(why: string, hint: string, options?: ErrorOptions) {
+    super("failure", why, hint, options);
+  }
+}
+
 const MAX_BLIND_REFUSALS = 20;
 
 /** One epic's journal and its fold. There is one way to write: compare and swap, and on a loss decide again. */
@@ -55,6 +62,8 @@ export class Journal {
   readonly listeners = new Set<(entry: Entry) => void>();
   private tip: string | null;
   private remembered: string | null;
+  /** Set if an entry was only half folded. Such a fold is neither used nor cached. */
+  private fault: UnreadableJournalError | undefined;
   private readonly alone = pLimit(1);
 
   /** It starts from the cached fold. Call `refresh` before reading it. */
@@ -77,6 +86,7 @@ export class Journal {
     return this.alone(async () => {
       const { clock, id, remote } = this.ports;
       for (let refusals = 0; refusals < MAX_BLIND_REFUSALS; ) {
+        if (this.fault) throw this.fault;
         const change = decide(this.epic);
         const { events, moves } = Array.isArray(change) ? { events: change, moves: [] } : change;
         if (!admits(this.epic, by, events)) throw new FencedError("Another run has taken over from this one.");
@@ -116,12 +126,13 @@ export class Journal {
 
   /** Caches the fold, so that the next process reads only what is new. */
   remember(): void {
-    if (this.tip === null || this.tip === this.remembered) return;
+    if (this.fault || this.tip === null || this.tip === this.remembered) return;
     this.ports.host.saveSnapshot({ tip: this.tip, epic: this.epic });
     this.remembered = this.tip;
   }
 
   private async catchUp(seen?: Tips): Promise<{ entries: Entry[]; tips: Tips }> {
+    if (this.fault) throw this.fault;
     const tips = seen ?? (await this.ports.remote.tips());
     const tip = tips.get(journalBranch(this.epic.id)) ?? null;
     if (tip === this.tip) return { entries: [], tips };
@@ -135,10 +146,29 @@ export class Journal {
   }
 
   private take(entries: Entry[], tip: string | null): void {
-    this.tip = tip;
+    const thrown: unknown[] = [];
     for (const entry of entries) {
+      this.foldIn(entry);
+      for (const listener of this.listeners) {
+        try {
+          listener(entry);
+        } catch (error) {
+          thrown.push(error);
+        }
+      }
+    }
+    this.tip = tip;
+    // Only now, so that a listener's fault never leaves an entry out of the fold.
+    if (thrown.length > 0) throw thrown[0];
+  }
+
+  private foldIn(entry: Entry): void {
+    try {
       fold(this.epic, entry);
-      for (const listener of this.listeners) listener(entry);
+    } catch (cause) {
+      const why = `Entry ${this.epic.seq} of ${journalBranch(this.epic.id)} makes no sense: ${messageOf(cause)}`;
+      this.fault = new UnreadableJournalError(why, "Move the branch back to the commit before it.", { cause });
+      throw this.fault;
     }
   }
 }
@@ -148,6 +178,37 @@ export async function openJournal(ports: JournalPorts, id: string, seen?: Tips):
   await journal.refresh(seen);
   journal.remember();
   return journal;
+}
+
+/** A fault of one epic's journal, which need not stop any other epic. */
+function isJournalFault(error: unknown): error is DroverError {
+  return error instanceof UnreadableJournalError || error instanceof RewrittenError;
+}
+
+/** Opens each epic in turn, and sets aside those whose journals are at fault. */
+export async function openEach<T>(
+  ids: Iterable<string>,
+  open: (id: string) => Promise<T>,
+): Promise<{ opened: T[]; faults: Map<string, DroverError> }> {
+  const opened: T[] = [];
+  const faults = new Map<string, DroverError>();
+  for (const id of ids) {
+    try {
+      opened.push(await open(id));
+    } catch (error) {
+      if (!isJournalFault(error)) throw error;
+      faults.set(id, error);
+    }
+  }
+  return { opened, faults };
+}
+
+/** The journals that can be read. It throws the first fault only if there is no other journal. */
+export async function readableJournals(ports: JournalPorts, tips: Tips): Promise<Journal[]> {
+  const { opened, faults } = await openEach(epicsIn(tips), (id) => openJournal(ports, id, tips));
+  const [fault] = faults.values();
+  if (fault && opened.length === 0) throw fault;
+  return opened;
 }
 
 /** The epics that have a journal on the remote. */

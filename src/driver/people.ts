@@ -2,7 +2,7 @@ import { DroverError } from "../errors.js";
 import { settingOf } from "../git/checkout.js";
 import { checkId } from "../trackers/graph.js";
 import type { Context } from "./context.js";
-import { epicsIn, type Journal, openJournal } from "./journal.js";
+import { epicsIn, type Journal, openJournal, readableJournals } from "./journal.js";
 import { mirror } from "./mirror.js";
 import { baseNews } from "./observe.js";
 import { ruled } from "./rules/coherence.js";
@@ -27,10 +27,7 @@ export async function signedOffJournal({ ports }: Context, epic: string): Promis
 }
 
 export async function allJournals({ ports }: Context): Promise<Journal[]> {
-  const tips = await ports.remote.tips();
-  const journals = [];
-  for (const epic of epicsIn(tips)) journals.push(await openJournal(ports, epic, tips));
-  return journals;
+  return readableJournals(ports, await ports.remote.tips());
 }
 
 /** A person's append. It needs no lease, so it works while a driver is live. It gives the events that were written. */

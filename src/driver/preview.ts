@@ -1,6 +1,6 @@
 import type { Role, Tier } from "../agents/roles.js";
 import type { Context } from "./context.js";
-import { epicsIn } from "./journal.js";
+import { epicsIn, openEach } from "./journal.js";
 import type { Epic } from "./rules/epic.js";
 import { type Action, candidates } from "./rules/select.js";
 import { isActive, whoseTurn } from "./rules/standing.js";
@@ -18,8 +18,9 @@ export interface Preview {
 export async function preview(context: Context, id?: string): Promise<Preview> {
   const { ports, policy } = context;
   const tips = await ports.remote.tips();
-  const epics = [];
-  for (const name of id ? [id] : epicsIn(tips)) epics.push(await readEpic(context, name, tips));
+  const { opened: epics, faults } = await openEach(id ? [id] : epicsIn(tips), (name) => readEpic(context, name, tips));
+  const [fault] = faults.values();
+  if (fault && !epics.some(isActive)) throw fault;
   const epic = whoseTurn(epics.filter(isActive), id) ?? epics.findLast(({ merged }) => !merged);
   if (!epic) return { actions: [] };
 

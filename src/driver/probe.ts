@@ -27,8 +27,11 @@ export async function probe(run: Run, signal: AbortSignal): Promise<Probed> {
   manifest.setJob(job.dispatch, null);
 
   const result = outcome.kind === "result" ? outcome.result : undefined;
-  if (result?.status === "done")
-    return { restored: [spending(run, null, { role, tier }, outcome.usage), { type: "capacity-restored" }] };
+  const spent = spending(run, null, { role, tier }, outcome);
+  if (result?.status === "done") return { restored: [...spent, { type: "capacity-restored" }] };
+  // A refusal costs nothing as a rule. One that did is recorded, or each drive would spend more and count none of it.
+  if (outcome.usage.tokens || outcome.usage.usd)
+    await journal.append({ kind: "observer", name: ports.host.name }, () => spent);
   const detail = "error" in outcome ? outcome.error : (result?.summary ?? "");
   return { why: `The ${tier} model is still unavailable. ${detail}`.trim(), retryAt: result?.retryAt ?? null };
 }

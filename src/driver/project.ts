@@ -18,6 +18,7 @@ export interface DriveOptions {
   watch?: boolean;
   /** Stops the workers, saves their work, and parks. */
   signal?: AbortSignal;
+  /** If it throws, the drive parks and then throws the same. */
   onEvent?(event: LoggedEvent): void;
 }
 
@@ -58,14 +59,25 @@ export async function openProject(directory = "."): Promise<Project> {
 }
 
 async function driveWith(context: Context, { epic, once, watch, signal, onEvent }: DriveOptions): Promise<DriveResult> {
+  // What `onEvent` throws parks the drive as a signal does, and is thrown from here once the work is saved.
+  const thrown: unknown[] = [];
+  const stop = new AbortController();
   const report = (progress: Progress): void => {
-    if (progress.type !== "entry") return;
-    for (const event of loggedEvents(progress.epic.id, progress.epic.seq, progress.entry)) onEvent?.(event);
+    if (progress.type !== "entry" || !onEvent || thrown.length > 0) return;
+    try {
+      // A copy, because the epic's state shares objects with its events.
+      for (const event of loggedEvents(progress.epic.id, progress.epic.seq, structuredClone(progress.entry)))
+        onEvent(event);
+    } catch (error) {
+      thrown.push(error);
+      stop.abort();
+    }
   };
   const { exit, reason, error } = await drive(
     { ...context, ports: { ...context.ports, report } },
-    { epic, once, watch, signal },
+    { epic, once, watch, signal: signal ? AbortSignal.any([signal, stop.signal]) : stop.signal },
   );
+  if (thrown.length > 0) throw thrown[0];
   if (exit === "error") throw error;
   return { exit, reason };
 }

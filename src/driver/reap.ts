@@ -1,4 +1,5 @@
 import type { Manifest, ManifestJob } from "./manifest.js";
+import type { Ports } from "./ports.js";
 import type { Author, Event, Work } from "./rules/events.js";
 import { artifactPath } from "./rules/names.js";
 import { crashed, isCurrent } from "./rules/outcomes.js";
@@ -17,6 +18,17 @@ export function reap(run: Run): Promise<void> {
     .manifests()
     .filter((other) => other.run !== run.id && inReach(other) && (other.dead || deposed(other)));
   return cleanUpAfter(run, earlier);
+}
+
+/** Stops the workers of this host's dead runs. Their files stay, for the next run to save. */
+export async function stopOrphans({ host, workers }: Ports): Promise<void> {
+  const jobs = host.manifests().flatMap(({ dead, jobs }) => (dead ? jobs : []));
+  await Promise.all(jobs.map(({ worker }) => workers.stop(worker)));
+}
+
+/** The runs of this host whose processes are gone. A lease that one of them holds has nobody behind it. */
+export function deadRuns({ host }: Ports): Set<string> {
+  return new Set(host.manifests().flatMap(({ dead, run }) => (dead ? run : [])));
 }
 
 /** Stops their workers, saves their work, and only then frees their tickets. */

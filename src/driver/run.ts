@@ -26,6 +26,8 @@ export interface Run extends Setting {
   epicBranchTurn: LimitFunction;
   /** The worktrees in which `setup` has passed. */
   readied: Set<string>;
+  /** What each dispatch has spent that the journal does not have yet. */
+  unrecorded: Map<string, Event[]>;
   /** What the journal had heard when the epic's branches were last fetched. */
   fetchedAt: number;
   /** The start of the ticket's next step, if it can share the push that ends its last. */
@@ -44,6 +46,7 @@ export function newRun(setting: Setting, journal: Journal, kind: "driver" | "wor
     manifest: new OwnManifest(setting.ports.host, id, journal.epic.id),
     epicBranchTurn: pLimit(1),
     readied: new Set(),
+    unrecorded: new Map(),
     fetchedAt: -1,
   };
 }

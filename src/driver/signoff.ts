@@ -4,7 +4,7 @@ import type { Mode } from "../modes.js";
 import type { TrackedEpic } from "../trackers/contract.js";
 import { checkGraph, checkId } from "../trackers/graph.js";
 import type { Context } from "./context.js";
-import { epicsIn, openJournal } from "./journal.js";
+import { epicsIn, openEach, openJournal } from "./journal.js";
 import { appendAsPerson, signedOffJournal } from "./people.js";
 import type { Reading, Tips } from "./ports.js";
 import { type Epic, known } from "./rules/epic.js";
@@ -116,8 +116,8 @@ export async function placeOf({ config, ports, clone }: Context, tips: Tips): Pr
       `${hint}, or set "base" in drover.yaml.`,
     );
   }
-  const [earlier] = epicsIn(tips);
-  const repo = earlier && (await openJournal(ports, earlier, tips)).epic.signoff?.repo;
+  const { opened } = await openEach(epicsIn(tips), (id) => openJournal(ports, id, tips));
+  const repo = opened[0]?.epic.signoff?.repo;
   if (repo) return { repo, base };
   await ports.remote.fetch([base]);
   const root = await clone.git.run(["rev-list", "--first-parent", "--max-parents=0", known(tips.get(base), "a base")]);

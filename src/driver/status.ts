@@ -4,12 +4,13 @@ import type { Lease } from "../leases/contract.js";
 import { checkId } from "../trackers/graph.js";
 import { hasStrayed } from "./audit.js";
 import type { Context } from "./context.js";
-import { epicsIn, openJournal } from "./journal.js";
+import { epicsIn, openEach, openJournal } from "./journal.js";
 import { baseNews } from "./observe.js";
 import type { Tips } from "./ports.js";
+import { deadRuns } from "./reap.js";
 import type { Epic } from "./rules/epic.js";
 import { suppose } from "./rules/fold.js";
-import { epicBranch } from "./rules/names.js";
+import { commandLine, epicBranch } from "./rules/names.js";
 import { recorded } from "./rules/recording.js";
 import { epicState } from "./rules/standing.js";
 import { type Status, statusOf } from "./rules/status.js";
@@ -38,8 +39,8 @@ export async function status(context: Context, id: string): Promise<EpicStatus> 
 }
 
 /**
- * Every epic that is signed off, and each one in the tracker that is not. A half-written draft, or a tracker that is out
- * of reach, does not hide an epic that is under way: it becomes that epic's warning.
+ * Every epic that is signed off, and each one in the tracker that is not. A half-written draft, another epic's bad journal
+ * or a tracker that is out of reach does not hide an epic that is under way: it becomes that epic's warning.
  */
 export async function statusOfAll(context: Context): Promise<EpicStatus[]> {
   const tips = await context.ports.remote.tips();
@@ -48,9 +49,14 @@ export async function statusOfAll(context: Context): Promise<EpicStatus[]> {
   const add = async (id: string): Promise<void> => {
     statuses.push(await describeEpic(context, await readEpic(context, id, tips), tips));
   };
-  for (const id of signedOff) await add(id);
+  const { faults } = await openEach(signedOff, add);
 
   const underWay = statuses.findLast(({ state }) => state !== "merged");
+  for (const fault of faults.values()) {
+    const shown = underWay ?? statuses.at(-1);
+    if (!shown) throw fault;
+    shown.warnings.push(`${fault.message} ${fault.hint}`);
+  }
   const warn = (error: unknown): never[] => {
     if (!underWay || !(error instanceof DroverError)) throw error;
     underWay.warnings.push(`What is not signed off may be missing here: ${error.message}`);
@@ -74,7 +80,11 @@ export async function describeEpic(context: Context, epic: Epic, tips?: Tips): P
 async function liveLeases(context: Context, epic: Epic, warnings: string[]): Promise<Lease[]> {
   if (!epic.signoff || epic.merged) return [];
   try {
-    return (await (await context.openLeases()).list()).leases;
+    const { leases } = await (await context.openLeases()).list();
+    const dead = deadRuns(context.ports);
+    if (epic.owner?.exit === null && dead.has(epic.owner.run))
+      warnings.push(`The driver on this machine has died. To go on: ${commandLine("drover", "drive", epic.id)}`);
+    return leases.filter(({ metadata }) => !dead.has(metadata.run ?? ""));
   } catch (error) {
     // Before the first drive there may be no store.
     if (epic.owner) warnings.push(`Who holds the leases is unknown: ${messageOf(error)}`);

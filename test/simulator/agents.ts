@@ -30,6 +30,7 @@ export interface Reply extends Partial<AgentResult> {
   /** It ends with no result. */
   ends?: "failed" | "environment";
   takesMs?: number;
+  tokens?: number;
   usd?: number | null;
 }
 
@@ -67,9 +68,17 @@ export class Agents {
   answer(run: AgentRun): { outcome: AgentOutcome; files: Tree; takesMs: number } {
     const reply =
       this.refusal(run.tier) ?? this.scripts.get(run.name)?.() ?? this.scripts.get(run.step)?.() ?? this.temper(run);
-    const { adds, idle, ends, takesMs = this.world.random.between(1000, 8000), usd = 0.25, ...said } = reply;
+    const {
+      adds,
+      idle,
+      ends,
+      takesMs = this.world.random.between(1000, 8000),
+      tokens = 1000,
+      usd = 0.25,
+      ...said
+    } = reply;
     const worked = idle || ends === "environment" || said.status === "capacity" ? run.files : this.work(run);
-    const usage = { tokens: 1000, usd };
+    const usage = { tokens, usd };
     const usual = { status: "done", summary: "", findings: [], questions: [], ...USUAL[run.role] } as AgentResult;
     const outcome: AgentOutcome = ends
       ? { kind: ends, error: `The agent ${ends === "failed" ? "crashed" : "is logged out"} ${SIMULATED}.`, usage }
@@ -80,7 +89,13 @@ export class Agents {
   private refusal(tier: Tier): Reply | undefined {
     const limit = this.limits.get(tier);
     if (!limit || limit.until <= this.world.time.now) return undefined;
-    return { status: "capacity", takesMs: 500, ...(limit.announced && { retryAt: isoTime(limit.until) }) };
+    return {
+      status: "capacity",
+      takesMs: 500,
+      tokens: 0,
+      usd: 0,
+      ...(limit.announced && { retryAt: isoTime(limit.until) }),
+    };
   }
 
   private work({ ticket, briefing, files }: AgentRun): Tree {

@@ -1,6 +1,6 @@
 import { Journal } from "../journal.js";
 import type { Remote } from "../ports.js";
-import { spentBudget } from "../rules/budget.js";
+import { mayRunAgents } from "../rules/budget.js";
 import { type Epic, headOf, ticketOf } from "../rules/epic.js";
 import { nextStep } from "../rules/lanes.js";
 import { journalBranch } from "../rules/names.js";
@@ -30,7 +30,7 @@ export async function deliverPrivately(
   const subject = ticketOf(epic, ticket);
   const isDone = (): boolean => !isOurShare(policy, nextStep(subject, policy));
 
-  while (!isDone() && !subject.halt && !run.trouble && !signal.aborted && !spentBudget(epic, policy)) {
+  while (!isDone() && !subject.halt && !run.trouble && !signal.aborted && mayRunAgents(epic, policy)) {
     const started = { ticket, step: nextStep(subject, policy), dispatch: ports.id() };
     await journal.append(run.author, () => [{ type: "step-started", ...started }]);
     await perform(run, { ...started, signal });

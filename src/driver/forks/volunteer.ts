@@ -7,7 +7,7 @@ import { hold, release } from "../hold.js";
 import type { Exit, LoopOptions } from "../loop.js";
 import { isOutage } from "../patience.js";
 import type { Ports } from "../ports.js";
-import { spentBudget } from "../rules/budget.js";
+import { spentBudget, UNPRICED_HINT, whyUnpriced } from "../rules/budget.js";
 import { headOf, known, noUsage, ticketOf } from "../rules/epic.js";
 import { epicBranch, short, ticketBranch, ticketUnit } from "../rules/names.js";
 import { takesOffers } from "../rules/select.js";
@@ -133,6 +133,8 @@ export class Volunteer {
         .catch(() => undefined)
         .finally(() => over.abort()),
     ]);
+    const unpriced = whyUnpriced(epic, run.policy);
+    if (unpriced) throw new DroverError("usage", unpriced, UNPRICED_HINT);
     const { halt, step, notes } = ticketOf(epic, ticket);
     if (halt || step === "spec") this.giveUp(ticket, halt?.why ?? notes.at(-1) ?? "");
     else if (!head) this.note(`The work on ${ticket} was stopped.`);

@@ -1,4 +1,5 @@
-import { DroverError } from "../../errors.js";
+import { z } from "zod";
+import { UnreadableJournalError } from "../journal.js";
 import { type Entry, entrySchema, JOURNAL_VERSION } from "../rules/events.js";
 import { journalBranch, short } from "../rules/names.js";
 
@@ -10,6 +11,9 @@ export function formatEntry({ events, ...header }: Entry): string {
       [event.type, "ticket" in event && event.ticket, "step" in event && event.step].filter(Boolean).join(" "),
     );
   const json = `${JSON.stringify(header).slice(0, -1)},"events":[\n${events.map((event) => JSON.stringify(event)).join(",\n")}\n]}`;
+  const { error } = entrySchema.safeParse(JSON.parse(json));
+  if (error)
+    throw new Error(`This journal entry could not be read back, so it was not written:\n${z.prettifyError(error)}`);
   // Escaped, so that a forge finds no mention and no issue number in it.
   const inert = json.replaceAll("@", "\\u0040").replaceAll("#", "\\u0023").replaceAll("://", ":\\/\\/");
   return `${words.join(", ")}${events.length > 4 ? ", …" : ""} [skip ci]\n\n${inert}\n`;
@@ -23,9 +27,9 @@ export function parseEntry(body: string, epic: string, sha: string): Entry {
     return entrySchema.parse(value);
   } catch (cause) {
     if (Number(value?.version) > JOURNAL_VERSION) {
-      throw new DroverError("failure", `${where} was written by a newer Drover.`, "Upgrade Drover on this machine.");
+      throw new UnreadableJournalError(`${where} was written by a newer Drover.`, "Upgrade Drover on this machine.");
     }
     const hint = "If a newer Drover wrote it, upgrade. Otherwise move the branch back to the commit before it.";
-    throw new DroverError("failure", `${where} is not a journal entry.`, hint, { cause });
+    throw new UnreadableJournalError(`${where} is not a journal entry.`, hint, { cause });
   }
 }

@@ -22,3 +22,17 @@ export function spentBudget(epic: Epic, { budget }: Policy): string | undefined 
   if (budget.tokens !== undefined && tokens >= budget.tokens) return `${tokens} of budget.tokens (${budget.tokens})`;
   return runs >= maxRuns ? `${runs} of budget.runs (${maxRuns})` : undefined;
 }
+
+/** Why `budget.usd` cannot be kept, if an agent has reported no cost. */
+export function whyUnpriced({ unpriced }: Epic, { budget }: Policy): string | undefined {
+  if (!unpriced || budget.usd === undefined) return undefined;
+  return `drover.yaml sets budget.usd, but the agent of the role ${unpriced.role} reports no cost.`;
+}
+
+export const UNPRICED_HINT =
+  "Use budget.tokens or budget.runs in its place. Or have the agent report usage.usd, and then unblock the epic.";
+
+/** Whether the budget lets one more agent start. */
+export function mayRunAgents(epic: Epic, policy: Policy): boolean {
+  return !spentBudget(epic, policy) && !whyUnpriced(epic, policy);
+}

@@ -95,11 +95,11 @@ function effectsOf(epic: Epic, policy: Policy, entry: Verdict, approved: boolean
   }
   const ids = entry.delta.map(({ id }) => id);
   if (approved) return [{ type: "baselined", ids }];
-  const affects = entry.delta.flatMap((decision) => decision.affects);
+  const affects = [...entry.affects, ...entry.delta.flatMap((decision) => decision.affects)];
   return [
     { type: "withdrawn", ids, restored: replacedBy(epic, ids) },
     ...sendBack(epic, affects, `A person withdrew the decisions ${ids.join(", ")}.`),
-    ...(scope ? correct(epic, policy, { ...entry, affects: [...entry.affects, ...affects] }, "ruling", scope) : []),
+    ...(scope ? correct(epic, policy, { ...entry, affects }, "ruling", scope) : []),
   ];
 }
 

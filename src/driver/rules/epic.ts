@@ -1,4 +1,4 @@
-import type { Tier } from "../../agents/roles.js";
+import type { Role, Tier } from "../../agents/roles.js";
 import type { PullRequestLink } from "../../forges/contract.js";
 import type { Mode } from "../../modes.js";
 import type { Entry, Event, EventOf, ExitKind, TicketRecord } from "./events.js";
@@ -142,6 +142,8 @@ export interface Epic extends Subject {
   flakes: { ticket: string | null; sha: string }[];
   escalated: Set<string>;
   usageByTier: Partial<Record<Tier, Usage>>;
+  /** The last run that reported no cost under `budget.usd`, until a person unblocks the epic. */
+  unpriced: (Moment & { role: Role }) | null;
 }
 
 /** How each type of event changes an epic. */
@@ -233,6 +235,7 @@ export function newEpic(id: string): Epic {
     flakes: [],
     escalated: new Set(),
     usageByTier: {},
+    unpriced: null,
     ...newSubject(),
   };
 }

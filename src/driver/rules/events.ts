@@ -9,6 +9,9 @@ export const JOURNAL_VERSION = 1;
 
 export const EXITS = ["parked", "refresh-park", "bloat-handoff", "no-op", "ruled", "taken-over", "error"] as const;
 
+/** The most tokens or dollars that one run is recorded with, so that every total stays a finite number. */
+export const MOST_SPENT = 1e12;
+
 const text = z.string();
 const texts = z.array(text);
 const sha = z.string().regex(/^[0-9a-f]{40,64}$/);
@@ -17,6 +20,11 @@ const ticket = text;
 const subject = text.nullable();
 const step = z.enum(STEPS);
 const tier = z.enum(TIERS);
+/** JSON has null for an infinite number, and stored journals may hold one. */
+const amount = z
+  .number()
+  .nullable()
+  .transform((value) => Math.min(value ?? MOST_SPENT, MOST_SPENT));
 const claim = { run: text, host: text, leaseId: text, token: z.number(), storeId: text };
 const proposal = z.object({ text, supersedes: texts, affects: texts });
 
@@ -78,7 +86,16 @@ const ofSteps = [
     outcome: z.enum(["passed", "findings", "failed", "stopped", "crashed"]),
     text,
   }),
-  event("spent", { ticket: subject, role: z.enum(ROLES), tier, model: text, tokens: z.number(), usd: z.number() }),
+  event("spent", {
+    ticket: subject,
+    role: z.enum(ROLES),
+    tier,
+    model: text,
+    tokens: amount,
+    usd: amount,
+    /** The run reported no cost, though `budget.usd` was set. */
+    unpriced: z.boolean().optional(),
+  }),
   event("tier-lowered", { ticket: subject, step, makeup: z.boolean() }),
   event("asked", { ticket: subject, questions: texts }),
   event("blocked", { ticket: subject, why: text }),

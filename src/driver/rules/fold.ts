@@ -8,7 +8,7 @@ import { foldRegister } from "./fold-register.js";
 import { isForkStep } from "./steps.js";
 
 /** Raise this with any change to the fold or to `Epic`: it retires the cached folds. */
-export const FOLD_VERSION = 6;
+export const FOLD_VERSION = 7;
 
 const FOLDS: Folds = {
   ...foldLane,
@@ -44,7 +44,7 @@ const FOLDS: Folds = {
     const asked = subject.halt?.kind === "questions" ? `Asked: ${subject.halt.why}\nAnswer: ` : "";
     if (event.note) subject.notes.push(asked + event.note);
     Object.assign(subject, { halt: null, attempts: 0, crashes: 0 });
-    if (event.ticket === null) epic.gateCorrectives = 0;
+    if (event.ticket === null) Object.assign(epic, { gateCorrectives: 0, unpriced: null });
     else ticketOf(epic, event.ticket).rounds = {};
   },
   "run-started"(epic, { type, ...owner }, { at }) {
@@ -102,7 +102,8 @@ const FOLDS: Folds = {
     if (step === "sync") ticket.outdated = false;
     if (step === "fix" || step === "spec" || step === "plan") Object.assign(ticket, { rework: null, draft: null });
   },
-  spent(epic, { ticket, tier, tokens, usd }) {
+  spent(epic, { ticket, role, tier, tokens, usd, unpriced }, when) {
+    if (unpriced) epic.unpriced = { role, ...when };
     epic.usageByTier[tier] ??= noUsage();
     const totals = [epic.usage, epic.usageByTier[tier], ...(ticket === null ? [] : [ticketOf(epic, ticket).usage])];
     for (const total of totals) addRun(total, { tokens, usd });

@@ -1,4 +1,4 @@
-import { maySpend, spentBudget } from "./budget.js";
+import { mayRunAgents, maySpend } from "./budget.js";
 import { type Epic, type Ticket, unfinished } from "./epic.js";
 import { overlap, patternsOf } from "./files.js";
 import { mostUrgentFirst } from "./graph.js";
@@ -99,9 +99,9 @@ export function candidates(epic: Epic, policy: Policy, seat: Seat): Action[] {
     serialFree: !epic.running && merging.length === 0 && !trials.includes("fork-merge"),
     slotFree: ours.filter((ticket) => !merging.includes(ticket)).length + trials.length < policy.lanes,
   };
-  const spent = spentBudget(epic, policy);
+  const affordable = mayRunAgents(epic, policy);
   const actions = PRIORITIES.flatMap((rule) => rule(view)).filter(
-    ({ step }) => isOurShare(policy, step) && !(spent && maySpend(step)),
+    ({ step }) => isOurShare(policy, step) && (affordable || !maySpend(step)),
   );
   const wasParked = ({ ticket, step }: Action): boolean => ticket === epic.probed?.ticket && step === epic.probed.step;
   return [...actions.filter(wasParked), ...actions.filter((action) => !wasParked(action))];

@@ -44,5 +44,5 @@ export function privateCopy(epic: Epic, id: string, own: { run: string; usage: U
   const copy = structuredClone(epic);
   for (const subject of [copy, ...copy.tickets.values()]) subject.running = null;
   copy.tickets.set(id, ticket);
-  return Object.assign(copy, { usage: own.usage });
+  return Object.assign(copy, { usage: own.usage, unpriced: null });
 }

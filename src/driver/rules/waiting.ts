@@ -1,4 +1,4 @@
-import { spentBudget } from "./budget.js";
+import { spentBudget, UNPRICED_HINT, whyUnpriced } from "./budget.js";
 import { type Epic, type Moment, type Subject, type Ticket, unfinished } from "./epic.js";
 import { graphFaults } from "./graph.js";
 import { isHotfix } from "./holds.js";
@@ -94,6 +94,13 @@ function ofEpic(epic: Epic, policy: Policy): Wait[] {
     const why = `The epic has used ${spent}. Raise it in drover.yaml to go on.`;
     waits.push({ kind: "budget", why, command, key: `budget:${JSON.stringify(policy.budget)}` });
   }
+  const unpriced = whyUnpriced(epic, policy);
+  if (unpriced && epic.unpriced)
+    waits.push({
+      ...told("budget", epic.unpriced),
+      why: `${unpriced} ${UNPRICED_HINT}`,
+      command: drover("unblock", id),
+    });
   return waits;
 }
 

@@ -1,11 +1,10 @@
-import type { AgentOutcome, AgentResult, Usage } from "../../agents/contract.js";
+import type { AgentOutcome, AgentResult } from "../../agents/contract.js";
 import { editsOf } from "../../agents/roles.js";
-import { DroverError } from "../../errors.js";
 import type { Briefing } from "../../prompts/briefing.js";
 import type { Worktree } from "../ports.js";
 import { briefingOf } from "../rules/briefing.js";
 import { ticketOf } from "../rules/epic.js";
-import type { Event } from "../rules/events.js";
+import { type Event, MOST_SPENT } from "../rules/events.js";
 import { artifactPath } from "../rules/names.js";
 import { type Ending, setback } from "../rules/outcomes.js";
 import type { Step } from "../rules/steps.js";
@@ -60,20 +59,26 @@ export async function askAgent(run: Run, job: Job, request: Request): Promise<An
   const start = editsOf(casting.role) === "nothing" ? null : request.at;
   const outcome = await ports.workers.agent(briefing, casting, posting(run, job, worktree, start));
   const result = outcome.kind === "result" ? outcome.result : undefined;
-  if (result?.status === "done" && outcome.usage.usd === null && config.budget.usd !== undefined)
-    throw unpriced(casting);
+  const spent = spending(run, job.ticket, casting, outcome);
+  run.unrecorded.set(job.dispatch, spent);
   return {
     ...answerOf(outcome),
     worktree,
     result,
     done: result?.status === "done" ? result : undefined,
-    spent: outcome.kind === "environment" ? [] : [spending(run, job.ticket, casting, outcome.usage)],
+    spent,
   };
 }
 
-export function spending({ config }: Run, ticket: string | null, casting: Casting, { tokens, usd }: Usage): Event {
+/** The record of an agent's run. There is none if the agent could not start, and so cost nothing. */
+export function spending({ config }: Run, ticket: string | null, casting: Casting, outcome: AgentOutcome): Event[] {
+  const { tokens, usd } = outcome.usage;
+  if (outcome.kind === "environment" && !tokens && !usd) return [];
   const model = config.roles[casting.role].agent.models[casting.tier];
-  return { type: "spent", ticket, ...casting, model, tokens, usd: usd ?? 0 };
+  const answered = outcome.kind === "result" && outcome.result.status !== "capacity";
+  const unpriced = answered && usd === null && config.budget.usd !== undefined;
+  const amounts = { tokens: Math.min(tokens, MOST_SPENT), usd: Math.min(usd ?? 0, MOST_SPENT) };
+  return [{ type: "spent", ticket, ...casting, model, ...amounts, ...(unpriced && { unpriced }) }];
 }
 
 async function artifactsOf(run: Run, worktree: Worktree, ticket: string): Promise<Briefing["artifacts"]> {
@@ -84,9 +89,4 @@ async function artifactsOf(run: Run, worktree: Worktree, ticket: string): Promis
     if (text) artifacts.push({ kind, path, text });
   }
   return artifacts;
-}
-
-function unpriced({ role }: Casting): DroverError {
-  const message = `drover.yaml sets budget.usd, but the agent of the role ${role} reports no cost.`;
-  return new DroverError("usage", message, "Have it report usage.usd, or use budget.tokens or budget.runs.");
 }

@@ -38,6 +38,7 @@ export async function conclude(
     const own = all.filter((event) => !isTrouble(event));
     return admits(epic, author, own) ? { events: own, moves } : [];
   });
+  if (spent.length > 0) run.unrecorded.delete(job.dispatch);
   return current;
 }
 

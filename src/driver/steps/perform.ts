@@ -61,17 +61,32 @@ export async function perform(run: Run, job: Job): Promise<void> {
     run.manifest.setJob(job.dispatch, null);
   } catch (error) {
     if (error instanceof DroverError && error.code !== "failure") throw error;
+    // The step broke off, but its agent was paid all the same.
+    await conclude(run, job, () => [], run.unrecorded.get(job.dispatch));
     if (error instanceof BranchMovedError)
       return void (await conclude(run, job, () => [ended(job, "stopped", error.message)]));
     if (run.author.kind === "driver" && (await hasLostHead(run, job))) {
       return void (await conclude(run, job, () => [ended(job, "stopped", "A branch was deleted or reset.")]));
     }
+    if (!isOfEnvironment(error)) throw bugIn(job, error);
     // A full disk or a locked signing key is no fault of the ticket's. The step stays open, so the next boot saves its work.
     const why = error instanceof DroverError ? `${error.message}\n${error.hint}` : messageOf(error);
     const trouble = { type: "environment-failed", error: why } as const;
     if (run.author.kind === "worker") run.trouble ??= trouble;
     else await run.journal.append(run.author, () => [trouble]);
   }
+}
+
+/** A failure that Drover foresaw, or one that the operating system reported. */
+function isOfEnvironment(error: unknown): boolean {
+  return error instanceof DroverError || (error instanceof Error && "syscall" in error);
+}
+
+function bugIn({ ticket, step }: Job, cause: unknown): DroverError {
+  const stack = (cause instanceof Error && cause.stack) || String(cause);
+  const message = `Drover met a bug of its own in the step ${step}${ticket === null ? "" : ` of ${ticket}`}:\n${stack}`;
+  const hint = "Please report it with this text. The next drive saves the step's work, and tries the step again.";
+  return new DroverError("failure", message, hint, { cause });
 }
 
 /** A person can take a branch's head away before this clone has fetched it. The next re-scan deals with that. */
