@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { DroverError } from "../errors.js";
-import { Git, type GitSettings } from "./git.js";
+import { Git } from "./git.js";
+import { type GitSettings, transportSettings } from "./settings.js";
 
 /** The user's repository. Drover only reads it. */
 export interface Checkout {
@@ -18,8 +19,6 @@ export interface Remote {
   /** Defines the remote `origin`, with the user's transport settings. It may hold secrets: never write it down. */
   settings: GitSettings;
 }
-
-const TRANSPORT = /^(credential\.|http\.|url\.|ssh\.|protocol\.|core\.(sshcommand|askpass|gitproxy)$)/;
 
 export async function findCheckout(directory: string): Promise<Checkout> {
   const git = new Git(directory);
@@ -77,7 +76,7 @@ export function remoteOf(checkout: Checkout, name?: string): Remote {
   const absolute = (address: string): string => (/^[^/]*:/.test(address) ? address : resolve(checkout.root, address));
   const pushUrl = settingOf(checkout, `remote.${chosen}.pushurl`);
   return remoteAt(absolute(url), [
-    ...checkout.config.filter(([key]) => TRANSPORT.test(key)),
+    ...transportSettings(checkout.config),
     ...(pushUrl ? [["remote.origin.pushurl", absolute(pushUrl)] as const] : []),
   ]);
 }

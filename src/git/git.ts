@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { DroverError } from "../errors.js";
-
-export type GitSettings = ReadonlyArray<readonly [key: string, value: string]>;
+import { ALWAYS, type GitSettings, REPOSITORY_VARIABLES } from "./settings.js";
 
 export interface GitOptions {
   input?: string | Buffer;
@@ -27,19 +26,6 @@ export class GitError extends DroverError {
   }
 }
 
-/** Variables by which a calling git, such as a hook's, would point ours at the user's repository. */
-export const REPOSITORY_VARIABLES =
-  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|PREFIX)$/;
-
-const ALWAYS: GitSettings = [
-  ["core.hooksPath", "/dev/null"],
-  ["core.fsmonitor", "false"],
-  ["gc.auto", "0"],
-  ["maintenance.auto", "false"],
-  ["log.showSignature", "false"],
-  ["color.ui", "false"],
-];
-
 /** The one place that runs git: with no hooks and no prompts, and with settings kept off the command line. */
 export class Git {
   private readonly env: NodeJS.ProcessEnv;
@@ -47,9 +33,10 @@ export class Git {
   constructor(
     readonly directory: string,
     readonly settings: GitSettings = [],
+    environment: NodeJS.ProcessEnv = process.env,
   ) {
-    const inherited = Object.entries(process.env).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
-    const first = Number(process.env.GIT_CONFIG_COUNT ?? 0);
+    const inherited = Object.entries(environment).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
+    const first = Number(environment.GIT_CONFIG_COUNT ?? 0);
     const all = [...settings, ...ALWAYS];
     this.env = {
       ...Object.fromEntries(inherited),

@@ -1,4 +1,4 @@
-import { REPOSITORY_VARIABLES } from "../git/git.js";
+import { REPOSITORY_VARIABLES } from "../git/settings.js";
 
 export type Environment = Record<string, string | undefined>;
 

@@ -25,7 +25,7 @@ interface Means {
 }
 
 export function gitForks({ clone, config, root, leases, own }: Means): Forks {
-  const git = own ? clone.online : clone.git;
+  const git = own ? clone.online : clone.abroad;
   return {
     settings: async () => (await leases()).settings(),
     async sequence() {
