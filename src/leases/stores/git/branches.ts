@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { Git, type GitResult } from "../../../git/git.js";
 import { removeAbandonedLocks } from "../../../git/locks.js";
+import { type GitSettings, withoutPersonalSettings } from "../../../git/settings.js";
 import { type Cache, readNote } from "./cache.js";
 import { faultOf, GitFault } from "./faults.js";
 import { type Location, refOf, shardOfBranch } from "./location.js";
@@ -25,24 +26,29 @@ export interface Swap {
 /** A push that is `unknown` may have landed, or may yet. */
 export type Pushed = { outcome: "landed" } | { outcome: "refused" | "unknown"; result: GitResult };
 
+const SETTINGS: GitSettings = [
+  ["core.bare", "true"],
+  ["core.fsync", "none"],
+  ["core.logAllRefUpdates", "false"],
+  ["fetch.writeCommitGraph", "false"],
+  ["pack.threads", "1"],
+];
+
+/** What a fetch says in each version of the protocol, and what a push says. */
+const OTHER_HASH = /mismatched algorithms|does not support this repository's (object format|hash algorithm)/;
+
 /** The git plumbing of a store's branches, one process for each call however many shards it covers. */
 export class Branches {
-  private readonly git: Git;
+  private readonly online: Git;
+  private readonly offline: Git;
 
   constructor(
     readonly location: Location,
     readonly cache: Cache,
     private readonly timeoutMs: number,
   ) {
-    this.git = new Git(cache.directory, [
-      ...location.remote.settings,
-      ["core.bare", "true"],
-      ["core.fsync", "none"],
-      ["core.logAllRefUpdates", "false"],
-      ["fetch.writeCommitGraph", "false"],
-      ["push.negotiate", "false"],
-      ["pack.threads", "1"],
-    ]);
+    this.online = new Git(cache.directory, [...location.remote.settings, ...SETTINGS]);
+    this.offline = new Git(cache.directory, SETTINGS, withoutPersonalSettings(process.env));
   }
 
   /**
@@ -53,9 +59,11 @@ export class Branches {
     const main = refOf(this.location, 0);
     const refspecs = shards === "all" ? [`+${main}*:refs/got/x*`] : shards.map((shard) => refOf(this.location, shard));
     const flags = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-maintenance", "--no-prune"];
+    const wasSha256 = this.cache.isSha256();
     return this.cache.withGitDirectory(known, async (gitDirectory) => {
       const args = ["fetch", ...flags, ...(whole ? [] : ["--depth=1"]), "origin", ...refspecs];
-      const result = await this.run(gitDirectory, args, undefined, whole ? this.timeoutMs * 20 : this.timeoutMs);
+      const result = await this.reach(gitDirectory, args, whole ? this.timeoutMs * 20 : this.timeoutMs);
+      if (!wasSha256 && this.cache.isSha256()) return this.fetch(shards, [], whole);
       // A shallow fetch whose pattern matches nothing fails without a word.
       const isSilent = shards === "all" && result.exitCode === 1 && result.stderr === "";
       if (isSilent || result.stderr.includes("couldn't find remote ref")) return new Map();
@@ -86,6 +94,7 @@ export class Branches {
 
   /** Makes the commits in the cache. */
   async write(commits: readonly NewCommit[]): Promise<Swap[]> {
+    if (commits.every(({ parent }) => parent === undefined)) await this.learnHash();
     const data = (text: string): string => `data ${Buffer.byteLength(text)}\n${text}\n`;
     const stream = commits.flatMap(({ shard, parent, fromScratch, files, message, timeMs }) => [
       `commit refs/new/${shard}\nmark :${shard + 1}\n`,
@@ -114,7 +123,7 @@ export class Branches {
     ];
     const known = swaps.flatMap(({ from }) => from ?? []);
     return this.cache.withGitDirectory(known, async (gitDirectory) => {
-      const result = await this.run(gitDirectory, args, undefined, this.timeoutMs);
+      const result = await this.reach(gitDirectory, args, this.timeoutMs);
       if (result.exitCode === 0) return { outcome: "landed" };
       removeAbandonedLocks(result.stderr, this.location.remote.url);
       const refusal = /^!\t.*\t(\[(?:remote )?rejected\].*)/m.exec(result.stdout.toString())?.[1];
@@ -125,15 +134,30 @@ export class Branches {
 
   /** A command that needs no remote, and writes no ref. */
   async local(args: readonly string[], input?: string, known: readonly string[] = []): Promise<GitResult> {
-    const runIn = (gitDirectory: string): Promise<GitResult> => this.run(gitDirectory, args, input);
+    const runIn = (gitDirectory: string): Promise<GitResult> =>
+      this.offline.attempt(args, { input, env: this.variablesFor(gitDirectory) });
     const { cache } = this;
     const result = await (known.length > 0 ? cache.withGitDirectory(known, runIn) : runIn(cache.sharedGitDirectory()));
     if (result.exitCode !== 0) throw faultOf(this.location, "read", result);
     return result;
   }
 
-  private run(gitDirectory: string, args: readonly string[], input?: string, timeoutMs?: number): Promise<GitResult> {
-    const env = { GIT_DIR: gitDirectory, GIT_OBJECT_DIRECTORY: this.cache.objects };
-    return this.git.attempt(args, { input, timeoutMs, env });
+  /** A fetch of a branch that is not there does not show which hash the remote uses. A push that sends nothing does. */
+  private async learnHash(): Promise<void> {
+    if (this.cache.isSha256()) return;
+    const args = ["push", "--dry-run", "--no-verify", "--no-signed", "origin", `:${refOf(this.location, 0)}`];
+    const result = await this.cache.withGitDirectory([], (directory) => this.reach(directory, args, this.timeoutMs));
+    // Any other fault is for the real push to report.
+    if (result.exitCode === -1) throw faultOf(this.location, "push to", result);
+  }
+
+  private async reach(gitDirectory: string, args: readonly string[], timeoutMs: number): Promise<GitResult> {
+    const result = await this.online.attempt(args, { timeoutMs, env: this.variablesFor(gitDirectory) });
+    if (OTHER_HASH.test(result.stderr)) this.cache.switchToSha256();
+    return result;
+  }
+
+  private variablesFor(gitDirectory: string): Record<string, string> {
+    return { GIT_DIR: gitDirectory, GIT_OBJECT_DIRECTORY: this.cache.objects };
   }
 }

@@ -9,6 +9,7 @@ const FULL_OBJECT_FOLDER = 20;
 const FULL_PACK_FOLDER = 100;
 const ABANDONED_MS = 30 * 60_000;
 const NO_HEAD = "ref: refs/heads/none\n";
+const SHA256_CONFIG = "[core]\n\trepositoryFormatVersion = 1\n[extensions]\n\tobjectFormat = sha256\n";
 
 /**
  * Git objects, and notes of what the remote last held. Any number of processes may share it, because nothing in it is
@@ -17,14 +18,25 @@ const NO_HEAD = "ref: refs/heads/none\n";
  */
 export class Cache {
   readonly directory: string;
-  readonly objects: string;
 
   constructor(
     private readonly root: string,
     private readonly generation = Math.max(0, ...generationsIn(root)),
   ) {
     this.directory = join(root, String(generation));
-    this.objects = join(this.directory, "objects");
+  }
+
+  /** Git cannot mix the two kinds of object id. The cache is for SHA-1 until the remote says otherwise. */
+  isSha256(): boolean {
+    return existsSync(join(this.directory, "objects-sha256"));
+  }
+
+  switchToSha256(): void {
+    mkdirSync(join(this.directory, "objects-sha256"), { recursive: true, mode: 0o700 });
+  }
+
+  get objects(): string {
+    return join(this.directory, this.isSha256() ? "objects-sha256" : "objects");
   }
 
   note(name: string): string | undefined {
@@ -58,8 +70,8 @@ export class Cache {
 
   /** A git directory with no refs, for commands that write nothing but objects. They can all share it. */
   sharedGitDirectory(): string {
-    const gitDirectory = join(this.directory, "shared");
-    this.makeFolders(gitDirectory);
+    const gitDirectory = join(this.directory, this.isSha256() ? "shared-sha256" : "shared");
+    this.prepare(gitDirectory);
     if (!existsSync(join(gitDirectory, "HEAD"))) replaceFile(join(gitDirectory, "HEAD"), NO_HEAD);
     return gitDirectory;
   }
@@ -72,7 +84,7 @@ export class Cache {
     const gitDirectory = join(this.directory, `run-${randomUUID()}`);
     const commits = [...new Set(known)];
     try {
-      this.makeFolders(gitDirectory);
+      this.prepare(gitDirectory);
       writeFileSync(join(gitDirectory, "HEAD"), NO_HEAD);
       if (commits.length > 0) writeFileSync(join(gitDirectory, "shallow"), `${commits.join("\n")}\n`);
       for (const commit of commits) writeFileSync(join(gitDirectory, "refs", `known-${commit}`), `${commit}\n`);
@@ -82,9 +94,11 @@ export class Cache {
     }
   }
 
-  private makeFolders(gitDirectory: string): void {
+  private prepare(gitDirectory: string): void {
     mkdirSync(this.objects, { recursive: true, mode: 0o700 });
     mkdirSync(join(gitDirectory, "refs"), { recursive: true });
+    const config = join(gitDirectory, "config");
+    if (this.isSha256() && !existsSync(config)) replaceFile(config, SHA256_CONFIG);
   }
 }
 

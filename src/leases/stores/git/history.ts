@@ -18,7 +18,7 @@ export interface Commit {
 /** The last commit read, by shard. */
 type Cursor = Record<string, string>;
 
-const cursorSchema = z.record(z.string().regex(/^\d+$/), z.string().regex(/^[0-9a-f]{40}$/));
+const cursorSchema = z.record(z.string().regex(/^\d+$/), z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/));
 const PAGE_COMMITS = 1000;
 
 /** The commits of every shard after the cursor, oldest first, in pages that never split a push. */

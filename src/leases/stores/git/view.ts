@@ -28,7 +28,7 @@ export class View {
 
   tip(shard: number): string | undefined {
     if (!this.snapshots.has(shard))
-      this.adopt(shard, /^\w{40}$/.exec(this.branches.cache.note(`tip-${shard}`) ?? "")?.[0]);
+      this.adopt(shard, /^(\w{40}|\w{64})$/.exec(this.branches.cache.note(`tip-${shard}`) ?? "")?.[0]);
     return this.snapshots.get(shard)?.tip;
   }
 

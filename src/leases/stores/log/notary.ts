@@ -20,7 +20,7 @@ import { breakBetween, entryIn, type LogEntry, type Position, signedPart, writer
 
 const seenSchema = z.object({
   version: z.literal(1),
-  id: z.string().regex(/^[0-9a-f]{40}$/),
+  id: z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/),
   sequence: z.int(),
   time: z.int(),
   settings: settingsSchema,
