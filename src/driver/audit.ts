@@ -1,7 +1,9 @@
 import { BranchMovedError } from "./journal.js";
 import type { Commit, Tips } from "./ports.js";
-import type { Epic } from "./rules/epic.js";
+import { fateOf, lostMerges } from "./rewrites.js";
+import { type Epic, unfinished } from "./rules/epic.js";
 import type { Event } from "./rules/events.js";
+import { suppose } from "./rules/fold.js";
 import { epicBranch, short } from "./rules/names.js";
 import { fetchBranches, type Run } from "./run.js";
 import { baseTip } from "./steps/preflight.js";
@@ -54,7 +56,7 @@ function found(epic: Epic, commits: Commit[]): Event[] {
   });
 }
 
-/** A deleted branch is put back. On a rewritten one, a ticket whose merge is gone is verified and merged anew. */
+/** A deleted branch is put back. A rewritten one is taken as it is. */
 async function acceptRewrite({ journal, author, ports }: Run, head: string, tips: Tips): Promise<void> {
   const { history } = ports;
   const { epic } = journal;
@@ -65,10 +67,19 @@ async function acceptRewrite({ journal, author, ports }: Run, head: string, tips
     (await history.commonAncestor(head, target)) ??
     (await history.commonAncestor(baseTip(epic, tips), target)) ??
     target;
-  const events: Event[] = [{ type: "branch-set", sha }];
-  for (const merge of [...epic.verdicts, ...epic.unjudged]) {
-    if ((await history.commonAncestor(merge.sha, sha)) !== merge.sha)
-      events.push({ type: "merge-lost", sha: merge.sha });
+  const lost = await lostMerges(history, epic, sha);
+  const commits = await history.since(sha, target);
+  const fates = new Map<string, Event>();
+  for (const { id, mergeSha } of tip ? epic.tickets.values() : []) {
+    if (mergeSha && lost.some((event) => event.type === "merge-lost" && event.sha === mergeSha))
+      fates.set(id, await fateOf(history, epic, id, mergeSha, target));
   }
-  await journal.append(author, () => ({ events, moves: tip ? [] : [{ branch, from: null, to: target }] }));
+  await journal.append(author, (now) => {
+    const events = [...lost, ...found(suppose(now, lost, ""), commits)];
+    const unmerged = unfinished(suppose(now, events, ""));
+    return {
+      events: [...events, ...unmerged.flatMap(({ id }) => fates.get(id) ?? [])],
+      moves: tip ? [] : [{ branch, from: null, to: target }],
+    };
+  });
 }

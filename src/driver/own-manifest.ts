@@ -29,6 +29,15 @@ export class OwnManifest {
     if (job || others.length < this.manifest.jobs.length) this.save({ jobs: job ? [...others, job] : others });
   }
 
+  /** Whether a live driver on this host has a later lease than this run. */
+  isSucceeded(): boolean {
+    const ours = this.manifest.claim;
+    if (!ours) return false;
+    return this.host
+      .manifests()
+      .some(({ claim, dead }) => !dead && claim?.storeId === ours.storeId && claim.token > ours.token);
+  }
+
   hasJobOf(ticket: string): boolean {
     return this.manifest.jobs.some((job) => job.ticket === ticket);
   }

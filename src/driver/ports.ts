@@ -86,6 +86,9 @@ export interface History {
   commonAncestor(a: string, b: string): Promise<string | undefined>;
   /** The first-parent commits of `to` that `from` lacks, oldest first. */
   since(from: string, to: string): Promise<Commit[]>;
+  /** Every commit of `to` that `from` lacks, each before its parents. */
+  between(from: string, to: string): Promise<string[]>;
+  changedPaths(a: string, b: string): Promise<string[]>;
   differ(a: string, b: string): Promise<boolean>;
   diff(from: string, to: string): Promise<string>;
   /** A merge commit. Conflicts are committed with their markers. */

@@ -1,4 +1,5 @@
 import type { Change } from "./journal.js";
+import { keepAside } from "./keep-aside.js";
 import type { Tips } from "./ports.js";
 import { type Epic, headOf, type Ticket, ticketOf, unfinished } from "./rules/epic.js";
 import type { Event, Work } from "./rules/events.js";
@@ -18,6 +19,14 @@ export function pushesTo(epic: Epic, tips: Tips): Push[] {
   return (epic.head ? unfinished(epic).filter(idle) : [])
     .map(({ id, head }) => ({ ticket: id, head, tip: tips.get(ticketBranch(epic, id)) ?? null }))
     .filter(({ head, tip }) => head !== tip);
+}
+
+/** Whether a person has pushed the commit on record off the branch, as they would to purge something. */
+export async function isRewritten(run: Run, recorded: string | null, tip: string | null): Promise<boolean> {
+  if (!recorded || !tip) return false;
+  await fetchBranches(run);
+  const { history } = run.ports;
+  return (await history.has(tip)) && (await history.commonAncestor(recorded, tip)) !== recorded;
 }
 
 /**
@@ -41,10 +50,12 @@ export async function joinPush(run: Run, head: string | null, tip: string | null
   return { head: sha, base: epicHead, by: "person", conflicts };
 }
 
-/** Records a person's push, so that it is verified and reviewed; or puts back a branch that was deleted or reset. */
+/** Records a person's push, so that it is verified and reviewed; or puts back a branch that was deleted. */
 export async function takePush(run: Run, { ticket, head, tip }: Push): Promise<void> {
-  const work = await joinPush(run, head, tip);
+  const rewritten = await isRewritten(run, head, tip);
+  const work = await joinPush(run, rewritten ? null : head, tip);
   if (!work) return;
+  if (rewritten && head && (await run.ports.history.has(head))) await keepAside(run, ticket, head);
   await run.journal.append(run.author, (epic): Change => {
     const now = ticketOf(epic, ticket);
     if (now.head !== head || now.running || now.end) return [];

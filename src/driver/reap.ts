@@ -1,10 +1,11 @@
+import { keepAside } from "./keep-aside.js";
 import type { Manifest, ManifestJob } from "./manifest.js";
 import type { Ports } from "./ports.js";
 import type { Author, Event, Work } from "./rules/events.js";
 import { artifactPath } from "./rules/names.js";
 import { crashed, isCurrent } from "./rules/outcomes.js";
 import { fetchNamed, type Run } from "./run.js";
-import { conclude, concludeWithWork, keepAside } from "./steps/job.js";
+import { conclude, concludeWithWork } from "./steps/job.js";
 import { worktreeName } from "./steps/worktree.js";
 
 /** Cleans up after this host's earlier runs: those that are dead, and those that this one has deposed. */

@@ -159,3 +159,13 @@ test("a result for an older revision changes nothing", async () => {
   ]);
   expect(world.events("planned").flatMap(({ files }) => files)).toEqual([]);
 });
+
+test("a rejected refresh sends back the tickets that its own verdict named", async () => {
+  const world = World.withEpic({ T1: [], T2: ["T1"], T3: { blockedBy: ["T2"], labels: ["ready-to-implement"] } });
+  world.agents.script("T1 coherence", { decisions: [{ text: "Use tabs.", supersedes: [], affects: [] }] });
+  world.agents.script("T2 coherence", { flags: ["GATE1_REFRESH"], affects: ["T3"] });
+  await world.drive();
+  world.people.rule(world.epic.verdicts[1].sha, "reject");
+
+  expect(world.stateOf("T3")).toBe("needs-spec");
+});

@@ -182,6 +182,10 @@ test("a rewritten epic branch is not offered for merging, until it is restored o
 
   world.people.move("epic/E1", head.parents[0]);
   await world.drive({ takeOver: true });
+  expect([world.merged(), world.waits()]).toEqual([[], ["blocked T1"]]);
+
+  world.people.command({ command: "unblock", ticket: "T1" });
+  await world.drive();
   expect([world.merged(), world.waits(), world.ran("implement")]).toEqual([["T1"], ["epic-merge"], ["T1 implement"]]);
 });
 
@@ -194,6 +198,7 @@ test("a host that never had the lost commits can take a rewritten branch over, e
 
   expect(await world.drive({ host: "server", takeOver: true })).toMatchObject({ exit: "parked" });
   await world.advance(10 * MINUTE);
+  world.people.command({ command: "unblock", ticket: "T1" });
   await world.drive({ host: "server" });
   expect(world.waits()).toEqual(["epic-merge"]);
 });
@@ -206,6 +211,8 @@ test("a ticket whose merge by hand is lost goes on from where its lane stood", a
   await world.drive();
   world.people.move("epic/E1", merge?.parents[0] ?? null);
   await world.drive({ takeOver: true });
+  world.people.command({ command: "unblock", ticket: "T1" });
+  await world.drive();
 
   expect(world.ran("spec", "plan", "implement")).toEqual(["T1 spec", "T1 plan", "T1 plan", "T1 implement"]);
 });

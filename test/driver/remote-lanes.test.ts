@@ -43,3 +43,13 @@ test("a killed worker's files reach its successor on the same machine", async ()
 
   expect(world.tip().tree["half.ts"]).toBe("half\n");
 });
+
+test.each(["environment", "capacity"])("a drive that leaves delivery to others lifts a park for %s", async (kind) => {
+  const world = World.withEpic({ T1: [] }, { process: "light" });
+  world.agents.script("implement", kind === "capacity" ? { status: "capacity" } : { ends: "environment" });
+  await world.drive();
+  expect(world.waits()).toEqual([expect.stringContaining(kind)]);
+
+  await world.drive({ deliver: false, once: true });
+  expect(world.waits()).toEqual([]);
+});

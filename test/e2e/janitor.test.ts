@@ -85,3 +85,18 @@ test("it stops a dead run's worker and keeps its work, when another machine has 
   expect(git(join(home, "clone.git"), "log", "--patch", "--branches=saved/T1-*")).toContain("+Mine.");
   expect(git(join(home, "clone.git"), "count-objects")).toMatch(/^0 objects/);
 });
+
+test("after kill -9, status shows no driver, and the janitor stops the agent of an epic that is not merged", async () => {
+  const project = createProject({ script: { implement: "stop_at working" } });
+  await project.signoff();
+  const driver = project.run("drive");
+  const agent = await project.agent.reached("working");
+  expect((await project.status()).driver).not.toBeNull();
+  driver.kill("SIGKILL");
+  await driver;
+
+  expect(await project.status()).toMatchObject({ driver: null, warnings: [expect.stringContaining("has died")] });
+  expect(identify(agent)).toBeDefined();
+  await project.json("janitor");
+  expect(identify(agent)).toBeUndefined();
+});

@@ -1,6 +1,6 @@
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { createProject } from "../support/project.js";
+import { createProject, says } from "../support/project.js";
 import { git } from "../support/repository.js";
 
 async function atTheGate() {
@@ -40,9 +40,31 @@ test("a deleted or rewritten epic branch parks the epic until --take-over", asyn
   const theirs = project.push("epic/E1", { "theirs.txt": "In place of T1.\n" });
   expect(await project.drive()).toMatchObject({ exit: "parked", waitingOn });
   expect(project.git("rev-parse", "epic/E1")).toBe(theirs);
-  expect(await project.drive("--take-over")).toMatchObject({ state: "ready-for-human-merge" });
+  expect(await project.drive("--take-over")).toMatchObject({ waitingOn: [{ kind: "blocked", ticket: "T1" }] });
+  expect(project.git("rev-parse", "epic/E1")).toBe(theirs);
+  await project.json("unblock", "E1", "T1");
+  expect(await project.drive()).toMatchObject({ state: "ready-for-human-merge" });
   expect(project.git("diff", "--name-only", "main", "epic/E1")).toBe("T1.txt\ntheirs.txt");
   expect(project.agent.calls().filter((call) => call === "T1 implement")).toHaveLength(1);
+});
+
+test("a file that a person purges from the epic branch stays out of its history, though an open ticket was cut before", async () => {
+  const project = createProject({
+    tickets: { T1: {}, T2: { blockedBy: ["T1"] } },
+    script: { "T1 implement": "echo leaked >key.pem", "T2 review": `[ $N != 1 ] || ${says({ status: "blocked" })}` },
+  });
+  await project.signoff();
+  await project.drive();
+  const theirs = project.elsewhere().directory;
+  git(theirs, "checkout", "origin/epic/E1", "--", "T1.txt");
+  git(theirs, "commit", "--message=T1, without the key");
+  git(theirs, "push", "--force", "origin", "HEAD:epic/E1");
+  await project.json("unblock", "E1", "T2");
+
+  expect(await project.drive("--take-over")).toMatchObject({ state: "ready-for-human-merge" });
+  expect(project.git("diff", "--name-only", "main", "epic/E1")).toBe("T1.txt\nT2.txt");
+  expect(project.git("log", "--full-history", "--format=%s", "epic/E1", "--", "key.pem")).toBe("");
+  expect(project.agent.calls().filter((call) => call?.endsWith("implement"))).toHaveLength(2);
 });
 
 test("a deleted or rewound journal parks the epic until --take-over, and a merged task is not run again", async () => {

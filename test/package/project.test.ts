@@ -54,3 +54,16 @@ test("bad input throws a DroverError", async () => {
   await expect(openProject(scratch())).rejects.toThrow(DroverError);
   await expect(project.signoff("E9")).rejects.toMatchObject({ code: "usage", hint: expect.stringContaining("E1") });
 });
+
+test("what onEvent throws parks the drive and reaches the caller, and a cancellation that it missed still holds", async () => {
+  const { project } = await open({});
+  await project.signoff("E1");
+  const fault = new Error("The program's own fault.");
+  const onEvent = () => {
+    throw fault;
+  };
+  await expect(project.drive({ onEvent })).rejects.toBe(fault);
+  await project.command("E1", { command: "cancel", ticket: "T1" });
+
+  expect(await project.status("E1")).toMatchObject({ driver: null, waitingOn: [], tickets: [{ state: "cancelled" }] });
+});

@@ -87,6 +87,11 @@ export class Git {
     return { tree, conflicts };
   }
 
+  /** Every commit of `to` that `from` lacks, newest first. */
+  between(from: Commit, to: Commit): Commit[] {
+    return this.inOrder.filter((commit) => contains(to, commit) && !contains(from, commit)).reverse();
+  }
+
   /** The first-parent commits of `to` that `from` lacks, oldest first. */
   since(from: Commit, to: Commit): Commit[] {
     const commits = [];

@@ -51,6 +51,8 @@ export class Ledger {
   paused = false;
   /** Where the epic branch left the base. */
   cut: Commit | undefined;
+  /** Each commit that is on record as having been the tip of the epic branch. */
+  readonly tips: Commit[] = [];
   recordedRuns = 0;
 
   constructor(readonly id: string) {}
@@ -90,6 +92,7 @@ export class Ledger {
         if (event.outcome === "findings" && event.step === "spec-review") facts.due(["spec"]);
         if (event.outcome === "findings" && event.step === "plan-review") facts.due(["plan"]);
         if (event.outcome === "failed" && event.text.includes("no difference")) facts.passed.clear();
+        if (event.outcome === "stopped" && event.text.includes("is done again")) facts.passed.clear();
         if (event.step === "checks" && event.outcome === "stopped") facts.due(LAST_LOOKS);
         if (event.outcome === "failed" && ["checks", "merge"].includes(event.step)) facts.due(LAST_LOOKS);
         return;

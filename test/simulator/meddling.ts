@@ -46,6 +46,10 @@ const ON_THE_EPIC: ((world: World) => unknown)[] = [
     const last = referee.merges("E1").at(-1);
     if (last) people.move(EPIC, random.chance(0.7) ? last.parents[0] : null);
   },
+  (world) => {
+    const files = Object.keys(world.remote.tip(EPIC)?.tree ?? {}).filter((file) => file !== "README.md");
+    if (files.length > 0) world.people.purge(world.random.pick(files));
+  },
 ];
 
 const ON_THE_MACHINERY: ((world: World) => unknown)[] = [

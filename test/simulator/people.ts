@@ -91,6 +91,14 @@ export class People {
     return to;
   }
 
+  /** Squashes the epic branch into one commit that lacks the file. */
+  purge(file: string): Commit {
+    const { git } = this.world;
+    const tip = this.world.tip();
+    const { [file]: _, ...tree } = tip.tree;
+    return this.move("epic/E1", git.commit(tree, [git.commonAncestor(tip, this.world.tip("main"))], "Purge", "person"));
+  }
+
   tookAway(commit: Commit): boolean {
     return (this.dropped & commit.bit) !== 0n;
   }

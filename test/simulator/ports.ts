@@ -67,7 +67,11 @@ export function portsOf(world: World, process: Process): Ports {
           for (const [branch, sha] of remote.tips)
             if (prefixes.some((prefix) => branch.startsWith(prefix))) host.receive(git.get(sha));
         }),
-      entries: (_epic, tip, after) => process.request("remote", () => remote.entries(tip, after)),
+      async entries(_epic, tip, after) {
+        const entries = await process.request("remote", () => remote.entries(tip, after));
+        for (const { events } of entries ?? []) process.read.push(...events);
+        return entries;
+      },
       seal: (entry, parent) => process.local(() => remote.seal(entry, parent)),
       async push(moves) {
         for (const { to } of moves) if (to && git.find(to)) get(to);
@@ -87,6 +91,8 @@ export function portsOf(world: World, process: Process): Ports {
             .since(get(from), get(to))
             .map(({ sha, parents, ticket }) => ({ sha, ticket, parents: parents.map((parent) => parent.sha) })),
         ),
+      between: (from, to) => process.local(() => git.between(get(from), get(to)).map(({ sha }) => sha)),
+      changedPaths: (a, b) => process.local(() => changedPaths(get(a).tree, get(b).tree)),
       differ: (a, b) => process.local(() => changedPaths(get(a).tree, get(b).tree).length > 0),
       diff: (from, to) => process.local(() => changedPaths(get(from).tree, get(to).tree).join("\n")),
       merge: (ours, theirs, message) =>

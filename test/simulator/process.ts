@@ -1,5 +1,6 @@
 import type { Clock } from "../../src/clock.js";
 import type { Driven } from "../../src/driver/drive.js";
+import type { Event } from "../../src/driver/rules/events.js";
 import { DroverError } from "../../src/errors.js";
 import type { Host } from "./host.js";
 import type { World } from "./world.js";
@@ -21,6 +22,10 @@ export class Process {
   effects = 0;
   /** The number of the effect before which it dies. */
   diesAt = -1;
+  /** It dies as soon as it has started one more worker, before it can hear of anything else. */
+  diesAtNextWorker = false;
+  /** The events that it has been given to read. */
+  readonly read: Event[] = [];
   memoryBytes = 0;
   readonly interrupt = new AbortController();
   /** What is due to happen in it once it is no longer paused. */
@@ -32,7 +37,7 @@ export class Process {
     private readonly world: World,
     readonly host: Host,
     readonly name: string,
-    readonly command: "drive" | "work",
+    readonly command: "drive" | "work" | "janitor",
   ) {}
 
   get paused(): boolean {
@@ -59,6 +64,7 @@ export class Process {
     this.backlog = undefined;
     this.sleptMs += world.time.now - (this.asleepSince ?? world.time.now);
     world.note(this.name, "wakes");
+    if (world.faults.crash > 0 && world.random.chance(0.3)) this.diesAtNextWorker = true;
     for (const act of backlog) world.time.after(0, () => this.whenAwake(act));
   }
 
@@ -109,6 +115,7 @@ export class Process {
           const answer = act();
           if (!world.strikes("lostReply")) return () => resolve(answer);
           world.note(this.name, `loses a reply from the ${service}`, "lost reply");
+          if (isPush) world.onLostPush();
           return fail;
         };
         // The time goes either on the way there or on the way back.

@@ -21,6 +21,8 @@ interface Dispatch extends Omit<EventOf<"step-started">, "type"> {
   run: string;
   open: boolean;
   hadAgent: boolean;
+  /** The event, such as a cancellation, after which its result can change nothing. */
+  overtakenBy?: Event;
 }
 
 /** Checks each promise at the moment when it could be broken, from the world's own facts and never from the fold. */
@@ -34,8 +36,6 @@ export class Referee {
   private readonly tokens = new Map<string, number>();
   /** The highest token under which anything was written, by epic or unit. */
   private readonly highest = new Map<string, number>();
-  /** Which of the epic's drivers was the latest when a driver's worker started. No boot can stop one that is yet to start. */
-  private readonly reigns = new Map<Worker, number>();
 
   constructor(private readonly world: World) {}
 
@@ -78,7 +78,7 @@ export class Referee {
   }
 
   landed({ record, moves, by }: Landing): void {
-    for (const move of moves) if (move.branch.startsWith("epic/") && move.to) this.noteCut(move);
+    for (const move of moves) if (move.branch.startsWith("epic/") && move.to) this.noteCut(move, by !== "person");
     if (by !== "person") for (const move of moves) this.moved(move, record?.entry.by);
     if (!record) return;
     const ledger = this.ledger(record.epic);
@@ -99,13 +99,14 @@ export class Referee {
     if (!dispatch) return;
     const ledger = this.ledger(posting.epic);
     const { drivers } = ledger;
-    if (drivers.includes(dispatch.run)) this.reigns.set(worker, drivers.length - 1);
     for (const other of others.filter((each) => each.parent.host === parent.host && !each.parent.alive)) {
-      const rank = other.posting.epic === posting.epic ? (this.reigns.get(other) ?? -1) : -1;
+      const rank = drivers.indexOf(this.dispatches.get(other.posting.dispatch)?.run ?? "");
       const survived = rank >= 0 && rank < drivers.indexOf(dispatch.run) && dispatch.run === drivers.at(-1);
       this.must(!survived, `A worker of ${other.parent.name} survived its successor's boot.`);
     }
     if (!run) return;
+    const heard = dispatch.overtakenBy && parent.read.includes(dispatch.overtakenBy);
+    this.must(!heard, `${run.name} was started after its driver had read that it is not wanted.`);
     this.must(!dispatch.hadAgent, `One dispatch of ${run.name} ran two agents.`);
     dispatch.hadAgent = true;
     this.must(++ledger.ticket(run.ticket).agentRuns <= MOST_AGENT_RUNS, `Agent runs are not bounded: ${run.name}.`);
@@ -137,11 +138,12 @@ export class Referee {
     if (!holds) this.world.fail(otherwise);
   }
 
-  private noteCut({ branch, from, to }: Move): void {
+  private noteCut({ branch, from, to }: Move, onRecord: boolean): void {
     const { git, remote } = this.world;
     const ledger = this.ledger(branch.slice("epic/".length));
     const tip = git.get(to as string);
     const base = remote.tip("main") as Commit;
+    if (onRecord) ledger.tips.push(tip);
     if (!from || contains(base, tip)) ledger.cut = git.commonAncestor(base, tip);
   }
 
@@ -180,11 +182,25 @@ export class Referee {
     if (!to || !author) return;
     const commit = git.get(to);
     this.kept(commit);
-    this.must(!from || contains(commit, git.get(from)), `Drover pushed a commit away from ${branch}.`);
+    // Only a ticket's branch that holds purged commits is replaced.
+    const holdsPurged = from && branch.startsWith("ticket/") && this.purgedIn(git.get(from), branch.split("/")[1]);
+    this.must(!from || holdsPurged || contains(commit, git.get(from)), `Drover pushed a commit away from ${branch}.`);
     if (!branch.startsWith("epic/") || !from) return;
     this.must(author.kind === "driver", `A ${author.kind} moved the epic branch.`);
     this.must(commit.parents[0].sha === from, `${branch} moved by more than one commit.`);
+    this.must(
+      !this.purgedIn(commit, branch.slice("epic/".length), git.get(from)),
+      "Drover brought a purged commit back.",
+    );
     if (commit.ticket) this.merged(this.ledger(branch.slice("epic/".length)), commit.ticket, commit);
+  }
+
+  /** Whether the commit holds a former tip of the epic branch that a person has taken off it, and off the base. */
+  private purgedIn(commit: Commit, epic: string, tip = this.world.tip(`epic/${epic}`)): boolean {
+    const base = this.world.tip("main");
+    return this.ledger(epic).tips.some(
+      (old) => old !== commit && contains(commit, old) && !(tip && contains(tip, old)) && !contains(base, old),
+    );
   }
 
   private merged(ledger: Ledger, id: string, merge: Commit): void {
@@ -243,16 +259,23 @@ export class Referee {
         return;
       case "sent-back":
       case "cancelled":
+        for (const dispatch of this.dispatches.values())
+          if (dispatch.open && dispatch.ticket === event.ticket) dispatch.overtakenBy = event;
         this.overtake(event.ticket);
         return;
       case "merged": {
         if (event.ticket) this.overtake(event.ticket);
+        if (event.found) ledger.tips.push(this.world.git.get(event.sha));
         const facts = ledger.ticket(event.ticket);
         const real =
           event.ticket === null || facts.mergedByHand || this.world.git.get(event.sha).ticket === event.ticket;
         this.must(real, `${event.ticket} is on record as merged by a commit that is not its own.`);
         return;
       }
+      case "ticket-done":
+        // The person who rewrote the branch kept its work there.
+        if (ledger.ticket(event.ticket).merges.length > 0) ledger.ticket(event.ticket).mergedByHand = true;
+        return;
       case "verdict":
         this.must(!ledger.judged.has(event.sha), `${short(event.sha)} got a second verdict.`);
         return;

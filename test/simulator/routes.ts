@@ -29,7 +29,7 @@ export const ROUTES = [
   ),
   ...each("escalation", ["ruling", "questions", "blocked", "review", "budget", "environment", "epic-merge", "error"]),
   ...["crash", "pause", "lost reply", "late push", "outage", "takeover", "lease regained", "found merge"],
-  ...["conflict", "flake", "make-up", "lanes side by side"],
+  ...["conflict", "flake", "make-up", "lanes side by side", "janitor meets an orphan", "cancel after a lost reply"],
 ];
 
 export function routesIn(world: World): Set<string> {

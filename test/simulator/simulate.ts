@@ -83,6 +83,13 @@ async function storm(world: World): Promise<void> {
   world.faults = { ...NO_FAULTS };
   for (const [fault, odds] of Object.entries(WORST_FAULTS))
     if (random.chance(0.5)) Object.assign(world.faults, { [fault]: odds * random.fraction() });
+  if (random.chance(0.3))
+    world.onLostPush = () => {
+      const busy = unfinished(world.epic).find(({ running }) => running);
+      if (!busy || !random.chance(0.3)) return;
+      world.reached.add("cancel after a lost reply");
+      world.people.command({ command: "cancel", ticket: busy.id });
+    };
   world.agents.temper = randomTemper(random, random.pick([0, 0.05, 0.1, 0.2]));
   start();
   if (random.chance(0.3)) start();
@@ -94,6 +101,7 @@ async function storm(world: World): Promise<void> {
     });
   if (random.chance(0.7)) every(random.pick([20, 60]) * SECOND, () => meddle(world));
   if (random.chance(0.5)) every(MINUTE, () => disrupt(world));
+  if (random.chance(0.3)) every(20 * SECOND, () => world.janitor(random.pick(HOSTS)));
   if (random.chance(0.7))
     every(30 * SECOND, () => {
       const wait = random.pick(world.status().waitingOn);

@@ -33,6 +33,8 @@ export class Workers {
   readonly alive = new Map<number, Worker>();
   /** Outcomes that the next runs of a command have, whatever the tree. */
   readonly scripts: Record<"setup" | "verify", ShellOutcome[]> = { setup: [], verify: [] };
+  /** Those that are enlisted and not yet let through. One that is stopped here never runs. */
+  private readonly waiting = new Set<number>();
   private pids = 0;
 
   constructor(private readonly world: World) {}
@@ -69,7 +71,7 @@ export class Workers {
           stopped: { kind: "stopped" },
           killed: { kind: "failed", output: `It was killed ${SIMULATED}.` },
         })),
-      stop: ({ pid }) => process.local(() => this.alive.get(pid)?.kill()),
+      stop: ({ pid }) => process.local(() => void (this.waiting.delete(pid) || this.alive.get(pid)?.kill())),
     };
   }
 
@@ -85,9 +87,17 @@ export class Workers {
     const { time, referee } = this.world;
     const { signal } = posting;
     const pid = ++this.pids;
+    this.waiting.add(pid);
     await parent.local(() => posting.enlist({ pid, startTime: "", bootId: "", mark: "" }));
     await parent.local(() => undefined);
     const folder = parent.host.folders.get(posting.worktree);
+    if (!this.waiting.delete(pid))
+      return {
+        kind: "failed",
+        error: "It was killed.",
+        output: `It was killed ${SIMULATED}.`,
+        usage: { tokens: 0, usd: 0 },
+      } as T;
     if (!folder) throw new Error(`The worktree ${posting.worktree} is gone.`);
     if (signal.aborted) return { kind: "stopped", usage: { tokens: 0, usd: 0 } } as T;
 
@@ -106,6 +116,7 @@ export class Workers {
       const worker = { pid, parent, posting, run: task.run, kill: () => end(task.killed) };
       referee.spawned(worker, [...this.alive.values()]);
       this.alive.set(pid, worker);
+      if (parent.diesAtNextWorker) parent.kill();
     });
   }
 }

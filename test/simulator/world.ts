@@ -2,6 +2,7 @@ import { ROLES } from "../../src/agents/roles.js";
 import type { Config } from "../../src/config/config.js";
 import { type Driven, type DriveOptions, drive } from "../../src/driver/drive.js";
 import type { Escalation } from "../../src/driver/ports.js";
+import { stopOrphans } from "../../src/driver/reap.js";
 import { type Epic, newEpic, type Ticket, ticketOf } from "../../src/driver/rules/epic.js";
 import type { Event, EventOf } from "../../src/driver/rules/events.js";
 import { fold } from "../../src/driver/rules/fold.js";
@@ -96,6 +97,8 @@ export class World {
   /** A process reads it when it starts. */
   config: Config;
   faults = NO_FAULTS;
+  /** Called when a push has had its effect, and its reply is lost. */
+  onLostPush = (): void => undefined;
   private readonly epics = new Map<string, Epic>();
   private readonly downUntil = new Map<Service, number>();
   private violation: Violation | undefined;
@@ -124,6 +127,21 @@ export class World {
   /** Starts `drover work`. */
   work(launch: Pick<Launch, "host" | "once"> = {}): Process {
     return this.spawn("work", { host: "worker", ...launch });
+  }
+
+  /** The janitor's stopping of orphans. Once it has ended, none that was there when it began may be alive. */
+  janitor(host = "laptop"): Process {
+    const process = this.newProcess("janitor", host);
+    const orphans = [...this.workers.alive.values()].filter(
+      ({ parent }) => parent.host === process.host && !parent.alive,
+    );
+    this.note(process.name, "starts janitor", orphans.length > 0 ? "janitor meets an orphan" : undefined);
+    stopOrphans(portsOf(this, process)).then(() => {
+      if (process.alive && orphans.some(({ pid }) => this.workers.alive.has(pid)))
+        this.fail("An orphan survived the janitor.");
+      process.alive = false;
+    });
+    return process;
   }
 
   drive(launch: Launch = {}): Promise<Driven> {
@@ -251,11 +269,16 @@ export class World {
     return `id${String(++this.ids).padStart(4, "0")}`;
   }
 
+  private newProcess(command: Process["command"], host: string): Process {
+    if (!this.hosts.has(host)) this.hosts.set(host, new Host(host));
+    const process = new Process(this, this.hosts.get(host) as Host, `${host}.${this.processes.length + 1}`, command);
+    this.processes.push(process);
+    return process;
+  }
+
   private spawn(command: Process["command"], launch: Launch): Process {
     const { host: name = "laptop", until, deliver = true, ...flags } = launch;
-    if (!this.hosts.has(name)) this.hosts.set(name, new Host(name));
-    const process = new Process(this, this.hosts.get(name) as Host, `${name}.${this.processes.length + 1}`, command);
-    this.processes.push(process);
+    const process = this.newProcess(command, name);
     this.note(process.name, `starts ${command} ${JSON.stringify({ ...launch, host: undefined })}`);
     const { config } = this;
     const policy: Policy = { ...policyOf(config), matureOnly: until === "specs", share: deliver ? "all" : "rest" };

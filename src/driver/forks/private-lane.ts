@@ -1,4 +1,5 @@
 import { Journal } from "../journal.js";
+import { keepAside } from "../keep-aside.js";
 import type { Remote } from "../ports.js";
 import { mayRunAgents } from "../rules/budget.js";
 import { type Epic, headOf, ticketOf } from "../rules/epic.js";
@@ -7,7 +8,6 @@ import { journalBranch } from "../rules/names.js";
 import { isCurrent } from "../rules/outcomes.js";
 import { isOurShare } from "../rules/share.js";
 import type { Run } from "../run.js";
-import { keepAside } from "../steps/job.js";
 import { perform } from "../steps/perform.js";
 import { worktreeName } from "../steps/worktree.js";
 

@@ -3,6 +3,7 @@ import { forbiddenIn } from "../../leases/forks/admission.js";
 import { audit } from "../audit.js";
 import type { Change } from "../journal.js";
 import { pullInputs } from "../observe.js";
+import { purgedUnder } from "../rewrites.js";
 import type { Offer } from "../rules/epic.js";
 import { headOf, known, ticketOf } from "../rules/epic.js";
 import type { Event } from "../rules/events.js";
@@ -109,11 +110,13 @@ async function withTrial(run: Run, job: TicketJob, attempt: (trial: Trial) => Pr
   }
 }
 
-async function mergedWith({ ports, config }: Run, { sha }: Offer, base: string): Promise<string | Refusal> {
+async function mergedWith({ ports, config, journal }: Run, { sha }: Offer, base: string): Promise<string | Refusal> {
   const forks = known(ports.forks, "a way to reach forks");
   const unconfined = await forks.whyUnconfined();
   if (unconfined) return { reason: "sandbox", why: unconfined, final: false };
   if (!(await ports.history.has(sha))) return { reason: "gone", why: "The commit cannot be fetched.", final: false };
+  if (await purgedUnder(ports.history, journal.epic, sha))
+    return { reason: "conflict", why: "It builds on commits that a person has taken off the epic branch." };
   const { sha: merged, conflicts } = await ports.history.merge(base, sha, "Try a fork's work");
   if (conflicts.length > 0)
     return { reason: "conflict", why: `It conflicts with the epic branch in ${conflicts.join(", ")}.` };

@@ -39,6 +39,14 @@ export class GitHistory implements History {
       });
   }
 
+  async between(from: string, to: string): Promise<string[]> {
+    return (await this.clone.git.run(["rev-list", "--topo-order", `${from}..${to}`, "--"])).split("\n").filter(Boolean);
+  }
+
+  async changedPaths(a: string, b: string): Promise<string[]> {
+    return (await this.clone.git.run(["diff-tree", "-rz", "--name-only", a, b, "--"])).split("\0").filter(Boolean);
+  }
+
   async differ(a: string, b: string): Promise<boolean> {
     if (a === b) return false;
     const [ours, theirs] = (await this.clone.git.run(["rev-parse", `${a}^{tree}`, `${b}^{tree}`])).split("\n");

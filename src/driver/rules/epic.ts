@@ -124,6 +124,9 @@ export interface Epic extends Subject {
   lastCleanRun: string | null;
   brief: string;
   head: string | null;
+  /** Every commit that has been its head, and whether a person has ever taken some of them off the branch. */
+  heads: string[];
+  rewritten: boolean;
   greenOn: string[];
   /** Merges with no verdict yet, oldest first. */
   unjudged: { sha: string; ticket: string | null }[];
@@ -220,6 +223,8 @@ export function newEpic(id: string): Epic {
     lastCleanRun: null,
     brief: "",
     head: null,
+    heads: [],
+    rewritten: false,
     greenOn: [],
     unjudged: [],
     verdicts: [],

@@ -1,4 +1,4 @@
-import type { Folds } from "./epic.js";
+import type { Epic, Folds } from "./epic.js";
 import { type Ticket, ticketOf } from "./epic.js";
 import { rewind } from "./fold-lane.js";
 
@@ -7,19 +7,25 @@ function finish(ticket: Ticket, mergeSha: string | null): void {
   Object.assign(ticket, { end: "merged", mergeSha, running: null, halt: null, attempts: 0 });
 }
 
+function moveHead(epic: Epic, sha: string): void {
+  epic.head = sha;
+  epic.heads.push(sha);
+}
+
 export const foldBranch = {
   "branch-set"(epic, { sha }) {
-    epic.head = sha;
+    epic.rewritten ||= epic.head !== null;
+    moveHead(epic, sha);
   },
   "branch-restored"() {},
   green(epic, { host }) {
     epic.greenOn.push(host);
   },
   "artifact-landed"(epic, { sha }) {
-    epic.head = sha;
+    moveHead(epic, sha);
   },
   merged(epic, { ticket, sha }, when) {
-    epic.head = sha;
+    moveHead(epic, sha);
     epic.unjudged.push({ sha, ticket });
     epic.lastSeam = when;
     if (ticket !== null) finish(ticketOf(epic, ticket), sha);
@@ -35,7 +41,7 @@ export const foldBranch = {
     for (const offer of ticket.offers) if (offer.merged) Object.assign(offer, { merged: false, stage: "fork-verify" });
   },
   "base-synced"(epic, { sha, base }, when) {
-    epic.head = sha;
+    moveHead(epic, sha);
     epic.gate = { sha, base, passed: "base-sync", ...when };
   },
   "base-conflicted"(epic) {

@@ -8,7 +8,7 @@ import { foldRegister } from "./fold-register.js";
 import { isForkStep } from "./steps.js";
 
 /** Raise this with any change to the fold or to `Epic`: it retires the cached folds. */
-export const FOLD_VERSION = 7;
+export const FOLD_VERSION = 8;
 
 const FOLDS: Folds = {
   ...foldLane,

@@ -29,7 +29,7 @@ export function onward(
   const after = suppose(epic, events, "", (whole) => {
     const { usage, usageByTier, flakes } = whole;
     const tickets = new Map(whole.tickets).set(ticket, structuredClone(ticketOf(whole, ticket)));
-    return { ...whole, ...structuredClone({ usage, usageByTier, flakes }), tickets };
+    return { ...whole, ...structuredClone({ usage, usageByTier, flakes }), heads: [], tickets };
   });
   const action = choose(after);
   return action?.ticket === ticket && ticketOf(after, ticket).inLane ? action : undefined;

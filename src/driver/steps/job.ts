@@ -1,10 +1,11 @@
 import { BranchMovedError, type Change, RefusedContentError } from "../journal.js";
-import { joinPush } from "../pushes.js";
+import { keepAside } from "../keep-aside.js";
+import { isRewritten, joinPush } from "../pushes.js";
 import { ticketOf } from "../rules/epic.js";
 import type { Event, Work } from "../rules/events.js";
 import { admits } from "../rules/fence.js";
-import { short, ticketBranch } from "../rules/names.js";
-import { type Dispatch, type Ending, failed, isCurrent } from "../rules/outcomes.js";
+import { ticketBranch } from "../rules/names.js";
+import { type Dispatch, type Ending, ended, failed, isCurrent } from "../rules/outcomes.js";
 import { isTrouble } from "../rules/share.js";
 import type { Run } from "../run.js";
 
@@ -71,17 +72,15 @@ export async function concludeWithWork(
         return void (await conclude(run, job, (ending) => failed(ending, why), spent));
       }
       if (!(error instanceof BranchMovedError)) throw error;
+      if (await isRewritten(run, move.from, error.tip)) {
+        const where = await keepAside(run, ticket, work.head);
+        const why = `A person rewrote ${move.branch}, so the step runs again. Its work so far is kept as ${where}.`;
+        return void (await conclude(run, job, () => [ended(job, "stopped", why)], spent));
+      }
       const joined = await joinPush(run, move.to, error.tip);
       if (!joined) continue;
       if (joined.head !== move.to) commits.push({ type: "committed", ticket, ...joined });
       Object.assign(move, { from: error.tip, to: joined.head });
     }
   }
-}
-
-/** Work that the journal has no more use for is still not thrown away. It says where. */
-export async function keepAside({ ports }: Run, ticket: string, sha: string): Promise<string> {
-  const where = await ports.history.keep(`${ticket}-${short(sha)}`, sha);
-  ports.report({ type: "note", text: `Unrecorded work on ${ticket} is kept as ${where}.` });
-  return where;
 }

@@ -1,6 +1,8 @@
 import { audit } from "../audit.js";
 import { BranchMovedError, type Change } from "../journal.js";
+import { keepAside } from "../keep-aside.js";
 import { pullInputs } from "../observe.js";
+import { purgedUnder, replay } from "../rewrites.js";
 import { headOf, ticketOf } from "../rules/epic.js";
 import type { Event, Work } from "../rules/events.js";
 import { commitLine, epicBranch, ticketBranch } from "../rules/names.js";
@@ -21,15 +23,35 @@ async function synced(run: Run, id: string, base: string): Promise<Work | undefi
   return { head: sha, base, by: "sync", conflicts };
 }
 
+/** Merging a branch that was cut before a purge would undo the purge. True if it was one: the step has then ended. */
+async function leavePurged(run: Run, job: TicketJob): Promise<boolean> {
+  const { history } = run.ports;
+  const { epic } = run.journal;
+  const { ticket } = job;
+  const [base, before] = [headOf(epic), headOf(ticketOf(epic, ticket))];
+  const purged = await purgedUnder(history, epic, before);
+  if (!purged) return false;
+  const head = await replay(history, epic, ticket, purged);
+  const where = await keepAside(run, ticket, before);
+  const what = head ? "moves onto the new branch" : "conflicts with the new branch, and is done again";
+  const why = `A person rewrote ${epicBranch(epic)}, so the ticket's work ${what}. The old commits are kept as ${where}.`;
+  const again: Event[] = head ? [] : [{ type: "moved", ticket, to: "implement" }];
+  const work: Work = { head: head ?? base, base, by: "agent", conflicts: [] };
+  await concludeWithWork(run, job, work, () => [ended(job, "stopped", why), ...again]);
+  return true;
+}
+
 /** Before more work on a branch that is older than its plan. */
 export async function sync(run: Run, job: TicketJob): Promise<void> {
   await run.ports.worktrees.remove(run.id, worktreeName(job.ticket));
+  if (await leavePurged(run, job)) return;
   await concludeWithWork(run, job, await synced(run, job.ticket, headOf(run.journal.epic)), passed);
 }
 
 /** Syncs, verifies and merges. What is merged is the tree that passed, and it lands in one push with its record. */
 export function merge(run: Run, job: TicketJob): Promise<void> {
   return run.epicBranchTurn(async () => {
+    if (await leavePurged(run, job)) return;
     const { ticket } = job;
     const base = headOf(run.journal.epic);
     const before = { ...ticketOf(run.journal.epic, ticket) };

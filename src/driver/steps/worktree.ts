@@ -1,4 +1,5 @@
 import type { ShellOutcome } from "../../workers/contract.js";
+import { FencedError } from "../journal.js";
 import type { ManifestJob } from "../manifest.js";
 import type { Posting, Worktree } from "../ports.js";
 import { isForkStep } from "../rules/steps.js";
@@ -52,6 +53,10 @@ export function posting(run: Run, job: Site, worktree: Worktree, start: string |
     signal,
     worktree: worktree.path,
     untrusted: isForkStep(step),
-    enlist: (worker) => run.manifest.setJob(dispatch, { ticket, step, dispatch, worker, start }),
+    enlist(worker) {
+      run.manifest.setJob(dispatch, { ticket, step, dispatch, worker, start });
+      // A successor writes its claim and then reads the manifests. With this order here, one always sees the other.
+      if (run.manifest.isSucceeded()) throw new FencedError("Another driver on this machine has taken over.");
+    },
   };
 }

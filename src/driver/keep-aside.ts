@@ -1,0 +1,9 @@
+import { short } from "./rules/names.js";
+import type { Run } from "./run.js";
+
+/** Work that the journal has no more use for is still not thrown away. It says where. */
+export async function keepAside({ ports }: Run, ticket: string, sha: string): Promise<string> {
+  const where = await ports.history.keep(`${ticket}-${short(sha)}`, sha);
+  ports.report({ type: "note", text: `Unrecorded work on ${ticket} is kept as ${where}.` });
+  return where;
+}
