@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { GitError } from "../../git/git.js";
 import type { Commit, History } from "../ports.js";
 import type { Clone } from "./clone.js";
+import { landingCandidates } from "./landing-candidates.js";
 
 /** More than any prompt takes. The rest is a `git diff` away. */
 const DIFF_BYTES = 200_000;
@@ -73,8 +74,8 @@ export class GitHistory implements History {
     const common = await this.commonAncestor(head, base);
     if (common === head) return "landed";
     // After a squash or a rebase, some commit of the base has all of the epic's changes, even if later ones conflict.
-    const later = common ? await this.since(common, base) : [];
-    for (const sha of new Set([base, ...later.slice(0, 20).map((commit) => commit.sha)])) {
+    const earlier = common ? await landingCandidates(git, common, head, base) : [];
+    for (const sha of new Set([base, ...earlier])) {
       if (!(await git.attempt(["diff-tree", "--quiet", (await this.mergeTree(sha, head)).tree, sha, "--"])).exitCode)
         return "landed";
     }
