@@ -24,6 +24,7 @@ export function register(program: Command): void {
       const lines = [
         `${epic} ${result.changed ? "is" : "was already"} signed off: ${counted(result.tickets, "ticket")}, against ${result.base}.`,
         `It takes at least ${total} agent runs: ${tiers.map(([tier, runs]) => `${runs} ${tier}`).join(", ")}.`,
+        ...result.warnings.map((warning) => `Warning: ${warning}`),
         "Next: drover drive",
       ];
       printResult(command, result, lines.join("\n"));

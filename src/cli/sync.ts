@@ -13,11 +13,9 @@ export function register(program: Command): void {
         import("../driver/signoff.js"),
         import("./views/events.js"),
       ]);
-      const events = await withContext((context) => sync(context, epic));
-      printResult(
-        command,
-        { epic, changed: events.length > 0, events },
-        eventLines(epic, events).join("\n") || "Nothing changed.",
-      );
+      const { events, warnings } = await withContext((context) => sync(context, epic));
+      const changes = eventLines(epic, events).join("\n") || "Nothing changed.";
+      const lines = [changes, ...warnings.map((warning) => `Warning: ${warning}`)];
+      printResult(command, { epic, changed: events.length > 0, events, warnings }, lines.join("\n"));
     });
 }

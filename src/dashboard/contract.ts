@@ -13,6 +13,8 @@ export interface TicketRow {
   id: string;
   title: string;
   state: string;
+  /** Beside the state `cancelled`: `done` or `cancelled`. */
+  closedAs: string | null;
   phase: Phase;
   running: string | null;
   blockedBy: string[];

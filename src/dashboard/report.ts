@@ -16,11 +16,22 @@ export function reportOf(
   const { title, state, mode, driver, warnings, usage } = status;
   const awaited = new Set(status.waitingOn.map(({ ticket }) => ticket));
   const tickets = status.tickets.map((ticket): TicketRow => {
-    const { id, title, state, blockedBy, attempts, usage } = ticket;
+    const { id, title, state, closedAs, blockedBy, attempts, usage } = ticket;
     // A driver that died leaves its steps on record as running.
     const running = driver || ticketOf(epic, id).running?.remote ? ticket.running : null;
     const phase = phaseOf(ticketOf(epic, id), state, awaited.has(id), policy);
-    return { id, title, state, phase, running, blockedBy, attempts, usage, usageByTier: timelines.of(id).usageByTier };
+    return {
+      id,
+      title,
+      state,
+      closedAs,
+      phase,
+      running,
+      blockedBy,
+      attempts,
+      usage,
+      usageByTier: timelines.of(id).usageByTier,
+    };
   });
   return {
     epic: epic.id,

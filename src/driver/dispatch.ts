@@ -1,4 +1,5 @@
 import type { Flights } from "./flights.js";
+import { pullTicketFiles } from "./observe.js";
 import { type Epic, ticketOf, unfinished } from "./rules/epic.js";
 import type { Event, EventOf } from "./rules/events.js";
 import { admits } from "./rules/fence.js";
@@ -29,6 +30,9 @@ export async function dispatch(
   const leased = isForkStep(action.step) ? null : action.ticket;
   const claim = leased === null ? undefined : await leases.claim(leased);
   if (leased !== null && !claim) return;
+  // A lease can be slow to come, so the ticket's file gets a last look.
+  if (action.ticket !== null && run.ports.ticketFiles?.isEdited(ticketOf(run.journal.epic, action.ticket)))
+    await pullTicketFiles(run.ports, run.journal, run.author);
   const started = { ...action, dispatch: run.ports.id() };
   let outrun = false;
   const recorded = await run.journal.append(run.author, (epic): Event[] => {

@@ -1,6 +1,6 @@
 import { dispatch } from "./dispatch.js";
 import type { Flights } from "./flights.js";
-import type { Epic } from "./rules/epic.js";
+import { type Epic, ticketOf } from "./rules/epic.js";
 import type { Entry, ExitKind } from "./rules/events.js";
 import { onward } from "./rules/onward.js";
 import { type Action, select } from "./rules/select.js";
@@ -57,6 +57,7 @@ export async function loop(run: Run, crew: Crew, duty: Duty, options: LoopOption
   // Within a lane the swap itself finds what others appended. A hosted tracker has to be asked before each step.
   run.startAfter = (epic, ticket, events) => {
     if (options.once || ports.board || options.signal.aborted || handOff() || !leases.holds(ticket)) return undefined;
+    if (ports.ticketFiles?.isEdited(ticketOf(epic, ticket))) return undefined;
     const action = onward(epic, ticket, events, choose);
     return action && { type: "step-started", ...action, dispatch: ports.id() };
   };

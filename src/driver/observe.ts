@@ -20,6 +20,17 @@ export async function observe(setting: Setting, journal: Journal, by: Author, ti
 
 export async function pullInputs({ ports }: Setting, journal: Journal, by: Author): Promise<void> {
   if (ports.board) await journal.append(by, await ports.board.pull(journal.epic));
+  await pullTicketFiles(ports, journal, by);
+}
+
+/** Records the tickets that a person has closed or put on hold in their files. */
+export async function pullTicketFiles({ ticketFiles, host }: Ports, journal: Journal, by: Author): Promise<void> {
+  if (!ticketFiles) return;
+  // A worker may write only about its own steps.
+  const author: Author = by.kind === "worker" ? { kind: "observer", name: host.name } : by;
+  const appended = await journal.append(author, await ticketFiles.pull(journal.epic));
+  // The second look finds the files and the journal agreed, and from then on only a further change counts.
+  if (appended) await ticketFiles.pull(journal.epic);
 }
 
 /** For an epic at Gate 2: a person has merged it, by any method, or it conflicts with the base. Mere movement is no news. */

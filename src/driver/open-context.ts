@@ -8,6 +8,7 @@ import { shortDigest } from "../digest.js";
 import { openForge } from "../forges/open.js";
 import { findCheckout, type Remote, remoteNameOf, remoteOf } from "../git/checkout.js";
 import { withoutCredentials } from "../git/git.js";
+import { watched } from "../git/silence.js";
 import { readIdentity } from "../leases/identity.js";
 import { stateDirectory } from "../state-directory.js";
 import { openHostedTracker, openTracker } from "../trackers/open.js";
@@ -22,6 +23,7 @@ import { leaseStore } from "./lease-store.js";
 import { notify } from "./notify.js";
 import type { Progress } from "./ports.js";
 import { policyOf } from "./rules/policy.js";
+import { CheckoutTicketFiles } from "./ticket-files.js";
 import { localWorkers } from "./workers.js";
 
 export interface ContextOptions {
@@ -66,6 +68,8 @@ export async function openContext(directory: string, options: ContextOptions = {
       leases: store.client,
       host,
       forge: await openForge(config.forge, remote.url),
+      ticketFiles: hosted ? undefined : new CheckoutTicketFiles(root, home, systemClock),
+      watched,
       forks: gitForks({ clone, config, root, leases: store.whole, own: options.guest ?? false }),
       notify: (escalation) => notify(config, root, escalation),
       report: options.report ?? (() => undefined),

@@ -1,13 +1,14 @@
 import type { AgentOutcome } from "../agents/contract.js";
 import type { Clock } from "../clock.js";
 import type { Forge } from "../forges/contract.js";
+import type { SilenceWatch } from "../git/silence.js";
 import type { LeaseClient } from "../leases/contract.js";
 import type { Briefing } from "../prompts/briefing.js";
 import type { TrackedEpic } from "../trackers/contract.js";
 import type { ShellOutcome, WorkerProcess } from "../workers/contract.js";
 import type { Forks } from "./forks/ports.js";
 import type { Manifest } from "./manifest.js";
-import type { Epic } from "./rules/epic.js";
+import type { Epic, Ticket } from "./rules/epic.js";
 import type { Entry, Event } from "./rules/events.js";
 import type { Casting } from "./rules/tiers.js";
 import type { Wait } from "./rules/waiting.js";
@@ -25,6 +26,9 @@ export interface Ports {
   host: Host;
   forge?: Forge;
   board?: Board;
+  ticketFiles?: TicketFiles;
+  /** Runs `call`, and has `watch` judge each silence of a remote that git meets within it. */
+  watched?<T>(watch: SilenceWatch, call: () => Promise<T>): Promise<T>;
   forks?: Forks;
   /** Sends an escalation to the operator's channels. It throws if one of them fails. */
   notify(escalation: Escalation): Promise<void>;
@@ -179,6 +183,16 @@ export interface Board {
   pull(epic: Epic): Promise<(epic: Epic) => Event[]>;
   /** Brings the tracker in line with the journal. Safe to repeat. */
   mirror(epic: Epic): Promise<void>;
+}
+
+/** Tickets as files in this checkout. Without `sync`, one edit counts: closing a ticket, or putting it on hold. */
+export interface TicketFiles {
+  /** As `Board.pull`, for such edits since this checkout last recorded the files. */
+  pull(epic: Epic): Promise<(epic: Epic) => Event[]>;
+  /** False if `pull` would have nothing to say of the ticket. */
+  isEdited(ticket: Ticket): boolean;
+  /** Call it before the files are read, and the function that it gives once they are in the journal. */
+  recording(): Promise<(tracked: TrackedEpic) => void>;
 }
 
 /** One look at what people wrote of an epic, in any tracker. */

@@ -47,7 +47,7 @@ export async function openProject(directory = "."): Promise<Project> {
   const context = await openContext(directory);
   return {
     signoff: (epic, options) => signoff(context, epic, options),
-    sync: async (epic) => (await sync(context, epic)).length > 0,
+    sync: async (epic) => (await sync(context, epic)).events.length > 0,
     drive: (options = {}) => driveWith(context, options),
     status: (epic) => status(context, epic),
     epics: () => statusOfAll(context),

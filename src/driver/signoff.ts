@@ -21,6 +21,8 @@ export interface SignedOff {
   tickets: number;
   /** The least number of agent runs that it still takes, by tier. */
   leastRuns: Record<Tier, number>;
+  /** What was read in a way that its writer may not have meant, such as an unknown status. */
+  warnings: string[];
 }
 
 export interface SignoffOptions {
@@ -34,6 +36,7 @@ export interface SignoffOptions {
 export async function signoff(context: Context, id: string, options: SignoffOptions = {}): Promise<SignedOff> {
   const { mode, adopt, by } = options;
   checkId(id, "EPIC");
+  const remember = await context.ports.ticketFiles?.recording();
   const reading = await read(context, id);
   const tips = await context.ports.remote.tips();
   const journal = await openJournal(context.ports, id, tips);
@@ -61,6 +64,7 @@ export async function signoff(context: Context, id: string, options: SignoffOpti
     return [...first, ...records, ...(epic.signoff ? [] : past), ...pin];
   };
   const events = await appendAsPerson(context, journal, decide, by);
+  remember?.(tracked);
   const { epic } = journal;
   return {
     epic: id,
@@ -68,15 +72,20 @@ export async function signoff(context: Context, id: string, options: SignoffOpti
     base: place.base,
     tickets: epic.tickets.size,
     leastRuns: leastRuns(epic, context.policy),
+    warnings: tracked.warnings ?? [],
   };
 }
 
 /** Records edits to the tickets, and gives the events. */
-export async function sync(context: Context, id: string): Promise<Event[]> {
+export async function sync(context: Context, id: string): Promise<{ events: Event[]; warnings: string[] }> {
   const journal = await signedOffJournal(context, id);
+  const remember = await context.ports.ticketFiles?.recording();
   const reading = await read(context, id);
-  check(journal.epic, reading.tracked(journal.epic));
-  return appendAsPerson(context, journal, reading.news);
+  const tracked = reading.tracked(journal.epic);
+  check(journal.epic, tracked);
+  const events = await appendAsPerson(context, journal, reading.news);
+  remember?.(tracked);
+  return { events, warnings: tracked.warnings ?? [] };
 }
 
 async function read({ tracker, hosted, ports }: Context, id: string): Promise<Reading> {

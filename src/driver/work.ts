@@ -32,11 +32,13 @@ export async function work(plain: Setting, options: WorkOptions = {}): Promise<D
   const ports = withPatience(plain.ports, () => patienceMs, signal);
   let letSleep: (() => void) | undefined;
   try {
-    const journal = await activeEpic(options.once ? plain.ports : ports, options.epic);
+    const journal = await activeEpic(options.once ? withPatience(plain.ports, () => 0, signal) : ports, options.epic);
     if (typeof journal === "string") return { exit: "no-op", reason: journal };
     letSleep = ports.host.keepAwake?.();
     const { fork, once } = options;
     if (fork) ports.leases = releasingOnce(ports.leases, plain.ports);
+    // A volunteer cannot write to the project's journal.
+    if (fork) ports.ticketFiles = undefined;
     // A volunteer's pull request comes after the lane, and is not a step of it.
     const steps = fork ? stepsOf(plain.config.process, false) : plain.policy.steps;
     const run = newRun({ ...plain, ports, policy: { ...plain.policy, steps, share: "delivery" } }, journal, "worker");

@@ -28,6 +28,8 @@ export interface TrackedEpic {
   tickets: TrackedTicket[];
   /** Ids in some `blockedBy` that are real but outside the epic, and not done. */
   outsideBlockers: string[];
+  /** What was read in a way that its writer may not have meant. */
+  warnings?: string[];
 }
 
 /** Where people write tickets. An adapter translates, and holds no rule. */

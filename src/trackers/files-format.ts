@@ -1,11 +1,12 @@
 import { z } from "zod";
 import { choice, fromText, list, mapping, number, text } from "../config/fields.js";
-import { plain } from "../config/spelling.js";
 import { parseYaml } from "../config/yaml.js";
 import { DroverError } from "../errors.js";
 import { MODES } from "../modes.js";
+import { oneLine } from "../words.js";
 import type { TrackedEpic, TrackedTicket } from "./contract.js";
 import { splitFrontMatter, splitTitle } from "./files-markdown.js";
+import { meaningOf } from "./files-status.js";
 
 interface TypedFile {
   id: string;
@@ -52,12 +53,18 @@ export function parseEpic({ id, source, text }: TypedFile): Omit<TrackedEpic, "t
   return { id, title, intent, mode: fields.mode ?? null, labels: [...new Set(fields.labels)], source };
 }
 
-export function parseTickets(files: TypedFile[]): TrackedTicket[] {
+export function parseTickets(files: TypedFile[]): Pick<TrackedEpic, "tickets" | "warnings"> {
   const ids = new Map(files.map(({ id }) => [idKey(id), id]));
-  return files.map((file) => parseTicket(file, ids));
+  const warnings: string[] = [];
+  const tickets = files.map((file) => parseTicket(file, ids, (warning) => warnings.push(warning)));
+  return warnings.length > 0 ? { tickets, warnings } : { tickets };
 }
 
-function parseTicket({ id, source, text }: TypedFile, ids: Map<string, string>): TrackedTicket {
+function parseTicket(
+  { id, source, text }: TypedFile,
+  ids: Map<string, string>,
+  warn: (text: string) => void,
+): TrackedTicket {
   const { frontMatter, firstLine, body } = splitFrontMatter(text, source);
   if (/^[\w -]+: +#\d/m.test(frontMatter)) {
     const message = `${source}: a value in the front matter starts with "#", which makes it a YAML comment.`;
@@ -72,15 +79,22 @@ function parseTicket({ id, source, text }: TypedFile, ids: Map<string, string>):
   const blockedBy = fields.blockedBy
     .flatMap((typed) => typed.match(/[^\s,;]+/g) ?? [])
     .flatMap((typed) => ids.get(idKey(typed)) ?? (idKey(typed) === "none" ? [] : typed));
+  const standing = meaningOf(fields.state ?? "");
+  if (!standing) {
+    const word = JSON.stringify(oneLine(fields.state ?? "", 60));
+    warn(
+      `${source}: the status ${word} is not known, so ${id} counts as open. If it is not, write done, cancelled or on hold.`,
+    );
+  }
   return {
     id,
     title,
     description,
     blockedBy: [...new Set(blockedBy)],
     priority: fields.priority ?? null,
-    labels: [...new Set(fields.labels)],
+    labels: [...new Set([...fields.labels, ...(standing === "held" ? ["hold"] : [])])],
     files: fields.files,
-    state: stateOf(fields.state),
+    state: standing === "done" || standing === "cancelled" ? standing : "open",
     source,
   };
 }
@@ -88,10 +102,4 @@ function parseTicket({ id, source, text }: TypedFile, ids: Map<string, string>):
 /** No two ids differ only in case, so `t1` and `T1.md` can only mean T1. */
 function idKey(typed: string): string {
   return typed.normalize().toLowerCase().replace(/\.md$/, "");
-}
-
-/** Any other word, such as "todo" or "in progress", says that there is work left. */
-function stateOf(typed = ""): TrackedTicket["state"] {
-  if (/^(done|closed|completed?|merged)$/.test(plain(typed))) return "done";
-  return /^(cancell?ed|wontfix)$/.test(plain(typed)) ? "cancelled" : "open";
 }

@@ -4,6 +4,7 @@ import { join, relative, resolve } from "node:path";
 import { readTextFile } from "../config/text-file.js";
 import { DroverError, messageOf } from "../errors.js";
 import type { TrackedEpic, Tracker } from "./contract.js";
+import { type Standing, standingOf } from "./files-status.js";
 import { checkId, checkIds } from "./graph.js";
 
 const MAX_FILE_KIB = 256;
@@ -63,12 +64,26 @@ export function filesTracker(root: string, dir: string): FilesTracker {
     };
     return {
       ...parseEpic({ ...load(epicFile), id: epic }),
-      tickets: parseTickets(files.filter((file) => file !== epicFile).map(load)),
+      ...parseTickets(files.filter((file) => file !== epicFile).map(load)),
       outsideBlockers: [],
     };
   }
 
   return { epics, fingerprint, read };
+}
+
+/** What one ticket's file says now. Undefined if it is missing, unreadable or half written. */
+export async function readStanding(root: string, id: string, source: string): Promise<Standing | undefined> {
+  try {
+    const text = readTextFile(resolve(root, source), source, MAX_FILE_KIB);
+    if (!text) return undefined;
+    if (!/stat(us|e)|hold/i.test(text)) return "open";
+    const { parseTickets } = await import("./files-format.js");
+    return parseTickets([{ id, source, text }]).tickets.map(standingOf)[0];
+  } catch (error) {
+    if (error instanceof DroverError) return undefined;
+    throw error;
+  }
 }
 
 function checkSize(folder: string, source: string, names: string[]): void {

@@ -20,14 +20,14 @@ export function statusText(status: EpicStatus): string {
   const done = new Set(tickets.filter(({ state }) => state === "merged" || state === "cancelled").map(({ id }) => id));
   const idWidth = Math.max(...tickets.map(({ id }) => id.length));
   const stateWidth = Math.max(...tickets.map(({ state }) => state.length));
-  const rows = tickets.map(({ id, state, title, blockedBy, attempts, running }) => {
+  const rows = tickets.map(({ id, state, closedAs, title, blockedBy, attempts, running }) => {
     const after = done.has(id) ? [] : blockedBy.filter((blocker) => !done.has(blocker));
     const notes = [
       running,
       after.length > 0 && `after ${after.join(", ")}`,
       attempts > 0 && `${attempts} failed`,
     ].filter(Boolean);
-    return `  ${id.padEnd(idWidth)}  ${state.padEnd(stateWidth)}  ${oneLine(title, 70)}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
+    return `  ${id.padEnd(idWidth)}  ${(closedAs ?? state).padEnd(stateWidth)}  ${oneLine(title, 70)}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
   });
   const decisions = canon.map(({ id, text }) => `  ${id}  ${oneLine(text)}`);
   const idle = status.state === "active" && !driver && status.waitingOn.length === 0;

@@ -9,8 +9,8 @@ import { amountText, counted, measureOf, PHASES } from "./words.js";
 export function Tickets({ report: { tickets, usage } }: { report: Report }): VNode {
   const [search, setSearch] = useState("");
   const words = search.toLowerCase().split(/\s+/);
-  const found = tickets.filter(({ id, title, state, phase }) => {
-    const text = `${id} ${title} ${state} ${PHASES[phase]}`.toLowerCase();
+  const found = tickets.filter(({ id, title, state, closedAs, phase }) => {
+    const text = `${id} ${title} ${closedAs ?? state} ${PHASES[phase]}`.toLowerCase();
     return words.every((word) => text.includes(word));
   });
   const [steady, focus] = useSteady(found);

@@ -8,7 +8,7 @@ export const PHASES: Record<Phase, string> = {
   waiting: "waiting",
   blocked: "blocked",
   queued: "not started",
-  cancelled: "cancelled",
+  cancelled: "closed",
 };
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
@@ -45,7 +45,8 @@ export function usageText(usage: Usage): string {
   return reported.map((measure) => amountText(usage[measure], measure)).join(" · ");
 }
 
-export function stateText({ state, phase, running }: TicketRow): string {
+export function stateText({ state, closedAs, phase, running }: TicketRow): string {
+  if (closedAs) return closedAs;
   if (running) return `${running} is running`;
   return phase === "waiting" && state !== "needs-human-spec" ? `waiting, ${state}` : state;
 }

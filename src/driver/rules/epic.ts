@@ -35,6 +35,8 @@ export interface Subject {
 export interface Ticket extends Subject {
   id: string;
   record: TicketRecord;
+  /** Null for a corrective, which no person wrote. */
+  recordedAt: string | null;
   corrective: Pick<EventOf<"corrective-created">, "cause" | "depth"> | null;
   /** The correctives that block it. */
   correctedBy: string[];
@@ -179,6 +181,7 @@ export function newTicket(id: string, record: TicketRecord): Ticket {
   return {
     id,
     record,
+    recordedAt: null,
     corrective: null,
     correctedBy: [],
     revision: 0,

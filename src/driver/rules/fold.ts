@@ -8,7 +8,7 @@ import { foldRegister } from "./fold-register.js";
 import { isForkStep } from "./steps.js";
 
 /** Raise this with any change to the fold or to `Epic`: it retires the cached folds. */
-export const FOLD_VERSION = 8;
+export const FOLD_VERSION = 9;
 
 const FOLDS: Folds = {
   ...foldLane,
@@ -22,7 +22,7 @@ const FOLDS: Folds = {
     epic.record = record;
     epic.recordSeq = epic.seq;
   },
-  "ticket-recorded"(epic, { ticket: id, record }) {
+  "ticket-recorded"(epic, { ticket: id, record }, { at }) {
     const ticket = epic.tickets.get(id) ?? newTicket(id, record);
     epic.tickets.set(id, ticket);
     // The last review must have seen the description.
@@ -31,6 +31,7 @@ const FOLDS: Folds = {
       rewindOffers(ticket);
     }
     ticket.record = record;
+    ticket.recordedAt = at;
     epic.recordSeq = epic.seq;
   },
   paused(epic, _, when) {

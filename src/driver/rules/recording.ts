@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { TrackedEpic, TrackedTicket } from "../../trackers/contract.js";
+import type { Standing } from "../../trackers/files-status.js";
 import { type Epic, type Ticket, unfinished } from "./epic.js";
 import type { Event } from "./events.js";
 
@@ -18,6 +19,21 @@ export function recorded(epic: Epic, tracked: TrackedEpic): Event[] {
     ...gone.map(({ id, record }) => ({ ...record, id, state: "cancelled" as const })),
   ];
   return [...events, ...tickets.flatMap((ticket) => recordTicket(epic.tickets.get(ticket.id), ticket))];
+}
+
+/** Records that a ticket's file has closed it or put it on hold, and none of the file's other edits. */
+export function withdrawn(epic: Epic, id: string, standing: Standing): Event[] {
+  const ticket = epic.tickets.get(id);
+  if (!ticket || ticket.end) return [];
+  const { record } = ticket;
+  const change = standing === "held" ? { labels: [...new Set([...record.labels, "hold"])] } : { state: standing };
+  return recordTicket(ticket, { id, ...record, ...change });
+}
+
+/** Why a ticket ended without a merge. Null for any other. */
+export function closedAs({ end, record }: Ticket): "done" | "cancelled" | null {
+  if (end !== "cancelled") return null;
+  return record.state === "done" ? "done" : "cancelled";
 }
 
 /** A label acts when it comes or goes, so a person's later command outranks a label that merely stays. */

@@ -6,6 +6,7 @@ import { graphFaults } from "./graph.js";
 import { blockersOf, stateOf, type TicketState } from "./lanes.js";
 import { driverUnit, epicBranch, ticketUnit } from "./names.js";
 import type { Policy } from "./policy.js";
+import { closedAs } from "./recording.js";
 import { type EpicState, epicState, isCoherencePending } from "./standing.js";
 import type { Step } from "./steps.js";
 import { type Wait, waitingOn } from "./waiting.js";
@@ -14,6 +15,8 @@ export interface TicketStatus {
   id: string;
   title: string;
   state: TicketState;
+  /** Beside the state `cancelled`: whether a person closed it as done. */
+  closedAs: "done" | "cancelled" | null;
   blockedBy: string[];
   attempts: number;
   mergeSha: string | null;
@@ -67,6 +70,7 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
       id: ticket.id,
       title: ticket.record.title,
       state: faults.has(ticket.id) ? "blocked" : stateOf(ticket, policy),
+      closedAs: closedAs(ticket),
       blockedBy: blockersOf(ticket),
       attempts: ticket.attempts,
       mergeSha: ticket.mergeSha,

@@ -2,6 +2,7 @@ import { counted, oneLine } from "../../words.js";
 import { canonOf } from "./coherence.js";
 import type { Epic, Usage } from "./epic.js";
 import { baseBranch, short } from "./names.js";
+import { closedAs } from "./recording.js";
 
 export function costOf({ runs, tokens, usd }: Usage): string {
   const parts = [
@@ -26,10 +27,11 @@ export function summaryOf(epic: Epic, escaped = (text: string): string => text):
   const verdicts = new Map(
     epic.verdicts.map((entry) => [entry.sha, entry.verdict + (entry.ruling ? `, ruled ${shown(entry.ruling)}` : "")]),
   );
-  const tickets = [...epic.tickets.values()].map(({ id, record, end, mergeSha }) => {
+  const tickets = [...epic.tickets.values()].map((ticket) => {
+    const { id, record, end, mergeSha } = ticket;
     const outcome = mergeSha
       ? `${short(mergeSha)}, ${verdicts.get(mergeSha) ?? "no verdict yet"}`
-      : (end ?? "not merged");
+      : (closedAs(ticket) ?? end ?? "not merged");
     return `${id}: ${shown(record.title)} (${outcome})`;
   });
   const byPeople = epic.verdicts
