@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { asDiskFull } from "../disk.js";
 import { DroverError, messageOf } from "../errors.js";
 
 /** Text from tickets and agents must not steer the terminal: control characters are shown, not obeyed. */
@@ -35,7 +36,8 @@ export function printProgress(text: string): void {
 }
 
 /** Prints the error, and gives its exit code. */
-export function printError(thrown: unknown, json: boolean): number {
+export function printError(caught: unknown, json: boolean): number {
+  const thrown = asDiskFull(caught) ?? caught;
   const expected = thrown instanceof DroverError;
   if (!expected && process.env.DROVER_DEBUG) console.error(thrown);
   const error = expected
@@ -47,7 +49,8 @@ export function printError(thrown: unknown, json: boolean): number {
 }
 
 /** For the commands whose last line of JSON is always an exit. */
-export function printErrorExit(thrown: unknown, json: boolean): void {
+export function printErrorExit(caught: unknown, json: boolean): void {
+  const thrown = asDiskFull(caught) ?? caught;
   process.exitCode = printError(thrown, json);
   if (json) printJson({ type: "exit", exit: "error", reason: messageOf(thrown) });
 }

@@ -1,3 +1,4 @@
+import { asDiskFull } from "../disk.js";
 import { DroverError, messageOf } from "../errors.js";
 import { audit } from "./audit.js";
 import { type DriverCrew, driverDuty } from "./driver-duty.js";
@@ -48,8 +49,11 @@ export async function boot(run: Run, options: BootOptions): Promise<Exit> {
     options.hurry();
     await crew.flights.stopAll();
     if (error instanceof FencedError) return { exit: "taken-over", reason: error.message };
-    await leave(run, crew, { exit: "error", reason: messageOf(error) }).catch(() => undefined);
-    throw error;
+    const full = asDiskFull(error);
+    if (full && run.journal.epic.owner?.run === run.id) await park(run, full).catch(() => undefined);
+    const cause = full ?? error;
+    await leave(run, crew, { exit: full ? "parked" : "error", reason: messageOf(cause) }).catch(() => undefined);
+    throw cause;
   } finally {
     letSleep?.();
     options.signal.removeEventListener("abort", crew.flights.wake);
@@ -59,16 +63,19 @@ export async function boot(run: Run, options: BootOptions): Promise<Exit> {
 
 /** Work that still cannot be saved, for a locked signing key or a branch that the remote rejects, keeps the epic parked. */
 async function reapOrPark(run: Run): Promise<boolean> {
-  const { ports, journal, author, policy } = run;
   try {
     await reap(run);
     return true;
   } catch (error) {
     if (!(error instanceof DroverError) || error.code !== "failure" || error instanceof RewrittenError) throw error;
-    await journal.append(author, () => [{ type: "environment-failed", error: `${error.message}\n${error.hint}` }]);
-    await escalate(ports, journal, author, escalationsOf(journal.epic, policy));
+    await park(run, error);
     return false;
   }
+}
+
+async function park({ ports, journal, author, policy }: Run, { message, hint }: DroverError): Promise<void> {
+  await journal.append(author, () => [{ type: "environment-failed", error: `${message}\n${hint}` }]);
+  await escalate(ports, journal, author, escalationsOf(journal.epic, policy));
 }
 
 async function goOn(run: Run, crew: DriverCrew, options: BootOptions): Promise<Exit | undefined> {

@@ -1,4 +1,5 @@
 import { isoTime } from "../clock.js";
+import { asDiskFull, DiskFullError } from "../disk.js";
 import { DroverError, messageOf } from "../errors.js";
 import { boot } from "./boot.js";
 import { tell } from "./escalate.js";
@@ -101,7 +102,7 @@ async function driveOnce(plain: Setting, options: DriveOptions & { signal: Abort
       journal.remember();
     }
   } catch (error) {
-    return { ...(await failure(ports, error, epic)), epic };
+    return { ...(await failure(ports, asDiskFull(error) ?? error, epic)), epic };
   }
 }
 
@@ -122,7 +123,7 @@ async function failure(ports: Ports, error: unknown, epic: Epic | undefined): Pr
       why: `${why} ${hint}`.trim(),
       command: "drover drive",
     });
-  return error instanceof RewrittenError
+  return error instanceof RewrittenError || error instanceof DiskFullError
     ? { exit: "parked", reason: `${why} ${hint}` }
     : { exit: "error", reason: why, error };
 }

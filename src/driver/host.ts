@@ -5,10 +5,11 @@ import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { z } from "zod";
 import { shortDigest } from "../digest.js";
+import { DiskFullError, isNearlyFull, isNoSpace, Reserve, replaceIfRoom } from "../disk.js";
 import { namesIn, replaceFile } from "../files.js";
 import { identify, isAlive } from "../workers/process-identity.js";
 import { inhibitorOf, keepAwake } from "./awake.js";
-import { type Manifest, manifestSchema } from "./manifest.js";
+import { type Manifest, manifestSchema, type UnlistedRun } from "./manifest.js";
 import type { Host, Snapshot } from "./ports.js";
 import { removeTree } from "./remove-tree.js";
 import { FOLD_VERSION } from "./rules/fold.js";
@@ -16,6 +17,12 @@ import { FOLD_VERSION } from "./rules/fold.js";
 const storedManifest = manifestSchema.extend({
   process: z.object({ pid: z.number(), startTime: z.string(), bootId: z.string() }),
 });
+
+const laterManifest = z.object({ version: z.number().gt(1) });
+
+const MANIFEST = "manifest.json";
+/** Read only if the manifest cannot be. */
+const SPARE = "manifest.spare";
 
 /** This machine. `home` is the project's folder in the state directory. */
 export class LocalHost implements Host {
@@ -40,16 +47,35 @@ export class LocalHost implements Host {
     return keepAwake(inhibitorOf(process.platform, existsSync("/run/systemd/system")));
   }
 
+  checkRoom(): void {
+    if (isNearlyFull(this.home)) throw new DiskFullError(this.home);
+  }
+
   saveManifest(manifest: Manifest): void {
-    replaceFile(join(this.runs, manifest.run, "manifest.json"), JSON.stringify({ ...manifest, process: this.process }));
+    const text = JSON.stringify({ ...manifest, process: this.process });
+    try {
+      replaceFile(join(this.runs, manifest.run, SPARE), text);
+      replaceFile(join(this.runs, manifest.run, MANIFEST), text, { durable: true });
+    } catch (cause) {
+      if (!isNoSpace(cause)) throw cause;
+      if (!new Reserve(this.home).release()) throw new DiskFullError(this.home, "failure", { cause });
+      this.saveManifest(manifest);
+    }
   }
 
   manifests(): (Manifest & { dead: boolean })[] {
     return namesIn(this.runs).flatMap((run) => {
-      const stored = unlessDamaged(() =>
-        storedManifest.parse(JSON.parse(readFileSync(join(this.runs, run, "manifest.json"), "utf8"))),
-      );
+      const stored = this.manifestOf(run);
       return stored ? [{ ...stored, dead: stored.abandoned || !isAlive(stored.process) }] : [];
+    });
+  }
+
+  unlistedRuns(): UnlistedRun[] {
+    return namesIn(this.runs).flatMap((run) => {
+      // A run writes its manifest before its first worktree, so the worktrees are looked for first.
+      const names = unlessDamaged(() => namesIn(join(this.runs, run))) ?? [];
+      const worktrees = names.filter((name) => existsSync(join(this.runs, run, name, "tree")));
+      return worktrees.length > 0 && !this.manifestOf(run) && !this.isOfLaterVersion(run) ? [{ run, worktrees }] : [];
     });
   }
 
@@ -77,7 +103,7 @@ export class LocalHost implements Host {
 
   saveSnapshot(snapshot: Snapshot): void {
     const { id, merged } = snapshot.epic;
-    replaceFile(join(this.folds, `${id}.${merged ? "merged" : "open"}`), serialize(snapshot));
+    replaceIfRoom(join(this.folds, `${id}.${merged ? "merged" : "open"}`), serialize(snapshot));
     if (merged) rmSync(join(this.folds, `${id}.open`), { force: true });
   }
 
@@ -86,6 +112,20 @@ export class LocalHost implements Host {
     if (existsSync(path)) return false;
     unlessDamaged(() => replaceFile(path, ""));
     return true;
+  }
+
+  private manifestOf(run: string): z.infer<typeof storedManifest> | undefined {
+    const read = (name: string): z.infer<typeof storedManifest> | undefined =>
+      storedManifest.safeParse(this.jsonOf(run, name)).data;
+    return read(MANIFEST) ?? read(SPARE);
+  }
+
+  private isOfLaterVersion(run: string): boolean {
+    return laterManifest.safeParse(this.jsonOf(run, MANIFEST)).success;
+  }
+
+  private jsonOf(run: string, name: string): unknown {
+    return unlessDamaged(() => JSON.parse(readFileSync(join(this.runs, run, name), "utf8")));
   }
 }
 

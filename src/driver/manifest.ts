@@ -26,5 +26,11 @@ export const manifestSchema = z.object({
   abandoned: z.boolean(),
 });
 
+/** What is left of a run whose manifest cannot be read. */
+export interface UnlistedRun {
+  run: string;
+  worktrees: string[];
+}
+
 export type Manifest = z.infer<typeof manifestSchema>;
 export type ManifestJob = z.infer<typeof job>;

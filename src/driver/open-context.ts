@@ -5,6 +5,7 @@ import { systemClock } from "../clock.js";
 import type { Config } from "../config/config.js";
 import { loadConfig } from "../config/load.js";
 import { shortDigest } from "../digest.js";
+import { Reserve } from "../disk.js";
 import { openForge } from "../forges/open.js";
 import { findCheckout, type Remote, remoteNameOf, remoteOf } from "../git/checkout.js";
 import { withoutCredentials } from "../git/git.js";
@@ -42,7 +43,9 @@ export async function openContext(directory: string, options: ContextOptions = {
   const remote = remoteOf(checkout, written.remote);
   const config = { ...written, remote: remote.isCheckout ? undefined : remoteNameOf(checkout, written.remote) };
   const home = homeOf(remote);
-  const clone = await openClone(home, checkout, remote);
+  const report = options.report ?? (() => undefined);
+  new Reserve(home).tend();
+  const clone = await openClone(home, checkout, remote, (text) => report({ type: "note", text }));
   const keyFile = process.env.DROVER_IDENTITY;
   const host = new LocalHost(home, keyFile ? (await readIdentity(keyFile)).agent : undefined);
 
@@ -72,7 +75,7 @@ export async function openContext(directory: string, options: ContextOptions = {
       watched,
       forks: gitForks({ clone, config, root, leases: store.whole, own: options.guest ?? false }),
       notify: (escalation) => notify(config, root, escalation),
-      report: options.report ?? (() => undefined),
+      report,
     },
     openLeases: store.open,
     close: store.close,

@@ -1,3 +1,4 @@
+import { DiskFullError } from "../disk.js";
 import { formatDuration } from "../duration.js";
 import { CredentialsError, DroverError } from "../errors.js";
 import type { Move, Ports } from "./ports.js";
@@ -5,7 +6,8 @@ import type { Move, Ports } from "./ports.js";
 const LONGEST_PAUSE_MS = 30_000;
 
 export function isOutage(error: unknown): error is DroverError {
-  return error instanceof DroverError && error.code === "unavailable" && !(error instanceof CredentialsError);
+  const needsPerson = error instanceof CredentialsError || error instanceof DiskFullError;
+  return error instanceof DroverError && error.code === "unavailable" && !needsPerson;
 }
 
 /** The same ports, but a call that meets an outage is sent again, for `limitMs` or until `signal` aborts. */

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { shortDigest } from "../digest.js";
+import { replaceIfRoom } from "../disk.js";
 import { messageOf } from "../errors.js";
-import { replaceFile } from "../files.js";
 import { filesTracker } from "../trackers/files.js";
 import { oneLine } from "../words.js";
 import type { Context } from "./context.js";
@@ -30,6 +30,6 @@ export async function unrecordedEdits({ config, checkout, home }: Context, epic:
   const notice =
     difference &&
     `The files of ${epic.id} differ from the record (${oneLine(difference)}). To record them: ${commandLine("drover", "sync", epic.id)}`;
-  replaceFile(memo, key + notice);
+  replaceIfRoom(memo, key + notice);
   return notice || undefined;
 }

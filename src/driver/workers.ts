@@ -1,8 +1,10 @@
 import { join, resolve } from "node:path";
+import type { AgentOutcome } from "../agents/contract.js";
 import type { Config } from "../config/config.js";
 import type { Supervision } from "../workers/contract.js";
 import { secretsInFiles } from "../workers/file-secrets.js";
 import type { Posting, Workers } from "./ports.js";
+import { lackOfRoom } from "./room.js";
 
 /** The folder with a dispatch's output: `output.log` for its agent, and a folder each for `setup` and `verify`. */
 export function logFolder(home: string, epic: string, dispatch: string): string {
@@ -23,6 +25,8 @@ export function localWorkers(config: Config, root: string, home: string): Worker
   });
   return {
     async agent(briefing, { role, tier }, posting) {
+      const before = lackOfRoom(home);
+      if (before) return { kind: "environment", error: before, usage: { tokens: 0, usd: 0 } };
       const [{ openAgent }, { renderPrompt }] = await Promise.all([
         import("../agents/open.js"),
         import("../prompts/render.js"),
@@ -37,13 +41,25 @@ export function localWorkers(config: Config, root: string, home: string): Worker
         prompt: renderPrompt(briefing, resolve(root, config.prompts)),
         artifactPath: briefing.artifactPath && join(posting.worktree, briefing.artifactPath),
       };
-      return openAgent(agent).run(assignment, supervision(posting));
+      const outcome = await openAgent(agent).run(assignment, supervision(posting));
+      // Even `done` is in doubt on a full disk, where a file may have been cut short.
+      const error = outcome.kind !== "stopped" && lackOfRoom(home, complaintIn(outcome));
+      return error ? { kind: "environment", error, usage: outcome.usage } : outcome;
     },
     async shell(name, command, posting) {
-      return (await import("../workers/shell.js")).runShell(command, supervision(posting, name));
+      const outcome = await (await import("../workers/shell.js")).runShell(command, supervision(posting, name));
+      if (outcome.kind === "passed" || outcome.kind === "stopped") return outcome;
+      const error = lackOfRoom(home, outcome.kind === "failed" ? outcome.output : outcome.error);
+      return error ? { kind: "environment", error } : outcome;
     },
     async stop(worker) {
       await (await import("../workers/stop.js")).stopWorker(worker);
     },
   };
+}
+
+/** What an agent that could not do its step said of why. */
+function complaintIn(outcome: Exclude<AgentOutcome, { kind: "stopped" }>): string | undefined {
+  if (outcome.kind !== "result") return outcome.error;
+  return outcome.result.status === "blocked" ? outcome.result.summary : undefined;
 }

@@ -8,6 +8,8 @@ export interface GitOptions {
   timeoutMs?: number;
   /** Standard output past about this many bytes is dropped. */
   maxBytes?: number;
+  /** It may name a commit that has yet to be fetched, so its failure is no sign of damage. */
+  mayFail?: boolean;
 }
 
 export interface GitResult {

@@ -1,9 +1,8 @@
-import { statfs } from "node:fs/promises";
+import { isNearlyFull } from "../disk.js";
 import type { Environment } from "./environment.js";
 import { trySandbox } from "./sandbox.js";
 import { tryCommand } from "./trial.js";
 
-const FULL_BELOW_BYTES = 1024 * 1024;
 /** A shell's exit codes for a program that it cannot run, and for one that it cannot find. */
 const CANNOT_RUN = [126, 127];
 const IS_RUNNABLE = 'found=$(command -v "$0") && case $found in */*) test -f "$found" -a -x "$found";; esac';
@@ -18,10 +17,7 @@ interface Crash {
 
 /** What on this machine made a worker crash. It is found by trying, since a worker's own words prove nothing. */
 export async function findObstacle({ prefix, program, exitCode, cwd, env }: Crash): Promise<string | undefined> {
-  const disk = await statfs(cwd).catch(() => undefined);
-  if (disk && disk.blocks > 0 && disk.bavail * disk.bsize < FULL_BELOW_BYTES) {
-    return `The disk that holds ${cwd} is full. Free some space.`;
-  }
+  if (isNearlyFull(cwd)) return `The disk that holds ${cwd} is full. Free some space.`;
   const sandboxed = prefix.length > 0;
   if (!sandboxed && !CANNOT_RUN.includes(exitCode ?? 0)) return undefined;
   if (!(await tryCommand([...prefix, "/bin/sh", "-c", IS_RUNNABLE, program], { cwd, env }))) return undefined;

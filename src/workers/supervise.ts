@@ -1,7 +1,7 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { type Clock, systemClock } from "../clock.js";
 import { formatDuration } from "../duration.js";
 import { messageOf } from "../errors.js";
@@ -96,6 +96,8 @@ async function start(job: Job, supervision: Supervision): Promise<Started> {
   const env = {
     ...inheritedBy(own, untrusted !== undefined, job.needsVariable),
     ...job.variables,
+    // If the worktree loses its `.git`, a worker's git must not find a repository above it, such as one of dotfiles.
+    GIT_CEILING_DIRECTORIES: dirname(worktree),
     DROVER_WORKER: "1",
     [markVariable(mark)]: "1",
   };

@@ -1,10 +1,13 @@
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { replaceFile } from "../../files.js";
+import { Reserve } from "../../disk.js";
+import { replaceFile, textOf } from "../../files.js";
 import { type Checkout, type Remote, settingOf } from "../../git/checkout.js";
-import { Git } from "../../git/git.js";
+import type { Git } from "../../git/git.js";
 import { configText, withoutPersonalSettings, worktreeSettings } from "../../git/settings.js";
+import { CloneGit, PinnedGit } from "./clone-git.js";
+import { ensureLayout } from "./clone-layout.js";
+import { restoreSavedBranches } from "./damaged-refs.js";
 
 /** Drover's own bare clone. It stores no remote, so no worktree of it has anywhere to push. */
 export interface Clone {
@@ -18,51 +21,58 @@ export interface Clone {
   emptyTree: string;
   /** The user signs their commits, so what lands on the epic branch is signed. */
   signs: boolean;
+  /** Looks for damage, and mends it. `git` and `online` do so by themselves when a command meets some. */
+  mend(): Promise<void>;
 }
 
-const CONFIG = "[include]\n\tpath = personal\n";
-
-export async function openClone(home: string, checkout: Checkout, remote: Remote): Promise<Clone> {
+export async function openClone(
+  home: string,
+  checkout: Checkout,
+  remote: Remote,
+  note: (text: string) => void,
+): Promise<Clone> {
   const directory = join(home, "clone.git");
   const format = settingOf(checkout, "extensions.objectformat") ?? "sha1";
-  if (!existsSync(directory)) await create(home, directory, format);
-  const config = readFileSync(join(directory, "config"), "utf8");
+  await ensureLayout(directory, format);
+  restoreSavedBranches(directory);
+  const config = textOf(join(directory, "config"));
   const settings = worktreeSettings(checkout.config, config);
   // In a file too, so that they hold for an agent's own git.
-  const personal = configText(settings);
-  const path = join(directory, "personal");
-  if (!existsSync(path) || readFileSync(path, "utf8") !== personal) replaceFile(path, personal);
+  const writeSettings = (): void => {
+    const personal = configText(settings);
+    if (textOf(join(directory, "personal")) !== personal) replaceFile(join(directory, "personal"), personal);
+  };
+  writeSettings();
 
   const tracking = ["remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"] as const;
   const bare = ["safe.bareRepository", "all"] as const;
-  const git = new Git(directory, [bare, ...settings], withoutPersonalSettings(process.env));
+  const local = [directory, [bare, ...settings], withoutPersonalSettings(process.env)] as const;
+  const online = [directory, [bare, ...remote.settings, tracking]] as const;
+  let mending: Promise<void> | undefined;
+  async function mendOnce(): Promise<void> {
+    await ensureLayout(directory, format);
+    writeSettings();
+    const { mendClone } = await import("./mend-clone.js");
+    await mendClone({ git: new PinnedGit(...local), online: new PinnedGit(...online), url: remote.url, format, note });
+  }
+  function mend(): Promise<void> {
+    mending ??= mendOnce().finally(() => {
+      mending = undefined;
+    });
+    return mending;
+  }
+
+  const care = { reserve: new Reserve(home), mend };
+  const git = new CloneGit(care, ...local);
   // An earlier Drover let init.defaultRefFormat choose, and a worktree can share only refs that are files.
   if (/refstorage = reftable/i.test(config)) await git.run(["refs", "migrate", "--ref-format=files"]);
   return {
     git,
-    online: new Git(directory, [bare, ...remote.settings, tracking]),
-    abroad: new Git(directory, [bare]),
+    online: new CloneGit(care, ...online),
+    abroad: new PinnedGit(directory, [bare]),
     url: remote.url,
     emptyTree: createHash(format).update("tree 0\0").digest("hex"),
     signs: /^(true|yes|on|1)$/i.test(settingOf(checkout, "commit.gpgsign") ?? ""),
+    mend,
   };
-}
-
-/** It appears whole or not at all, however many processes race or die. */
-async function create(home: string, directory: string, format: string): Promise<void> {
-  mkdirSync(home, { recursive: true, mode: 0o700 });
-  const draft = mkdtempSync(`${directory}-`);
-  const git = new Git(draft, [["safe.bareRepository", "all"]], withoutPersonalSettings(process.env));
-  await git.run(["init", "--quiet", "--bare", "--template=", `--object-format=${format}`], {
-    env: { GIT_DEFAULT_REF_FORMAT: "files" },
-  });
-  await git.run(["mktree"], { input: "" });
-  mkdirSync(join(draft, "info"));
-  writeFileSync(join(draft, "config"), CONFIG, { flag: "a" });
-  try {
-    renameSync(draft, directory);
-  } catch (error) {
-    rmSync(draft, { recursive: true, force: true });
-    if (!existsSync(directory)) throw error;
-  }
 }

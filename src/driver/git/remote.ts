@@ -63,19 +63,13 @@ export class GitRemote implements Remote {
 
   async entries(epic: string, tip: string, after: string | null): Promise<Entry[] | undefined> {
     const range = after ? `${after}..${tip}` : tip;
-    const read = (): Promise<GitResult> =>
-      this.clone.git.attempt([
-        "log",
-        "-z",
-        "--reverse",
-        "--first-parent",
-        "--encoding=UTF-8",
-        "--format=%H %P%n%b",
-        range,
-        "--",
-      ]);
-    let log = await read();
-    if (log.exitCode !== 0) log = await this.fetch([journalBranch(epic)]).then(read);
+    const read = (mayFail: boolean): Promise<GitResult> =>
+      this.clone.git.attempt(
+        ["log", "-z", "--reverse", "--first-parent", "--encoding=UTF-8", "--format=%H %P%n%b", range, "--"],
+        { mayFail },
+      );
+    let log = await read(true);
+    if (log.exitCode !== 0) log = await this.fetch([journalBranch(epic)]).then(() => read(false));
     const commits = log.stdout.toString().split("\0").slice(0, -1);
     if (commits.length === 0 || (commits[0]?.split(/[ \n]/, 2)[1] || null) !== after) return undefined;
     return commits.map((commit) => parseEntry(commit.slice(commit.indexOf("\n")), epic, commit));

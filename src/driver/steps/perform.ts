@@ -1,3 +1,4 @@
+import { asDiskFull } from "../../disk.js";
 import { DroverError, messageOf } from "../../errors.js";
 import { mergeOffer, reviewOffer, verifyOffer } from "../forks/trial.js";
 import { BranchMovedError } from "../journal.js";
@@ -59,7 +60,8 @@ export async function perform(run: Run, job: Job): Promise<void> {
     await fetchNamed(run);
     await PERFORMERS[job.step](run, job);
     run.manifest.setJob(job.dispatch, null);
-  } catch (error) {
+  } catch (caught) {
+    const error = asDiskFull(caught) ?? caught;
     if (error instanceof DroverError && error.code !== "failure") throw error;
     // The step broke off, but its agent was paid all the same.
     await conclude(run, job, () => [], run.unrecorded.get(job.dispatch));

@@ -41,8 +41,8 @@ export async function commitEvidence(source: EventSource, target: EvidenceTarget
   const { remote, branch = EVIDENCE_BRANCH, clock = systemClock } = target;
   const location: Location = { remote, branch };
   const root = join(target.stateDirectory ?? stateDirectory(), "evidence", digest(nameOf(location)).slice(0, 24));
-  const cache = new Cache(root);
-  const git = new Branches(location, cache, TIMEOUT_MS);
+  let cache = new Cache(root);
+  let git = new Branches(location, cache, TIMEOUT_MS);
   const exported: Exported = { packs: [], events: 0 };
   const { storeId } = await source.settings();
   const folder = /^\w[\w-]*$/.test(storeId) ? storeId : digest(storeId);
@@ -73,13 +73,17 @@ export async function commitEvidence(source: EventSource, target: EvidenceTarget
   const isOurs = (error: unknown): error is GitFault => error instanceof GitFault && error.location === location;
   try {
     for (let losses = 1; ; losses++) {
-      const refusal = await catchUp();
+      const refusal = await catchUp().catch((error: unknown) => {
+        if (!isOurs(error) || cache.isEmpty()) throw error;
+        // The cache may be what failed.
+        cache = cache.next();
+        git = new Branches(location, cache, TIMEOUT_MS);
+        return catchUp();
+      });
       if (refusal === undefined) return exported;
       if (losses === LOST_RACES) throw new Error(refusal.trim());
     }
   } catch (cause) {
-    // A damaged cache must not fail every later export too.
-    if (isOurs(cause) && !cache.isEmpty()) cache.next();
     if (cause instanceof DroverError && !isOurs(cause)) throw cause;
     const why = isOurs(cause) ? cause.why.trim() : messageOf(cause);
     const hint =

@@ -4,7 +4,7 @@ import { digest } from "../../rules/digest.js";
 import type { StoreOptions } from "../../store.js";
 import { Branches } from "../git/branches.js";
 import { Cache } from "../git/cache.js";
-import { corrupt, NoStore } from "../git/faults.js";
+import { corrupt, GitFault, NoStore } from "../git/faults.js";
 import { type Location, locate, nameOf } from "../git/location.js";
 import type { FileChange } from "./audit.js";
 import { CLAIMS_FOLDER } from "./format.js";
@@ -24,26 +24,51 @@ export async function openClaimsBranch(address: string, options: StoreOptions): 
 
 /** Reads a branch of `.aisp` files, always from the remote: the old scripts write to it too. */
 class ClaimsBranch {
-  readonly git: Branches;
+  git: Branches;
   private known: string[] = [];
 
   constructor(
     readonly location: Location,
     readonly root: string,
-    timeoutMs: number,
+    private readonly timeoutMs: number,
   ) {
     const cache = new Cache(root);
     this.git = new Branches(location, cache.isFull() ? cache.next() : cache, timeoutMs);
   }
 
   async findTip(): Promise<string | undefined> {
-    const tip = (await this.git.fetch([0], this.known)).get(0);
+    const tip = (await this.onSoundCache(() => this.git.fetch([0], this.known))).get(0);
     this.known = tip ? [tip] : [];
     return tip;
   }
 
   /** The text of each `.aisp` file under `claims/`, by its path. */
-  async filesAt(tip: string): Promise<Map<string, string>> {
+  filesAt(tip: string): Promise<Map<string, string>> {
+    return this.onSoundCache(async (isNew) => {
+      if (isNew) await this.git.fetch([0], [], true);
+      return this.readFiles(tip);
+    });
+  }
+
+  /** What happened to `.aisp` files along the first parents, oldest first, in three git processes. */
+  revisions(after?: string): Promise<Revision[]> {
+    return this.onSoundCache(() => this.readRevisions(after));
+  }
+
+  /** Runs `use`; and once more, on a new cache, if the old one may be what failed. */
+  private async onSoundCache<T>(use: (isNew: boolean) => Promise<T>): Promise<T> {
+    const { cache } = this.git;
+    try {
+      return await use(false);
+    } catch (error) {
+      if (!(error instanceof GitFault) || cache.isEmpty()) throw error;
+      this.git = new Branches(this.location, cache.next(), this.timeoutMs);
+      this.known = [];
+      return use(true);
+    }
+  }
+
+  private async readFiles(tip: string): Promise<Map<string, string>> {
     const { stdout } = await this.git.local(["ls-tree", "-r", "-z", tip, CLAIMS_FOLDER], undefined, [tip]);
     const entries = stdout
       .toString()
@@ -56,8 +81,7 @@ class ClaimsBranch {
     return new Map(entries.map(({ blob, path }) => [path, texts.get(blob) ?? ""]));
   }
 
-  /** What happened to `.aisp` files along the first parents, oldest first, in three git processes. */
-  async revisions(after?: string): Promise<Revision[]> {
+  private async readRevisions(after?: string): Promise<Revision[]> {
     const tip = (await this.git.fetch([0], [], true)).get(0);
     if (!tip) throw new NoStore(this.location);
     const flags = ["--first-parent", "--diff-merges=first-parent", "--root", "--reverse", "--raw", "--no-abbrev"];

@@ -20,7 +20,7 @@ import { type Plan, plan } from "./plan.js";
 export async function openStore(address: string, options: StoreOptions): Promise<Store> {
   const { clock, timeoutMs, create } = options;
   const branch = await openClaimsBranch(address, options);
-  const { location, git } = branch;
+  const { location } = branch;
   const keys = new KeyNotes(branch.root);
   const ttls = { minTtlMs: MIN_TTL_SECONDS * 1000, maxTtlMs: MAX_TTL_SECONDS * 1000 };
   const settings = initialSettings(`aisp-${digest(nameOf(location)).slice(0, 19)}`, ttls);
@@ -28,6 +28,7 @@ export async function openStore(address: string, options: StoreOptions): Promise
 
   async function push(parent: string | undefined, { subject, files }: NonNullable<Plan["commit"]>): Promise<Pushed> {
     const message = `${subject}\n\nNonce: ${randomUUID()}\n`;
+    const { git } = branch;
     return git.push(await git.write([{ shard: 0, parent, files, message, timeMs: clock.now() }]));
   }
 

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { DiskFullError, ranOutOfSpace } from "../../../disk.js";
 import { Git, type GitResult } from "../../../git/git.js";
 import { removeAbandonedLocks } from "../../../git/locks.js";
 import { type GitSettings, withoutPersonalSettings } from "../../../git/settings.js";
@@ -138,6 +139,7 @@ export class Branches {
       this.offline.attempt(args, { input, env: this.variablesFor(gitDirectory) });
     const { cache } = this;
     const result = await (known.length > 0 ? cache.withGitDirectory(known, runIn) : runIn(cache.sharedGitDirectory()));
+    this.checkSpace(args, result);
     if (result.exitCode !== 0) throw faultOf(this.location, "read", result);
     return result;
   }
@@ -154,7 +156,14 @@ export class Branches {
   private async reach(gitDirectory: string, args: readonly string[], timeoutMs: number): Promise<GitResult> {
     const result = await this.online.attempt(args, { timeoutMs, env: this.variablesFor(gitDirectory) });
     if (OTHER_HASH.test(result.stderr)) this.cache.switchToSha256();
+    if (args[0] !== "push") this.checkSpace(args, result);
     return result;
+  }
+
+  /** A full disk here is no fault of the remote's, and a new cache does not help. */
+  private checkSpace([command]: readonly string[], { exitCode, stderr }: GitResult): void {
+    const { directory } = this.cache;
+    if (exitCode > 0 && ranOutOfSpace(directory, command, stderr)) throw new DiskFullError(directory, "unavailable");
   }
 
   private variablesFor(gitDirectory: string): Record<string, string> {

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import pLimit from "p-limit";
+import { asDiskFull } from "../../../disk.js";
 import { DroverError, messageOf } from "../../../errors.js";
 import { stateDirectory } from "../../../state-directory.js";
 import { groupCommit } from "../../group-commit.js";
@@ -133,6 +134,8 @@ export class GitStore implements Store {
 /** A full disk or a state directory that cannot be written is, to a caller, a store that cannot be reached. */
 function asUnavailable(error: unknown): unknown {
   if (!(error instanceof Error && "syscall" in error)) return error;
+  const full = asDiskFull(error, "unavailable");
+  if (full) return full;
   const hint = "Make room, or set DROVER_STATE_DIR to a folder that you can write.";
   return new DroverError("unavailable", `Cannot use the lease cache: ${messageOf(error)}`, hint, { cause: error });
 }

@@ -1,0 +1,70 @@
+import { DiskFullError, ranOutOfSpace } from "../../disk.js";
+import { DroverError } from "../../errors.js";
+import { type Git, withoutCredentials } from "../../git/git.js";
+import { clearLocks } from "../../git/locks.js";
+import { removeDamagedObjects } from "./damaged-objects.js";
+import { removeDamagedRefs, removeRef, removeTrackingRefs, restoreSavedBranches } from "./damaged-refs.js";
+
+const FETCH = ["fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"];
+const FETCH_TIMEOUT_MS = 60 * 60_000;
+const FETCH_TRIES = 5;
+
+interface DamagedClone {
+  /** Neither of these may itself call for a mend. */
+  git: Git;
+  online: Git;
+  url: string;
+  format: string;
+  note(text: string): void;
+}
+
+/**
+ * Mends the clone where it lies: it removes what is damaged, and fetches what is missing. So worktrees, `saved/` branches
+ * and other processes go on using it. Each part can be repeated, or cut short.
+ */
+export async function mendClone(clone: DamagedClone): Promise<void> {
+  const { git, format, note } = clone;
+  restoreSavedBranches(git.directory);
+  const unreadable = removeDamagedRefs(git.directory).filter((ref) => ref.startsWith("refs/heads/saved/"));
+  const listing = await git.run(["for-each-ref", "--format=%(refname)", "refs/heads"]);
+  const branches = [...new Set([...listing.split("\n").filter(Boolean), ...unreadable])];
+  await removeDamagedObjects(git, format, branches.length > 0);
+  await git.run(["mktree"], { input: "" });
+  for (const ref of branches)
+    if (!(await rescue(git, ref))) note(`${ref} of ${git.directory} is damaged, and is lost.`);
+
+  const hasHoles = (await git.attempt(["rev-list", "--objects", "--quiet", "--all"])).exitCode !== 0;
+  if (hasHoles) {
+    note(`${git.directory} is damaged. Fetching it again.`);
+    removeTrackingRefs(git.directory);
+  }
+  await fetchAll(clone, hasHoles);
+}
+
+/** False if the branch's commit is gone. The name of a `saved/` branch ends in the start of its commit's id. */
+async function rescue(git: Git, ref: string): Promise<boolean> {
+  const commitOf = async (name: string): Promise<string> =>
+    (await git.attempt(["rev-parse", "--verify", "--quiet", `${name}^{commit}`])).stdout.toString().trim();
+  if (await commitOf(ref)) return true;
+  removeRef(git.directory, ref);
+  const start = /-([\da-f]{7,})$/.exec(ref)?.[1];
+  const sha = start && (await commitOf(start));
+  if (sha) await git.run(["update-ref", "--create-reflog", ref, sha]);
+  return Boolean(sha);
+}
+
+async function fetchAll({ online, url }: DamagedClone, afresh: boolean): Promise<void> {
+  const args = [...FETCH, "--no-auto-gc", "--update-shallow", ...(afresh ? ["--refetch"] : []), "origin"];
+  for (let tries = 1; ; tries++) {
+    const { exitCode, stderr } = await online.attempt(args, { timeoutMs: FETCH_TIMEOUT_MS });
+    if (exitCode === 0) return;
+    if (ranOutOfSpace(online.directory, "fetch", stderr)) throw new DiskFullError(online.directory);
+    const raced = (await clearLocks(stderr, url, online.directory)) || /lock ref|update local ref/.test(stderr);
+    if (raced && tries < FETCH_TRIES) continue;
+    throw new DroverError(
+      "unavailable",
+      `Drover's clone lacks something, and fetching it from ${withoutCredentials(url)} failed: ${stderr.trim()}`,
+      `Run it again once \`git fetch\` works in your checkout. If it does already, delete ${online.directory}.`,
+    );
+  }
+}
