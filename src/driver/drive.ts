@@ -74,6 +74,8 @@ async function driveOnce(plain: Setting, options: DriveOptions & { signal: Abort
     epic = journal?.epic;
     await beat(go ? `go: ${reason}` : `no-op: ${reason}`, HOUR_MS);
     if (!go) return { exit: "no-op", reason, epic };
+    // To record the same park at each drive would use up the last of the room.
+    if (journal.epic.environment && journal.epic.owner?.exit !== null) ports.host.checkRoom?.();
 
     const run = newRun(setting, journal);
     journal.listeners.add((entry: Entry) => ports.report({ type: "entry", epic: journal.epic, entry }));

@@ -7,7 +7,7 @@ import type { Briefing } from "../prompts/briefing.js";
 import type { TrackedEpic } from "../trackers/contract.js";
 import type { ShellOutcome, WorkerProcess } from "../workers/contract.js";
 import type { Forks } from "./forks/ports.js";
-import type { Manifest } from "./manifest.js";
+import type { Manifest, UnlistedRun } from "./manifest.js";
 import type { Epic, Ticket } from "./rules/epic.js";
 import type { Entry, Event } from "./rules/events.js";
 import type { Casting } from "./rules/tiers.js";
@@ -161,10 +161,14 @@ export interface Host {
   memoryBytes(): number;
   /** Keeps the machine from sleeping, until the function that it gives is called or this process ends. */
   keepAwake?(): () => void;
+  /** Throws if the disk of the state directory is too full to work on. */
+  checkRoom?(): void;
   /** Durable when it returns. */
   saveManifest(manifest: Manifest): void;
   /** Every run's manifest. A run is `dead` if its process is provably gone, or if it gave up. */
   manifests(): (Manifest & { dead: boolean })[];
+  /** The runs that have worktrees, and no manifest that can be read. */
+  unlistedRuns?(): UnlistedRun[];
   /** Removes the run's manifest and worktrees. */
   forget(run: string): Promise<void>;
   /** The epics that were not merged when their folds were last cached. One that has no journal now has lost it. */

@@ -7,9 +7,10 @@ import { crashed, isCurrent } from "./rules/outcomes.js";
 import { fetchNamed, type Run } from "./run.js";
 import { conclude, concludeWithWork } from "./steps/job.js";
 import { worktreeName } from "./steps/worktree.js";
+import { salvageUnlistedRuns } from "./unlisted-runs.js";
 
 /** Cleans up after this host's earlier runs: those that are dead, and those that this one has deposed. */
-export function reap(run: Run): Promise<void> {
+export async function reap(run: Run): Promise<void> {
   const ours = run.journal.epic.owner;
   const deposed = ({ claim }: Manifest): boolean =>
     run.author.kind === "driver" && !!claim && !!ours && claim.storeId === ours.storeId && claim.token < ours.token;
@@ -18,7 +19,8 @@ export function reap(run: Run): Promise<void> {
   const earlier = run.ports.host
     .manifests()
     .filter((other) => other.run !== run.id && inReach(other) && (other.dead || deposed(other)));
-  return cleanUpAfter(run, earlier);
+  await cleanUpAfter(run, earlier);
+  if (run.author.kind === "driver") await salvageUnlistedRuns(run);
 }
 
 /** Stops the workers of this host's dead runs. Their files stay, for the next run to save. */

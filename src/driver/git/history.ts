@@ -114,7 +114,12 @@ export class GitHistory implements History {
   }
 
   async keep(name: string, sha: string): Promise<string> {
-    await this.clone.git.run(["update-ref", `refs/heads/saved/${name}`, sha]);
+    const { git } = this.clone;
+    // This is the only copy, and git syncs a pack to disk but not a loose object. The reflog is a spare of the ref.
+    const own = await git.run(["rev-list", "--objects", "--no-object-names", sha, "--not", "--remotes"]);
+    if (own)
+      await git.run(["pack-objects", "--quiet", join(git.directory, "objects/pack/pack")], { input: `${own}\n` });
+    await git.run(["-c", "core.fsync=reference", "update-ref", "--create-reflog", `refs/heads/saved/${name}`, sha]);
     return `the branch saved/${name} of ${this.clone.git.directory}`;
   }
 

@@ -12,6 +12,11 @@ export function worktreeName(ticket: string | null): string {
   return ticket === null ? "epic" : `ticket-${ticket}`;
 }
 
+/** Undefined for a worktree in which no ticket's own work is written. */
+export function ticketOfWorktree(name: string): string | undefined {
+  return /^ticket-(.+)$/.exec(name)?.[1];
+}
+
 export function worktreeOf({ ticket, step }: Site): string {
   return isForkStep(step) ? `fork-${ticket}` : worktreeName(ticket);
 }

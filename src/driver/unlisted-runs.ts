@@ -1,0 +1,41 @@
+import { DroverError } from "../errors.js";
+import { keepAside } from "./keep-aside.js";
+import { fetchNamed, type Run } from "./run.js";
+import { ticketOfWorktree } from "./steps/worktree.js";
+
+/**
+ * Saves what it can of the runs on this host that have lost their manifests, and removes them. Nothing says what their
+ * workers were doing, or that their worktrees were whole, so their files go to `saved/` branches and never to a ticket's.
+ * Only a driver may call this: its lease proves that no other driver's run is still wanted.
+ */
+export async function salvageUnlistedRuns(run: Run): Promise<void> {
+  const { host, report } = run.ports;
+  const tickets = [...run.journal.epic.tickets.values()];
+  for (const unlisted of host.unlistedRuns?.() ?? []) {
+    const isWorking = tickets.some(({ running }) => running?.remote && running.run === unlisted.run);
+    if (unlisted.run === run.id || isWorking) continue;
+    let saved = true;
+    for (const name of unlisted.worktrees) {
+      await salvage(run, unlisted.run, name).catch((error: unknown) => {
+        if (!(error instanceof DroverError) || error.code !== "failure") throw error;
+        saved = false;
+        const path = run.ports.worktrees.find(unlisted.run, name)?.path;
+        report({ type: "note", text: `The files in ${path} could not be saved, and stay there: ${error.message}` });
+      });
+    }
+    if (saved) await host.forget(unlisted.run);
+  }
+}
+
+async function salvage(run: Run, id: string, name: string): Promise<void> {
+  const { epic } = run.journal;
+  const ticket = ticketOfWorktree(name);
+  const worktree = run.ports.worktrees.find(id, name);
+  if (ticket === undefined || !worktree) return;
+  await fetchNamed(run);
+  const subject = epic.tickets.get(ticket);
+  const start = subject?.head ?? subject?.base ?? epic.head;
+  if (!start) throw new DroverError("failure", `${epic.id} has no branch yet to save them on.`, "");
+  const head = await worktree.capture(start, `${ticket}: save the files of a run that lost its manifest`);
+  if (await run.ports.history.differ(start, head)) await keepAside(run, ticket, head);
+}
