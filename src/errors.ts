@@ -21,12 +21,15 @@ export class DroverError extends Error {
   }
 }
 
-/** The service answered and refused the credentials. Unlike an outage, waiting does not help. */
-export class CredentialsError extends DroverError {
+/** The service answered, and refused. Unlike an outage, waiting does not help. */
+export class RefusalError extends DroverError {
   constructor(message: string, hint: string, options?: ErrorOptions) {
     super("unavailable", message, hint, options);
   }
 }
+
+/** It refused the credentials. */
+export class CredentialsError extends RefusalError {}
 
 export function messageOf(error: unknown): string {
   // A refused connection to a name with several addresses has no message of its own.

@@ -1,5 +1,6 @@
 import type { Context } from "../driver/context.js";
 import type { Tips } from "../driver/ports.js";
+import { JOURNALS } from "../driver/rules/names.js";
 import { Git } from "../git/git.js";
 import { type Finding, failed, passed } from "./check.js";
 
@@ -11,6 +12,7 @@ const NOBODY_THERE = { GPG_TTY: "", DISPLAY: "", WAYLAND_DISPLAY: "", SSH_ASKPAS
 
 /** The folders of branches that Drover writes. */
 const NAMESPACES = ["drover", "epic", "ticket"];
+const LEASE_BRANCH = "drover/claims";
 
 export async function checkGit(directory: string): Promise<Finding> {
   const said = await new Git(directory).run(["version"]);
@@ -20,13 +22,16 @@ export async function checkGit(directory: string): Promise<Finding> {
 }
 
 /** Deleting a branch that does not exist is a real push, through the login and the hooks, that can leave nothing. */
-export async function checkPush({ ports }: Context, tips: Tips): Promise<Finding> {
+export async function checkPush({ ports, config }: Context, tips: Tips): Promise<Finding> {
   const inTheWay = NAMESPACES.find((name) => tips.has(name));
   if (inTheWay) {
     const detail = `The remote has a branch named "${inTheWay}", so git cannot make any under ${inTheWay}/.`;
     return failed(detail, "Rename that branch.");
   }
-  const moves = NAMESPACES.map((name) => ({ branch: `${name}/doctor-${ports.id()}`, from: null, to: null }));
+  const samples = [...NAMESPACES.map((name) => `${name}/`), JOURNALS].map((folder) => `${folder}doctor-${ports.id()}`);
+  // A branch that exists cannot be tried without moving it.
+  const store = config.leases === "git" && !tips.has(LEASE_BRANCH) ? [LEASE_BRANCH] : [];
+  const moves = [...samples, ...store].map((branch) => ({ branch, from: null, to: null }));
   if (!(await ports.remote.push(moves)))
     return failed("The remote could not lock its branches.", "Check that you may write to it, and that it has room.");
   return passed("An atomic push works with no prompt. It held no commit, so rules about commits were not tried.");

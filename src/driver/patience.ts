@@ -1,32 +1,79 @@
 import { DiskFullError } from "../disk.js";
 import { formatDuration } from "../duration.js";
-import { CredentialsError, DroverError } from "../errors.js";
+import { DroverError, RefusalError } from "../errors.js";
+import type { SilenceWatch } from "../git/silence.js";
 import type { Move, Ports } from "./ports.js";
 
 const LONGEST_PAUSE_MS = 30_000;
+const NOTABLE_SILENCE_MS = 8000;
+/** A healthy remote can think this long, so it is allowed whatever the limit, and after a signal. */
+const LEAST_SILENCE_MS = 10_000;
+const SILENCE_AFTER_HANG_MS = 1500;
+
+type Call = () => Promise<unknown>;
 
 export function isOutage(error: unknown): error is DroverError {
-  const needsPerson = error instanceof CredentialsError || error instanceof DiskFullError;
+  const needsPerson = error instanceof RefusalError || error instanceof DiskFullError;
   return error instanceof DroverError && error.code === "unavailable" && !needsPerson;
 }
 
-/** The same ports, but a call that meets an outage is sent again, for `limitMs` or until `signal` aborts. */
+/**
+ * The same ports, but a call that meets an outage is sent again, for `limitMs` or until `signal` aborts. A remote that
+ * does not answer git is an outage from the moment it fell silent.
+ */
 export function withPatience(ports: Ports, limitMs: () => number, signal: AbortSignal): Ports {
   const { clock } = ports;
 
-  async function patiently(call: () => Promise<unknown>): Promise<unknown> {
-    let deadline: number | undefined;
+  /** Git had to be stopped. A run that is ending does not wait as long a second time. */
+  let hasHung = false;
+
+  /** One try. `leftMs` is what remains of the limit, and `onHang` hears how long a silence lasted before git was stopped. */
+  function watched(call: Call, leftMs: () => number, onHang?: (silentMs: number) => void): Promise<unknown> {
+    let told = false;
+    const watch: SilenceWatch = {
+      tolerates(silentMs, command) {
+        const ending = signal.aborted || limitMs() <= 0;
+        if (ending && hasHung) return silentMs < SILENCE_AFTER_HANG_MS;
+        if (silentMs >= NOTABLE_SILENCE_MS && !told) {
+          told = true;
+          const text = `The remote has not answered git ${command} for ${formatDuration(NOTABLE_SILENCE_MS)}.`;
+          ports.report({ type: "note", text });
+        }
+        return silentMs < Math.max(signal.aborted ? 0 : leftMs(), LEAST_SILENCE_MS);
+      },
+      stopped(silentMs) {
+        hasHung = true;
+        onHang?.(silentMs);
+      },
+    };
+    return ports.watched ? ports.watched(watch, call) : call();
+  }
+
+  async function patiently(call: Call): Promise<unknown> {
+    let since: number | undefined;
     for (let pauseMs = 250; ; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+      const spentMs = since === undefined ? 0 : clock.monotonic() - since;
+      let silentMs = 0;
       try {
-        return await call();
+        const answer = await watched(
+          call,
+          () => limitMs() - spentMs - silentMs,
+          (ms) => {
+            silentMs += ms;
+          },
+        );
+        hasHung &&= signal.aborted;
+        return answer;
       } catch (error) {
-        if (!isOutage(error) || signal.aborted || limitMs() <= 0) throw error;
-        if (deadline === undefined) {
+        if (!isOutage(error) || signal.aborted) throw error;
+        const isFirst = since === undefined;
+        since ??= clock.monotonic() - silentMs;
+        const leftMs = since + limitMs() - clock.monotonic();
+        if (leftMs <= 0) throw error;
+        if (isFirst) {
           ports.report({ type: "note", text: `${error.message} Trying again for up to ${formatDuration(limitMs())}.` });
         }
-        deadline ??= clock.monotonic() + limitMs();
-        if (clock.monotonic() >= deadline) throw error;
-        await clock.sleep(Math.min(pauseMs, deadline - clock.monotonic()), signal);
+        await clock.sleep(Math.min(pauseMs, leftMs), signal);
       }
     }
   }
@@ -38,7 +85,8 @@ export function withPatience(ports: Ports, limitMs: () => number, signal: AbortS
         const member = target[name as keyof T];
         if (typeof member !== "function") return member;
         const call = (...args: unknown[]): Promise<unknown> => member.apply(target, args);
-        return except.includes(name as keyof T) ? call : (...args: unknown[]) => patiently(() => call(...args));
+        if (except.includes(name as keyof T)) return (...args: unknown[]) => watched(() => call(...args), limitMs);
+        return (...args: unknown[]) => patiently(() => call(...args));
       },
     });
   }

@@ -1,11 +1,14 @@
 import { spawn } from "node:child_process";
 import { DroverError } from "../errors.js";
 import { ALWAYS, type GitSettings, REPOSITORY_VARIABLES } from "./settings.js";
+import { Silence } from "./silence.js";
 
 export interface GitOptions {
   input?: string | Buffer;
   env?: Record<string, string>;
   timeoutMs?: number;
+  /** For a command that talks to a remote: how long it may print nothing. A `SilenceWatch` may allow less. */
+  silenceMs?: number;
   /** Standard output past about this many bytes is dropped. */
   maxBytes?: number;
   /** It may name a commit that has yet to be fetched, so its failure is no sign of damage. */
@@ -60,7 +63,10 @@ export class Git {
   }
 
   /** For commands whose exit code is an answer. */
-  attempt(args: readonly string[], { input, env, timeoutMs, maxBytes }: GitOptions = {}): Promise<GitResult> {
+  attempt(
+    args: readonly string[],
+    { input, env, timeoutMs, silenceMs, maxBytes }: GitOptions = {},
+  ): Promise<GitResult> {
     return new Promise((resolve, reject) => {
       // In a session of its own, ssh has no terminal to prompt on, and a Ctrl-C cannot cut a ref update in half.
       const child = spawn("git", ["-C", this.directory, ...args], {
@@ -69,14 +75,18 @@ export class Git {
       });
       const stdout: Buffer[] = [];
       const stderr: Buffer[] = [];
-      const giveUp = (): void => {
+      const giveUp = (waitedMs: number): void => {
+        clearTimeout(timer);
+        silence?.end(true);
         if (child.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, "SIGTERM");
         child.stdout.destroy();
         child.stderr.destroy();
         child.unref();
-        resolve({ exitCode: -1, stdout: Buffer.alloc(0), stderr: `no answer within ${timeoutMs} ms` });
+        resolve({ exitCode: -1, stdout: Buffer.alloc(0), stderr: `no answer within ${waitedMs} ms` });
       };
-      const timer = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs);
+      const timer = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs, timeoutMs);
+      const silence = silenceMs === undefined ? undefined : new Silence(args[0] ?? "", silenceMs, giveUp);
+      for (const output of [child.stdout, child.stderr]) output.on("data", () => silence?.broken());
       let room = maxBytes ?? Number.POSITIVE_INFINITY;
       child.stdout.on("data", (chunk: Buffer) => {
         if (room > 0) stdout.push(chunk);
@@ -87,10 +97,12 @@ export class Git {
       child.stdin.on("error", () => undefined).end(input);
       child.on("error", (cause) => {
         clearTimeout(timer);
+        silence?.end();
         reject(new DroverError("failure", `Cannot run git: ${cause.message}`, "Install git 2.38 or later.", { cause }));
       });
       child.on("close", (exitCode) => {
         clearTimeout(timer);
+        silence?.end();
         resolve({
           exitCode: exitCode ?? -1,
           stdout: Buffer.concat(stdout),

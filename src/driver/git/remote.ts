@@ -1,23 +1,37 @@
+import { setTimeout } from "node:timers/promises";
 import pLimit from "p-limit";
 import { CredentialsError, DroverError } from "../../errors.js";
+import { ATOMIC_PUSH_HINT, NO_ATOMIC_PUSH } from "../../git/atomic-push.js";
 import { type GitResult, withoutCredentials } from "../../git/git.js";
 import { clearLocks } from "../../git/locks.js";
-import { RefusedContentError } from "../journal.js";
 import type { Heartbeat, Move, Remote, Tips } from "../ports.js";
 import type { Entry } from "../rules/events.js";
-import { journalBranch } from "../rules/names.js";
+import { JOURNALS, journalBranch } from "../rules/names.js";
 import type { Clone } from "./clone.js";
 import { formatEntry, parseEntry } from "./entry-format.js";
+import { commitTree } from "./history.js";
+import { pushOrBlame, type Refusal, reasonsIn } from "./refusals.js";
 
 export const HEARTBEAT_BRANCH = "drover/heartbeat";
 
-const LIST_TIMEOUT_MS = 60_000;
-const PUSH_TIMEOUT_MS = 10 * 60_000;
-const FETCH_TIMEOUT_MS = 60 * 60_000;
-const PUSH = ["push", "--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--no-recurse-submodules"];
+/** The longest that git may print nothing. A transfer that makes progress has no limit. */
+const BEAT_SILENCE_MS = 15_000;
+const LIST_SILENCE_MS = 60_000;
+const TRANSFER_SILENCE_MS = 10 * 60_000;
+const PUSH = [
+  "push",
+  "--porcelain",
+  "--progress",
+  "--no-verify",
+  "--no-signed",
+  "--no-follow-tags",
+  "--no-recurse-submodules",
+];
 const FETCH = [
   "fetch",
-  "--quiet",
+  "--progress",
+  // Git reports the bytes that arrive only if it keeps them as a pack.
+  "--keep",
   "--prune",
   "--no-tags",
   "--no-recurse-submodules",
@@ -26,11 +40,10 @@ const FETCH = [
   "--update-shallow",
 ];
 
-const LOST_SWAP =
-  /stale info|cannot lock ref|failed to update ref|atomic transaction failed|reference already exists|incorrect old value/;
-/** A file or a push that is too large, or a secret, in the words of git, GitHub, GitLab or a proxy. */
-const REFUSED_CONTENT =
-  /exceeds .*(size|limit)|Large files detected|too large|HTTP 413|cannot contain secrets|secrets detected/i;
+/** Git's own words for a branch that is not where it was expected, or that another push has locked. */
+const LOST_SWAP = /\[rejected\] \(stale info\)|Unable to create '.+\.lock': File exists/;
+const PROGRESS =
+  /^(remote: )?(\w+ (objects|deltas|connectivity):|Delta compression using|Total \d+ \(delta)|^From \S|^ [ *+=-] .* -> /;
 const REFUSED_LOGIN =
   /Authentication failed|could not read (Username|Password)|Permission denied \(|Permission to .* denied|returned error: 40[13]|Host key verification failed/;
 
@@ -43,7 +56,7 @@ export class GitRemote implements Remote {
   ) {}
 
   async tips(): Promise<Tips> {
-    const listing = await this.reach(["ls-remote", "--heads", "origin"], LIST_TIMEOUT_MS);
+    const listing = await this.reach(["ls-remote", "--heads", "origin"], LIST_SILENCE_MS);
     return new Map(
       [...listing.matchAll(/^(\w+)\trefs\/heads\/(.+)$/gm)].map(([, sha = "", branch = ""]) => [branch, sha]),
     );
@@ -52,13 +65,13 @@ export class GitRemote implements Remote {
   /** The branch that the remote's HEAD names, whether or not it exists. */
   async defaultBranch(): Promise<string | undefined> {
     return /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(
-      await this.reach(["ls-remote", "--symref", "origin", "HEAD"], LIST_TIMEOUT_MS),
+      await this.reach(["ls-remote", "--symref", "origin", "HEAD"], LIST_SILENCE_MS),
     )?.[1];
   }
 
   async fetch(prefixes: string[]): Promise<void> {
     const refspecs = prefixes.map((prefix) => `+refs/heads/${prefix}*:refs/remotes/origin/${prefix}*`);
-    await this.oneFetch(() => this.reach([...FETCH, "origin", ...refspecs], FETCH_TIMEOUT_MS));
+    await this.oneFetch(() => this.reach([...FETCH, "origin", ...refspecs], TRANSFER_SILENCE_MS));
   }
 
   async entries(epic: string, tip: string, after: string | null): Promise<Entry[] | undefined> {
@@ -82,42 +95,63 @@ export class GitRemote implements Remote {
     });
   }
 
-  async push(moves: Move[]): Promise<boolean> {
-    const leases = moves.map(({ branch, from }) => `--force-with-lease=refs/heads/${branch}:${from ?? ""}`);
-    const refspecs = moves.map(({ branch, to }) => `${to ?? ""}:refs/heads/${branch}`);
-    const result = await this.attempt([...PUSH, "--atomic", ...leases, "origin", ...refspecs], PUSH_TIMEOUT_MS);
-    if (result.exitCode === 0) return true;
-    const said = `${result.stdout}\n${result.stderr}`;
-    if (REFUSED_CONTENT.test(said)) throw new RefusedContentError(reasonsIn(result));
-    if (/No space left/.test(said) || !/^!\t/m.test(said) || /remote failure/.test(said))
-      throw this.unreachable(result);
-    if (LOST_SWAP.test(said) && !/exists; cannot create/.test(said)) return false;
-    const branches = moves.map(({ branch }) => branch).join(" and ");
-    const hint = "Let these branches accept Drover's pushes, and do not keep one checked out in the remote itself.";
-    throw new DroverError("failure", `The remote rejected ${branches}:\n${reasonsIn(result)}`, hint);
+  push(moves: Move[]): Promise<boolean> {
+    return pushOrBlame(moves, {
+      send: (some) => this.send(some),
+      tips: () => this.tips(),
+      emptied: (move) => this.emptied(move),
+      sleep: setTimeout,
+    });
   }
 
   async beat(heartbeat: Heartbeat): Promise<void> {
     const { git, emptyTree } = this.clone;
     const input = `Heartbeat [skip ci]\n\n${JSON.stringify({ version: 1, ...heartbeat })}\n`;
     const sha = await git.run(["commit-tree", "--no-gpg-sign", emptyTree], { input });
-    await this.reach([...PUSH, "origin", `+${sha}:refs/heads/${HEARTBEAT_BRANCH}`], LIST_TIMEOUT_MS);
+    await this.reach([...PUSH, "origin", `+${sha}:refs/heads/${HEARTBEAT_BRANCH}`], BEAT_SILENCE_MS);
     if (!this.heartbeatUrl) return;
     const reply = await fetch(this.heartbeatUrl, { signal: AbortSignal.timeout(10_000) });
     await reply.body?.cancel();
     if (!reply.ok) throw new Error(`heartbeat.url answered ${reply.status}.`);
   }
 
-  private async reach(args: string[], timeoutMs: number): Promise<string> {
-    const result = await this.attempt(args, timeoutMs);
+  private async send(moves: Move[]): Promise<boolean | Refusal> {
+    const leases = moves.map(({ branch, from }) => `--force-with-lease=refs/heads/${branch}:${from ?? ""}`);
+    const refspecs = moves.map(({ branch, to }) => `${to ?? ""}:refs/heads/${branch}`);
+    const result = await this.attempt([...PUSH, "--atomic", ...leases, "origin", ...refspecs], TRANSFER_SILENCE_MS);
+    if (result.exitCode === 0) return true;
+    const said = `${result.stdout}\n${result.stderr}`;
+    if (NO_ATOMIC_PUSH.test(result.stderr)) {
+      const message = `${withoutCredentials(this.clone.url)} does not support atomic pushes, which Drover needs.`;
+      throw new DroverError("failure", message, ATOMIC_PUSH_HINT);
+    }
+    const hasVerdict = /^!\t/m.test(said) && !/remote failure/.test(said);
+    const outage = hasVerdict ? undefined : this.unreachable(result);
+    if (result.exitCode === -1 || outage instanceof CredentialsError || /No space left/.test(said))
+      throw this.unreachable(result);
+    return LOST_SWAP.test(said) ? false : { outage, reasons: reasonsIn(result) };
+  }
+
+  private async emptied({ branch, from, to }: Move): Promise<Move | undefined> {
+    if (to === null || to === from || branch.startsWith(JOURNALS)) return undefined;
+    // A new branch starts from where its commits leave those that the remote has.
+    const boundary = ["rev-list", "--boundary", "--first-parent", to, "--not", "--remotes=origin"];
+    const parent = from ?? /^-(\w+)$/m.exec(await this.clone.git.run(boundary))?.[1];
+    if (!parent) return undefined;
+    const message = "Test whether this branch takes a push [skip ci]";
+    return { branch, from, to: await commitTree(this.clone, `${parent}^{tree}`, [parent], message) };
+  }
+
+  private async reach(args: string[], silenceMs: number): Promise<string> {
+    const result = await this.attempt(args, silenceMs);
     if (result.exitCode !== 0) throw this.unreachable(result);
     return result.stdout.toString();
   }
 
   /** Tries again after a lock, or after another process has fetched into the same clone. */
-  private async attempt(args: string[], timeoutMs: number): Promise<GitResult> {
+  private async attempt(args: string[], silenceMs: number): Promise<GitResult> {
     for (let tries = 1; ; tries++) {
-      const result = await this.clone.online.attempt(args, { timeoutMs });
+      const result = withoutProgress(await this.clone.online.attempt(args, { silenceMs }));
       const cleared = await clearLocks(result.stderr, this.clone.url, this.clone.git.directory);
       const raced = args[0] === "fetch" && /cannot lock ref|unable to update local ref/.test(result.stderr);
       if (result.exitCode === 0 || tries === 10 || !(cleared || raced)) return result;
@@ -141,9 +175,7 @@ export class GitRemote implements Remote {
   }
 }
 
-/** What the remote said of a push that it refused, and then git's word for it. */
-function reasonsIn({ stdout, stderr }: GitResult): string {
-  const verdicts = [...stdout.toString().matchAll(/^!\t.*\t(.+)$/gm)].map(([, verdict = ""]) => verdict);
-  const lines = [...stderr.split("\n"), ...new Set(verdicts)].map((line) => line.trim());
-  return lines.filter((line) => !/^(remote:|error: failed to push.*|)$/.test(line)).join("\n");
+function withoutProgress(result: GitResult): GitResult {
+  const lines = result.stderr.split(/[\r\n]+/).filter((line) => !PROGRESS.test(line));
+  return { ...result, stderr: lines.join("\n") };
 }

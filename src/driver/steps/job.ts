@@ -5,7 +5,7 @@ import { ticketOf } from "../rules/epic.js";
 import type { Event, Work } from "../rules/events.js";
 import { admits } from "../rules/fence.js";
 import { ticketBranch } from "../rules/names.js";
-import { type Dispatch, type Ending, ended, failed, isCurrent } from "../rules/outcomes.js";
+import { checkFailed, type Dispatch, type Ending, ended, failed, isCurrent } from "../rules/outcomes.js";
 import { isTrouble } from "../rules/share.js";
 import type { Run } from "../run.js";
 
@@ -18,12 +18,42 @@ export interface TicketJob extends Job {
   ticket: string;
 }
 
-/** Appends how the job ended. If it is no longer current, only what it `spent` is recorded, and the answer is false. */
+/**
+ * Appends how the job ended. If it is no longer current, only what it `spent` is recorded, and the answer is false.
+ * If the remote refuses the commits that go with it, the job has failed instead.
+ */
 export async function conclude(
   run: Run,
   job: Dispatch,
   decide: (ending: Ending) => Change,
   spent: Event[] = [],
+): Promise<boolean> {
+  let work: string | null | undefined;
+  const noting = (ending: Ending): Change => {
+    const change = decide(ending);
+    work = Array.isArray(change) ? undefined : change.moves[0]?.to;
+    return change;
+  };
+  try {
+    return await appendEnding(run, job, noting, spent);
+  } catch (error) {
+    if (!(error instanceof RefusedContentError) || !work) throw error;
+    // The fault is this step's alone, and the same commits would be refused at every boot.
+    const { ticket, step } = job;
+    const where = await keepAside(run, ticket ?? run.journal.epic.id, work);
+    const why = `${error.message}\n${error.hint} What was refused is not on the remote, but is kept as ${where}.`;
+    // A merge would be the same each time, unless an agent changes the ticket's branch.
+    const refused = (ending: Ending): Event[] =>
+      step === "merge" && ticket !== null ? checkFailed(ending, ticket, why) : failed(ending, why);
+    return appendEnding(run, job, refused, spent);
+  }
+}
+
+async function appendEnding(
+  run: Run,
+  job: Dispatch,
+  decide: (ending: Ending) => Change,
+  spent: Event[],
 ): Promise<boolean> {
   const { journal, author, policy } = run;
   let current = false;
@@ -65,12 +95,6 @@ export async function concludeWithWork(
       if (!(await conclude(run, job, change, spent))) await keepAside(run, ticket, work.head);
       return;
     } catch (error) {
-      if (error instanceof RefusedContentError) {
-        // The fault is this ticket's alone, and the same commits would be refused at every boot.
-        const where = await keepAside(run, ticket, work.head);
-        const why = `${error.message}\n${error.hint} That attempt's work is not on the ticket's branch, but is kept as ${where}.`;
-        return void (await conclude(run, job, (ending) => failed(ending, why), spent));
-      }
       if (!(error instanceof BranchMovedError)) throw error;
       if (await isRewritten(run, move.from, error.tip)) {
         const where = await keepAside(run, ticket, work.head);

@@ -154,7 +154,11 @@ export class Branches {
   }
 
   private async reach(gitDirectory: string, args: readonly string[], timeoutMs: number): Promise<GitResult> {
-    const result = await this.online.attempt(args, { timeoutMs, env: this.variablesFor(gitDirectory) });
+    const result = await this.online.attempt(args, {
+      timeoutMs,
+      silenceMs: timeoutMs,
+      env: this.variablesFor(gitDirectory),
+    });
     if (OTHER_HASH.test(result.stderr)) this.cache.switchToSha256();
     if (args[0] !== "push") this.checkSpace(args, result);
     return result;

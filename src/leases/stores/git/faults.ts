@@ -1,4 +1,5 @@
-import { DroverError } from "../../../errors.js";
+import { DroverError, RefusalError } from "../../../errors.js";
+import { ATOMIC_PUSH_HINT, NO_ATOMIC_PUSH } from "../../../git/atomic-push.js";
 import type { GitResult } from "../../../git/git.js";
 import { MissingStoreError } from "../../missing-store.js";
 import { type Location, nameOf } from "./location.js";
@@ -16,9 +17,22 @@ export class GitFault extends DroverError {
 }
 
 export function faultOf(location: Location, doing: string, { exitCode, stderr }: GitResult): DroverError {
+  if (NO_ATOMIC_PUSH.test(stderr)) {
+    const message = `The lease store at ${nameOf(location)} needs atomic pushes, and that remote does not support them.`;
+    return new RefusalError(message, ATOMIC_PUSH_HINT);
+  }
   const fault = new GitFault(location, doing, stderr);
   // No cache explains a remote that hangs, and a second try would double the wait.
   return exitCode === -1 ? finalFault(fault) : fault;
+}
+
+/** The remote has turned the same push down several times, while no branch moved. A lock or a full disk may yet pass. */
+export function refusalOf(location: Location, result: GitResult): DroverError {
+  if (/\.lock': File exists|No space left/.test(result.stderr)) return finalFault(faultOf(location, "push to", result));
+  return new RefusalError(
+    `The remote refuses pushes to ${location.branch}, the lease store at ${nameOf(location)}: ${result.stderr.trim()}`,
+    'Let that branch accept your pushes, or name another store: "leases" in drover.yaml, or --store.',
+  );
 }
 
 /** The same fault, as one that is not tried again. */

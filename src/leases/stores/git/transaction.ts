@@ -6,7 +6,7 @@ import { type Decision, decide } from "../../rules/decide.js";
 import type { LeaseEvent } from "../../rules/events.js";
 import type { NewCommit, Pushed } from "./branches.js";
 import { type ConflictNotes, countUnits } from "./conflicts.js";
-import { corrupt, faultOf, finalFault } from "./faults.js";
+import { corrupt, faultOf, finalFault, refusalOf } from "./faults.js";
 import {
   type CommitRecord,
   commitMessage,
@@ -216,7 +216,8 @@ export class Transaction {
     this.refusals = moved ? 0 : this.refusals + 1;
     const fault = faultOf(location, "push to", pushed.result);
     if (isUnknown && !moved) throw fault;
-    if (isUnknown ? isSigned : this.refusals > REFUSALS_TOLERATED) throw finalFault(fault);
+    if (isUnknown && isSigned) throw finalFault(fault);
+    if (this.refusals > REFUSALS_TOLERATED) throw refusalOf(location, pushed.result);
     if (clock.monotonic() > deadline) {
       const message = `The lease store at ${nameOf(location)} is too busy: ${this.losses} pushes lost their race.`;
       throw new DroverError("unavailable", message, "Try again. `drover lease stats` says if it needs more shards.");

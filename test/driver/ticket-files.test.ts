@@ -1,0 +1,118 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { systemClock } from "../../src/clock.js";
+import { newEpic, ticketOf } from "../../src/driver/rules/epic.js";
+import type { Event } from "../../src/driver/rules/events.js";
+import { fold } from "../../src/driver/rules/fold.js";
+import { closedAs, recorded } from "../../src/driver/rules/recording.js";
+import { summaryOf } from "../../src/driver/rules/summary.js";
+import { CheckoutTicketFiles } from "../../src/driver/ticket-files.js";
+import { filesTracker } from "../../src/trackers/files.js";
+import { meaningOf } from "../../src/trackers/files-status.js";
+import { git, scratch, writeFiles } from "../support/repository.js";
+
+const file = (status: string, text = "Write it.") => `---\nstatus: ${status}\n---\n${text}\n`;
+
+/** A checkout with one ticket, and a journal that is only a fold. */
+function checkout(status = "todo") {
+  const [root, home] = [scratch(), scratch()];
+  const epic = newEpic("E1");
+  const files = new CheckoutTicketFiles(root, home, systemClock);
+  const tracker = filesTracker(root, "epics");
+  const write = (text: string) => writeFiles(root, { "epics/E1/T1.md": text });
+  const append = (events: Event[], at = new Date().toISOString()) =>
+    fold(epic, { version: 1, nonce: "", at, by: { kind: "person", name: "Ada" }, events });
+  function commit(text: string) {
+    write(text);
+    git(root, "add", "--all");
+    git(root, "commit", "--message=Edit");
+  }
+  async function sync() {
+    const remember = await files.recording();
+    const tracked = await tracker.read("E1");
+    append(recorded(epic, tracked));
+    remember(tracked);
+  }
+  async function pull() {
+    const events = (await files.pull(epic))(epic);
+    append(events);
+    await files.pull(epic);
+    return events.map(({ type }) => type).filter((type) => type !== "ticket-recorded");
+  }
+  git(root, "init", "--template=");
+  writeFiles(root, { "epics/E1/epic.md": "# Epic\n" });
+  commit(file(status));
+  return { root, epic, files, tracker, write, append, commit, sync, pull, ticket: () => ticketOf(epic, "T1") };
+}
+
+test.each([
+  ["done", ["Done", "✅ Done", "RESOLVED.", ":white_check_mark: done", "✔️"]],
+  ["cancelled", ["Won't Do", "won’t-fix", "Wonʼt do", "wontfix", "duplicate", "Duplicate of T3"]],
+  ["held", ["On Hold", "on_hold", "⏸️ deferred"]],
+  ["open", ["", "To do", "In Progress", "not done"]],
+  [undefined, ["90% done", "undone", "erledigt", "?"]],
+])("status words that mean %s", (meaning, words) => {
+  expect(words.map(meaningOf)).toEqual(words.map(() => meaning));
+});
+
+test("an unknown status stays open, with a warning that names the file and the word", async () => {
+  expect(await checkout("erledigt").tracker.read("E1")).toMatchObject({
+    tickets: [{ state: "open" }],
+    warnings: [expect.stringMatching(/^epics\/E1\/T1.md: .*"erledigt"/)],
+  });
+});
+
+test("closing a ticket in its file counts without sync, and its other edits do not", async () => {
+  const { epic, files, write, sync, pull, ticket } = checkout();
+  await sync();
+  await pull();
+  expect(files.isEdited(ticket())).toBe(false);
+  write(file("✅ Done", "Something else."));
+  expect(files.isEdited(ticket())).toBe(true);
+  expect(await pull()).toEqual(["cancelled"]);
+  expect(ticket().record.description).toBe("Write it.");
+  expect(closedAs(ticket())).toBe("done");
+  expect(summaryOf(epic)).toContain("T1: T1 (done)");
+});
+
+test("a hold in the file counts once, and a later unblock outranks it", async () => {
+  const { append, commit, write, sync, pull } = checkout();
+  await sync();
+  commit("---\nlabels: [hold]\n---\nWrite it.\n");
+  expect(await pull()).toEqual(["held"]);
+  append([{ type: "freed", ticket: "T1" }]);
+  write(file("On Hold", "More words."));
+  expect(await pull()).toEqual([]);
+  write(file("Won't Do"));
+  expect(await pull()).toEqual(["cancelled"]);
+});
+
+test("a missing file, a half-written one and an older branch change nothing", async () => {
+  const { root, commit, write, sync, pull } = checkout("cancelled");
+  git(root, "branch", "older");
+  commit(file("todo"));
+  await sync();
+  rmSync(join(root, "epics/E1/T1.md"));
+  expect(await pull()).toEqual([]);
+  write("---\nstatus: cancelled\n");
+  expect(await pull()).toEqual([]);
+  git(root, "checkout", "--force", "older");
+  expect(await pull()).toEqual([]);
+  write(file("cancelled", "An edit to the text alone."));
+  expect(await pull()).toEqual([]);
+  write(file("deferred"));
+  expect(await pull()).toEqual(["held"]);
+});
+
+test("in a checkout that never recorded the file, only a status newer than the journal's record counts", async () => {
+  const pulledAfterRecordAt = async (offsetMs: number) => {
+    const { epic, tracker, append, pull } = checkout("resolved");
+    const tracked = await tracker.read("E1");
+    const tickets = tracked.tickets.map((ticket) => ({ ...ticket, state: "open" as const }));
+    append(recorded(epic, { ...tracked, tickets }), new Date(Date.now() + offsetMs).toISOString());
+    return pull();
+  };
+  expect(await pulledAfterRecordAt(60_000)).toEqual([]);
+  expect(await pulledAfterRecordAt(-60_000)).toEqual(["cancelled"]);
+});
