@@ -51,7 +51,8 @@ const IN_A_WORKTREE: GitSettings = [
   ["core.trustctime", "true"],
   ["core.checkStat", "default"],
   ["status.showUntrackedFiles", "normal"],
-  // A merge needs nothing from elsewhere.
+  // A diff or a merge needs nothing from elsewhere.
+  ["diff.orderFile", "/dev/null"],
   ["rerere.enabled", "false"],
   ["merge.verifySignatures", "false"],
   ["submodule.recurse", "false"],
