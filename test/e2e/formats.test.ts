@@ -1,18 +1,54 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { afterEach, expect, onTestFinished, test, vi } from "vitest";
+import { systemClock } from "../../src/clock.js";
 import { LocalHost } from "../../src/driver/host.js";
+import { janitor } from "../../src/driver/janitor.js";
+import { openJournal } from "../../src/driver/journal.js";
+import { openContext } from "../../src/driver/open-context.js";
+import { entrySchema } from "../../src/driver/rules/events.js";
+import { statusOf } from "../../src/driver/rules/status.js";
+import { remoteAt } from "../../src/git/checkout.js";
+import { readIdentity } from "../../src/leases/index.js";
+import { withDefaults } from "../../src/leases/open-options.js";
+import { rootOf } from "../../src/leases/stores/git/store.js";
+import { sequenceRequests } from "../../src/leases/stores/log/sequence.js";
+import { showsCanon, withoutCanon } from "../../src/trackers/hosted/canon.js";
+import type { Issue } from "../../src/trackers/hosted/contract.js";
+import { isPosted, keyOf, stampOf } from "../../src/trackers/hosted/stamp.js";
+import { client } from "../leases/git/remote.js";
 import { createProject } from "../support/project.js";
-import { scratch, writeFiles } from "../support/repository.js";
+import { git, scratch, writeFiles } from "../support/repository.js";
 
-const fixture = (name: string) => readFileSync(new URL(`../fixtures/${name}`, import.meta.url), "utf8");
+const pathOf = (name: string) => fileURLToPath(new URL(`../fixtures/${name}`, import.meta.url));
+const fixture = (name: string) => readFileSync(pathOf(name), "utf8");
+const eventsIn = (text: string) => [...text.matchAll(/^(\{"type":.*\}),?$/gm)].map(([, json = ""]) => JSON.parse(json));
+const clockAt = (time: string) => ({ ...systemClock, now: () => Date.parse(time) });
+
+const JOURNALS = readdirSync(pathOf("journals-v1")).flatMap((name) => /^(.+)\.fast-export$/.exec(name)?.[1] ?? []);
+
+afterEach(() => void vi.unstubAllEnvs());
+
+function load(remote: string, name: string) {
+  execFileSync("git", ["-C", remote, "fast-import", "--quiet"], { input: fixture(name) });
+}
+
+async function contextWith(name: string) {
+  const project = createProject();
+  load(project.remote, name);
+  vi.stubEnv("DROVER_STATE_DIR", project.state);
+  const context = await openContext(project.directory);
+  onTestFinished(() => context.close());
+  return context;
+}
 
 test("a journal of format 1 is read whole, and an entry of a later format is refused", async () => {
   const project = createProject();
-  const input = fixture("journal-v1.fast-export");
-  execFileSync("git", ["-C", project.remote, "fast-import", "--quiet"], { input });
+  load(project.remote, "journal-v1.fast-export");
 
-  const written = [...input.matchAll(/^(\{"type":.*\}),?$/gm)].map(([, json = ""]) => JSON.parse(json));
+  const written = eventsIn(fixture("journal-v1.fast-export"));
   expect(new Set(written.map(({ type }) => type)).size).toBe(42);
   expect(await project.events()).toMatchObject(written);
   expect(await project.status()).toMatchObject({
@@ -42,4 +78,80 @@ test("a manifest of format 1, from before a reboot, is read whole as a dead run'
   const manifest = fixture("manifest-v1.json");
   writeFiles(home, { "runs/b709e730c7dd/manifest.json": manifest });
   expect(new LocalHost(home).manifests()).toMatchObject([{ ...JSON.parse(manifest), dead: true }]);
+});
+
+test.each(JOURNALS)("the journal %s is read whole, and means what it meant when it was written", async (name) => {
+  const { ports, policy } = await contextWith(`journals-v1/${name}.fast-export`);
+  const tips = await ports.remote.tips();
+  const entries = await ports.remote.entries("E1", tips.get("drover/journal/E1") ?? "", null);
+  expect(entries?.flatMap(({ events }) => events)).toEqual(eventsIn(fixture(`journals-v1/${name}.fast-export`)));
+  const { epic } = await openJournal(ports, "E1", tips);
+  expect(statusOf(epic, policy)).toMatchObject(JSON.parse(fixture(`journals-v1/${name}.status.json`)));
+});
+
+test("every type of event is in a fixture", () => {
+  const files = ["journal-v1", ...JOURNALS.map((name) => `journals-v1/${name}`)];
+  const kept = new Set(files.flatMap((name) => eventsIn(fixture(`${name}.fast-export`))).map(({ type }) => type));
+  const types = entrySchema.shape.events.element.options.map(({ shape }) => shape.type.value);
+  expect([...kept].sort()).toEqual(types.sort());
+});
+
+test("a heartbeat of format 1 tells the janitor when the last drive ran", async () => {
+  const context = await contextWith("heartbeat-v1.fast-export");
+  context.ports.clock = clockAt("2026-12-29T00:00:00Z");
+  expect(await janitor(context)).toMatchObject({
+    findings: [{ kind: "heartbeat", since: "2026-12-26T08:04:25.679Z" }],
+    failures: [],
+  });
+});
+
+/** The log and the fork as they were a minute after the volunteer asked. */
+async function volunteerAsked() {
+  const directory = scratch();
+  for (const [remote, name] of Object.entries({ "log.git": "log", "fork.git": "mailbox" })) {
+    git(directory, "init", "--bare", remote);
+    load(join(directory, remote), `volunteer-v1/${name}.fast-export`);
+  }
+  const options = { directory, stateDirectory: scratch(), clock: clockAt("2026-12-26T08:05:43Z") };
+  const as = async (agent: string) => ({
+    ...options,
+    identity: await readIdentity(pathOf(`volunteer-v1/identity-${agent}.json`)),
+  });
+  return { log: join(directory, "log.git"), options, as };
+}
+
+test("identity files of format 1 still sign, and the request in a mailbox of format 1 is granted", async () => {
+  const { log, as } = await volunteerAsked();
+  const ada = await as("ada-1");
+  expect(ada.identity).toMatchObject({ agent: "ada-1", publicKey: "5VEqor9uqHqulw_lj1YwOwKYZlZOTPU1QXiaW_YBo9A" });
+  expect(await sequenceRequests(`log+${log}`, await as("root"))).toEqual({
+    decided: [{ agent: "ada-1", op: "acquire", unit: "T1", outcome: "granted" }],
+    skipped: [],
+  });
+  const request = { unit: "T1", agent: "ada-1", key: "a-key-of-my-own-making" };
+  expect(await (await client(`log+${log}`, ada)).acquire(request)).toMatchObject({ outcome: "granted" });
+});
+
+test("a notary file of format 1 accepts its log, and shows that an entry was dropped", async () => {
+  const { log, options } = await volunteerAsked();
+  const list = async () => {
+    const own = await withDefaults({ ...options, stateDirectory: scratch() });
+    const root = rootOf({ remote: remoteAt(log), branch: "drover/log" }, own);
+    writeFiles(root, { "seen.json": fixture("volunteer-v1/seen.json") });
+    return (await client(`log+${log}`, { ...options, stateDirectory: own.stateDirectory })).list();
+  };
+  expect(await list()).toMatchObject({ leases: [] });
+  git(log, "branch", "--force", "drover/log", "drover/log~");
+  await expect(list()).rejects.toThrow("entry 2 (commit a26a114bafda4f1f6aa99a8a2cc61236280640c9) has been dropped");
+});
+
+test("stamps of format 1 still name a comment, a ticket and the canon, so none is written twice", () => {
+  const { comment, ticket, epic } = JSON.parse(fixture("tracker-stamps-v1.json"));
+  const posted = { body: comment, trusted: true };
+  const note = { key: "blocked/Tâche 1", body: "T1 is blocked: ask @ada about #1." };
+  expect(stampOf(posted)).toEqual({ key: note.key, digest: "31806a84" });
+  expect(isPosted({ comments: [posted] } as Issue, note)).toBe(true);
+  expect(keyOf({ description: ticket })).toBe("drift-5d0239b");
+  expect(showsCanon(epic, "- D1: Use green.")).toBe(true);
+  expect(withoutCanon(epic)).toBe("One text file for each ticket.");
 });
