@@ -1,8 +1,10 @@
 import type { Context } from "../driver/context.js";
 import type { Tips } from "../driver/ports.js";
 import { JOURNALS } from "../driver/rules/names.js";
+import { findCheckout } from "../git/checkout.js";
+import { filterWarning, WAIVER } from "../git/filters.js";
 import { Git } from "../git/git.js";
-import { type Finding, failed, passed } from "./check.js";
+import { type Finding, failed, passed, warning } from "./check.js";
 
 /** The first with `merge-tree --write-tree`. */
 const LEAST_GIT = { major: 2, minor: 38 };
@@ -17,8 +19,11 @@ const LEASE_BRANCH = "drover/claims";
 export async function checkGit(directory: string): Promise<Finding> {
   const said = await new Git(directory).run(["version"]);
   const [major = 0, minor = 0] = said.match(/\d+/g)?.map(Number) ?? [];
-  if (major > LEAST_GIT.major || (major === LEAST_GIT.major && minor >= LEAST_GIT.minor)) return passed(said);
-  return failed(`${said} is too old.`, `Install git ${LEAST_GIT.major}.${LEAST_GIT.minor} or later.`);
+  if (major < LEAST_GIT.major || (major === LEAST_GIT.major && minor < LEAST_GIT.minor))
+    return failed(`${said} is too old.`, `Install git ${LEAST_GIT.major}.${LEAST_GIT.minor} or later.`);
+  // Outside a repository, it is the next check that fails.
+  const filtered = await findCheckout(directory).then(filterWarning, () => undefined);
+  return filtered ? warning(`${said}. ${filtered}`, `Keep such files out of the tickets. ${WAIVER}`) : passed(said);
 }
 
 /** Deleting a branch that does not exist is a real push, through the login and the hooks, that can leave nothing. */

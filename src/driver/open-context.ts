@@ -16,6 +16,7 @@ import { openHostedTracker, openTracker } from "../trackers/open.js";
 import type { Context } from "./context.js";
 import { gitForks } from "./forks/git-forks.js";
 import { openClone } from "./git/clone.js";
+import { GitFilters } from "./git/filters.js";
 import { GitHistory } from "./git/history.js";
 import { GitRemote } from "./git/remote.js";
 import { GitWorktrees } from "./git/worktrees.js";
@@ -66,6 +67,7 @@ export async function openContext(directory: string, options: ContextOptions = {
       id: () => randomBytes(6).toString("hex"),
       remote: new GitRemote(clone, config.heartbeat?.url),
       history: new GitHistory(clone),
+      filters: new GitFilters(clone, checkout),
       worktrees: new GitWorktrees(clone, host.runs, root, config.copy),
       workers: localWorkers(config, root, home),
       leases: store.client,

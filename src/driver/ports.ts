@@ -20,6 +20,7 @@ export interface Ports {
   id(): string;
   remote: Remote;
   history: History;
+  filters: Filters;
   worktrees: Worktrees;
   workers: Workers;
   leases: LeaseClient;
@@ -107,6 +108,14 @@ export interface History {
   withMarkers(sha: string, files: string[]): Promise<string[]>;
   /** Keeps work that no branch has, and says where. */
   keep(name: string, sha: string): Promise<string>;
+}
+
+/** Drover runs no git filter, such as git-crypt's. Each says why something must not be pushed, if it is under one. */
+export interface Filters {
+  /** An agent's commits from `start` to `head`. */
+  againstCommits(start: string, head: string): Promise<string | undefined>;
+  /** A file that would be committed on `sha`. */
+  againstFile(sha: string, path: string): Promise<string | undefined>;
 }
 
 export interface Worktree {

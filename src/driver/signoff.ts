@@ -1,5 +1,6 @@
 import type { Tier } from "../agents/roles.js";
 import { DroverError } from "../errors.js";
+import { filterWarning, refuseFilteredTickets } from "../git/filters.js";
 import type { Mode } from "../modes.js";
 import type { TrackedEpic } from "../trackers/contract.js";
 import { checkGraph, checkId } from "../trackers/graph.js";
@@ -63,6 +64,7 @@ export async function signoff(context: Context, id: string, options: SignoffOpti
     const pin: Event[] = mode && !pinned ? [{ type: "mode-set", mode, pinned: true, why: "pinned at sign-off" }] : [];
     return [...first, ...records, ...(epic.signoff ? [] : past), ...pin];
   };
+  const filtered = await filterWarning(context.checkout);
   const events = await appendAsPerson(context, journal, decide, by);
   remember?.(tracked);
   const { epic } = journal;
@@ -72,7 +74,7 @@ export async function signoff(context: Context, id: string, options: SignoffOpti
     base: place.base,
     tickets: epic.tickets.size,
     leastRuns: leastRuns(epic, context.policy),
-    warnings: tracked.warnings ?? [],
+    warnings: [...(tracked.warnings ?? []), ...(filtered ? [filtered] : [])],
   };
 }
 
@@ -88,9 +90,13 @@ export async function sync(context: Context, id: string): Promise<{ events: Even
   return { events, warnings: tracked.warnings ?? [] };
 }
 
-async function read({ tracker, hosted, ports }: Context, id: string): Promise<Reading> {
+async function read({ tracker, hosted, ports, checkout }: Context, id: string): Promise<Reading> {
   if (hosted) return (await import("./hosted/reading.js")).readHosted(ports, hosted, id);
   const tracked = await tracker.read(id);
+  await refuseFilteredTickets(
+    checkout,
+    [tracked, ...tracked.tickets].map(({ source }) => source),
+  );
   return {
     tracked: () => tracked,
     news: (epic) => recorded(epic, tracked),

@@ -78,6 +78,8 @@ function projectWithHabits(env: Record<string, string> = {}) {
   });
   writeFiles(project.directory, { ".git/info/exclude": "*.tmp\n" });
   git(project.directory, "config", "core.fileMode", "false");
+  // The remote is on this machine, so it reads the same global file.
+  project.git("config", "hook.mine.enabled", "false");
   return project;
 }
 

@@ -82,6 +82,8 @@ export function portsOf(world: World, process: Process): Ports {
           remote.heartbeat = heartbeat;
         }),
     },
+    // The world has no git filters.
+    filters: { againstCommits: async () => undefined, againstFile: async () => undefined },
     history: {
       has: (sha) => process.local(() => find(sha) !== undefined),
       commonAncestor: (a, b) => process.local(() => find(a) && find(b) && git.commonAncestor(get(a), get(b)).sha),

@@ -8,7 +8,7 @@ import { type Ending, ended, failed, findingsOf, passed } from "../rules/outcome
 import { summaryOf } from "../rules/summary.js";
 import { fetchBranches, type Run } from "../run.js";
 import { askAgent } from "./agent.js";
-import { conclude, type Job } from "./job.js";
+import { conclude, filteredWork, type Job } from "./job.js";
 import { baseTip } from "./preflight.js";
 import { unverified, verifyCommit } from "./verify.js";
 import { markersLeft } from "./write-code.js";
@@ -31,7 +31,8 @@ export function syncBase(run: Run, job: Job): Promise<unknown> {
       spent = answer.spent;
       if (!answer.done || !answer.worktree) return conclude(run, job, answer.setback, spent);
       const resolved = await answer.worktree.capture(sha, message);
-      const fault = await markersLeft(run, resolved, conflicts);
+      const fault =
+        (await markersLeft(run, resolved, conflicts)) ?? (await filteredWork(run, journal.epic.id, sha, resolved));
       if (fault) return conclude(run, job, (ending) => failed(ending, fault), spent);
       sha = await ports.history.commit(resolved, [from, base], message);
     }

@@ -83,6 +83,8 @@ export async function concludeWithWork(
 ): Promise<void> {
   if (!work) return void (await conclude(run, job, decide, spent));
   const { ticket } = job;
+  const filtered = work.by === "agent" && (await filteredWork(run, ticket, work.base, work.head));
+  if (filtered) return void (await conclude(run, job, (ending) => failed(ending, filtered), spent));
   const move = {
     branch: ticketBranch(run.journal.epic, ticket),
     from: ticketOf(run.journal.epic, ticket).head,
@@ -107,4 +109,12 @@ export async function concludeWithWork(
       Object.assign(move, { from: error.tip, to: joined.head });
     }
   }
+}
+
+/** Why an agent's commits must not be pushed, if they touch a path under a git filter. They are then kept aside. */
+export async function filteredWork(run: Run, name: string, start: string, head: string): Promise<string | undefined> {
+  const objection = await run.ports.filters.againstCommits(start, head);
+  return (
+    objection && `${objection}\nThat attempt's work stays on this machine, as ${await keepAside(run, name, head)}.`
+  );
 }

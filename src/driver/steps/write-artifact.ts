@@ -13,6 +13,9 @@ export async function writeArtifact(run: Run, job: TicketJob): Promise<void> {
   const { ticket } = job;
   const kind = job.step === "spec" ? "spec" : "plan";
   const path = artifactPath(run.config.artifacts, run.journal.epic, ticket, kind);
+  // Before the agent runs, since even its draft would go to the journal.
+  const filtered = await run.ports.filters.againstFile(headOf(run.journal.epic), path);
+  if (filtered) return void (await conclude(run, job, (ending) => failed(ending, filtered)));
   const answer = await askAgent(run, job, {
     at: headOf(run.journal.epic),
     setup: "required",
