@@ -1,3 +1,4 @@
+import { PLAIN } from "../../plain-names.js";
 import { oneLine } from "../../words.js";
 import type { Event, EventOf } from "./events.js";
 import { short } from "./names.js";
@@ -44,7 +45,7 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   "merge-lost": ({ sha }) => `${short(sha)} is no longer on the epic branch`,
   "base-conflicted": () => "conflicts with the base branch",
   "epic-merged": () => "merged by a person",
-  "mode-set": ({ mode, why }) => `mode ${mode}: ${why}`,
+  "mode-set": ({ mode, why }) => `mode: ${PLAIN.mode[mode]} (${why})`,
   verdict: ({ sha, verdict, flags }) => `verdict on ${short(sha)}: ${[verdict, ...flags].join(", ")}`,
   decided: ({ id, text }) => `decision ${id}: ${text}`,
   baselined: ({ ids }) => `now in the baseline: ${ids.join(", ")}`,

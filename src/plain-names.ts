@@ -1,0 +1,128 @@
+// It imports nothing, so that the dashboard's page can bundle it.
+
+/**
+ * What people read in place of each stored value. The journal, JSON, flags, labels and agents keep the spelling on the
+ * left. A value that is missing here fails the type check wherever it is shown. docs/glossary.md lists the same pairs.
+ */
+export const PLAIN = {
+  epicState: {
+    "awaiting-signoff": "waiting for sign-off",
+    active: "active",
+    "ready-for-human-merge": "ready for you to merge",
+    merged: "merged",
+  },
+  ticketState: {
+    "needs-spec": "needs a spec",
+    "spec-reviewing": "spec in review",
+    "needs-plan": "needs a plan",
+    "plan-reviewing": "plan in review",
+    "ready-to-implement": "ready to implement",
+    implementing: "implementing",
+    "implementation-reviewing": "code in review",
+    testing: "adding tests and docs",
+    verifying: "verifying",
+    "ready-for-child-pr": "needs a pull request",
+    "child-pr-reviewing": "in review for merge",
+    "ready-to-merge-child": "ready to merge",
+    merged: "merged",
+    blocked: "blocked",
+    "needs-human-spec": "needs your answer",
+    cancelled: "cancelled",
+  },
+  step: {
+    spec: "spec",
+    "spec-review": "spec review",
+    plan: "plan",
+    "plan-review": "plan review",
+    implement: "implementation",
+    review: "code review",
+    "final-review": "second code review",
+    test: "test writing",
+    docs: "docs",
+    verify: "verify",
+    "open-pr": "pull request",
+    "pr-review": "review for merge",
+    checks: "pull request checks",
+    merge: "merge",
+    fix: "fix",
+    resolve: "conflict resolution",
+    sync: "update from the epic branch",
+    "fork-verify": "fork verify",
+    "fork-review": "fork review",
+    "fork-merge": "fork merge",
+    preflight: "first verify on this machine",
+    assess: "choice of mode",
+    coherence: "coherence review",
+    "base-sync": "update from the base branch",
+    "epic-verify": "epic verify",
+    "epic-review": "epic review",
+    "epic-pr": "epic pull request",
+  },
+  outcome: {
+    running: "running",
+    passed: "passed",
+    findings: "has findings",
+    failed: "failed",
+    stopped: "stopped",
+    crashed: "crashed",
+  },
+  exit: {
+    parked: "stopped",
+    "refresh-park": "stopped at the limit of --once",
+    "bloat-handoff": "stopped at the memory limit",
+    "no-op": "nothing to do",
+    ruled: "ruled",
+    "taken-over": "replaced by another driver",
+    error: "error",
+  },
+  verdict: {
+    ALIGNED: "fits the intent",
+    MINOR_DRIFT: "strays a little",
+    MATERIAL_DRIFT: "needs correcting",
+    LEGITIMATE_DIVERGENCE: "departs for a good reason",
+  },
+  flag: {
+    GATE1_AMENDMENT: "changes what you signed off",
+    GATE1_REFRESH: "goes beyond what you signed off",
+  },
+  notice: {
+    MODE: "mode chosen",
+    CAPACITY_PARK: "model unavailable",
+    FABLE_MAKEUP: "reviewed by a weaker model",
+  },
+  wait: {
+    signoff: "needs sign-off",
+    ruling: "needs a ruling",
+    questions: "has questions",
+    blocked: "blocked",
+    hotfix: "hotfix",
+    hold: "on hold",
+    paused: "paused",
+    leased: "leased by someone else",
+    review: "pull request in review",
+    capacity: "model unavailable",
+    budget: "stopped by the budget",
+    environment: "environment needs repair",
+    "epic-merge": "ready for the final merge",
+  },
+  mode: {
+    sprint: "build as you go",
+    waterfall: "plan everything first",
+  },
+  finding: {
+    waiting: "waits on you",
+    "stuck-driver": "stuck driver",
+    "stalled-epic": "stalled epic",
+    heartbeat: "late heartbeat",
+    "long-capacity-park": "model unavailable for long",
+    "frequent-capacity-parks": "model often unavailable",
+  },
+} as const;
+
+/** The stored values of one kind, such as `Stored<"step">`. */
+export type Stored<Kind extends keyof typeof PLAIN> = keyof (typeof PLAIN)[Kind];
+
+/** A plain name as the start of a sentence or a heading. */
+export function capitalized(name: string): string {
+  return name.charAt(0).toUpperCase() + name.slice(1);
+}
