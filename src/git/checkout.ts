@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { DroverError } from "../errors.js";
 import { Git } from "./git.js";
-import { type GitSettings, transportSettings } from "./settings.js";
+import { type GitSettings, programsOff, transportSettings } from "./settings.js";
 
 /** The user's repository. Drover only reads it. */
 export interface Checkout {
@@ -60,7 +60,11 @@ export function remoteOf(checkout: Checkout, name?: string): Remote {
   const names = remoteNames(checkout);
   if (names.length === 0 && (name ?? "origin") === "origin") {
     // Hooks and housekeeping stay off here too, and a checked-out branch is never moved under the user.
-    const receive = "git -c core.hooksPath=/dev/null -c receive.autogc=false -c receive.denyCurrentBranch=refuse";
+    const off = programsOff(checkout.config.map(([key]) => key));
+    const receive = [
+      "git -c core.hooksPath=/dev/null -c receive.autogc=false -c receive.denyCurrentBranch=refuse",
+      ...off.map(([key, value]) => `-c '${key.replaceAll("'", "'\\''")}=${value}'`),
+    ].join(" ");
     const { url, settings } = remoteAt(checkout.gitDirectory);
     return { url, isCheckout: true, settings: [...settings, ["remote.origin.receivepack", `${receive} receive-pack`]] };
   }

@@ -127,5 +127,12 @@ describe.runIf(process.platform === "linux")("whatever a person's git settings a
       git(clone, "refs", "migrate", "--ref-format=reftable");
       await expectTheAgentsWork(project);
     });
+
+    test("a repository that is its own remote runs no hook that its config defines", async () => {
+      const project = createProject({ remote: false, env: { PATH: RECENT_PATH } });
+      project.git("config", "hook.it's mine.event", "pre-receive");
+      project.git("config", "hook.it's mine.command", "false");
+      expect(await project.signoff()).toMatchObject({ changed: true });
+    });
   });
 });
