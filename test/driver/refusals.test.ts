@@ -44,6 +44,10 @@ test("refused content is told from a refused branch by trying, and the trial lea
   await expect(ports.remote.push([{ ...move, branch: "epic/E1", from: main }])).rejects.toThrow(RefusedContentError);
   expect(project.git("for-each-ref")).toBe(before);
 
+  const merge = { branch: "epic/E1", from: main, to: await ports.history.commit(move.to, [main, move.to], "Merge") };
+  hook(project.remote, "git rev-parse --quiet --verify $new^2 && exit 1");
+  await expect(ports.remote.push([merge])).rejects.toThrow("The remote rejected epic/E1");
+
   hook(project.remote, "echo too large, failed to update ref >&2; exit 1");
   await expect(ports.remote.push([move])).rejects.toMatchObject({
     code: "failure",

@@ -139,7 +139,14 @@ export class GitRemote implements Remote {
     const parent = from ?? /^-(\w+)$/m.exec(await this.clone.git.run(boundary))?.[1];
     if (!parent) return undefined;
     const message = "Test whether this branch takes a push [skip ci]";
-    return { branch, from, to: await commitTree(this.clone, `${parent}^{tree}`, [parent], message) };
+    const empty = await commitTree(this.clone, `${parent}^{tree}`, [parent], message);
+    // A rule against merge commits is not about their content, so a merge is tried with a merge.
+    const isMerge = (await this.clone.git.run(["rev-parse", `${to}^@`])).includes("\n");
+    return {
+      branch,
+      from,
+      to: isMerge ? await commitTree(this.clone, `${parent}^{tree}`, [parent, empty], message) : empty,
+    };
   }
 
   private async reach(args: string[], silenceMs: number): Promise<string> {

@@ -90,6 +90,13 @@ export function checkFailed(ending: Ending, ticket: string, output: string): Eve
   ];
 }
 
+/** The remote refused the step's commits. Only an agent's change can make a merge come out differently. */
+export function contentRefused(ending: Ending, why: string): Event[] {
+  const { ticket, step } = ending;
+  if (ticket === null) return [ended(ending, "failed", why), { type: "blocked", ticket, why }];
+  return step === "merge" ? checkFailed(ending, ticket, why) : failed(ending, why);
+}
+
 /** Findings go back to their author: `spec`, `plan` or `fix`. */
 export function returned(ending: Ending, ticket: string, findings: string[]): Event[] {
   const { epic, step } = ending;

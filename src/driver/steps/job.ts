@@ -5,7 +5,7 @@ import { ticketOf } from "../rules/epic.js";
 import type { Event, Work } from "../rules/events.js";
 import { admits } from "../rules/fence.js";
 import { ticketBranch } from "../rules/names.js";
-import { checkFailed, type Dispatch, type Ending, ended, failed, isCurrent } from "../rules/outcomes.js";
+import { contentRefused, type Dispatch, type Ending, ended, failed, isCurrent } from "../rules/outcomes.js";
 import { isTrouble } from "../rules/share.js";
 import type { Run } from "../run.js";
 
@@ -39,13 +39,9 @@ export async function conclude(
   } catch (error) {
     if (!(error instanceof RefusedContentError) || !work) throw error;
     // The fault is this step's alone, and the same commits would be refused at every boot.
-    const { ticket, step } = job;
-    const where = await keepAside(run, ticket ?? run.journal.epic.id, work);
+    const where = await keepAside(run, job.ticket ?? run.journal.epic.id, work);
     const why = `${error.message}\n${error.hint} What was refused is not on the remote, but is kept as ${where}.`;
-    // A merge would be the same each time, unless an agent changes the ticket's branch.
-    const refused = (ending: Ending): Event[] =>
-      step === "merge" && ticket !== null ? checkFailed(ending, ticket, why) : failed(ending, why);
-    return appendEnding(run, job, refused, spent);
+    return appendEnding(run, job, (ending) => contentRefused(ending, why), spent);
   }
 }
 
