@@ -105,6 +105,13 @@ export const PLAIN = {
     environment: "environment needs repair",
     "epic-merge": "ready for the final merge",
   },
+  /** The escalations that are no wait. */
+  escalation: {
+    "second-epic": "waits for another epic",
+    error: "error",
+    digest: "janitor's report",
+    test: "a test",
+  },
   mode: {
     sprint: "build as you go",
     waterfall: "plan everything first",
@@ -121,6 +128,17 @@ export const PLAIN = {
 
 /** The stored values of one kind, such as `Stored<"step">`. */
 export type Stored<Kind extends keyof typeof PLAIN> = keyof (typeof PLAIN)[Kind];
+
+/** A verdict with its flags, as one phrase. */
+export function verdictText({ verdict, flags }: { verdict: Stored<"verdict">; flags: Stored<"flag">[] }): string {
+  return [PLAIN.verdict[verdict], ...flags.map((flag) => PLAIN.flag[flag])].join(", ");
+}
+
+/** A notice's stored text opens with a mode or a step, unless it is the agent's own words. */
+export function noticeText({ kind, text }: { kind: Stored<"notice">; text: string }): string {
+  const names: Record<string, string> = { MODE: PLAIN.mode, FABLE_MAKEUP: PLAIN.step, CAPACITY_PARK: {} }[kind];
+  return text.replace(/^[\w-]+/, (word) => (Object.hasOwn(names, word) ? capitalized(names[word] ?? word) : word));
+}
 
 /** A plain name as the start of a sentence or a heading. */
 export function capitalized(name: string): string {

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import type { Context } from "../driver/context.js";
+import { PLAIN } from "../plain-names.js";
 import { withContext } from "./context.js";
 import { wholeNumber } from "./options.js";
 import { example, printJson, printText, wantsJson } from "./output.js";
@@ -18,15 +19,17 @@ interface Options {
 export function register(program: Command): void {
   program
     .command("drive")
-    .description("drive the signed-off epic until it parks; safe to run from cron")
+    .description("drive the signed-off epic until it is done or needs you; safe to run from cron")
     .argument("[epic]", "the epic to start, if more than one is signed off")
-    .addOption(new Option("--once", "never wait, and stop after the seam budget").conflicts("watch"))
-    .option("--watch", "stay up, without a lease, through any park")
+    .addOption(
+      new Option("--once", "never wait, and stop after --seam-budget changes of a ticket's state").conflicts("watch"),
+    )
+    .option("--watch", "when no work is left, keep running and watch for more")
     .option("--dry-run", "print the next actions, and do nothing")
-    .addOption(new Option("--until <stage>", "stop when nothing is left to mature").choices(["specs"]))
+    .addOption(new Option("--until <stage>", "write specs and plans, and stop before any code").choices(["specs"]))
     .option("--lanes <n>", "tickets to work on side by side", wholeNumber(1))
-    .option("--no-deliver", "leave delivery to workers and forks; mature, verify and merge here")
-    .option("--seam-budget <n>", "seams to cross under --once", wholeNumber(1))
+    .option("--no-deliver", "leave the code to remote workers and forks; write specs and plans, verify and merge here")
+    .option("--seam-budget <n>", "how many changes of a ticket's state --once makes before it stops", wholeNumber(1))
     .option("--take-over", "accept a rewritten epic branch or journal, or a changed lease store")
     .addHelpText("after", example("drover drive", "drover drive E1 --once --json", "drover drive --watch --lanes 3"))
     .action(async (epic: string | undefined, options: Options, command: Command) => {
@@ -56,7 +59,9 @@ async function dryRun(context: Context, id: string | undefined, json: boolean): 
     for (const action of actions) printJson({ type: "action", epic: epic?.id, ...action });
     return printJson({ type: "exit", exit: "no-op", reason });
   }
-  const lines = actions.map(({ ticket, step, tier }) => `  ${ticket ?? epic?.id}  ${step}${tier ? ` (${tier})` : ""}`);
+  const lines = actions.map(
+    ({ ticket, step, tier }) => `  ${ticket ?? epic?.id}  ${PLAIN.step[step]}${tier ? ` (${tier})` : ""}`,
+  );
   const waits = epic && waitsText(await describeEpic(context, epic));
   printText(
     [lines.length > 0 && `Next, most urgent first:\n${lines.join("\n")}`, waits, reason].filter(Boolean).join("\n\n"),

@@ -7,7 +7,7 @@ import { unrecordedEdits } from "../driver/unrecorded.js";
 import { printError, printJson, printProgress, printText } from "./output.js";
 import { stopSignal } from "./signals.js";
 import { progressView } from "./views/progress.js";
-import { headline, waitsText } from "./views/status.js";
+import { exitText, headline, waitsText } from "./views/status.js";
 
 /** Drives with progress on show, says how it ended and what waits on the person, and sets the exit code. */
 export async function driveAloud(context: Context, options: DriveOptions, json: boolean): Promise<Driven> {
@@ -30,7 +30,7 @@ export async function driveAloud(context: Context, options: DriveOptions, json: 
   if (exit === "taken-over") process.exitCode = 3;
   // An epic that is named and not signed off may be a slip of the hand: reading it says so.
   const unsigned = exit === "no-op" && !epic && options.epic ? await status(context, options.epic) : undefined;
-  const brief = exit === "error" || exit === "taken-over" || reason.startsWith("A driver is live");
+  const brief = exit === "error" || exit === "taken-over" || driven.otherDriver;
   const stands = unsigned ?? (epic && !brief ? await describeEpic(context, epic) : undefined);
   if (!edits) stands?.warnings.forEach(printProgress);
 
@@ -43,8 +43,8 @@ export async function driveAloud(context: Context, options: DriveOptions, json: 
     });
   else if (exit !== "error") {
     const parts = stands
-      ? [exit !== "no-op" && (stands.summary ?? headline(stands)), `${exit}: ${reason}`, waitsText(stands)]
-      : [`${exit}: ${reason}`];
+      ? [exit !== "no-op" && (stands.summary ?? headline(stands)), exitText(driven), waitsText(stands)]
+      : [exitText(driven)];
     printText((exit === "no-op" ? "" : "\n") + parts.filter(Boolean).join("\n\n"));
   }
   return driven;

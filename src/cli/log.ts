@@ -21,7 +21,7 @@ export function register(program: Command): void {
       printResult(
         command,
         { epic, events },
-        [...lines, ...(last ? ["", "The last run's continuation brief:", "", last.brief] : [])].join("\n"),
+        [...lines, ...(last ? ["", "The last run's handoff note:", "", last.brief] : [])].join("\n"),
       );
     });
 }

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import type { Mode } from "../modes.js";
 import { MODES } from "../modes.js";
+import { PLAIN } from "../plain-names.js";
 import { counted } from "../words.js";
 import { asPerson } from "./context.js";
 import { example, printResult } from "./output.js";
@@ -10,7 +11,12 @@ export function register(program: Command): void {
     .command("signoff")
     .description("approve an epic: check its graph, record it, and print the least that it will take")
     .argument("<epic>")
-    .addOption(new Option("--mode <mode>", "pin the mode, in place of an agent's assessment").choices(MODES))
+    .addOption(
+      new Option(
+        "--mode <mode>",
+        `sprint (${PLAIN.mode.sprint}) or waterfall (${PLAIN.mode.waterfall}); default: an agent chooses`,
+      ).choices(MODES),
+    )
     .option("--adopt <branch>", "take over an epic that the drive-epic skill began on this branch")
     .addHelpText(
       "after",

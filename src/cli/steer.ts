@@ -24,7 +24,7 @@ export function register(program: Command): void {
     'drover unblock E1 T3 --note "The fixture is in test/data."',
     (ticket) => ({ command: "unblock", ticket, note: unblock.opts().note }),
   ).option("--note <text>", "a note for the next worker");
-  add("hold <epic> <ticket>", "keep a ticket from being dispatched or merged", "drover hold E1 T3", (ticket) => ({
+  add("hold <epic> <ticket>", "keep a ticket from being worked on or merged", "drover hold E1 T3", (ticket) => ({
     command: "hold",
     ticket,
   }));
@@ -32,7 +32,9 @@ export function register(program: Command): void {
     command: "cancel",
     ticket,
   }));
-  add("pause <epic>", "stop dispatching; steps in flight finish", "drover pause E1", () => ({ command: "pause" }));
+  add("pause <epic>", "start no more steps; those that are running finish", "drover pause E1", () => ({
+    command: "pause",
+  }));
   add("resume <epic>", "lift a pause", "drover resume E1", () => ({ command: "resume" }));
   add(
     "revise <epic> <text>",

@@ -13,11 +13,11 @@ interface Options {
 export function register(program: Command): void {
   program
     .command("work")
-    .description("deliver tickets beside a driver, from another machine")
+    .description("be a remote worker: build tickets beside a driver, from another machine")
     .argument("[epic]", "the epic to work on, if more than one is signed off")
-    .option("--once", "never wait, and stop after the seam budget")
+    .option("--once", "never wait, and stop after seamBudget changes of a ticket's state")
     .option("--lanes <n>", "tickets to work on side by side", wholeNumber(1))
-    .addOption(new Option("--fork <url>", "for those who cannot push: deliver to this fork").conflicts("lanes"))
+    .addOption(new Option("--fork <url>", "for those who cannot push: push the work to this fork").conflicts("lanes"))
     .addHelpText(
       "after",
       example("drover work", "drover work E1 --lanes 3", "drover work --fork git@github.com:ada/project.git"),

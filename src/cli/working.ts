@@ -7,6 +7,7 @@ import { payersOf } from "./driving.js";
 import { printError, printJson, printText } from "./output.js";
 import { stopSignal } from "./signals.js";
 import { progressView } from "./views/progress.js";
+import { exitText } from "./views/status.js";
 
 /** Works with progress on show, says how it ended, and sets the exit code. */
 export async function workAloud(context: Context, options: WorkOptions, json: boolean): Promise<void> {
@@ -20,7 +21,7 @@ export async function workAloud(context: Context, options: WorkOptions, json: bo
 
   if (exit === "error") process.exitCode = printError(error, json);
   if (json) printJson({ type: "exit", exit, reason });
-  else if (exit !== "error") printText(`${exit}: ${reason}`);
+  else if (exit !== "error") printText(exitText({ exit, reason }));
 }
 
 /** A fork holds at best a stale copy of the journal, so it cannot stand in for the project's remote. */

@@ -7,6 +7,7 @@ import { unresolved } from "../driver/rules/standing.js";
 import type { Status } from "../driver/rules/status.js";
 import { summaryOf } from "../driver/rules/summary.js";
 import { leastRuns } from "../driver/rules/tiers.js";
+import { PLAIN } from "../plain-names.js";
 import type { Card } from "./contract.js";
 
 type Wait = Status["waitingOn"][number];
@@ -71,7 +72,7 @@ async function particulars(epic: Epic, policy: Policy, wait: Wait, readDiff: Rea
       const pending = unresolved(epic).find(({ sha }) => sha === wait.sha);
       const entry = known(pending, "the verdict that waits");
       return {
-        tags: [entry.verdict, ...entry.flags, short(entry.sha)],
+        tags: [PLAIN.verdict[entry.verdict], ...entry.flags.map((flag) => PLAIN.flag[flag]), short(entry.sha)],
         document: { title: "What was signed off", text: baselineOf(epic) },
         diff: await readDiff(`${entry.sha}^`, entry.sha),
         actions: ["approve", "reject", "redirect"],
@@ -79,7 +80,7 @@ async function particulars(epic: Epic, policy: Policy, wait: Wait, readDiff: Rea
       };
     }
     case "epic-merge": {
-      const { base, sha } = known(epic.gate, "a passed gate");
+      const { base, sha } = known(epic.gate, "the commit that is ready for the final merge");
       const revise = "Makes a corrective ticket.";
       const document = { title: "The summary", text: summaryOf(epic) };
       return { document, diff: await readDiff(base, sha), actions: ["revise"], effects: { revise } };
@@ -109,7 +110,9 @@ function baselineOf(epic: Epic): string {
 function rulingEffects({ flags }: Verdict): Card["effects"] {
   const amends = flags.includes("GATE1_AMENDMENT");
   return {
-    approve: amends ? "The verdict stands, and its decisions join the baseline." : "The decisions join the baseline.",
+    approve: amends
+      ? "The verdict stands, and its decisions count as signed off."
+      : "The decisions count as signed off.",
     reject: amends
       ? "A corrective ticket undoes the contradiction."
       : "The decisions are withdrawn, and their unmerged tickets get new specs.",

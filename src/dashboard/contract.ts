@@ -1,4 +1,6 @@
-// What the server tells the page. It imports nothing, so that the page is checked without Node's types.
+// What the server tells the page. It imports only the plain names, so that the page is checked without Node's types.
+
+import type { Stored } from "../plain-names.js";
 
 export interface Usage {
   runs: number;
@@ -12,11 +14,11 @@ export type Phase = "merged" | "delivering" | "maturing" | "waiting" | "blocked"
 export interface TicketRow {
   id: string;
   title: string;
-  state: string;
+  state: Stored<"ticketState">;
   /** Beside the state `cancelled`: `done` or `cancelled`. */
   closedAs: string | null;
   phase: Phase;
-  running: string | null;
+  running: Stored<"step"> | null;
   blockedBy: string[];
   attempts: number;
   usage: Usage;
@@ -73,9 +75,9 @@ export interface Note {
 
 export interface StepRun {
   at: string;
-  step: string;
+  step: Stored<"step">;
   dispatch: string;
-  outcome: "running" | "passed" | "findings" | "failed" | "stopped" | "crashed";
+  outcome: Stored<"outcome">;
   endedAt: string | null;
   text: string;
   tier: string | null;
@@ -100,8 +102,8 @@ export interface RegisterRow {
   at: string;
   ticket: string | null;
   sha: string | null;
-  kind: string;
-  flags: string[];
+  kind: Stored<"verdict"> | Stored<"notice">;
+  flags: Stored<"flag">[];
   ruling: string | null;
   text: string;
 }
@@ -110,8 +112,8 @@ export interface Report {
   epic: string;
   epics: string[];
   title: string;
-  state: "awaiting-signoff" | "active" | "ready-for-human-merge" | "merged";
-  mode: string;
+  state: Stored<"epicState">;
+  mode: Stored<"mode">;
   driver: { run: string; host: string } | null;
   warnings: string[];
   cards: Card[];

@@ -4,6 +4,7 @@ import { isMaturing } from "../driver/rules/lanes.js";
 import type { Policy } from "../driver/rules/policy.js";
 import type { TicketStatus } from "../driver/rules/status.js";
 import type { EpicStatus } from "../driver/status.js";
+import { noticeText } from "../plain-names.js";
 import type { Phase, RegisterRow, Report, TicketRow } from "./contract.js";
 import type { Timelines } from "./timelines.js";
 
@@ -65,7 +66,7 @@ function registerOf({ verdicts, notices }: Epic): RegisterRow[] {
       const text = [summary, ...findings].filter(Boolean).join("\n");
       return { at, seq, ticket, sha, kind: verdict, flags, ruling, text };
     }),
-    ...notices.map((notice) => ({ ...notice, sha: null, flags: [], ruling: null })),
+    ...notices.map((notice) => ({ ...notice, text: noticeText(notice), sha: null, flags: [], ruling: null })),
   ];
   return rows.sort((a, b) => a.seq - b.seq).reverse();
 }

@@ -1,3 +1,4 @@
+import { PLAIN } from "../plain-names.js";
 import { epicsIn, type Journal, openJournal, readableJournals } from "./journal.js";
 import type { Ports } from "./ports.js";
 import { epicState, isActive, whoseTurn } from "./rules/standing.js";
@@ -17,5 +18,5 @@ export async function activeEpic(ports: Ports, named: string | undefined): Promi
 }
 
 export function whyInactive({ epic }: Journal): string {
-  return `${epic.id} is ${epic.paused ? "paused" : epicState(epic)}.`;
+  return `${epic.id} is ${epic.paused ? "paused" : PLAIN.epicState[epicState(epic)]}.`;
 }

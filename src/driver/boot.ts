@@ -1,5 +1,6 @@
 import { asDiskFull } from "../disk.js";
 import { DroverError, messageOf } from "../errors.js";
+import { PLAIN } from "../plain-names.js";
 import { audit } from "./audit.js";
 import { type DriverCrew, driverDuty } from "./driver-duty.js";
 import { escalate, escalationsOf } from "./escalate.js";
@@ -103,10 +104,10 @@ function endOrphans({ journal, author, policy }: Run): Promise<boolean> {
 
 function whyParked({ journal: { epic }, policy }: Run, { leases }: Crew): string {
   const state = epicState(epic);
-  if (state !== "active") return `${epic.id} is ${state}.`;
-  const kinds = new Set(waitingOn(epic, policy, leases.leased).map(({ kind }) => kind));
-  if (kinds.size > 0) return `${epic.id} waits on: ${[...kinds].join(", ")}.`;
-  return policy.matureOnly ? "Nothing is left to mature." : "Other runs have the remaining work.";
+  if (state !== "active") return `${epic.id} is ${PLAIN.epicState[state]}.`;
+  const kinds = new Set(waitingOn(epic, policy, leases.leased).map(({ kind }) => PLAIN.wait[kind]));
+  if (kinds.size > 0) return `${epic.id} is waiting: ${[...kinds].join(", ")}.`;
+  return policy.matureOnly ? "No spec or plan is left to write." : "Other runs have the remaining work.";
 }
 
 async function leave(run: Run, { ownership, leases }: DriverCrew, exit: Exit): Promise<void> {
@@ -120,7 +121,7 @@ async function leave(run: Run, { ownership, leases }: DriverCrew, exit: Exit): P
       .catch(end)
       .catch((error: unknown) => {
         if (error instanceof FencedError) throw error;
-        ports.report({ type: "note", text: `The continuation brief was not written: ${messageOf(error)}` });
+        ports.report({ type: "note", text: `The handoff note was not written: ${messageOf(error)}` });
       });
     await mirror(ports, journal.epic);
   }

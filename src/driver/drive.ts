@@ -27,6 +27,8 @@ export interface DriveOptions extends GuardOptions {
 
 export interface Driven extends Exit {
   epic?: Epic;
+  /** With the exit `no-op`: another driver is live. */
+  otherDriver?: true;
   /** With the exit `error`. */
   error?: unknown;
   /** When the usage limit that parked it resets. */
@@ -70,10 +72,10 @@ async function driveOnce(plain: Setting, options: DriveOptions & { signal: Abort
   const setting = { ...plain, ports };
   let epic: Epic | undefined;
   try {
-    const { go, journal, reason } = await guard(setting, options);
+    const { go, journal, reason, otherDriver } = await guard(setting, options);
     epic = journal?.epic;
     await beat(go ? `go: ${reason}` : `no-op: ${reason}`, HOUR_MS);
-    if (!go) return { exit: "no-op", reason, epic };
+    if (!go) return { exit: "no-op", reason, epic, otherDriver };
     // To record the same park at each drive would use up the last of the room.
     if (journal.epic.environment && journal.epic.owner?.exit !== null) ports.host.checkRoom?.();
 

@@ -1,3 +1,4 @@
+import { PLAIN } from "../plain-names.js";
 import { hasStrayed } from "./audit.js";
 import { escalate, escalationsOf } from "./escalate.js";
 import { Intake } from "./forks/intake.js";
@@ -16,7 +17,10 @@ import { isForkStep } from "./rules/steps.js";
 import type { Setting } from "./run.js";
 
 /** Why to boot, or why not. `journal` is that of the epic in question, if there is one. */
-export type Guarded = { go: true; journal: Journal; reason: string } | { go: false; journal?: Journal; reason: string };
+export type Guarded = { reason: string; otherDriver?: true } & (
+  | { go: true; journal: Journal }
+  | { go: false; journal?: Journal }
+);
 
 export interface GuardOptions {
   epic?: string;
@@ -53,7 +57,7 @@ async function choose(setting: Setting, opened: Opened[], options: GuardOptions)
     return { go: false, reason: options.epic ? `${options.epic} is not signed off.` : "No epic is signed off." };
   }
   const rival = await liveDriver(ports, driverUnit(all[0].journal.epic));
-  if (rival) return { go: false, journal: named?.journal, reason: rival };
+  if (rival) return { go: false, journal: named?.journal, reason: rival, otherDriver: true };
 
   const by: Author = { kind: "observer", name: ports.host.name };
   for (const { journal, tips } of all.filter(({ journal }) => !journal.epic.merged)) {
@@ -80,7 +84,7 @@ async function choose(setting: Setting, opened: Opened[], options: GuardOptions)
     return { go: true, journal: chosen.journal, reason: "there is news from a fork" };
   // Even a drive that never waits must cut the branch that they build on.
   if (chosen && !(options.once && chosen.journal.epic.head) && awaitsWorkers(chosen.journal.epic, policy))
-    return { go: true, journal: chosen.journal, reason: "workers can still deliver" };
+    return { go: true, journal: chosen.journal, reason: "remote workers can still build tickets" };
 
   const dead = ports.host.manifests().filter((manifest) => manifest.dead);
   const untidy = all
@@ -91,7 +95,7 @@ async function choose(setting: Setting, opened: Opened[], options: GuardOptions)
   if (active.length > 1 && !first)
     return { go: false, reason: "More than one epic is signed off: name the one to start." };
   const shown = chosen ?? named ?? all.findLast(({ journal }) => !journal.epic.merged);
-  const idle = policy.matureOnly ? "Nothing is left to mature." : "There is nothing to do.";
+  const idle = policy.matureOnly ? "No spec or plan is left to write." : "There is nothing to do.";
   return { go: false, journal: shown?.journal, reason: idle };
 }
 
@@ -136,10 +140,11 @@ async function workIn(
   for (;;) {
     const action = select(hopeful, policy, { run: "", host: ports.host.name, leased });
     if (!action) return undefined;
-    if (isForkStep(action.step)) return `a fork's work on ${action.ticket} can take the step ${action.step}`;
+    if (isForkStep(action.step))
+      return `a fork's work on ${action.ticket} can take its next step (${PLAIN.step[action.step]})`;
     const [lease] = action.ticket === null ? [] : (await ports.leases.inspect(ticketUnit(epic, action.ticket))).leases;
     if (action.ticket === null || !lease || lease.metadata.run)
-      return `${action.ticket ?? epic.id} can take the step ${action.step}`;
+      return `${action.ticket ?? epic.id} can take its next step (${PLAIN.step[action.step]})`;
     leased.set(action.ticket, lease);
   }
 }

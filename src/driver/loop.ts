@@ -49,7 +49,10 @@ export async function loop(run: Run, crew: Crew, duty: Duty, options: LoopOption
 
   function handOff(): Exit | undefined {
     if (options.once && seams >= config.seamBudget)
-      return { exit: "refresh-park", reason: `The seam budget of ${config.seamBudget} is spent.` };
+      return {
+        exit: "refresh-park",
+        reason: `It has made the ${config.seamBudget} changes of a ticket's state that seamBudget allows. Run it again to go on.`,
+      };
     const bloated = ports.host.memoryBytes() > config.maxMemoryBytes;
     return bloated ? { exit: "bloat-handoff", reason: "The process passed maxMemory." } : undefined;
   }

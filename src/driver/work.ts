@@ -74,7 +74,7 @@ async function shift(run: Run, options: LoopOptions, hurry: () => void): Promise
     const exit = await loop(run, crew, workerDuty(run, crew, options), options);
     await crew.leases.releaseAll();
     if (run.trouble) return exitFor(run.trouble);
-    const idle = isActive(run.journal.epic) ? "No ticket is free to deliver now." : whyInactive(run.journal);
+    const idle = isActive(run.journal.epic) ? "No ticket is free to build now." : whyInactive(run.journal);
     return exit ?? { exit: "parked", reason: idle };
   } catch (error) {
     hurry();
@@ -121,7 +121,7 @@ async function checkStore({ ports, journal }: Run): Promise<void> {
   if ((await ports.leases.storeId()) === journal.epic.owner?.storeId) return;
   throw new DroverError(
     "usage",
-    `This worker's lease store is not the one that the driver of ${journal.epic.id} uses.`,
+    `This remote worker's lease store is not the one that the driver of ${journal.epic.id} uses.`,
     'Give "leases" in drover.yaml the same address on both machines. A SQLite file serves only one machine.',
   );
 }

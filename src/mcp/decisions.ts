@@ -3,6 +3,7 @@ import { refuseOwnWorker } from "../driver/own-worker.js";
 import { rule } from "../driver/people.js";
 import { signoff } from "../driver/signoff.js";
 import { MODES } from "../modes.js";
+import { PLAIN } from "../plain-names.js";
 import { epic, type Tool, tool } from "./tool.js";
 
 const IRREVOCABLE = { readOnlyHint: false, destructiveHint: true, idempotentHint: true };
@@ -14,7 +15,13 @@ export const DECISIONS = {
       name: "signoff",
       description: "Approve an epic, so that agents may build it. Only when the user has read it and tells you to.",
       annotations: IRREVOCABLE,
-      input: { epic, mode: z.enum(MODES).optional().describe("Pins the mode.") },
+      input: {
+        epic,
+        mode: z
+          .enum(MODES)
+          .optional()
+          .describe(`sprint: ${PLAIN.mode.sprint}. waterfall: ${PLAIN.mode.waterfall}. Without it, an agent chooses.`),
+      },
     },
     (context, input) => {
       refuseOwnWorker(context, "sign off an epic");

@@ -64,7 +64,7 @@ export function everydayTools(drover: string[]): Tool[] {
     tool(
       {
         name: "hold",
-        description: "Keep a ticket from being dispatched or merged, until `unblock`.",
+        description: "Keep a ticket from being worked on or merged, until `unblock`.",
         annotations: { ...APPENDS, idempotentHint: true },
         input: { epic, ticket },
       },

@@ -72,7 +72,7 @@ describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the da
     expect(project.agent.prompt("T1 implement", 2)).toContain("Half to even.");
 
     const ruling = card(page, "Rule on a merge");
-    await ruling.getByText("GATE1_AMENDMENT").waitFor();
+    await ruling.getByText("changes what you signed off").waitFor();
     expect(await ruling.locator(".added").innerText()).toContain("+T1 implement 2");
     await press(page, "Approve");
     await sees(page, "Approved.");
@@ -82,8 +82,8 @@ describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the da
     await node(page, "T2", "merged").waitFor();
     await card(page, "Merge the epic").getByText("--no-ff").waitFor();
     expect(await card(page, "Merge the epic").getByRole("button").allInnerTexts()).toEqual(["Ask for a change"]);
-    await tab(page, "Register");
-    await page.getByRole("region", { name: "Canon" }).getByText("Amounts are floats.").waitFor();
+    await tab(page, "Verdicts");
+    await page.getByRole("region", { name: "Decisions" }).getByText("Amounts are floats.").waitFor();
     await tab(page, "Cost");
     const dearest = page.getByRole("region", { name: "By ticket" }).getByRole("row").nth(1).getByRole("cell");
     await dearest.first().waitFor();
@@ -168,7 +168,7 @@ describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the da
     const places = {
       overview: ["h1", "[data-kind=questions] .why", "[data-kind=blocked] .why", ".added", ".node", ".latest"],
       tickets: ["tbody"],
-      register: ["[aria-label=Register]"],
+      register: ["[aria-label=Verdicts]"],
       cost: ["tbody"],
       "story=T1": ["h2", ".timeline"],
       "story=T3": ["[aria-label=Description]"],
@@ -212,7 +212,7 @@ describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the da
     expect(await page.locator(".tiles a").count()).toBe(1000);
     expect(await page.evaluate("getComputedStyle(document.documentElement).backgroundColor")).toBe("rgb(19, 20, 22)");
 
-    for (const view of ["Register", "Cost", "Leases", "Overview", "Tickets"]) {
+    for (const view of ["Verdicts", "Cost", "Leases", "Overview", "Tickets"]) {
       await tab(page, view);
       await page.locator("[aria-current=page]", { hasText: view }).waitFor();
       expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);

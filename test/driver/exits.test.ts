@@ -8,7 +8,7 @@ test("parked: the brief says what is done, what waits and why, and every lease i
   const world = World.withEpic({ T1: [], T2: [] }, light);
   world.agents.script("T2 implement", { status: "blocked", summary: "It needs a key." });
 
-  expect(await world.drive()).toMatchObject({ exit: "parked", reason: "E1 waits on: blocked." });
+  expect(await world.drive()).toMatchObject({ exit: "parked", reason: "E1 is waiting: blocked." });
   expect(world.epic.brief).toMatch(/T2 \(blocked\): It needs a key.*drover unblock E1 T2.*do not redo.*T1, merged as/s);
   expect(await leases(world)).toEqual([]);
 });
@@ -44,7 +44,7 @@ test("bloat-handoff: the step in flight finishes first", async () => {
 
   expect(await world.finish(driver)).toMatchObject({ exit: "bloat-handoff" });
   expect([world.stateOf("T1"), await leases(world)]).toEqual(["verifying", []]);
-  expect(world.epic.brief).toContain("verify for T1");
+  expect(world.epic.brief).toContain("Verify for T1");
 });
 
 test("taken-over: a driver that wakes after a takeover writes nothing", async () => {
@@ -113,7 +113,10 @@ test("--watch stays up through a park with no lease, and goes on when a person a
 test("--until specs matures what it can, and delivers nothing", async () => {
   const world = World.withEpic({ T1: [], T2: ["T1"] }, { mode: "waterfall" });
 
-  expect(await world.drive({ until: "specs" })).toMatchObject({ exit: "parked", reason: "Nothing is left to mature." });
+  expect(await world.drive({ until: "specs" })).toMatchObject({
+    exit: "parked",
+    reason: "No spec or plan is left to write.",
+  });
   expect([world.stateOf("T1"), world.stateOf("T2")]).toEqual(["ready-to-implement", "ready-to-implement"]);
   expect(await world.drive({ until: "specs" })).toMatchObject({ exit: "no-op" });
 });

@@ -225,7 +225,7 @@ test("a host cleans up after its dead run though the ticket went on elsewhere, a
   world.people.move("ticket/E1/T1", null);
   await world.advance(2 * MINUTE);
 
-  expect(await world.drive()).toMatchObject({ reason: "E1 is ready-for-human-merge." });
+  expect(await world.drive()).toMatchObject({ reason: "E1 is ready for you to merge." });
 });
 
 test("a driver and a worker that clean up after the same dead run do not trip each other", async () => {

@@ -141,7 +141,7 @@ test("a ticket that a person has leased is skipped and reported", async () => {
   const world = World.withEpic({ T1: [], T2: [] }, light);
   await world.leases.acquire({ unit: ticketUnit(world.epic, "T1"), agent: "ann", ttlMs: 30 * MINUTE });
 
-  expect(await world.drive()).toMatchObject({ exit: "parked", reason: "E1 waits on: leased." });
+  expect(await world.drive()).toMatchObject({ exit: "parked", reason: "E1 is waiting: leased by someone else." });
   expect(world.merged()).toEqual(["T2"]);
   expect(await world.drive()).toMatchObject({ exit: "no-op" });
   expect((await world.leases.list()).leases).toMatchObject([{ agent: "ann" }]);
@@ -177,7 +177,7 @@ test("a push that a person takes back, at any moment, does no harm", async () =>
     await world.advance(lagMs);
     world.people.move("ticket/E1/T1", null);
 
-    expect(await world.finish(driver)).toMatchObject({ reason: "E1 is ready-for-human-merge." });
+    expect(await world.finish(driver)).toMatchObject({ reason: "E1 is ready for you to merge." });
   }
 });
 

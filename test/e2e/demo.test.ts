@@ -15,7 +15,7 @@ test("the demo reaches the merge gate with passing tests, and the base has not m
   const env = { PATH: process.env.PATH, HOME: join(root, "home"), DROVER_STATE_DIR: join(root, "state") };
   const { exitCode, stdout, stderr } = await drover(["demo", demo], { env, extendEnv: false });
   expect(exitCode, stderr).toBe(0);
-  expect(stdout).toContain("ready-for-human-merge");
+  expect(stdout).toContain("E1 is ready for you to merge.");
   expect(stderr).toContain("The model is a scripted stand-in.");
   expect(stderr).toContain("review has findings");
   expect(stderr).toContain("verify failed");

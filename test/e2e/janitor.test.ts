@@ -45,7 +45,7 @@ test("it clears away an epic only once a person has merged it, and never work th
   await until(async () => (await project.json("lease", "list")).leases.length === 0);
 
   const waiting = await project.json("janitor");
-  expect(waiting.digest).toMatch(/^E1 \(for \w+\): epic-merge/);
+  expect(waiting.digest).toMatch(/^E1 \(for \w+\): ready for the final merge/);
   expect(waiting.repairs).toMatchObject({ expiredLeases: 1, removedBranches: [], removedLogs: 0 });
   expect(project.git("grep", "--count", "by-hand", "drover/evidence")).toContain("events.jsonl");
 

@@ -27,7 +27,7 @@ test(
 
     const exits = await Promise.all([worker.json("work"), project.drive("--no-deliver")]);
 
-    expect(exits).toMatchObject([{ reason: "E1 is ready-for-human-merge." }, { state: "ready-for-human-merge" }]);
+    expect(exits).toMatchObject([{ reason: "E1 is ready for you to merge." }, { state: "ready-for-human-merge" }]);
     const ranOn = ({ home }: { home: string }, file: string) =>
       readFileSync(`${project.root}/${file}`, "utf8")
         .split("\n")

@@ -6,11 +6,13 @@ import type { Epic } from "../../driver/rules/epic.js";
 import { leadingOffer } from "../../driver/rules/offers.js";
 import { costOf } from "../../driver/rules/summary.js";
 import { formatDuration } from "../../duration.js";
+import { PLAIN } from "../../plain-names.js";
 import { oneLine } from "../../words.js";
 import { inert, printJson, printProgress } from "../output.js";
 import { eventLines } from "./events.js";
 
 const BAR_WIDTH = 24;
+const ESCALATIONS = { ...PLAIN.wait, ...PLAIN.escalation };
 
 export interface ProgressView {
   report(progress: Progress): void;
@@ -35,7 +37,7 @@ function linesOf(progress: Progress, withStarts: boolean): string[] {
   if (progress.type === "note") return [progress.text];
   if (progress.type === "escalation") {
     const { kind, ticket, epic, why } = progress.escalation;
-    return [`Needs you: ${ticket ?? epic ?? "Drover"} · ${kind} · ${oneLine(why)}`];
+    return [`Needs you: ${ticket ?? epic ?? "Drover"} · ${ESCALATIONS[kind]} · ${oneLine(why)}`];
   }
   const { epic, entry } = progress;
   const time = new Date(entry.at).toTimeString().slice(0, 8);
@@ -73,7 +75,7 @@ function panelText(epic: Epic, began: number): string {
   const running = [epic, ...tickets, ...offers].flatMap(({ id, running, record }) =>
     running
       ? [
-          `  ${cyan(`${inert(id)} ${running.step}`)} ${dim(`${since(Date.parse(running.at))} · ${inert(oneLine(record.title, 50))}`)}`,
+          `  ${cyan(`${inert(id)} ${PLAIN.step[running.step]}`)} ${dim(`${since(Date.parse(running.at))} · ${inert(oneLine(record.title, 50))}`)}`,
         ]
       : [],
   );

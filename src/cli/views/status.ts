@@ -1,5 +1,6 @@
 import { costOf } from "../../driver/rules/summary.js";
 import type { EpicStatus } from "../../driver/status.js";
+import { capitalized, PLAIN, type Stored } from "../../plain-names.js";
 import { oneLine } from "../../words.js";
 
 const WHY_LINES = 12;
@@ -7,27 +8,27 @@ const WHY_LINES = 12;
 export function headline({ epic, title, state, tickets, usage }: EpicStatus): string {
   const merged = tickets.filter((ticket) => ticket.state === "merged").length;
   const wanted = tickets.filter((ticket) => ticket.state !== "cancelled").length;
-  return `${epic}: ${oneLine(title, 80)}\n${state} · ${merged} of ${wanted} tickets merged · ${costOf(usage)}`;
+  return `${epic}: ${oneLine(title, 80)}\n${PLAIN.epicState[state]} · ${merged} of ${wanted} tickets merged · ${costOf(usage)}`;
 }
 
 export function statusText(status: EpicStatus): string {
   const { driver, mode, coherencePending, tickets, canon, warnings } = status;
   const facts = [
-    `mode ${mode}`,
-    coherencePending && "coherence pending",
+    `mode: ${PLAIN.mode[mode]}`,
+    coherencePending && "merges wait for a coherence review or a ruling",
     driver ? `run ${driver.run} is driving on ${driver.host}` : "no driver is live",
   ];
   const done = new Set(tickets.filter(({ state }) => state === "merged" || state === "cancelled").map(({ id }) => id));
   const idWidth = Math.max(...tickets.map(({ id }) => id.length));
-  const stateWidth = Math.max(...tickets.map(({ state }) => state.length));
+  const stateWidth = Math.max(...tickets.map(({ state }) => PLAIN.ticketState[state].length));
   const rows = tickets.map(({ id, state, closedAs, title, blockedBy, attempts, running }) => {
     const after = done.has(id) ? [] : blockedBy.filter((blocker) => !done.has(blocker));
     const notes = [
-      running,
+      running && PLAIN.step[running],
       after.length > 0 && `after ${after.join(", ")}`,
       attempts > 0 && `${attempts} failed`,
     ].filter(Boolean);
-    return `  ${id.padEnd(idWidth)}  ${(closedAs ?? state).padEnd(stateWidth)}  ${oneLine(title, 70)}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
+    return `  ${id.padEnd(idWidth)}  ${(closedAs ?? PLAIN.ticketState[state]).padEnd(stateWidth)}  ${oneLine(title, 70)}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
   });
   const decisions = canon.map(({ id, text }) => `  ${id}  ${oneLine(text)}`);
   const idle = status.state === "active" && !driver && status.waitingOn.length === 0;
@@ -42,6 +43,11 @@ export function statusText(status: EpicStatus): string {
     .join("\n\n");
 }
 
+/** How a run ended. With nothing to do, the reason says it all. */
+export function exitText({ exit, reason }: { exit: Stored<"exit">; reason: string }): string {
+  return exit === "no-op" ? reason : `${capitalized(PLAIN.exit[exit])}: ${reason}`;
+}
+
 /** What waits on a person, and the command that settles each. */
 export function waitsText({ epic, waitingOn }: EpicStatus): string {
   const waits = waitingOn.map(({ kind, ticket, why, command }) => {
@@ -52,7 +58,7 @@ export function waitsText({ epic, waitingOn }: EpicStatus): string {
         ? [lines[0], `… (drover log ${epic} --json has all of it)`, ...lines.slice(2 - WHY_LINES)]
         : lines;
     const others = kind === "ruling" ? "    (or reject, or redirect:SCOPE)" : "";
-    return `  ${ticket ?? epic} · ${kind}\n${shown.map((line) => `    ${line?.slice(0, 400)}`).join("\n")}\n    $ ${command}${others && `\n${others}`}`;
+    return `  ${ticket ?? epic} · ${PLAIN.wait[kind]}\n${shown.map((line) => `    ${line?.slice(0, 400)}`).join("\n")}\n    $ ${command}${others && `\n${others}`}`;
   });
   return waits.length > 0 ? `Waiting on you:\n${waits.join("\n\n")}` : "";
 }

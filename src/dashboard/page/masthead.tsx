@@ -1,16 +1,12 @@
 import type { VNode } from "preact";
+import { capitalized, PLAIN } from "../../plain-names.js";
 import type { Report } from "../contract.js";
 import { Time } from "./parts.js";
 import { type Route, VIEWS } from "./route.js";
 import { epicUrl, exported } from "./source.js";
 import { PHASES, usageText } from "./words.js";
 
-const STATES: Record<Report["state"], string> = {
-  "awaiting-signoff": "Awaiting sign-off",
-  active: "No driver is live",
-  "ready-for-human-merge": "Ready for your merge",
-  merged: "Merged",
-};
+const STATES = { ...PLAIN.epicState, active: "no driver is live" };
 
 export function Masthead({ report, route }: { report: Report; route: Route }): VNode {
   const { epic, epics, title, state, mode, driver, tickets, usage, cards } = report;
@@ -40,10 +36,10 @@ export function Masthead({ report, route }: { report: Report; route: Route }): V
           data-phase={driver ? "delivering" : state === "merged" ? "merged" : undefined}
           title={driver ? `Run ${driver.run} on ${driver.host}` : undefined}
         >
-          {driver ? "Driving" : STATES[state]}
+          {driver ? "Driving" : capitalized(STATES[state])}
         </span>
         <span class="quiet">
-          {mode} · {usageText(usage)}
+          Mode: {PLAIN.mode[mode]} · {usageText(usage)}
         </span>
       </div>
       <div class="bar">

@@ -1,9 +1,12 @@
 import type { VNode } from "preact";
+import { PLAIN } from "../../plain-names.js";
 import type { Phase, RegisterRow, Report } from "../contract.js";
 import { usePaged, useSteady } from "./lists.js";
 import { Section, StoryLink, Time } from "./parts.js";
 
-const COLOURS: Partial<Record<string, Phase>> = {
+const KINDS = { ...PLAIN.verdict, ...PLAIN.notice };
+
+const COLOURS: Partial<Record<RegisterRow["kind"], Phase>> = {
   ALIGNED: "merged",
   MINOR_DRIFT: "delivering",
   LEGITIMATE_DIVERGENCE: "maturing",
@@ -16,7 +19,7 @@ export function Register({ report }: { report: Report }): VNode {
   const [decisions, moreDecisions] = usePaged(report.decisions);
   return (
     <div class="columns">
-      <Section title="Register" hint="One verdict for each merge, newest first.">
+      <Section title="Verdicts" hint="One verdict for each merge, newest first.">
         <ol class="panel rows" {...focus}>
           {entries.map((row) => (
             <Entry key={`${row.at} ${row.kind} ${row.sha}`} row={row} />
@@ -25,7 +28,7 @@ export function Register({ report }: { report: Report }): VNode {
         </ol>
         {moreEntries}
       </Section>
-      <Section title="Canon" hint="The decisions that every worker is told.">
+      <Section title="Decisions" hint="Every agent is told those that are in force.">
         <ol class="panel rows">
           {decisions.map(({ id, text, baseline, inForce }) => (
             <li key={id}>
@@ -55,11 +58,11 @@ function Entry({ row: { at, ticket, sha, kind, flags, ruling, text } }: { row: R
       <p class="tags">
         <StoryLink ticket={ticket} />
         <span class="tag" data-phase={COLOURS[kind]}>
-          {kind}
+          {KINDS[kind]}
         </span>
         {flags.map((flag) => (
           <span key={flag} class="tag" data-phase={ruling ? undefined : "waiting"}>
-            {flag}
+            {PLAIN.flag[flag]}
           </span>
         ))}
         {sha && <code class="quiet">{sha.slice(0, 10)}</code>}

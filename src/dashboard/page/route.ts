@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 
-export const VIEWS = { overview: "Overview", tickets: "Tickets", register: "Register", cost: "Cost", leases: "Leases" };
+export const VIEWS = { overview: "Overview", tickets: "Tickets", register: "Verdicts", cost: "Cost", leases: "Leases" };
 
 /** `story` is the page of a ticket or, for null, of the epic's own steps. */
 export type Route = { view: keyof typeof VIEWS } | { view: "story"; ticket: string | null };

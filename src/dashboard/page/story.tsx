@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { formatDuration } from "../../duration.js";
+import { PLAIN } from "../../plain-names.js";
 import type { Note, Phase, Report, StepRun } from "../contract.js";
 import { Graph } from "./graph.js";
 import { usePaged } from "./lists.js";
@@ -80,9 +81,9 @@ function Step({ run }: { run: StepRun }): VNode {
       <details onToggle={(event) => setOpen(event.currentTarget.open)}>
         <summary>
           <Time at={at} />
-          <b>{step}</b>
+          <b>{PLAIN.step[step]}</b>
           <span class="tag" data-phase={COLOURS[outcome]}>
-            {outcome}
+            {PLAIN.outcome[outcome]}
           </span>
           <span class="gist">{text.slice(0, 200)}</span>
           <span class="quiet">{facts.filter(Boolean).join(" · ")}</span>

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { PLAIN } from "../../plain-names.js";
 import type { Report } from "../contract.js";
 import { usePaged, useSteady } from "./lists.js";
 import { Section, State, StoryLink } from "./parts.js";
@@ -10,7 +11,7 @@ export function Tickets({ report: { tickets, usage } }: { report: Report }): VNo
   const [search, setSearch] = useState("");
   const words = search.toLowerCase().split(/\s+/);
   const found = tickets.filter(({ id, title, state, closedAs, phase }) => {
-    const text = `${id} ${title} ${closedAs ?? state} ${PHASES[phase]}`.toLowerCase();
+    const text = `${id} ${title} ${closedAs ?? `${PLAIN.ticketState[state]} ${state}`} ${PHASES[phase]}`.toLowerCase();
     return words.every((word) => text.includes(word));
   });
   const [steady, focus] = useSteady(found);

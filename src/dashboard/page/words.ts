@@ -1,9 +1,10 @@
+import { PLAIN } from "../../plain-names.js";
 import type { Phase, TicketRow, Usage } from "../contract.js";
 
 /** In the order of the progress bar. */
 export const PHASES: Record<Phase, string> = {
   merged: "merged",
-  delivering: "in delivery",
+  delivering: "being built",
   maturing: "in spec or plan",
   waiting: "waiting",
   blocked: "blocked",
@@ -47,6 +48,7 @@ export function usageText(usage: Usage): string {
 
 export function stateText({ state, closedAs, phase, running }: TicketRow): string {
   if (closedAs) return closedAs;
-  if (running) return `${running} is running`;
-  return phase === "waiting" && state !== "needs-human-spec" ? `waiting, ${state}` : state;
+  if (running) return `running: ${PLAIN.step[running]}`;
+  const name = PLAIN.ticketState[state];
+  return phase === "waiting" && state !== "needs-human-spec" ? `waiting, ${name}` : name;
 }

@@ -50,7 +50,7 @@ export class Volunteer {
       if (run.trouble) return exitFor(run.trouble);
       const spent = spentBudget({ ...journal.epic, usage: this.usage }, run.policy);
       if (spent) return { exit: "parked", reason: `This run has used ${spent}.` };
-      if (options.once) return { exit: "parked", reason: took ? this.lastNote : "No ticket is free to deliver now." };
+      if (options.once) return { exit: "parked", reason: took ? this.lastNote : "No ticket is free to build now." };
       if (!took) await ports.clock.sleep(config.pollEveryMs, options.signal);
       await journal.refresh();
     }

@@ -1,14 +1,15 @@
 import { blockQuote, literal } from "../../hosting/inert.js";
+import { noticeText, PLAIN } from "../../plain-names.js";
 import type { Issue, Note } from "../../trackers/hosted/contract.js";
 import { digestOf } from "../../trackers/hosted/stamp.js";
-import type { Epic, Subject, Ticket } from "../rules/epic.js";
+import type { Epic, Notice, Subject, Ticket } from "../rules/epic.js";
 import { stateOf } from "../rules/lanes.js";
 import { artifactPath, epicBranch } from "../rules/names.js";
 import type { Policy } from "../rules/policy.js";
 import { isBefore } from "../rules/steps.js";
 import type { Wait } from "../rules/waiting.js";
 import { HALT_LABELS, labelledHalt, SIGNED_OFF, SWITCH_HEADERS, SWITCH_KEY, settledKey, shownHalts } from "./marks.js";
-import { note } from "./register-notes.js";
+import { note, reworded } from "./register-notes.js";
 
 const SENT_BACK = "Sent back: ";
 
@@ -36,22 +37,31 @@ export function ticketNotes(epic: Epic, ticket: Ticket, { policy, artifacts }: M
   if (!hasBegun(ticket)) return [];
   const { running, pullRequest, mergeSha, attempts } = ticket;
   const headers = { spec: "# Spec Ready", plan: "# Ready To Implement" };
-  const state = [
-    `State: \`${stateOf(ticket, policy)}\``,
+  const state = stateOf(ticket, policy);
+  const facts = [
+    `State: \`${state}\``,
     mergeSha && `Merge SHA: \`${mergeSha}\``,
     attempts > 0 && `Failed attempts: ${attempts}`,
   ];
   return [
     ...(running ? [note("claim", "# Ticket Claim", `Last taken by the run ${literal(running.run)}.`)] : []),
-    note("checkpoint", "# Lane Checkpoint", state.filter(Boolean).join(" · ")),
+    reworded(
+      note("checkpoint", "# Lane Checkpoint", facts.filter(Boolean).join(" · ")),
+      `\`${state}\``,
+      PLAIN.ticketState[state],
+    ),
     ...ticket.notes
       .filter((text) => text.startsWith(SENT_BACK))
       .map((text, index) =>
-        note(
-          `demotion/${index}`,
-          "# Workflow Demotion",
+        reworded(
+          note(
+            `demotion/${index}`,
+            "# Workflow Demotion",
+            "It is back at `needs-spec`.",
+            blockQuote(text.slice(SENT_BACK.length)),
+          ),
           "It is back at `needs-spec`.",
-          blockQuote(text.slice(SENT_BACK.length)),
+          "It is sent back for a new spec.",
         ),
       ),
     ...artifactsOf(ticket, policy).map((kind) =>
@@ -75,21 +85,27 @@ export function epicNotes(epic: Epic): Note[] {
         SWITCH_HEADERS.on,
         `Drover works on ${literal(epicBranch(epic))}. Remove the label \`${SIGNED_OFF}\` to pause.`,
       );
-  const standing = owner?.exit ? `ended: \`${owner.exit}\`` : "is driving";
   return [
     switched,
-    ...(owner
-      ? [
-          note(
-            "claim",
-            "# Driver Claim",
-            `The run ${literal(owner.run)} on ${literal(owner.host)}, begun at ${owner.at}, ${standing}.`,
-          ),
-        ]
-      : []),
-    ...(assessment ? [note("assessment", "# Epic Assessment", blockQuote(assessment.text))] : []),
+    ...(owner ? [claimNote(owner)] : []),
+    ...(assessment ? [assessmentNote(assessment)] : []),
     ...(brief ? [note("brief", "# Continuation Brief", outlined(brief))] : []),
   ];
+}
+
+function claimNote({ run, host, at, exit }: NonNullable<Epic["owner"]>): Note {
+  const standing = exit ? `ended: \`${exit}\`` : "is driving";
+  const posted = note(
+    "claim",
+    "# Driver Claim",
+    `The run ${literal(run)} on ${literal(host)}, begun at ${at}, ${standing}.`,
+  );
+  return exit ? reworded(posted, standing, `has ended (${PLAIN.exit[exit]})`) : posted;
+}
+
+function assessmentNote(notice: Notice): Note {
+  const stored = blockQuote(notice.text);
+  return reworded(note("assessment", "# Epic Assessment", stored), stored, blockQuote(noticeText(notice)));
 }
 
 /** Closes each halt that is over, and announces the present one. */

@@ -1,4 +1,5 @@
 import { blockQuote, literal } from "../../hosting/inert.js";
+import { capitalized, noticeText, PLAIN, verdictText } from "../../plain-names.js";
 import type { Note } from "../../trackers/hosted/contract.js";
 import type { Epic, Notice, Verdict } from "../rules/epic.js";
 
@@ -9,6 +10,14 @@ export type NameOf = (ticket: string) => string;
 
 export function note(key: string, ...paragraphs: (string | false | null | undefined)[]): Note {
   return { key, body: paragraphs.filter(Boolean).join("\n\n") };
+}
+
+/**
+ * A note whose stamp is that of `released`, the wording with the stored values, and which reads as `plain`. So every
+ * release finds it posted, whichever wrote it.
+ */
+export function reworded(posted: Note, released: string, plain: string): Note {
+  return { ...posted, shown: posted.body.replace(released, () => plain) };
 }
 
 /** The register, oldest entry first. A ruling is an entry of its own, as an entry is never edited. */
@@ -28,12 +37,13 @@ export function canonText(epic: Epic): string {
 function verdictNotes(entry: Verdict, nameOf: NameOf): Note[] {
   const { sha, seq, ticket, verdict, flags, summary, findings, decisions, affects, ruling } = entry;
   const merge = `Child: \`${ticket === null ? "none" : nameOf(ticket)}\` · Merge SHA: \`${sha}\``;
-  const judged = note(
+  const stored = [verdict, ...flags].map((word) => `\`${word}\``).join(" ");
+  const posted = note(
     `verdict/${seq}/${sha.slice(0, 10)}`,
     ENTRY_HEADER,
     merge,
     "## Verdict",
-    [verdict, ...flags].map((word) => `\`${word}\``).join(" "),
+    stored,
     summary && blockQuote(summary),
     section("Findings", findings),
     section(
@@ -42,13 +52,18 @@ function verdictNotes(entry: Verdict, nameOf: NameOf): Note[] {
     ),
     section("Affected Children", affects.map(nameOf)),
   );
+  // The stored words stay, since the `drive-epic` skill reads them.
+  const judged = reworded(posted, stored, `${capitalized(verdictText(entry))} (${stored})`);
   if (ruling === null) return [judged];
   return [judged, note(`ruling/${seq}`, ENTRY_HEADER, merge, "## Verdict", "`RULING`", `Outcome: ${literal(ruling)}`)];
 }
 
-function noticeNote({ kind, seq, ticket, text }: Notice, nameOf: NameOf): Note {
+function noticeNote(notice: Notice, nameOf: NameOf): Note {
+  const { kind, seq, ticket, text } = notice;
   const child = ticket !== null && `Ticket: \`${nameOf(ticket)}\``;
-  return note(`${kind}/${seq}`, ENTRY_HEADER, `Kind: \`${kind}\``, child, blockQuote(text));
+  const key = `${kind}/${seq}`;
+  const plain = note(key, ENTRY_HEADER, capitalized(PLAIN.notice[kind]), child, blockQuote(noticeText(notice)));
+  return { ...note(key, ENTRY_HEADER, `Kind: \`${kind}\``, child, blockQuote(text)), shown: plain.body };
 }
 
 function section(title: string, items: string[]): string | false {

@@ -1,3 +1,4 @@
+import { capitalized, PLAIN } from "../../plain-names.js";
 import { oneLine } from "../../words.js";
 import { type Epic, unfinished } from "./epic.js";
 import { stateOf } from "./lanes.js";
@@ -10,7 +11,7 @@ import { waitingOn } from "./waiting.js";
 
 const LIMIT = 30;
 
-/** The continuation brief. It is for people: a successor reads the journal. */
+/** The handoff note. It is for people: a successor reads the journal. */
 export function briefOf(
   epic: Epic,
   policy: Policy,
@@ -21,7 +22,8 @@ export function briefOf(
   const merged = [...epic.tickets.values()].filter(({ end }) => end === "merged");
   const open = unfinished(epic);
   const waits = waitingOn(epic, policy, leased).map(
-    ({ kind, ticket, why, command }) => `${ticket ?? epic.id} (${kind}): ${oneLine(why)} Run: \`${command}\``,
+    ({ kind, ticket, why, command }) =>
+      `${ticket ?? epic.id} (${PLAIN.wait[kind]}): ${oneLine(why)} Run: \`${command}\``,
   );
   const failing = open
     .filter(({ attempts, halt }) => attempts > 0 && !halt)
@@ -29,7 +31,7 @@ export function briefOf(
       ({ id, attempts, lastFailure }) =>
         `${id} has used ${attempts} of ${policy.retryCeiling} attempts. ${oneLine(lastFailure)}`,
     );
-  const stands = `${epic.id} is ${epicState(epic)}`;
+  const stands = `${epic.id} is ${PLAIN.epicState[epicState(epic)]}`;
   const why = reason === `${stands}.` ? "" : ` ${reason}`;
   return [
     `${stands}, with ${merged.length} of ${epic.tickets.size} tickets merged, after ${costOf(epic.usage)}.${why}`,
@@ -37,14 +39,17 @@ export function briefOf(
       "Next",
       next
         ? [
-            `${next.step} for ${next.ticket ?? epic.id}, the most urgent step that is eligible. Run: \`drover drive ${epic.id}\``,
+            `${capitalized(PLAIN.step[next.step])} for ${next.ticket ?? epic.id}, the most urgent step that can start. Run: \`drover drive ${epic.id}\``,
           ]
         : [],
     ),
     ...section("Concerns", [...waits, ...failing], LIMIT),
     ...section(
       "Open tickets",
-      open.map((ticket) => `${ticket.id}: ${stateOf(ticket, policy)}${ticket.head ? ` at ${short(ticket.head)}` : ""}`),
+      open.map(
+        (ticket) =>
+          `${ticket.id}: ${PLAIN.ticketState[stateOf(ticket, policy)]}${ticket.head ? ` at ${short(ticket.head)}` : ""}`,
+      ),
       LIMIT,
     ),
     ...section(

@@ -1,3 +1,5 @@
+import { PLAIN } from "../../plain-names.js";
+import { counted } from "../../words.js";
 import type { Epic } from "./epic.js";
 import type { Event, EventOf } from "./events.js";
 import { type Ending, ended } from "./outcomes.js";
@@ -27,7 +29,7 @@ export function gateFailed(ending: Ending, title: string, description: string): 
   const { epic, policy } = ending;
   const end = ended(ending, "findings", description);
   if (epic.gateCorrectives >= policy.retryCeiling) {
-    const why = `${ending.step} still fails after ${epic.gateCorrectives} correctives:\n${description}`;
+    const why = `The ${PLAIN.step[ending.step]} still fails after ${counted(epic.gateCorrectives, "corrective ticket")}:\n${description}`;
     return [end, { type: "blocked", ticket: null, why }];
   }
   return [end, ...corrective(epic, policy, epic.head, { cause: "gate", title, description, blocks: [], depth: 1 })];

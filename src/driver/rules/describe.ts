@@ -1,4 +1,4 @@
-import { PLAIN } from "../../plain-names.js";
+import { PLAIN, verdictText } from "../../plain-names.js";
 import { oneLine } from "../../words.js";
 import type { Event, EventOf } from "./events.js";
 import { short } from "./names.js";
@@ -18,26 +18,25 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   ruled: ({ sha, ruling }) => `ruling on ${short(sha)}: ${ruling}`,
   "run-started": ({ run, host, tookOverFrom }) =>
     `run ${run} started on ${host}${tookOverFrom ? `, taking over from ${tookOverFrom}` : ""}`,
-  "run-ended": ({ exit, reason }) => `run ended, ${exit}: ${reason}`,
-  "environment-failed": ({ error }) => `parked by its environment: ${error}`,
-  "capacity-parked": ({ tier, why }) => `parked, the ${tier} model is unavailable: ${why}`,
+  "run-ended": ({ exit, reason }) => `run ended (${PLAIN.exit[exit]}): ${reason}`,
+  "environment-failed": ({ error }) => `stopped, the environment needs repair: ${error}`,
+  "capacity-parked": ({ tier, why }) => `stopped, the ${tier} model is unavailable: ${why}`,
   "capacity-restored": () => "the model answers again",
-  "step-started": ({ step }) => `${step} started`,
-  "step-ended": ({ step, outcome, text }) =>
-    `${step} ${outcome === "findings" ? "has findings" : outcome}${text ? `: ${text}` : ""}`,
-  "tier-lowered": ({ step }) => `${step} moves to the capable tier`,
+  "step-started": ({ step }) => `${PLAIN.step[step]} started`,
+  "step-ended": ({ step, outcome, text }) => `${PLAIN.step[step]} ${PLAIN.outcome[outcome]}${text ? `: ${text}` : ""}`,
+  "tier-lowered": ({ step }) => `${PLAIN.step[step]} moves to the capable tier`,
   asked: ({ questions }) => `asks: ${questions.join(" ")}`,
   blocked: ({ why }) => `blocked: ${why}`,
   verified: ({ flake, sha }) => flake && `flake: verify failed once on ${short(sha)}`,
   "pull-request-opened": ({ url }) => `pull request ${url}`,
-  "sent-back": ({ reason, demoted }) => `${demoted ? "demoted" : "sent back"}: ${reason}`,
+  "sent-back": ({ reason, demoted }) => `sent back${demoted ? " by its agent" : ""} for a new spec: ${reason}`,
   committed: ({ by, head }) => by === "person" && `a person's push is taken in, at ${short(head)}`,
   "review-awaited": ({ why }) => why,
   "fork-admitted": ({ owner, sha }) => `${short(sha)} from the fork of ${owner} is admitted`,
   "fork-refused": ({ owner, sha, reason, why, final }) =>
     `${short(sha)} from the fork of ${owner} is ${final ? "refused" : "put off"} (${reason}): ${why}`,
   "fork-awaited": ({ why }) => why,
-  "fork-merged": ({ owner }) => `delivered by the fork of ${owner}`,
+  "fork-merged": ({ owner }) => `built by the fork of ${owner}`,
   "branch-set": ({ sha }) => `the epic branch is at ${short(sha)}`,
   "branch-restored": ({ branch }) => `${branch} is put back`,
   merged: ({ sha, found }) => (found ? `${short(sha)} was found on the epic branch` : `merged as ${short(sha)}`),
@@ -46,11 +45,11 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   "base-conflicted": () => "conflicts with the base branch",
   "epic-merged": () => "merged by a person",
   "mode-set": ({ mode, why }) => `mode: ${PLAIN.mode[mode]} (${why})`,
-  verdict: ({ sha, verdict, flags }) => `verdict on ${short(sha)}: ${[verdict, ...flags].join(", ")}`,
+  verdict: (event) => `verdict on ${short(event.sha)}: ${verdictText(event)}`,
   decided: ({ id, text }) => `decision ${id}: ${text}`,
-  baselined: ({ ids }) => `now in the baseline: ${ids.join(", ")}`,
-  withdrawn: ({ ids }) => `withdrawn: ${ids.join(", ")}`,
-  "corrective-created": ({ title }) => `corrective created: ${title}`,
+  baselined: ({ ids }) => `decisions approved: ${ids.join(", ")}`,
+  withdrawn: ({ ids }) => `decisions withdrawn: ${ids.join(", ")}`,
+  "corrective-created": ({ title }) => `corrective ticket created: ${title}`,
 };
 
 /** The event as one line for a person, if it needs one. */

@@ -71,7 +71,7 @@ function refusalFor(
     return { reason: verdict.reason, why: verdict.detail ?? "", final: FINAL.includes(verdict.reason) };
   if (gate.unconfined) return { reason: "sandbox", why: gate.unconfined, final: false };
   if (takesOffers(epic, ticket, policy)) return undefined;
-  return { reason: "not-ready", why: `${id} is not ready to be delivered.`, final: false };
+  return { reason: "not-ready", why: `${id} is not ready to be built.`, final: false };
 }
 
 /**

@@ -1,4 +1,5 @@
 import { formatDuration } from "../../duration.js";
+import { PLAIN } from "../../plain-names.js";
 import { oneLine } from "../../words.js";
 import { type Epic, known } from "./epic.js";
 import { commandLine, epicBranch, ticketBranch } from "./names.js";
@@ -47,7 +48,7 @@ function waits(epic: Epic, policy: Policy): Finding[] {
       kind: "waiting",
       epic: epic.id,
       ticket,
-      why: `${kind}: ${oneLine(why)}`,
+      why: `${PLAIN.wait[kind]}: ${oneLine(why)}`,
       since,
       command,
     }));
@@ -59,13 +60,13 @@ function idleness(epic: Epic, { liveRuns, nowMs }: Survey): Finding[] {
   const findings: Finding[] = [];
   if (owner && liveRuns.has(owner.run)) {
     const since = Date.parse(owner.at) > Date.parse(seam) ? owner.at : seam;
-    const why = `Run ${owner.run} on ${owner.host} renews its lease, but has crossed no seam.`;
+    const why = `Run ${owner.run} on ${owner.host} renews its lease, but no ticket has changed state.`;
     if (nowMs - Date.parse(since) > STUCK_DRIVER_MS)
       findings.push({ kind: "stuck-driver", epic: id, why, since, command: commandLine("drover", "log", id) });
   }
   if (isActive(epic) && nowMs - Date.parse(seam) > STALLED_EPIC_MS) {
     const command = commandLine("drover", "status", id);
-    findings.push({ kind: "stalled-epic", epic: id, why: "It has crossed no seam.", since: seam, command });
+    findings.push({ kind: "stalled-epic", epic: id, why: "No ticket has changed state.", since: seam, command });
   }
   return findings;
 }
@@ -81,7 +82,7 @@ function parks({ id, capacity, notices }: Epic, { nowMs }: Survey): Finding[] {
     ({ kind, at }) => kind === "CAPACITY_PARK" && nowMs - Date.parse(at) <= CAPACITY.withinMs,
   );
   if (recent.length >= CAPACITY.times) {
-    const why = `It has parked for capacity ${recent.length} times in ${formatDuration(CAPACITY.withinMs)}.`;
+    const why = `It has stopped for an unavailable model ${recent.length} times in ${formatDuration(CAPACITY.withinMs)}.`;
     findings.push({ kind: "frequent-capacity-parks", epic: id, why, command });
   }
   return findings;
@@ -94,9 +95,11 @@ function heartbeat({ epics, heartbeatAt: since, nowMs }: Survey): Finding[] {
 }
 
 export function digestOf(findings: Finding[], nowMs: number): string {
-  const lines = findings.map(({ epic, ticket, why, since, command }) => {
+  const lines = findings.map(({ kind, epic, ticket, why, since, command }) => {
     const age = since ? ` (for ${formatDuration(Math.max(1000, nowMs - Date.parse(since)))})` : "";
-    return `${[epic ?? "Drover", ticket].filter(Boolean).join(" ")}${age}: ${why}\n  $ ${command}`;
+    // The `why` of a wait opens with the name of its own kind.
+    const name = kind === "waiting" ? "" : `${PLAIN.finding[kind]}: `;
+    return `${[epic ?? "Drover", ticket].filter(Boolean).join(" ")}${age}: ${name}${why}\n  $ ${command}`;
   });
   return lines.join("\n");
 }

@@ -18,7 +18,8 @@ export function reviewMode(epic: Epic, policy: Policy): Event[] {
 }
 
 function propose(epic: Epic, policy: Policy): { mode: Mode; why: string } | undefined {
-  if (epic.demotedSinceMode.length >= 2) return { mode: "waterfall", why: "two tickets were demoted" };
+  if (epic.demotedSinceMode.length >= 2)
+    return { mode: "waterfall", why: "agents sent two tickets back for a new spec" };
   const remaining = unfinished(epic);
   const planned = remaining
     .filter((ticket) => !isMaturing(ticket, policy))

@@ -1,3 +1,4 @@
+import { verdictText } from "../../plain-names.js";
 import { counted, oneLine } from "../../words.js";
 import { canonOf } from "./coherence.js";
 import type { Epic, Usage } from "./epic.js";
@@ -25,7 +26,10 @@ export function section(title: string, items: string[], limit = 200): string[] {
 export function summaryOf(epic: Epic, escaped = (text: string): string => text): string {
   const shown = (text: string, limit?: number): string => escaped(oneLine(text, limit));
   const verdicts = new Map(
-    epic.verdicts.map((entry) => [entry.sha, entry.verdict + (entry.ruling ? `, ruled ${shown(entry.ruling)}` : "")]),
+    epic.verdicts.map((entry) => [
+      entry.sha,
+      verdictText(entry) + (entry.ruling ? `, ruled ${shown(entry.ruling)}` : ""),
+    ]),
   );
   const tickets = [...epic.tickets.values()].map((ticket) => {
     const { id, record, end, mergeSha } = ticket;

@@ -133,7 +133,7 @@ function ofTicket(epic: Epic, subject: Ticket, fault: string | undefined, holder
     waits.push({
       kind: "hotfix",
       ticket,
-      why: "A hotfix is a person's job. Remove the label to have it driven.",
+      why: "A hotfix is left to a person. Remove the label to have it driven.",
       command,
     });
   if (fault)

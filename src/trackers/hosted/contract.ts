@@ -39,6 +39,8 @@ export interface Family {
 export interface Note {
   key: string;
   body: string;
+  /** What people read in place of `body`. The stamp is still that of `body`, so a new wording posts nothing again. */
+  shown?: string;
   /** The one person whom it may ping. */
   mention?: string;
 }

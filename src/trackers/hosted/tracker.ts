@@ -18,9 +18,11 @@ export function hostedTracker(service: IssueService): HostedTracker {
     async post(issue, note) {
       if (isPosted(issue, note)) return;
       const ping = note.mention ? [await service.mention(note.mention)] : [];
-      const text = [inertBody(note.body), ...ping, stampLine({ key: note.key, digest: digestOf(note.body) })].join(
-        "\n\n",
-      );
+      const text = [
+        inertBody(note.shown ?? note.body),
+        ...ping,
+        stampLine({ key: note.key, digest: digestOf(note.body) }),
+      ].join("\n\n");
       const earlier = commentFor(issue, note.key);
       await (earlier?.editable ? service.editComment(issue, earlier, text) : service.addComment(issue, note.key, text));
     },
