@@ -70,7 +70,9 @@ const keys = {
   process: choice(["full", "light"]).default("full").describe("light has no spec or plan, and one review loop."),
   lanes: count.default(1).describe("How many tickets are worked on at once."),
   retryCeiling: count.default(3).describe("The failed attempts after which a ticket is blocked."),
-  seamBudget: count.default(12).describe("The seams that one drive --once may cross."),
+  seamBudget: count
+    .default(12)
+    .describe("How many changes of a ticket's state one drive --once makes before it stops."),
   driverTtl: duration.prefault("45m").describe("How long the driver's and the tickets' leases last unrenewed."),
   stallAfter: duration.prefault("20m").describe("How long a worker may go with no output and no file change."),
   stepTimeout: duration.prefault("2h").describe("The limit on a worker, setup, verify or a wait for hosted checks."),

@@ -1,4 +1,5 @@
 import type { AgentOutcome, AgentResult } from "../../agents/contract.js";
+import { PLAIN } from "../../plain-names.js";
 import { counted } from "../../words.js";
 import { type Epic, known, subjectOf, ticketOf } from "./epic.js";
 import type { Event, EventOf } from "./events.js";
@@ -52,7 +53,13 @@ export function struck(ending: Ending, outcome: "failed" | "crashed", error: str
   const offer = known(leadingOffer(ticketOf(ending.epic, ticket)), `an offer for ${ticket}`);
   const end = ended(ending, outcome, error);
   if (offer.strikes + 1 < ending.policy.retryCeiling) return [end];
-  return [end, refused(ticket, offer, { reason: "unjudged", why: `${ending.step} could not be finished: ${error}` })];
+  return [
+    end,
+    refused(ticket, offer, {
+      reason: "unjudged",
+      why: `The ${PLAIN.step[ending.step]} could not be finished: ${error}`,
+    }),
+  ];
 }
 
 /** One attempt. */
@@ -60,7 +67,7 @@ export function failed(ending: Ending, error: string): Event[] {
   const { epic, policy, ticket, step } = ending;
   if (isForkStep(step)) return struck(ending, "failed", error);
   const attempts = subjectOf(epic, ticket).attempts + 1;
-  const why = `Stopped at ${step} after ${counted(attempts, "failed attempt")}. The last error:\n${error}`;
+  const why = `Stopped at ${PLAIN.step[step]} after ${counted(attempts, "failed attempt")}. The last error:\n${error}`;
   return [
     ended(ending, "failed", error),
     ...(attempts >= policy.retryCeiling ? [{ type: "blocked", ticket, why } as const] : []),
@@ -107,7 +114,7 @@ export function returned(ending: Ending, ticket: string, findings: string[]): Ev
   ];
   if (author) events.push({ type: "moved", ticket, to: author });
   if ((ticketOf(epic, ticket).rounds[step] ?? 0) + 1 < MAX_ROUNDS) return events;
-  const why = `${step} still has findings after ${MAX_ROUNDS} rounds:\n${findings.join("\n")}`;
+  const why = `The ${PLAIN.step[step]} still has findings after ${MAX_ROUNDS} rounds:\n${findings.join("\n")}`;
   return [...events, author ? { type: "asked", ticket, questions: [why] } : { type: "blocked", ticket, why }];
 }
 
