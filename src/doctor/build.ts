@@ -26,8 +26,8 @@ export async function checkSetup({ setup }: Config, site: Site): Promise<Finding
   if (!setup) return passed("None is set.");
   const outcome = await site.errand.shell(site.worktree, "setup", setup);
   // As in a drive, what setup did to tracked files does not help verify.
-  if (outcome.kind === "passed") await site.worktree.spareUntracked();
-  await site.worktree.reset(site.sha);
+  if (outcome.kind === "passed") await site.worktree.adoptSetup(site.sha);
+  else await site.worktree.reset(site.sha);
   return findingOf(outcome, "setup", site);
 }
 

@@ -118,18 +118,32 @@ export interface Filters {
   againstFile(sha: string, path: string): Promise<string | undefined>;
 }
 
+/** Work of an agent that cannot be merged as it was left. */
+export interface LeftOut {
+  /** A sentence for the next attempt. */
+  what: string;
+  /** A commit that holds it, if one can. */
+  sha?: string;
+}
+
+export interface Captured {
+  /** It builds on the commit at which the worker began, and is that commit if there is nothing to take. */
+  head: string;
+  leftOut: LeftOut[];
+}
+
 export interface Worktree {
   path: string;
   /** Makes the files exactly those of the commit, ignored ones aside. */
   reset(sha: string): Promise<void>;
-  /** Makes sure that the untracked files now there, which `setup` made, are never committed. */
-  spareUntracked(): Promise<void>;
+  /** A `reset` for when `setup` has passed. The files that it made stay, and are committed only if an agent edits them. */
+  adoptSetup(sha: string): Promise<void>;
   /** With secrets masked: the text of a spec or a plan goes to the journal and the epic branch. */
   read(file: string): Promise<string | undefined>;
   /** Makes the file's folder, and writes the file if there is a text. */
   provide(file: string, text: string | null): Promise<void>;
-  /** Commits all that a worker left since `start`. It gives `start` if that is nothing. */
-  capture(start: string, message: string): Promise<string>;
+  /** Commits all that a worker left since `start`. It may be called again, with the same effect. */
+  capture(start: string, message: string): Promise<Captured>;
 }
 
 export interface Worktrees {

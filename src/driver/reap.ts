@@ -3,8 +3,9 @@ import type { Manifest, ManifestJob } from "./manifest.js";
 import type { Ports } from "./ports.js";
 import type { Author, Event, Work } from "./rules/events.js";
 import { artifactPath } from "./rules/names.js";
-import { crashed, isCurrent } from "./rules/outcomes.js";
+import { crashed, type Ending, failed, isCurrent } from "./rules/outcomes.js";
 import { fetchNamed, type Run } from "./run.js";
+import { captureWork } from "./steps/capture.js";
 import { conclude, concludeWithWork } from "./steps/job.js";
 import { worktreeName } from "./steps/worktree.js";
 import { salvageUnlistedRuns } from "./unlisted-runs.js";
@@ -66,10 +67,14 @@ async function save(run: Run, manifest: Manifest, { ticket, step, dispatch, star
     if (text) await conclude(run, job, (ending): Event[] => [{ type: "draft-kept", ticket, text }, ...crashed(ending)]);
     return;
   }
-  const head = await worktree.capture(start, `${ticket} ${step}: save unfinished work`);
-  if (head === start) return;
+  const { head, fault } = await captureWork(run, worktree, ticket, start, `${ticket} ${step}: save unfinished work`);
+  const decide = (ending: Ending): Event[] => (fault ? failed(ending, fault) : crashed(ending));
+  if (head === start) {
+    if (fault && subject && isCurrent(epic, job)) await conclude(run, job, decide);
+    return;
+  }
   const work: Work = { head, base: subject?.base ?? start, by: "agent", conflicts: [] };
-  if (subject && isCurrent(epic, job)) return concludeWithWork(run, job, work, crashed);
+  if (subject && isCurrent(epic, job)) return concludeWithWork(run, job, work, decide);
   // The head on record is out of reach if a person has deleted the ticket's branch.
   const { history } = run.ports;
   const recorded = subject?.head && (await history.has(subject.head)) && !(await history.differ(subject.head, head));

@@ -1,6 +1,7 @@
 import { DroverError } from "../errors.js";
 import { keepAside } from "./keep-aside.js";
 import { fetchNamed, type Run } from "./run.js";
+import { captureWork } from "./steps/capture.js";
 import { ticketOfWorktree } from "./steps/worktree.js";
 
 /**
@@ -36,6 +37,7 @@ async function salvage(run: Run, id: string, name: string): Promise<void> {
   const subject = epic.tickets.get(ticket);
   const start = subject?.head ?? subject?.base ?? epic.head;
   if (!start) throw new DroverError("failure", `${epic.id} has no branch yet to save them on.`, "");
-  const head = await worktree.capture(start, `${ticket}: save the files of a run that lost its manifest`);
+  const message = `${ticket}: save the files of a run that lost its manifest`;
+  const { head } = await captureWork(run, worktree, ticket, start, message);
   if (await run.ports.history.differ(start, head)) await keepAside(run, ticket, head);
 }

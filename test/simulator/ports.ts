@@ -43,7 +43,7 @@ export function portsOf(world: World, process: Process): Ports {
   const worktreeAt = (path: string): Worktree => ({
     path,
     reset: (sha) => process.local(() => checkOut(path, sha)),
-    spareUntracked: () => process.local(() => undefined),
+    adoptSetup: (sha) => process.local(() => checkOut(path, sha)),
     read: (file) => process.local(() => folderAt(path).files[file]),
     provide: (file, text) =>
       process.local(() => {
@@ -53,7 +53,8 @@ export function portsOf(world: World, process: Process): Ports {
       process.local(() => {
         useDisk();
         const { files } = folderAt(path);
-        return changedPaths(files, get(start).tree).length > 0 ? commit(files, [start], message) : start;
+        const head = changedPaths(files, get(start).tree).length > 0 ? commit(files, [start], message) : start;
+        return { head, leftOut: [] };
       }),
   });
 

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync, readlinkSync } from "node:fs";
+import { existsSync, readdirSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
@@ -100,7 +100,7 @@ test.runIf(needs("bubblewrap", starts, "Install it, on Linux."))(
     expect(ofType(await project.events(), "fork-refused")).toEqual([]);
     expect(mergesOn(project)).toEqual(["T1"]);
     const clone = spawnSync("sh", ["-c", 'echo "$0"/projects/*/clone.git', project.state]).stdout.toString().trim();
-    expect(readFileSync(join(clone, "info/exclude"), "utf8")).toBe("/.env\n");
+    expect(readdirSync(join(clone, "info"))).not.toContain("exclude");
   },
   SLOW,
 );

@@ -8,9 +8,9 @@ import { commitTree } from "./history.js";
  */
 export async function reword(clone: Clone, start: string, head: string): Promise<string> {
   const format = "--format=%H %T %P%n%B";
-  // An agent that fast-forwards to the base branch has people's commits as first parents too.
+  // An agent that merges the base branch, or fast-forwards to it, has people's commits among its own.
   const own = [`${start}..${head}`, "--not", "--remotes"];
-  const log = await clone.git.run(["log", "-z", "--reverse", "--first-parent", format, ...own, "--"]);
+  const log = await clone.git.run(["log", "-z", "--reverse", "--topo-order", format, ...own, "--"]);
   const remade = new Map<string, string>();
   for (const record of log.split("\0").slice(0, -1)) {
     const [line = "", ...rest] = record.split("\n");

@@ -1,30 +1,30 @@
-import {
-  appendFileSync,
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Git } from "../../git/git.js";
+import { bytesOf, replaceFile, textOf } from "../../files.js";
+import { GitError } from "../../git/git.js";
 import { secretsInFiles } from "../../workers/file-secrets.js";
 import { Scrubber } from "../../workers/scrubber.js";
-import type { Worktree } from "../ports.js";
-import { removeTree } from "../remove-tree.js";
+import type { Captured, Worktree } from "../ports.js";
+import { Capture } from "./capture.js";
 import type { Clone } from "./clone.js";
 import { ensureCommonDirectory } from "./common-directory.js";
-import { commitTree } from "./history.js";
-import { reword } from "./reword.js";
+import { copyInto } from "./copy.js";
+import { sparedByPatterns } from "./shared-exclude.js";
+import { type Outset, type Snapshot, snapshot } from "./snapshot.js";
+import { Spared } from "./spared.js";
+import { branchesAndStashes, readTraces } from "./traces.js";
+import { raw } from "./tree-paths.js";
+import { copyIndex, WorktreeGit } from "./worktree-git.js";
 
 const MAX_READ_BYTES = 2 ** 20;
-const NESTED_REPOSITORY =
-  /^(?:warning: adding embedded git repository: (.+)|error: '(.+)\/' does not have a commit checked out)$/gm;
-const COMMON = "common";
-/** What a reset leaves in the git directory. `setup` may have made settings and submodules. */
-const LASTING = ["index", "modules", COMMON];
+/** What a reset leaves in the git directory. `setup` may have made branches and submodules. */
+const LASTING = ["modules", "common"];
+
+/** What `copy` names, in the user's checkout at `root`. */
+export interface CopyList {
+  root: string;
+  entries: string[];
+}
 
 /**
  * A linked worktree whose git directory lies beside it, not in the clone. So making one takes no lock, and one that is
@@ -32,56 +32,60 @@ const LASTING = ["index", "modules", COMMON];
  */
 export class GitWorktree implements Worktree {
   readonly path: string;
-  private readonly gitDirectory: string;
-  private readonly git: Git;
-  private readonly env: Record<string, string>;
+  private readonly git: WorktreeGit;
+  /** Git's state as a worker is given it: files beside the git directory, where the worker's git does not change them. */
+  private readonly given: Record<"index" | "config" | "tips", string>;
 
-  /** `copied` are the user's files that it has, and that must never be committed. */
   constructor(
-    private readonly clone: Clone,
+    clone: Clone,
     folder: string,
-    private readonly copied: string[],
+    private readonly copy: CopyList,
   ) {
-    this.path = join(folder, "tree");
-    this.gitDirectory = join(folder, "git");
-    this.git = new Git(this.path);
-    this.env = { GIT_DIR: this.gitDirectory, GIT_WORK_TREE: this.path };
+    this.git = new WorktreeGit(clone, folder);
+    this.path = this.git.tree;
+    this.given = { index: join(folder, "index"), config: join(folder, "config"), tips: join(folder, "tips") };
   }
 
-  /** Also undoes whatever a worker did to git's own state: a branch, a rebase, a lock. */
+  /** Makes a new worktree. */
+  async create(sha: string, withCopies: boolean): Promise<void> {
+    const spared = new Spared(this.git, () => ({ version: 1 }));
+    await this.checkOut(sha);
+    const { files, folders } = await copyInto(this.path, this.copy.root, withCopies ? this.copy.entries : []);
+    spared.addCopies(files.map(raw), new Set(folders.map(raw)));
+    spared.hideFromGit();
+    this.keepConfig();
+    this.handOver();
+  }
+
+  /** Also undoes whatever a worker did to git's own state: a branch, a rebase, a lock, a setting. */
   async reset(sha: string): Promise<void> {
-    const isNew = !existsSync(this.gitDirectory);
-    for (const folder of [this.path, this.gitDirectory]) mkdirSync(folder, { recursive: true });
-    const leftovers = readdirSync(this.gitDirectory).filter((name) => !LASTING.includes(name));
-    for (const path of [join(this.path, ".git"), ...leftovers.map((name) => join(this.gitDirectory, name))]) {
-      rmSync(path, { recursive: true, force: true });
-    }
-    writeFileSync(join(this.path, ".git"), `gitdir: ${this.gitDirectory}\n`);
-    writeFileSync(join(this.gitDirectory, "gitdir"), `${join(this.path, ".git")}\n`);
-    ensureCommonDirectory(this.clone, join(this.gitDirectory, COMMON));
-    writeFileSync(join(this.gitDirectory, "commondir"), `${COMMON}\n`);
-    writeFileSync(join(this.gitDirectory, "HEAD"), `${sha}\n`);
-    await this.run("read-tree", "--reset", "-u", "--no-recurse-submodules", sha);
-    if (!isNew) await this.run("clean", "-ffdq");
+    const spared = this.spared();
+    await this.checkOut(sha);
+    spared.hideFromGit();
+    await this.git.run("clean", "-ffdq");
+    await spared.settle();
+    this.handOver();
   }
 
-  async spareUntracked(): Promise<void> {
-    const untracked = await this.run(
-      "ls-files",
-      "-z",
-      "--others",
-      "--exclude-standard",
-      "--directory",
-      "--no-empty-directory",
-    );
-    exclude(this.clone, untracked.split("\0").filter(Boolean));
+  async adoptSetup(sha: string): Promise<void> {
+    const spared = this.spared();
+    this.keepConfig();
+    await this.checkOut(sha);
+    spared.showToGit();
+    const [listing, ignored] = await Promise.all([
+      this.git.withCopyOf(this.git.index, (git) => git.list()),
+      this.git.records("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"),
+    ]);
+    await spared.addMade(listing, ignored);
+    spared.hideFromGit();
+    this.handOver();
   }
 
   async read(file: string): Promise<string | undefined> {
     const path = join(this.path, file);
     const stats = existsSync(path) ? lstatSync(path) : undefined;
     if (!stats?.isFile() || stats.size > MAX_READ_BYTES) return undefined;
-    return new Scrubber(process.env, secretsInFiles(this.path, this.copied)).scrub(readFileSync(path, "utf8"));
+    return new Scrubber(process.env, secretsInFiles(this.path, this.copy.entries)).scrub(readFileSync(path, "utf8"));
   }
 
   async provide(file: string, text: string | null): Promise<void> {
@@ -89,56 +93,81 @@ export class GitWorktree implements Worktree {
     if (text !== null) writeFileSync(join(this.path, file), text);
   }
 
-  async capture(start: string, message: string): Promise<string> {
-    if (!existsSync(join(this.gitDirectory, "HEAD")) || !existsSync(this.path)) return start;
-    // No worker is alive here, so a lock is a dead one's.
-    rmSync(join(this.gitDirectory, "index.lock"), { force: true });
-    await this.addAll();
-    if (this.copied.length > 0) await this.run("--literal-pathspecs", "reset", "--quiet", start, "--", ...this.copied);
-    const [tree, parent] = await Promise.all([this.run("write-tree"), this.parentFor(start)]);
-    return tree === parent.tree ? parent.sha : commitTree(this.clone, tree, [parent.sha], message);
+  async capture(start: string, message: string): Promise<Captured> {
+    const { git, given } = this;
+    // An earlier Drover wrote no tips. It wrote gitdir at each reset.
+    const handedOver = [given.tips, join(git.directory, "gitdir")].find(existsSync);
+    if (!handedOver || !existsSync(this.path)) return { head: start, leftOut: [] };
+    const outset: Outset = { start, sinceMs: statSync(handedOver).mtimeMs, spared: this.spared() };
+    if (handedOver !== given.tips) outset.spared.save();
+    this.mendGitDirectory(start);
+    outset.spared.showToGit();
+    const traces = readTraces(git);
+    const earlier = textOf(given.tips).split("\n");
+    const tips = traces.tips.filter(({ sha }) => !earlier.includes(sha));
+    return new Capture(git, outset, await this.snapshot(outset), { ...traces, tips }, message).result();
   }
 
-  /** Of a repository within this one, such as a scaffolder makes, git would keep only a link to a commit that nobody has. */
-  private async addAll(): Promise<void> {
-    const { exitCode, stderr } = await this.git.attempt(["add", "--all", "--ignore-errors"], { env: this.env });
-    const nested = [...stderr.matchAll(NESTED_REPOSITORY)]
-      .map(([, committed, empty]) => committed ?? empty ?? "")
-      .filter((folder) => lstatSync(join(this.path, folder, ".git"), { throwIfNoEntry: false })?.isDirectory());
-    if (nested.length > 0) {
-      for (const folder of nested) await removeTree(join(this.path, folder, ".git"));
-      await this.run("update-index", "--force-remove", "--", ...nested);
-      return this.addAll();
+  /** A worker's index that is gone or damaged costs only the ignored files that it had added. */
+  private async snapshot(outset: Outset): Promise<Snapshot> {
+    try {
+      if (existsSync(this.git.index)) return await this.git.withCopyOf(this.git.index, (git) => snapshot(git, outset));
+    } catch (error) {
+      if (!(error instanceof GitError)) throw error;
     }
-    if (exitCode !== 0 && exitCode !== 1) await this.run("add", "--all");
+    return this.git.withCopyOf(undefined, async (git) => {
+      await git.run("read-tree", outset.start);
+      return { ...(await snapshot(git, outset)), unstaged: false };
+    });
   }
 
-  /** The agent's own commits are kept if they build on `start` and hold none of the user's copied files. */
-  private async parentFor(start: string): Promise<{ sha: string; tree: string }> {
-    let sha = start;
-    if (readFileSync(join(this.gitDirectory, "HEAD"), "utf8").trim() !== start) {
-      const builds =
-        (await this.git.attempt(["merge-base", "--is-ancestor", start, "HEAD"], { env: this.env })).exitCode === 0;
-      const leaks =
-        builds &&
-        this.copied.length > 0 &&
-        (await this.run("--literal-pathspecs", "rev-list", "--full-history", `${start}..HEAD`, "--", ...this.copied));
-      if (builds && !leaks) sha = await reword(this.clone, start, await this.run("rev-parse", "HEAD"));
+  private spared(): Spared {
+    return new Spared(this.git, () => sparedByPatterns(this.git.common, this.copy.root, this.copy.entries));
+  }
+
+  /** Restores the tracked files, and git's own state. */
+  private async checkOut(sha: string): Promise<void> {
+    const { git, given } = this;
+    for (const folder of [this.path, git.directory]) mkdirSync(folder, { recursive: true });
+    const leftovers = readdirSync(git.directory).filter((name) => !LASTING.includes(name));
+    for (const path of [join(this.path, ".git"), ...leftovers.map((name) => join(git.directory, name))]) {
+      rmSync(path, { recursive: true, force: true });
     }
-    return { sha, tree: await this.run("rev-parse", `${sha}^{tree}`) };
+    writeFileSync(join(this.path, ".git"), `gitdir: ${git.directory}\n`);
+    this.mendGitDirectory(sha);
+    // Git adds to a log that exists, whatever its settings say.
+    replaceFile(join(git.directory, "logs", "HEAD"), "");
+    const readTree = (): Promise<string> => git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", sha);
+    if (existsSync(given.index)) copyIndex(given.index, git.index);
+    await readTree().catch(() => {
+      rmSync(git.index, { force: true });
+      return readTree();
+    });
+    copyIndex(git.index, given.index);
   }
 
-  private run(...args: string[]): Promise<string> {
-    return this.git.run(args, { env: this.env });
+  /** Puts back what git cannot do without, and the settings that the worker was given. */
+  private mendGitDirectory(head: string): void {
+    const { clone, directory, common } = this.git;
+    mkdirSync(directory, { recursive: true });
+    ensureCommonDirectory(clone, common);
+    const needed = { gitdir: join(this.path, ".git"), commondir: "common", HEAD: head };
+    for (const [name, text] of Object.entries(needed)) {
+      if (!textOf(join(directory, name))) writeFileSync(join(directory, name), `${text}\n`);
+    }
+    const config = bytesOf(this.given.config);
+    if (config?.length) replaceFile(join(common, "config"), config);
+    rmSync(join(directory, "config.worktree"), { force: true });
   }
-}
 
-/** Has git ignore these paths in every worktree of the clone, for an agent's own commits too. */
-export function exclude({ git }: Clone, paths: string[]): void {
-  const file = join(git.directory, "info", "exclude");
-  const known = new Set(existsSync(file) ? readFileSync(file, "utf8").split("\n") : []);
-  const patterns = paths
-    .map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}`)
-    .filter((pattern) => !known.has(pattern));
-  if (patterns.length > 0) appendFileSync(file, `${patterns.join("\n")}\n`);
+  private keepConfig(): void {
+    const config = bytesOf(join(this.git.common, "config"));
+    if (config) replaceFile(this.given.config, config);
+  }
+
+  /** The branches and stashes that are there now are not the next worker's. The file's time is when that worker began. */
+  private handOver(): void {
+    const tips = branchesAndStashes(this.git).map(({ sha }) => sha);
+    replaceFile(this.given.tips, tips.join("\n"));
+  }
 }

@@ -8,6 +8,7 @@ import { type Ending, ended, failed, findingsOf, passed } from "../rules/outcome
 import { summaryOf } from "../rules/summary.js";
 import { fetchBranches, type Run } from "../run.js";
 import { askAgent } from "./agent.js";
+import { captureWork } from "./capture.js";
 import { conclude, filteredWork, type Job } from "./job.js";
 import { baseTip } from "./preflight.js";
 import { unverified, verifyCommit } from "./verify.js";
@@ -30,9 +31,12 @@ export function syncBase(run: Run, job: Job): Promise<unknown> {
       const answer = await askAgent(run, job, { at: sha, as: "resolve", setup: "tried", briefing: { conflicts } });
       spent = answer.spent;
       if (!answer.done || !answer.worktree) return conclude(run, job, answer.setback, spent);
-      const resolved = await answer.worktree.capture(sha, message);
+      const captured = await captureWork(run, answer.worktree, journal.epic.id, sha, message);
+      const resolved = captured.head;
       const fault =
-        (await markersLeft(run, resolved, conflicts)) ?? (await filteredWork(run, journal.epic.id, sha, resolved));
+        captured.fault ??
+        (await markersLeft(run, resolved, conflicts)) ??
+        (await filteredWork(run, journal.epic.id, sha, resolved));
       if (fault) return conclude(run, job, (ending) => failed(ending, fault), spent);
       sha = await ports.history.commit(resolved, [from, base], message);
     }

@@ -42,10 +42,9 @@ export async function setUp(run: Run, job: Site, worktree: Worktree, sha: string
   const outcome = await run.ports.workers.shell("setup", run.config.setup, posting(run, job, worktree));
   if (isForkStep(job.step)) return outcome;
   if (outcome.kind === "passed") {
-    await worktree.spareUntracked();
+    await worktree.adoptSetup(sha);
     run.readied.add(name);
-  }
-  await worktree.reset(sha);
+  } else await worktree.reset(sha);
   return outcome;
 }
 

@@ -4,6 +4,7 @@ import { commitLine } from "../rules/names.js";
 import { type Ending, failed, passed } from "../rules/outcomes.js";
 import type { Run } from "../run.js";
 import { askAgent } from "./agent.js";
+import { captureWork } from "./capture.js";
 import { concludeWithWork, type TicketJob } from "./job.js";
 
 /** `implement`, `fix`, `test`, `docs` and `resolve`. Whatever the agent says, what it wrote is kept. */
@@ -14,21 +15,29 @@ export async function writeCode(run: Run, job: TicketJob): Promise<void> {
   const start = head ?? base;
   const diff = head ? { from: base, to: head, text: await history.diff(base, head) } : undefined;
   const answer = await askAgent(run, job, { at: start, setup: head ? "tried" : "required", briefing: { diff } });
-  const end =
-    (await answer.worktree?.capture(start, commitLine(`${job.ticket} ${job.step}: ${record.title}`))) ?? start;
+  const message = commitLine(`${job.ticket} ${job.step}: ${record.title}`);
+  const captured = answer.worktree && (await captureWork(run, answer.worktree, job.ticket, start, message));
+  const end = captured?.head ?? start;
 
-  let fault: string | undefined;
-  if (answer.done && job.step === "implement" && !(await history.differ(base, end))) {
+  let fault = captured?.fault;
+  if (!fault && answer.done && job.step === "implement" && !(await history.differ(base, end))) {
     fault = "The agent said done, but there is no difference from the epic branch.";
   }
-  if (answer.done && job.step === "resolve") fault = await markersLeft(run, end, conflicts);
+  if (answer.done && job.step === "resolve") fault ??= await markersLeft(run, end, conflicts);
 
   const work: Work | undefined = end === start ? undefined : { head: end, base, by: "agent", conflicts: [] };
   const decide = (ending: Ending): Event[] => {
-    if (!answer.done) return answer.setback(ending);
+    if (!answer.done) return fault ? failedToo(ending, answer.setback(ending), fault) : answer.setback(ending);
     return fault ? failed(ending, fault) : passed(ending, answer.done.summary);
   };
   await concludeWithWork(run, job, work, decide, answer.spent);
+}
+
+/** Only a failure's text reaches the next attempt, so a setback that left work out counts as one. */
+function failedToo(ending: Ending, setback: Event[], fault: string): Event[] {
+  const texts = setback.flatMap((event) => (event.type === "step-ended" ? event.text : []));
+  const failure = failed(ending, [...texts, fault].join("\n\n"));
+  return [...failure, ...setback.filter(({ type }) => !failure.some((event) => event.type === type))];
 }
 
 export async function markersLeft(run: Run, sha: string, conflicts: string[]): Promise<string | undefined> {

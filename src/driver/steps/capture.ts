@@ -1,0 +1,28 @@
+import type { Worktree } from "../ports.js";
+import { short } from "../rules/names.js";
+import type { Run } from "../run.js";
+
+/**
+ * Commits what an agent left since `start`. What cannot be part of that commit is kept under the name of the `subject`,
+ * and the `fault` tells the next attempt what it is and where.
+ */
+export async function captureWork(
+  { ports }: Run,
+  worktree: Worktree,
+  subject: string,
+  start: string,
+  message: string,
+): Promise<{ head: string; fault?: string }> {
+  const { head, leftOut } = await worktree.capture(start, message);
+  if (leftOut.length === 0) return { head };
+  const lines: string[] = [];
+  for (const { what, sha } of leftOut) {
+    const where = sha && (await ports.history.keep(`${subject}-${short(sha)}`, sha));
+    lines.push(where ? `${what} That work is kept as ${where}.` : what);
+  }
+  const found = `Not all of the agent's work on ${subject} could be taken.\n${lines.join("\n")}`;
+  ports.report({ type: "note", text: found });
+  const remedy =
+    "On that machine, every worktree has the branches under saved/: take what is wanted from them. Then leave all of the work in the files, with no new stash, no side branch and no unfinished merge or rebase.";
+  return { head, fault: leftOut.some(({ sha }) => sha) ? `${found}\n${remedy}` : found };
+}
