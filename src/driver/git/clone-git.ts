@@ -1,10 +1,12 @@
 import { DiskFullError, type Reserve, ranOutOfSpace } from "../../disk.js";
+import { DroverError } from "../../errors.js";
 import { Git, type GitOptions, type GitResult } from "../../git/git.js";
 
 /** Words that make it worth looking for damage. A false alarm costs time, and changes nothing. */
 const SUSPECT = new RegExp(
   [
-    "not a git repository|cannot change to|bad config line|bad shallow line|packed-refs|broken|corrupt|is empty",
+    "not a git repository|cannot change to|bad config line|bad shallow line|packed-refs|corrupt|is empty",
+    "broken (ref|link)|reference broken",
     "too (small|short)|far too short|does not match index|non-monotonic|inflate|unable to (read|unpack|parse)",
     "could not (read|parse) [\\da-f]{40}|missing (blob|tree|commit|object)|unresolved delta|necessary objects",
     "(bad|invalid) (tree |commit )?object|not a (valid object|valid '\\w+' object|tree)|unpack tree|nonexistent object",
@@ -47,7 +49,11 @@ export class CloneGit extends PinnedGit {
         if (!this.care.reserve.release()) throw new DiskFullError(this.directory);
       } else if (!mended && !options.mayFail && suggestsDamage(result.stderr)) {
         mended = true;
-        await this.care.mend();
+        await this.care.mend().catch((error: unknown) => {
+          // If the remote is out of reach, a command that needs it says so best itself.
+          const isOutage = error instanceof DroverError && error.code === "unavailable";
+          if (!isOutage || !["fetch", "push", "ls-remote"].includes(args[0] ?? "")) throw error;
+        });
       } else return result;
     }
   }

@@ -5,8 +5,16 @@ import { clearLocks } from "../../git/locks.js";
 import { removeDamagedObjects } from "./damaged-objects.js";
 import { removeDamagedRefs, removeRef, removeTrackingRefs, restoreSavedBranches } from "./damaged-refs.js";
 
-const FETCH = ["fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"];
-const FETCH_TIMEOUT_MS = 60 * 60_000;
+const FETCH = [
+  "fetch",
+  "--progress",
+  "--keep",
+  "--prune",
+  "--no-tags",
+  "--no-recurse-submodules",
+  "--no-write-fetch-head",
+];
+const FETCH_SILENCE_MS = 10 * 60_000;
 const FETCH_TRIES = 5;
 
 interface DamagedClone {
@@ -56,14 +64,15 @@ async function rescue(git: Git, ref: string): Promise<boolean> {
 async function fetchAll({ online, url }: DamagedClone, afresh: boolean): Promise<void> {
   const args = [...FETCH, "--no-auto-gc", "--update-shallow", ...(afresh ? ["--refetch"] : []), "origin"];
   for (let tries = 1; ; tries++) {
-    const { exitCode, stderr } = await online.attempt(args, { timeoutMs: FETCH_TIMEOUT_MS });
+    const { exitCode, stderr } = await online.attempt(args, { silenceMs: FETCH_SILENCE_MS });
     if (exitCode === 0) return;
     if (ranOutOfSpace(online.directory, "fetch", stderr)) throw new DiskFullError(online.directory);
     const raced = (await clearLocks(stderr, url, online.directory)) || /lock ref|update local ref/.test(stderr);
     if (raced && tries < FETCH_TRIES) continue;
+    const why = stderr.match(/^(fatal|error|ssh): .*$/gm)?.join(" ") ?? stderr.slice(-200).trim();
     throw new DroverError(
       "unavailable",
-      `Drover's clone lacks something, and fetching it from ${withoutCredentials(url)} failed: ${stderr.trim()}`,
+      `Drover's clone lacks something, and fetching it from ${withoutCredentials(url)} failed: ${why}`,
       `Run it again once \`git fetch\` works in your checkout. If it does already, delete ${online.directory}.`,
     );
   }

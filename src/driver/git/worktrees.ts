@@ -3,8 +3,8 @@ import { join } from "node:path";
 import type { Worktree, Worktrees } from "../ports.js";
 import { removeTree } from "../remove-tree.js";
 import type { Clone } from "./clone.js";
+import { MendingWorktree } from "./mending-worktree.js";
 import { dropSharedExclude } from "./shared-exclude.js";
-import { GitWorktree } from "./worktree.js";
 
 export class GitWorktrees implements Worktrees {
   /** `copy` names the files of the user's working tree at `root` that each worktree needs. */
@@ -32,7 +32,7 @@ export class GitWorktrees implements Worktrees {
     return removeTree(join(this.runs, run, name));
   }
 
-  private at(folder: string): GitWorktree {
-    return new GitWorktree(this.clone, folder, { root: this.root, entries: this.copy });
+  private at(folder: string): MendingWorktree {
+    return new MendingWorktree(this.clone, folder, { root: this.root, entries: this.copy });
   }
 }
