@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createProject, type Project } from "../support/project.js";
 import { git, writeFiles } from "../support/repository.js";
@@ -45,6 +47,20 @@ test("work saved after a crash is not pushed if it is under a filter", async () 
   const { waitingOn } = await project.drive();
   expect(waitingOn).toMatchObject([{ ticket: "T1", why: expect.stringContaining('"key.pem" (filter=seal)') }]);
   expect(everythingOn(project)).not.toContain(CLEAR);
+});
+
+test("Drover's git runs no filter that `setup` or an agent has installed", async () => {
+  const project = createProject({ config: { retryCeiling: 1 }, files: { "a.one": "a", "a.two": "a" } });
+  const ran = join(project.root, "ran");
+  const install = (name: string) => `git config filter.${name}.clean 'touch ${ran}; cat'`;
+  project.configure({ setup: install("one") });
+  const attributes = "printf '*.one filter=one\\n*.two filter=two\\n' >.gitattributes";
+  project.agent.script({ implement: `${install("two")}; ${attributes}; echo b | tee a.one >a.two` });
+  await project.signoff();
+
+  const why = expect.stringContaining('"a.one" (filter=one), "a.two" (filter=two)');
+  expect((await project.drive()).waitingOn).toMatchObject([{ ticket: "T1", why }]);
+  expect(existsSync(ran)).toBe(false);
 });
 
 test("tickets that are under a filter are not copied into the journal", async () => {

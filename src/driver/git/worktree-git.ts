@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { Git, GitError, type GitOptions, type GitResult } from "../../git/git.js";
 import { withoutPersonalSettings } from "../../git/settings.js";
 import type { Clone } from "./clone.js";
+import { setupProgramsOff } from "./setup-programs.js";
 
 export const GITLINK = "160000";
 /** Git looks into a nested repository, as into any folder, once the index has an entry there. No file has this name. */
@@ -32,7 +33,6 @@ export class WorktreeGit {
   readonly tree: string;
   readonly directory: string;
   readonly common: string;
-  private readonly git: Git;
 
   constructor(
     readonly clone: Clone,
@@ -42,7 +42,6 @@ export class WorktreeGit {
     this.tree = join(folder, "tree");
     this.directory = join(folder, "git");
     this.common = join(this.directory, "common");
-    this.git = new Git(this.tree, clone.git.settings, withoutPersonalSettings(process.env));
   }
 
   /** Works on a copy of an index, so that the work can be cut short and done again. */
@@ -56,9 +55,10 @@ export class WorktreeGit {
     }
   }
 
-  attempt(args: string[], options: GitOptions = {}): Promise<GitResult> {
+  async attempt(args: string[], options: GitOptions = {}): Promise<GitResult> {
     const env = { GIT_DIR: this.directory, GIT_WORK_TREE: this.tree, GIT_INDEX_FILE: this.index };
-    return this.git.attempt(args, { ...options, env });
+    const settings = [...this.clone.git.settings, ...(await setupProgramsOff(this.clone.git, this.common))];
+    return new Git(this.tree, settings, withoutPersonalSettings(process.env)).attempt(args, { ...options, env });
   }
 
   async run(...args: string[]): Promise<string> {
