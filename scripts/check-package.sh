@@ -5,6 +5,7 @@ checkout=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export DROVER_STATE_DIR=$work/state npm_config_audit=false npm_config_fund=false npm_config_prefer_offline=true
+most_megabytes=45
 
 fail() {
   echo "check-package: $1" >&2
@@ -12,15 +13,16 @@ fail() {
 }
 
 # A copy, so that uncommitted changes count and the checkout's dist/ is left alone.
+# It takes dist/ along, which git ignores, so that `npm pack` builds only if that is out of date.
 mkdir "$work/source" "$work/no-compiler"
-tar -C "$checkout" --exclude=./{.git,node_modules,dist,.ci/tools} -cf - . | tar -C "$work/source" -xf -
+tar -C "$checkout" --exclude=./{.git,node_modules,.ci/tools} -cf - . | tar -C "$work/source" -xf -
 cd "$work/source"
 git init --quiet
 git add --all
 git -c user.name=Test -c user.email=test@example.com -c commit.gpgsign=false commit --quiet --no-verify --message=Copy
 
 ln -s "$checkout/node_modules" node_modules
-mkdir dist
+mkdir -p dist
 touch dist/stale.js
 tarball=$work/$(npm pack --silent --pack-destination "$work")
 rm node_modules
@@ -41,6 +43,11 @@ try_install() {
   PATH=$work/no-compiler:$PATH npm install --loglevel=error "$2"
   if [ -e "$work/compiled" ]; then fail "the install ran: $(sort -u "$work/compiled" | xargs)"; fi
   if find node_modules -name binding.gyp | grep .; then fail "a dependency builds native code."; fi
+  megabytes=$(du -sm node_modules | cut -f1)
+  echo "check-package: the install takes $megabytes MB"
+  if ((megabytes > most_megabytes)); then
+    fail "that is over $most_megabytes MB. Move a package to devDependencies, and only what is used of it is bundled."
+  fi
   (cd node_modules/drover && find . -type f -not -path './node_modules/*' | sort) >files
 
   node_modules/.bin/drover demo demo >demo.log 2>&1 || fail "drover demo failed: $(cat demo.log)"

@@ -12,6 +12,9 @@ const leases = await openLeases("sqlite:leases.db", { create: true });
 const got: Acquired = await leases.acquire({ unit: "T1", agent: "ada-1", ttlMs: 60_000 });
 await leases.close();
 if (got.outcome !== "granted") throw new Error(`The lease was not granted: ${got.outcome}.`);
+// No server listens on a socket in this folder, so the PostgreSQL driver loads and then finds nothing.
+const refusal = await openLeases(`postgres:///leases?host=${process.cwd()}`).then(String, String);
+if (!refusal.includes("ENOENT")) throw new Error(`The PostgreSQL store did not try to connect: ${refusal}`);
 if (DroverError !== LeasesError) throw new Error("The entry points have two kinds of error.");
 
 export function misuse(): void {

@@ -1,8 +1,11 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import type { Config } from "../config/config.js";
 import { messageOf } from "../errors.js";
 import type { Escalation } from "./ports.js";
 
 const TIMEOUT_MS = 30_000;
+const GRACE_MS = 5000;
 
 /** Gives the escalation, as JSON, to the operator's command and webhook. One that fails does not silence the other. */
 export async function notify({ notify: channels }: Config, root: string, escalation: Escalation): Promise<void> {
@@ -16,11 +19,29 @@ export async function notify({ notify: channels }: Config, root: string, escalat
 }
 
 async function run([program = "", ...args]: string[], cwd: string, json: string): Promise<void> {
-  const { execa } = await import("execa");
-  const options = { cwd, input: `${json}\n`, stdout: "ignore", timeout: TIMEOUT_MS, reject: false } as const;
-  const { failed, exitCode, code, stderr } = await execa(program, args, options);
-  if (failed && exitCode !== 0)
-    throw new Error(`notify.command failed (${exitCode ?? code ?? "time limit"}). ${stderr.slice(-500)}`);
+  const child = spawn(program, args, { cwd, stdio: ["pipe", "ignore", "pipe"] });
+  let stderr = "";
+  child.stderr.setEncoding("utf8").on("data", (text: string) => {
+    stderr = (stderr + text).slice(-500);
+  });
+  // A command may end without reading its input.
+  child.stdin.on("error", () => undefined).end(`${json}\n`);
+
+  const ask = (): boolean => child.kill();
+  const insist = (): void => {
+    child.kill("SIGKILL");
+    // Something that the command started may still hold the pipe open.
+    child.stderr.destroy();
+  };
+  const timers = [setTimeout(ask, TIMEOUT_MS), setTimeout(insist, TIMEOUT_MS + GRACE_MS)];
+  process.once("exit", ask);
+  const ending = await once(child, "close").then(
+    () => child.exitCode ?? "time limit",
+    (error: NodeJS.ErrnoException) => error.code,
+  );
+  process.off("exit", ask);
+  for (const timer of timers) clearTimeout(timer);
+  if (ending !== 0) throw new Error(`notify.command failed (${ending}). ${stderr.trimEnd()}`);
 }
 
 /** No error names the webhook: it is a secret. */

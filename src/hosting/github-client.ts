@@ -1,7 +1,8 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
 import { Octokit } from "@octokit/core";
 import { composePaginateRest } from "@octokit/plugin-paginate-rest";
 import { RequestError } from "@octokit/request-error";
-import { execa } from "execa";
 import { z } from "zod";
 import type { Clock } from "../clock.js";
 import { CredentialsError, DroverError } from "../errors.js";
@@ -140,6 +141,9 @@ const fetchWhole: typeof fetch = async (url, init) => {
 
 async function tokenOfCli({ api }: GitHubAddress): Promise<string | undefined> {
   const hostname = new URL(api).host.replace(/^api\./, "");
-  const result = await execa("gh", ["auth", "token", "--hostname", hostname], { reject: false, timeout: 10_000 });
-  return result.failed ? undefined : result.stdout;
+  const args = ["auth", "token", "--hostname", hostname];
+  return promisify(execFile)("gh", args, { timeout: 10_000, killSignal: "SIGKILL" }).then(
+    ({ stdout }) => stdout.trimEnd(),
+    () => undefined,
+  );
 }

@@ -11,7 +11,7 @@ import { useEnv } from "../support/hosting/services.js";
 import { createProject, until } from "../support/project.js";
 import { scratch } from "../support/repository.js";
 
-const BUILT = new URL("../../dist/driver/awake.js", import.meta.url);
+const SOURCE = new URL("../../src/driver/awake.ts", import.meta.url);
 
 /** A stand-in for caffeinate and systemd-inhibit: like them, it lives as long as its command. */
 function inhibitor() {
@@ -39,8 +39,8 @@ test("the inhibitor ends when it is let go", async () => {
 
 test("the inhibitor ends with a driver that is killed", async () => {
   const { command, pid } = inhibitor();
-  const script = `(await import("${BUILT}")).keepAwake(${JSON.stringify(command)}); process.stdin.resume();`;
-  const driver = execa(process.execPath, ["--input-type=module", "-e", script], { reject: false });
+  const script = `(await import("${SOURCE}")).keepAwake(${JSON.stringify(command)}); process.stdin.resume();`;
+  const driver = execa(process.execPath, ["--import=tsx", "--input-type=module", "-e", script], { reject: false });
   const held = await pid();
   expect(identify(held)).toBeDefined();
   driver.kill("SIGKILL");

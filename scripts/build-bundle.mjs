@@ -1,0 +1,62 @@
+// Bundles the CLI and the two libraries, with the parts that they use of each package in `devDependencies`.
+// An install is then small, and Node starts sooner, since it has far fewer files to find and link.
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { build } from "esbuild";
+
+const manifestOf = (folder) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+
+// zod is installed only because the public types mention it. Its code is bundled, as every command loads it.
+const installed = Object.keys(manifestOf(".").dependencies).filter((name) => name !== "zod");
+
+/** Stands for the way from an output file to dist/, which is known only once the code has been split into files. */
+const TO_DIST = "__TO_DIST__";
+
+/** Source finds other files from its own place, so `import.meta.url` stays what it would be without bundling. */
+const keepPlaces = {
+  name: "keep-places",
+  setup({ onLoad }) {
+    onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      const place = relative("src", path).replace(/\.ts$/, ".js");
+      const url = `new URL("${TO_DIST}/${place}", import.meta.url).href`;
+      return { contents: readFileSync(path, "utf8").replaceAll("import.meta.url", url), loader: "ts" };
+    });
+  },
+};
+
+const { outputFiles, metafile } = await build({
+  entryPoints: ["src/cli/main.ts", "src/index.ts", "src/leases/index.ts"],
+  outdir: "dist",
+  chunkNames: "chunks/[name]-[hash]",
+  bundle: true,
+  splitting: true,
+  platform: "node",
+  target: "node20.12",
+  format: "esm",
+  external: installed,
+  // Bundled CommonJS packages ask `require` for Node's own modules.
+  banner: {
+    js: 'import { createRequire as __requireFrom } from "node:module";\nconst require = __requireFrom(import.meta.url);',
+  },
+  legalComments: "none",
+  plugins: [keepPlaces],
+  metafile: true,
+  write: false,
+});
+
+for (const { path, text } of outputFiles) {
+  mkdirSync(dirname(path), { recursive: true });
+  const code = text.replaceAll(TO_DIST, relative(dirname(path), "dist") || ".");
+  writeFileSync(path, code, { mode: code.startsWith("#!") ? 0o755 : 0o644 });
+}
+
+function licenceOf(folder) {
+  const { name, version } = manifestOf(folder);
+  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  if (files.length === 0) throw new Error(`${name} has no licence file to ship. Put it in "dependencies".`);
+  return [`${name} ${version}`, ...files.map((file) => readFileSync(join(folder, file), "utf8").trim())].join("\n\n");
+}
+
+const folders = Object.keys(metafile.inputs).flatMap((file) => file.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []);
+const licences = [...new Set(folders)].sort().map(licenceOf);
+writeFileSync("dist/THIRD-PARTY-LICENSES.txt", `${licences.join(`\n\n${"-".repeat(80)}\n\n`)}\n`);
