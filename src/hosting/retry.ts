@@ -1,8 +1,10 @@
+import { type Backoff, backoffMs } from "../backoff.js";
 import { type Clock, isoTime } from "../clock.js";
 import { DroverError } from "../errors.js";
 
 export const REQUEST_TIMEOUT_MS = 60_000;
-const BACKOFF_MS = [1_000, 3_000];
+const BACKOFF: Backoff = { firstMs: 1200, factor: 3, jitter: 1 / 3 };
+const TRIES = 3;
 const LONGEST_WAIT_MS = 65_000;
 
 /** The service gave no usable answer. If the request was a write, it may have happened all the same. */
@@ -30,18 +32,17 @@ export type Retry = <T>(attempt: (isRepeat: boolean) => Promise<T>) => Promise<T
 export function retrying(clock: Clock): Retry {
   let limit: RateLimit | undefined;
   return async (attempt) => {
-    for (let failures = 0; ; failures++) {
+    for (let tries = 1; ; tries++) {
       // Requests sent during a limit can lengthen it, so it binds every operation of this client.
       const waitMs = limit ? limit.until - clock.now() : 0;
       if (waitMs > LONGEST_WAIT_MS) throw limit;
       if (waitMs > 0) await clock.sleep(waitMs);
       try {
-        return await attempt(failures > 0);
+        return await attempt(tries > 1);
       } catch (error) {
         if (error instanceof RateLimit) limit = error;
-        const backoffMs = BACKOFF_MS[failures];
-        if (!(error instanceof Outage) || backoffMs === undefined) throw error;
-        await clock.sleep(backoffMs);
+        if (!(error instanceof Outage) || tries === TRIES) throw error;
+        await clock.sleep(backoffMs(BACKOFF, tries, Math.random));
       }
     }
   };

@@ -1,3 +1,4 @@
+import { type Backoff, backoffMs } from "../backoff.js";
 import { type Clock, systemClock } from "../clock.js";
 import { DroverError } from "../errors.js";
 import type { WorkerProcess } from "./contract.js";
@@ -7,7 +8,8 @@ import type { LiveProcess } from "./process-table.js";
 
 const GRACE_MS = 2000;
 const GIVE_UP_MS = 30_000;
-const LONGEST_PAUSE_MS = 50;
+/** It has no rival to part ways with, so it needs no jitter. */
+const BETWEEN_LOOKS: Backoff = { firstMs: 2, longestMs: 50, jitter: 0 };
 
 /** Ends a worker and all that it started, from any process on its host. It throws if something cannot be ended. */
 export function stopWorker(worker: WorkerProcess): Promise<void> {
@@ -20,7 +22,7 @@ export async function stopFamily(worker: WorkerProcess, justSeen: boolean, clock
   let waitedMs = 0;
   const asked = new Set<number>();
   let family: LiveProcess[] = [];
-  for (let pauseMs = 2; ; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+  for (let looks = 1; ; looks++) {
     const others = processes.list().filter(({ pid }) => pid !== process.pid);
     family = familyOf(worker, others, family, justSeen);
     if (family.length === 0) return;
@@ -31,6 +33,7 @@ export async function stopFamily(worker: WorkerProcess, justSeen: boolean, clock
       else if (!asked.has(pid)) send(pid, "SIGTERM", "SIGCONT");
       asked.add(pid);
     }
+    const pauseMs = backoffMs(BETWEEN_LOOKS, looks, Math.random);
     // Pauses are summed, not read off the clock: time for which Drover itself was suspended is no grace.
     waitedMs += pauseMs;
     await clock.sleep(pauseMs);

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { type Backoff, backoffMs } from "../../backoff.js";
 import { systemClock } from "../../clock.js";
 import type { Acquired, AcquireRequest } from "../../leases/contract.js";
 import { acquireCommand, newKey } from "../../leases/requests.js";
@@ -40,19 +41,21 @@ export async function requestOf(
   return { request: { ...request, key }, isNewKey: isNew };
 }
 
+const BACKOFF: Backoff = { firstMs: 200, factor: 1.5, longestMs: 5000 };
+
 /** Tries again, less and less often, for as long as waiting could help and `waitMs` allows. */
 export async function patiently<T extends { outcome: string; reason?: string }>(
   attempt: () => Promise<T>,
   waitMs = 0,
 ): Promise<T> {
   const deadline = systemClock.monotonic() + waitMs;
-  for (let pauseMs = 200; ; pauseMs = Math.min(pauseMs * 1.5, 5000)) {
+  for (let tries = 1; ; tries++) {
     const got = await attempt();
     const leftMs = deadline - systemClock.monotonic();
     const isFinal =
       got.outcome === "granted" || (got.outcome === "denied" && !PASSING_DENIALS.includes(got.reason ?? ""));
     if (isFinal || leftMs <= 0) return got;
-    await systemClock.sleep(Math.min(leftMs, pauseMs * (0.5 + Math.random() / 2)));
+    await systemClock.sleep(Math.min(leftMs, backoffMs(BACKOFF, tries, Math.random)));
   }
 }
 

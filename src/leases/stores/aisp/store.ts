@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
+import { type Backoff, backoffMs } from "../../../backoff.js";
 import { DroverError } from "../../../errors.js";
 import type { Answer, Answers, Command } from "../../rules/commands.js";
 import { digest } from "../../rules/digest.js";
@@ -15,6 +16,8 @@ import { checkClaimName, MAX_TTL_SECONDS, MIN_TTL_SECONDS } from "./format.js";
 import { eventsOf } from "./grants.js";
 import { agentKey, KeyNotes } from "./keys.js";
 import { type Plan, plan } from "./plan.js";
+
+const AFTER_LOSS: Backoff = { firstMs: 100, longestMs: 1600, jitter: 1 };
 
 /** A claims branch that older scripts share. It stores no settings, so the unit cap is 1 and there is no other. */
 export async function openStore(address: string, options: StoreOptions): Promise<Store> {
@@ -51,7 +54,7 @@ export async function openStore(address: string, options: StoreOptions): Promise
       if (pushed.outcome === "landed") return answer;
       if (pushed.outcome === "unknown") throw faultOf(location, "push to", pushed.result);
       if (!isKnown) keys.drop(key);
-      await clock.sleep(Math.random() * 50 * 2 ** Math.min(losses, 5));
+      await clock.sleep(backoffMs(AFTER_LOSS, losses, Math.random));
       const lostAt: string = tip;
       tip = await branch.findTip();
       if (tip === lostAt || clock.monotonic() > deadline) throw faultOf(location, "push to", pushed.result);

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { type Backoff, backoffMs } from "../../../backoff.js";
 import type { Clock } from "../../../clock.js";
 import { DroverError } from "../../../errors.js";
 import { type Answer, type Command, conflictsIn, isRead } from "../../rules/commands.js";
@@ -61,6 +62,7 @@ export class TooWide extends Error {
 }
 
 const REFUSALS_TOLERATED = 5;
+const AFTER_REFUSAL: Backoff = { firstMs: 60, jitter: 1 / 3 };
 const SETTINGS_RELOADS = 6;
 
 /** Decides a batch and pushes it by compare-and-swap. After a loss it decides again; it never rebases. */
@@ -223,7 +225,7 @@ export class Transaction {
       throw new DroverError("unavailable", message, "Try again. `drover lease stats` says if it needs more shards.");
     }
     // Nothing moved, so a rival may still hold the lock of the branch.
-    if (!moved) await clock.sleep(25 * 2 ** this.refusals);
+    if (!moved) await clock.sleep(backoffMs(AFTER_REFUSAL, this.refusals, Math.random));
   }
 
   private async commitsOf(plan: Plan, events: LeaseEvent[], entry: Entry): Promise<NewCommit[]> {

@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import type { z } from "zod";
+import { type Backoff, backoffMs } from "../../../backoff.js";
 import { systemClock } from "../../../clock.js";
 import { DroverError } from "../../../errors.js";
 import { errorSchema } from "../../service/api.js";
@@ -8,7 +9,8 @@ import { CONNECTIONS, type Connection, NO_RESPONSE, type Request, type Response 
 
 /** With their pauses these take about a second, which rides out a replica's death but does not hide an outage. */
 const SENDS = 6;
-const FIRST_PAUSE_MS = 40;
+const AFTER_FAILURE: Backoff = { firstMs: 60, jitter: 2 / 3 };
+const WHILE_THROTTLED: Backoff = { firstMs: 1500, factor: 1, jitter: 2 / 3 };
 
 /** `requestOf` is called for each send: a signature is good only once. */
 export type Call = <T>(requestOf: () => Request, answer: z.ZodType<T>) => Promise<T>;
@@ -30,7 +32,8 @@ export function caller(connection: Connection, name: string, timeoutMs: number):
     for (let failures = 0; ; ) {
       const isThrottled = response.status === 429;
       if (!isThrottled && response.status < 500) return answerIn(response, answer, name);
-      const pauseMs = (isThrottled ? 1000 : FIRST_PAUSE_MS * 2 ** failures++) * (0.5 + Math.random());
+      if (!isThrottled) failures++;
+      const pauseMs = backoffMs(isThrottled ? WHILE_THROTTLED : AFTER_FAILURE, failures, Math.random);
       const waitMs = Math.floor(deadline - systemClock.monotonic() - pauseMs);
       if (failures === SENDS || waitMs <= 0) throw errorIn(response, name);
       await systemClock.sleep(pauseMs);

@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { dirname, resolve } from "node:path";
 import type Libsql from "libsql";
 import pLimit from "p-limit";
+import { type Backoff, backoffMs } from "../../../backoff.js";
 import { systemClock } from "../../../clock.js";
 import { formatDuration } from "../../../duration.js";
 import { DroverError, messageOf } from "../../../errors.js";
@@ -12,6 +13,8 @@ import { sqlStore } from "./store.js";
 
 // `import` would first scan the package's source for its exports, which a shell loop pays for on every call.
 const Connection: typeof Libsql = createRequire(import.meta.url)("libsql");
+
+const WHILE_BUSY: Backoff = { firstMs: 1, longestMs: 16, jitter: 1 };
 
 const dialect: Dialect = {
   integer: "INTEGER",
@@ -37,7 +40,7 @@ async function connect(name: string, { create, timeoutMs, clock }: StoreOptions)
   /** SQLite's own wait for a lock would stop the event loop, so a busy database is tried again from here. */
   async function patiently<T>(attempt: () => T | Promise<T>): Promise<T> {
     const deadline = systemClock.monotonic() + timeoutMs;
-    for (let pauseMs = 1; ; pauseMs = Math.min(pauseMs * 2, 16)) {
+    for (let tries = 1; ; tries++) {
       try {
         return await inTurn(attempt);
       } catch (cause) {
@@ -51,7 +54,7 @@ async function connect(name: string, { create, timeoutMs, clock }: StoreOptions)
           throw new DroverError("unavailable", message, "End the program that holds its lock.", { cause });
         }
       }
-      await systemClock.sleep(Math.random() * pauseMs);
+      await systemClock.sleep(backoffMs(WHILE_BUSY, tries, Math.random));
     }
   }
 
