@@ -12,14 +12,17 @@ const installed = Object.keys(manifestOf(".").dependencies).filter((name) => nam
 /** Stands for the way from an output file to dist/, which is known only once the code has been split into files. */
 const TO_DIST = "__TO_DIST__";
 
-/** Source finds other files from its own place, so `import.meta.url` stays what it would be without bundling. */
-const keepPlaces = {
-  name: "keep-places",
+const adaptSource = {
+  name: "adapt-source",
   setup({ onLoad }) {
     onLoad({ filter: /\.ts$/ }, ({ path }) => {
       const place = relative("src", path).replace(/\.ts$/, ".js");
-      const url = `new URL("${TO_DIST}/${place}", import.meta.url).href`;
-      return { contents: readFileSync(path, "utf8").replaceAll("import.meta.url", url), loader: "ts" };
+      const contents = readFileSync(path, "utf8")
+        // Source finds other files from its own place, so this stays what it would be without bundling.
+        .replaceAll("import.meta.url", `new URL("${TO_DIST}/${place}", import.meta.url).href`)
+        // Only in this form can esbuild leave out the unused parts of zod, such as its translations.
+        .replace('import { z } from "zod"', 'import * as z from "zod"');
+      return { contents, loader: "ts" };
     });
   },
 };
@@ -39,7 +42,7 @@ const { outputFiles, metafile } = await build({
     js: 'import { createRequire as __requireFrom } from "node:module";\nconst require = __requireFrom(import.meta.url);',
   },
   legalComments: "none",
-  plugins: [keepPlaces],
+  plugins: [adaptSource],
   metafile: true,
   write: false,
 });
