@@ -9,6 +9,9 @@ if (![kills, jobs].every((count) => Number.isInteger(count) && count > 0)) {
   process.exit(2);
 }
 
+// An exit unmounts the small disks, and death by a signal would not.
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
+
 const { recoveriesMs, faults, ...counts } = await soak(kills, jobs, (tally) => {
   console.error(`${tally.kills} of ${kills} kills, ${tally.epics} epics, ${tally.faults.length} faults`);
 });

@@ -7,6 +7,11 @@ import { join } from "node:path";
 export function mountSmallDisk(folder: string, mib = 16) {
   mkdirSync(folder, { recursive: true });
   if (spawnSync("mount", ["-t", "tmpfs", "-o", `size=${mib}m`, "tmpfs", folder]).status !== 0) return undefined;
+  const unmount = () => {
+    process.off("exit", unmount);
+    spawnSync("umount", ["--lazy", folder]);
+  };
+  process.once("exit", unmount);
   const filler = join(folder, "filler");
   return {
     folder,
@@ -19,7 +24,7 @@ export function mountSmallDisk(folder: string, mib = 16) {
       }
     },
     free: () => rmSync(filler, { force: true }),
-    unmount: () => void spawnSync("umount", ["--lazy", folder]),
+    unmount,
   };
 }
 
