@@ -44,7 +44,7 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   "merge-lost": ({ sha }) => `${short(sha)} is no longer on the epic branch`,
   "base-conflicted": () => "conflicts with the base branch",
   "epic-merged": () => "merged by a person",
-  "mode-set": ({ mode, why }) => `mode: ${PLAIN.mode[mode]} (${why})`,
+  "mode-set": ({ mode, why }) => `mode is "${PLAIN.mode[mode]}": ${why}`,
   verdict: (event) => `verdict on ${short(event.sha)}: ${verdictText(event)}`,
   decided: ({ id, text }) => `decision ${id}: ${text}`,
   baselined: ({ ids }) => `decisions approved: ${ids.join(", ")}`,
