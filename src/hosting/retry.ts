@@ -3,7 +3,8 @@ import { type Clock, isoTime } from "../clock.js";
 import { DroverError } from "../errors.js";
 
 export const REQUEST_TIMEOUT_MS = 60_000;
-const BACKOFF: Backoff = { firstMs: 1200, factor: 3, jitter: 1 / 3 };
+/** At least one second, and then at least three. */
+const BACKOFF: Backoff = { firstMs: 1500, factor: 3, jitter: 1 / 3 };
 const TRIES = 3;
 const LONGEST_WAIT_MS = 65_000;
 
