@@ -45,7 +45,7 @@ export class GitHistory implements History {
   }
 
   async changedPaths(a: string, b: string): Promise<string[]> {
-    return (await this.clone.git.run(["diff-tree", "-rz", "--name-only", a, b, "--"])).split("\0").filter(Boolean);
+    return (await this.clone.git.run(["diff-tree", "-r", "-z", "--name-only", a, b, "--"])).split("\0").filter(Boolean);
   }
 
   async differ(a: string, b: string): Promise<boolean> {
