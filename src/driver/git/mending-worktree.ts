@@ -42,9 +42,10 @@ export class MendingWorktree extends GitWorktree {
   override capture(start: string, message: string): Promise<Captured> {
     if (!existsSync(this.path)) return super.capture(start, message);
     return this.mending(async (metDamage) => {
-      // Without `tips` the worktree would pass for half made. `spared.json` too is written only once it is whole.
-      const [tips, spared] = [join(this.records.folder, "tips"), join(this.records.folder, "spared.json")];
-      if (!existsSync(tips) && existsSync(spared)) replaceFile(tips, "");
+      // Without `tips` and `gitdir` the worktree would pass for half made. `spared.json` shows that it was whole.
+      const { folder } = this.records;
+      const has = (name: string): boolean => existsSync(join(folder, name));
+      if (!has("tips") && !has("git/gitdir") && has("spared.json")) replaceFile(join(folder, "tips"), "");
       await this.restoreHead(start, metDamage);
       if (metDamage) await this.dropLostCommits(start);
       // Without an index, every file is read and stored again.
