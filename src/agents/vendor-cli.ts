@@ -25,7 +25,7 @@ export interface Transcript<Event> {
 }
 
 /** A model vendor's own CLI, which takes a prompt on standard input and prints one JSON event a line. */
-export interface VendorCli<Event> {
+interface VendorCli<Event> {
   name: string;
   payer: string;
   /** Why it must not be started, if its settings rule that out. */

@@ -12,7 +12,7 @@ import type { Card } from "./contract.js";
 
 type Wait = Status["waitingOn"][number];
 
-export type ReadDiff = (from: string, to: string) => Promise<string>;
+type ReadDiff = (from: string, to: string) => Promise<string>;
 
 const HEADINGS: Record<Wait["kind"], string> = {
   signoff: "Sign the epic off",

@@ -23,7 +23,7 @@ const STATUSES = { usage: 400, denied: 409, failure: 500, unavailable: 503 } as 
 
 const settlementSchema = z.strictObject({ digest: z.string(), action: z.enum(ACTIONS), text: z.string().max(100_000) });
 
-export interface Dashboard {
+interface Dashboard {
   /** With the token. */
   url: string;
   close(): Promise<void>;

@@ -38,7 +38,7 @@ export interface ForkPullRequest extends PullRequestLink {
 }
 
 /** The fields of `gh pr list --json number,title,state,isCrossRepository,mergedAt`. */
-export interface ListedPullRequest {
+interface ListedPullRequest {
   number: number;
   title: string;
   state: "OPEN" | "CLOSED" | "MERGED";

@@ -16,7 +16,7 @@ const PERMISSION_TTL_MS = 3_600_000;
 
 /** Who wrote something. Null is a deleted account. */
 export const actor = z.object({ __typename: z.string(), login: z.string() }).nullable();
-export type Actor = z.infer<typeof actor>;
+type Actor = z.infer<typeof actor>;
 export const ACTOR = "{ __typename login }";
 
 const graphqlFailure = z.object({

@@ -30,10 +30,9 @@ export async function readIdentity(path: string): Promise<Identity> {
     throw new DroverError("usage", `${path}: ${why}`, "Name an identity file that `drover lease keygen` made.");
   };
   const bytes = await readAtMost(createReadStream(path), MOST_KIB).catch((error: unknown) => refuse(messageOf(error)));
-  const { z } = await import("zod");
-  const schema = z.looseObject({ version: z.literal(1), kid: z.string().min(1), crv: z.literal("Ed25519") });
+  const { identitySchema } = await import("./identity-schema.js");
   try {
-    const key = schema.parse(JSON.parse(new TextDecoder().decode(bytes)));
+    const key = identitySchema.parse(JSON.parse(new TextDecoder().decode(bytes)));
     return identityOf(key.kid, createPrivateKey({ key, format: "jwk" }));
   } catch {
     // A parser's own message may quote the secret.

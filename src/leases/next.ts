@@ -3,7 +3,7 @@ import { ownShardFirst } from "./forks/shard.js";
 import type { Leases } from "./leases.js";
 import { unitCapOf } from "./rules/settings.js";
 
-export interface Choice {
+interface Choice {
   units: readonly string[];
   agent: string;
   choiceShards?: number;

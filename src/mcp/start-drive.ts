@@ -10,7 +10,7 @@ const WAIT_MS = 20_000;
 const POLL_MS = 100;
 
 /** `log` is the file with the output of `drive --json`. */
-export type Started = { log: string } & (
+type Started = { log: string } & (
   | { state: "driving" | "starting"; pid: number | undefined }
   | { state: "ended"; exitCode: number | null; output: string }
 );

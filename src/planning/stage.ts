@@ -7,7 +7,7 @@ import { filesTracker } from "../trackers/files.js";
 import { checkGraph, checkIds } from "../trackers/graph.js";
 import { epicFile, type PlannedTicket, plannedTicket, ticketFile } from "./draft-files.js";
 
-export interface Draft {
+interface Draft {
   epic: string;
   goal: string;
   assumptions: string;

@@ -1,6 +1,6 @@
 import { DroverError } from "../errors.js";
 
-export interface Markdown {
+interface Markdown {
   /** Empty if there is none. */
   frontMatter: string;
   /** The line of the file on which the front matter's YAML starts. */

@@ -16,7 +16,7 @@ const EPIC_FILE = /^epic\.(md|markdown)$/i;
 /** Editors' droppings, a note to readers, and specs and plans where they share the folder. */
 const NOT_A_TICKET = /^[.#~]|^readme\.\w+$|\.(spec|plan)\.md$/i;
 
-export interface FilesTracker extends Tracker {
+interface FilesTracker extends Tracker {
   /** Changes when any of the epic's files does, also if the epic is gone. It reads none of them. */
   fingerprint(epic: string): Promise<string>;
 }

@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Environment } from "./environment.js";
 
-export interface Launch {
+interface Launch {
   command: readonly string[];
   cwd: string;
   env: Environment;

@@ -6,7 +6,7 @@ import type { Supervision } from "./contract.js";
 import { inheritedBy } from "./environment.js";
 import { type Place, tryCommand } from "./trial.js";
 
-export type SandboxCheck = { ok: true } | { ok: false; reason: string };
+type SandboxCheck = { ok: true } | { ok: false; reason: string };
 
 /** What goes before a worker's command. */
 export function sandboxPrefix(

@@ -5,7 +5,7 @@ import { lastChange } from "./last-change.js";
 const LOOK_EVERY_MS = 200;
 const LINGER_MS = 2000;
 
-export interface Signs {
+interface Signs {
   /** On the monotonic clock. */
   lastOutputAt(): number;
   hasResult(): boolean;

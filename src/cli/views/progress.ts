@@ -14,7 +14,7 @@ import { eventLines } from "./events.js";
 const BAR_WIDTH = 24;
 const ESCALATIONS = { ...PLAIN.wait, ...PLAIN.escalation };
 
-export interface ProgressView {
+interface ProgressView {
   report(progress: Progress): void;
   close(): void;
 }

@@ -10,7 +10,7 @@ const MAX_EDGES = 160;
 
 const URGENCY: Phase[] = ["blocked", "waiting", "delivering", "maturing", "queued", "merged", "cancelled"];
 
-export interface Drawing {
+interface Drawing {
   width: number;
   height: number;
   /** The top left corners. */

@@ -9,7 +9,7 @@ const EPIC = `/api/epics/${encodeURIComponent(seed.report.epic)}`;
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
 /** The last value that was read stays on show beside an error. */
-export interface Reading<T> {
+interface Reading<T> {
   value?: T;
   error?: string;
 }

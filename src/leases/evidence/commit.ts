@@ -18,7 +18,7 @@ const EVIDENCE_BRANCH = "drover/evidence";
 const TIMEOUT_MS = 120_000;
 const LOST_RACES = 5;
 
-export interface EvidenceTarget {
+interface EvidenceTarget {
   remote: Remote;
   branch?: string;
   stateDirectory?: string;

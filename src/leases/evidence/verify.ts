@@ -6,7 +6,7 @@ import { eventSchema, firstIssue } from "../schemas.js";
 import { EVENTS_FILE, MANIFEST_FILE, type Manifest, packName, packsAmong, parseManifest } from "./pack.js";
 import { Replay } from "./replay.js";
 
-export interface Verification {
+interface Verification {
   ok: boolean;
   packs: number;
   events: number;

@@ -35,7 +35,7 @@ export interface Submission {
   failedAt?: number[];
 }
 
-export type Admission = { outcome: "admitted"; unit?: string } | Denied;
+type Admission = { outcome: "admitted"; unit?: string } | Denied;
 
 /** Whether a fork's work is worth a verifier's time. It says nothing of whether the work is safe to run. */
 export function admit(rules: AdmissionRules, submission: Submission, now: number): Admission {

@@ -12,7 +12,7 @@ export interface PullRequestRecord {
   fromFork: boolean;
 }
 
-export interface Collision {
+interface Collision {
   goal: string;
   prs: number;
   fork_prs: number;

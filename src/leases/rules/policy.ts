@@ -16,7 +16,7 @@ const QUOTAS: Record<TrustTier, Quota> = {
 export type Policy = Pick<Settings, "paused" | "denylist" | "roster">;
 
 /** An agent that asks for a lease, or the owner of a pull request at the merge chokepoint. */
-export type Applicant = { agent: string } | { owner: string };
+type Applicant = { agent: string } | { owner: string };
 
 /** What the owner already has, over all of its agents and apart from this request. What is left out is not judged. */
 export interface Usage {

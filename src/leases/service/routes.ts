@@ -16,9 +16,9 @@ export interface Reply {
   text: string;
 }
 
-export type Route = (request: IncomingMessage, query: string) => Promise<Reply>;
+type Route = (request: IncomingMessage, query: string) => Promise<Reply>;
 
-export interface Backing {
+interface Backing {
   store: Store;
   metrics: Metrics;
   clock: Clock;

@@ -23,7 +23,7 @@ export interface ServiceOptions {
   clock: Clock;
 }
 
-export interface Service {
+interface Service {
   url: string;
   /** Takes no new connections, and resolves once the requests in flight have their answers. */
   drain(): Promise<void>;

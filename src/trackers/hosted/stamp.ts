@@ -5,7 +5,7 @@ import type { Comment, Issue, Note } from "./contract.js";
  * The last line of all that Drover writes: the key that names it, and a digest of what it said. Linear shows HTML
  * comments and rewrites Markdown, but keeps inline code as it is.
  */
-export interface Stamp {
+interface Stamp {
   key: string;
   digest: string;
 }

@@ -9,7 +9,7 @@ export interface FileChange {
   text: string;
 }
 
-export interface Overlap {
+interface Overlap {
   unit: string;
   agent: string;
   /** The other agents whose claims were live. */

@@ -5,7 +5,7 @@ export const CLAIMS_FOLDER = "claims/";
 export const MIN_TTL_SECONDS = 600;
 export const MAX_TTL_SECONDS = 86_400;
 
-export interface ClaimName {
+interface ClaimName {
   unit: string;
   agent: string;
 }

@@ -49,7 +49,7 @@ export type Manifest = z.infer<typeof manifestSchema>;
 export type Tally = z.infer<typeof tallySchema>;
 export type CommitRecord = z.infer<typeof recordSchema>;
 export type GrantsFile = File<z.infer<typeof grantsSchema>>;
-export type MarksFile = File<z.infer<typeof marksSchema>>;
+type MarksFile = File<z.infer<typeof marksSchema>>;
 
 export const manifestFile = (shard: number): File<Manifest> => ({ shard, path: "store.json", schema: manifestSchema });
 

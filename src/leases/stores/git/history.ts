@@ -7,7 +7,7 @@ import { countUnits } from "./conflicts.js";
 import { corrupt } from "./faults.js";
 import { type CommitRecord, parseStored, recordLine, recordSchema } from "./format.js";
 
-export interface Commit {
+interface Commit {
   id: string;
   shard: number;
   order: number;

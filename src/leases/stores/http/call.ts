@@ -13,7 +13,7 @@ const AFTER_FAILURE: Backoff = { firstMs: 60, jitter: 2 / 3 };
 const WHILE_THROTTLED: Backoff = { firstMs: 1500, factor: 1, jitter: 2 / 3 };
 
 /** `requestOf` is called for each send: a signature is good only once. */
-export type Call = <T>(requestOf: () => Request, answer: z.ZodType<T>) => Promise<T>;
+type Call = <T>(requestOf: () => Request, answer: z.ZodType<T>) => Promise<T>;
 
 /** Settles an unknown outcome by sending the same request again, until `timeoutMs` has passed. */
 export function caller(connection: Connection, name: string, timeoutMs: number): Call {

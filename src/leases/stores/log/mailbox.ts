@@ -21,7 +21,7 @@ const FILE = "requests.json";
 
 const mailboxSchema = z.object({ version: z.literal(1), requests: z.array(signedCommandSchema).max(MOST_REQUESTS) });
 
-export interface Mailbox {
+interface Mailbox {
   tip: string | undefined;
   /** Undefined if the branch holds something else, or too much. */
   requests: SignedCommand[] | undefined;

@@ -11,7 +11,7 @@ import { MemoryState } from "../memory.js";
 import { breakBetween, entryIn, type LogEntry, type Writer } from "./entry.js";
 import { openLog } from "./store.js";
 
-export type Replayed =
+type Replayed =
   | { valid: true; entries: number /** Who signed the first entry. */; founder: Writer; leases: Lease[] }
   | { valid: false; fault: string };
 

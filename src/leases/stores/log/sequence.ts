@@ -13,7 +13,7 @@ import { mailboxAt, readMailbox, type SignedCommand, withMailbox } from "./mailb
 import { openLog } from "./store.js";
 import { fateOf } from "./volunteer.js";
 
-export interface Sequenced {
+interface Sequenced {
   decided: { agent: string; op: Op; unit?: string; outcome: string; reason?: string }[];
   /** Forks that could not be read, and requests that were not their agent's. Neither holds up the rest. */
   skipped: { agent: string; why: string }[];

@@ -6,7 +6,7 @@ import type { Grant, State } from "../../rules/state.js";
 import { corruptStore, type Database, type Dialect, type Query, type Statement } from "./database.js";
 import { checkedHead, storedSettings } from "./schema.js";
 
-export interface Head {
+interface Head {
   settings: Settings;
   token: number;
   /** That of the last row of the history. */
