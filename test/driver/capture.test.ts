@@ -32,6 +32,11 @@ test.each<[string, string, string[]]>([
   ["commits setup's files by force", "echo 1 >new; git add -f .; save", ["A new"]],
   ["hides a file in info/exclude", "echo 1 >new; echo new >$(git rev-parse --git-path info/exclude); save", ["A new"]],
   ["adds an ignored file by force", "echo 1 >deps/mine; git add -f deps/mine", ["A deps/mine"]],
+  [
+    "stops ignoring a folder, and moves code there",
+    "rm .gitignore; mv src deps",
+    ["D .gitignore", "A deps/src/b", "D src/b"],
+  ],
   ["changes git's settings", "git config core.fileMode false; git config core.bare true; chmod +x a", ["M a"]],
   ["sets assume-unchanged", "git update-index --assume-unchanged a src/b; echo 3 >a; rm src/b", ["M a", "D src/b"]],
   ["sets skip-worktree", "git update-index --skip-worktree a; echo 3 >a", ["M a"]],

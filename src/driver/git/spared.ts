@@ -63,7 +63,7 @@ export class Spared {
     const made = this.made.get(path);
     const stats = made || this.wasIgnored(path) ? statsOf(this.git.tree, path) : undefined;
     if (!stats) return false;
-    if (!made) return stats.ctimeMs < sinceMs;
+    if (!made) return stats.ctimeMs < sinceMs && !foldersOf(path).some((folder) => this.wasMoved(folder, sinceMs));
     return made.stamp === stampOf(stats) || made.digest === this.digestOf(path, stats);
   }
 
@@ -137,6 +137,12 @@ export class Spared {
       large: [...this.large],
     };
     replaceFile(this.file, JSON.stringify(record), { durable: this.made.size + this.copied.size > 0 });
+  }
+
+  /** Moving a folder changes its ctime, but not its mtime, nor any time of its files. */
+  private wasMoved(folder: string, sinceMs: number): boolean {
+    const stats = statsOf(this.git.tree, folder);
+    return !!stats && stats.ctimeMs >= sinceMs && stats.ctimeMs > stats.mtimeMs;
   }
 
   private exclude(patterns: string): void {
