@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { FLAGS, VERDICTS } from "../src/agents/contract.js";
-import { EXITS } from "../src/driver/rules/events.js";
-import { STEPS } from "../src/driver/rules/steps.js";
+import { EXITS } from "../src/epic/model/events.js";
+import { STEPS } from "../src/epic/model/steps.js";
 import { MODES } from "../src/modes.js";
 import { PLAIN } from "../src/plain-names.js";
 

@@ -22,7 +22,7 @@ export function register(program: Command): void {
         import("../demo/create.js"),
         import("../driver/signoff.js"),
         import("./driving.js"),
-        import("../driver/rules/names.js"),
+        import("../epic/model/names.js"),
       ]);
       const directory = folder ? resolve(folder) : await mkdtemp(join(tmpdir(), "drover-demo-"));
       await createDemo(directory, agent);

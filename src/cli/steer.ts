@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Command as Order } from "../driver/rules/commands.js";
+import type { Command as Order } from "../epic/rules/commands.js";
 import { withContext } from "./context.js";
 import { example, printResult } from "./output.js";
 

@@ -1,12 +1,12 @@
 import { shortDigest } from "../digest.js";
-import { canonOf } from "../driver/rules/coherence.js";
-import { type Epic, known, subjectOf, type Verdict } from "../driver/rules/epic.js";
-import { short } from "../driver/rules/names.js";
-import type { Policy } from "../driver/rules/policy.js";
-import { unresolved } from "../driver/rules/standing.js";
-import type { Status } from "../driver/rules/status.js";
-import { summaryOf } from "../driver/rules/summary.js";
-import { leastRuns } from "../driver/rules/tiers.js";
+import { short } from "../epic/model/names.js";
+import type { Policy } from "../epic/model/policy.js";
+import { type Epic, known, subjectOf, type Verdict } from "../epic/model/state.js";
+import { canonOf } from "../epic/rules/coherence.js";
+import { unresolved } from "../epic/rules/epic-state.js";
+import { leastRuns } from "../epic/rules/tiers.js";
+import { summaryOf } from "../epic/views/pull-request-text.js";
+import type { Status } from "../epic/views/status.js";
 import { PLAIN } from "../plain-names.js";
 import type { Card } from "./contract.js";
 

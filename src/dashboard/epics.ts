@@ -1,9 +1,9 @@
 import type { Context } from "../driver/context.js";
-import { epicsIn, RewrittenError } from "../driver/journal.js";
 import { allJournals } from "../driver/people.js";
 import type { Tips } from "../driver/ports.js";
-import { epicState, isActive, whoseTurn } from "../driver/rules/standing.js";
+import { epicState, isActive, whoseTurn } from "../epic/rules/epic-state.js";
 import { DroverError } from "../errors.js";
+import { epicsIn, RewrittenError } from "../journal/journal.js";
 import { checkId } from "../trackers/graph.js";
 import type { Report } from "./contract.js";
 import { Follower } from "./follower.js";

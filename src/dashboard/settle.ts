@@ -1,7 +1,7 @@
 import type { Context } from "../driver/context.js";
 import { command, rule } from "../driver/people.js";
-import { known } from "../driver/rules/epic.js";
 import { signoff } from "../driver/signoff.js";
+import { known } from "../epic/model/state.js";
 import { DroverError } from "../errors.js";
 import type { Report, Settlement } from "./contract.js";
 

@@ -1,6 +1,6 @@
-import { describe, ticketIn } from "../driver/rules/describe.js";
-import { addRun, noUsage } from "../driver/rules/epic.js";
-import type { Entry, Event, EventOf } from "../driver/rules/events.js";
+import type { Entry, Event, EventOf } from "../epic/model/events.js";
+import { addRun, noUsage } from "../epic/model/state.js";
+import { describe, ticketIn } from "../epic/views/describe-event.js";
 import type { Note, StepRun, Usage } from "./contract.js";
 
 const LATEST_NOTES = 12;

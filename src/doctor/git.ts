@@ -1,6 +1,6 @@
 import type { Context } from "../driver/context.js";
 import type { Tips } from "../driver/ports.js";
-import { JOURNALS } from "../driver/rules/names.js";
+import { JOURNALS } from "../epic/model/names.js";
 import { findCheckout } from "../git/checkout.js";
 import { filterWarning, WAIVER } from "../git/filters.js";
 import { Git } from "../git/git.js";

@@ -2,9 +2,9 @@ import type { AgentOutcome } from "../agents/contract.js";
 import { openAgent } from "../agents/open.js";
 import { TIERS } from "../agents/roles.js";
 import type { Config } from "../config/config.js";
-import { AGENT_STEPS, type AgentStep } from "../driver/rules/steps.js";
-import type { Casting } from "../driver/rules/tiers.js";
-import { configuredCasting } from "../driver/rules/tiers.js";
+import { AGENT_STEPS, type AgentStep } from "../epic/model/steps.js";
+import type { Casting } from "../epic/rules/tiers.js";
+import { configuredCasting } from "../epic/rules/tiers.js";
 import type { Site } from "./build.js";
 import { type Finding, failed, passed, unchecked } from "./check.js";
 

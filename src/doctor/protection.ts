@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Context } from "../driver/context.js";
 import { HEARTBEAT_BRANCH } from "../driver/git/remote.js";
-import { journalBranch } from "../driver/rules/names.js";
+import { journalBranch } from "../epic/model/names.js";
 import { DroverError } from "../errors.js";
 import { gitHubAddress } from "../hosting/github-address.js";
 import { GitHubClient } from "../hosting/github-client.js";

@@ -1,9 +1,9 @@
 import type { Config } from "../config/config.js";
 import type { Context } from "../driver/context.js";
-import { epicsIn } from "../driver/journal.js";
 import type { Tips } from "../driver/ports.js";
 import { formatDuration } from "../duration.js";
 import { messageOf } from "../errors.js";
+import { epicsIn } from "../journal/journal.js";
 import { MissingStoreError } from "../leases/missing-store.js";
 import type { Settings } from "../leases/rules/settings.js";
 import { checkGraph } from "../trackers/graph.js";

@@ -1,7 +1,7 @@
+import { epicState, isActive, whoseTurn } from "../epic/rules/epic-state.js";
+import { epicsIn, type Journal, openJournal, readableJournals } from "../journal/journal.js";
 import { PLAIN } from "../plain-names.js";
-import { epicsIn, type Journal, openJournal, readableJournals } from "./journal.js";
 import type { Ports } from "./ports.js";
-import { epicState, isActive, whoseTurn } from "./rules/standing.js";
 
 /** The journal of the epic to work on, or why there is none. It writes nothing to the remote. */
 export async function activeEpic(ports: Ports, named: string | undefined): Promise<Journal | string> {

@@ -1,10 +1,10 @@
-import { BranchMovedError } from "./journal.js";
+import { suppose } from "../epic/fold/index.js";
+import type { Event } from "../epic/model/events.js";
+import { epicBranch, short } from "../epic/model/names.js";
+import { type Epic, unfinished } from "../epic/model/state.js";
+import { BranchMovedError } from "../journal/journal.js";
 import type { Commit, Tips } from "./ports.js";
 import { fateOf, lostMerges } from "./rewrites.js";
-import { type Epic, unfinished } from "./rules/epic.js";
-import type { Event } from "./rules/events.js";
-import { suppose } from "./rules/fold.js";
-import { epicBranch, short } from "./rules/names.js";
 import { fetchBranches, type Run } from "./run.js";
 import { baseTip } from "./steps/preflight.js";
 

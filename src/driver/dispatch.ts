@@ -1,11 +1,11 @@
+import type { Event, EventOf } from "../epic/model/events.js";
+import { type Epic, ticketOf, unfinished } from "../epic/model/state.js";
+import { isForkStep } from "../epic/model/steps.js";
+import { admits } from "../epic/rules/fence.js";
+import { crashed } from "../epic/rules/outcomes.js";
+import type { Action } from "../epic/rules/select.js";
 import type { Flights } from "./flights.js";
 import { pullTicketFiles } from "./observe.js";
-import { type Epic, ticketOf, unfinished } from "./rules/epic.js";
-import type { Event, EventOf } from "./rules/events.js";
-import { admits } from "./rules/fence.js";
-import { crashed } from "./rules/outcomes.js";
-import type { Action } from "./rules/select.js";
-import { isForkStep } from "./rules/steps.js";
 import type { Run } from "./run.js";
 import type { TicketLeases } from "./ticket-leases.js";
 

@@ -1,17 +1,17 @@
 import { isoTime } from "../clock.js";
 import { asDiskFull, DiskFullError } from "../disk.js";
+import type { Entry } from "../epic/model/events.js";
+import type { Epic } from "../epic/model/state.js";
+import { isActive } from "../epic/rules/epic-state.js";
 import { DroverError, messageOf } from "../errors.js";
+import { RewrittenError } from "../journal/journal.js";
 import { boot } from "./boot.js";
 import { tell } from "./escalate.js";
 import { type GuardOptions, guard } from "./guard.js";
-import { RewrittenError } from "./journal.js";
 import type { Exit } from "./loop.js";
 import { isOutage, withPatience } from "./patience.js";
 import type { Ports } from "./ports.js";
 import { probe } from "./probe.js";
-import type { Epic } from "./rules/epic.js";
-import type { Entry } from "./rules/events.js";
-import { isActive } from "./rules/standing.js";
 import { newRun, type Setting } from "./run.js";
 
 const HOUR_MS = 3_600_000;

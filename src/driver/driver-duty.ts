@@ -1,17 +1,17 @@
+import type { Event } from "../epic/model/events.js";
+import { isActive } from "../epic/rules/epic-state.js";
+import { reviewMode } from "../epic/rules/mode.js";
+import { awaitsWorkers } from "../epic/rules/select.js";
+import { BranchMovedError } from "../journal/journal.js";
 import { audit, hasStrayed } from "./audit.js";
 import { reclaim } from "./dispatch.js";
 import { escalate, escalationsOf } from "./escalate.js";
 import { Intake } from "./forks/intake.js";
-import { BranchMovedError } from "./journal.js";
 import type { Crew, Duty } from "./loop.js";
 import { mirror } from "./mirror.js";
 import { observe } from "./observe.js";
 import type { Ownership } from "./ownership.js";
 import { pushesTo, takePush } from "./pushes.js";
-import type { Event } from "./rules/events.js";
-import { reviewMode } from "./rules/mode.js";
-import { awaitsWorkers } from "./rules/select.js";
-import { isActive } from "./rules/standing.js";
 import type { Run } from "./run.js";
 
 export interface DriverCrew extends Crew {

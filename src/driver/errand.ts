@@ -1,11 +1,11 @@
 import type { AgentOutcome } from "../agents/contract.js";
+import { known } from "../epic/model/state.js";
+import type { Casting } from "../epic/rules/tiers.js";
 import type { Briefing } from "../prompts/briefing.js";
 import type { ShellOutcome } from "../workers/contract.js";
 import type { Context } from "./context.js";
 import { OwnManifest } from "./own-manifest.js";
 import type { Posting, Tips, Worktree } from "./ports.js";
-import { known } from "./rules/epic.js";
-import type { Casting } from "./rules/tiers.js";
 import { placeOf } from "./signoff.js";
 import { logFolder } from "./workers.js";
 

@@ -1,6 +1,6 @@
 import type { Clock } from "../clock.js";
-import { type Dispatch, isCurrent } from "./rules/outcomes.js";
-import { isForkStep } from "./rules/steps.js";
+import { isForkStep } from "../epic/model/steps.js";
+import { type Dispatch, isCurrent } from "../epic/rules/outcomes.js";
 import type { Run } from "./run.js";
 import { perform } from "./steps/perform.js";
 

@@ -1,19 +1,19 @@
+import type { Author } from "../epic/model/events.js";
+import { commandLine, driverUnit, ticketUnit } from "../epic/model/names.js";
+import { type Epic, unfinished } from "../epic/model/state.js";
+import { isForkStep } from "../epic/model/steps.js";
+import { isActive, whoseTurn } from "../epic/rules/epic-state.js";
+import { leadingOffer } from "../epic/rules/offers.js";
+import { awaitsWorkers, select } from "../epic/rules/select.js";
+import { epicsIn, Journal, openEach, RewrittenError } from "../journal/journal.js";
 import { PLAIN } from "../plain-names.js";
 import { hasStrayed } from "./audit.js";
 import { escalate, escalationsOf } from "./escalate.js";
 import { Intake } from "./forks/intake.js";
-import { epicsIn, Journal, openEach, RewrittenError } from "./journal.js";
 import { mirror } from "./mirror.js";
 import { observe } from "./observe.js";
 import type { Escalation, Ports, Tips } from "./ports.js";
 import { pushesTo } from "./pushes.js";
-import { type Epic, unfinished } from "./rules/epic.js";
-import type { Author } from "./rules/events.js";
-import { commandLine, driverUnit, ticketUnit } from "./rules/names.js";
-import { leadingOffer } from "./rules/offers.js";
-import { awaitsWorkers, select } from "./rules/select.js";
-import { isActive, whoseTurn } from "./rules/standing.js";
-import { isForkStep } from "./rules/steps.js";
 import type { Setting } from "./run.js";
 
 /** Why to boot, or why not. `journal` is that of the epic in question, if there is one. */

@@ -6,13 +6,13 @@ import { deserialize, serialize } from "node:v8";
 import { z } from "zod";
 import { shortDigest } from "../digest.js";
 import { DiskFullError, isNearlyFull, isNoSpace, Reserve, replaceIfRoom } from "../disk.js";
+import { FOLD_VERSION } from "../epic/fold/index.js";
 import { namesIn, replaceFile } from "../files.js";
 import { identify, isAlive } from "../workers/process-identity.js";
 import { inhibitorOf, keepAwake } from "./awake.js";
 import { type Manifest, manifestSchema, type UnlistedRun } from "./manifest.js";
 import type { Host, Snapshot } from "./ports.js";
 import { removeTree } from "./remove-tree.js";
-import { FOLD_VERSION } from "./rules/fold.js";
 
 const storedManifest = manifestSchema.extend({
   process: z.object({ pid: z.number(), startTime: z.string(), bootId: z.string() }),

@@ -1,4 +1,4 @@
-import { short } from "./rules/names.js";
+import { short } from "../epic/model/names.js";
 import type { Run } from "./run.js";
 
 /** Work that the journal has no more use for is still not thrown away. It says where. */

@@ -1,9 +1,9 @@
+import type { Entry, ExitKind } from "../epic/model/events.js";
+import { type Epic, ticketOf } from "../epic/model/state.js";
+import { onward } from "../epic/rules/chain-step.js";
+import { type Action, select } from "../epic/rules/select.js";
 import { dispatch } from "./dispatch.js";
 import type { Flights } from "./flights.js";
-import { type Epic, ticketOf } from "./rules/epic.js";
-import type { Entry, ExitKind } from "./rules/events.js";
-import { onward } from "./rules/onward.js";
-import { type Action, select } from "./rules/select.js";
 import type { Run } from "./run.js";
 import type { TicketLeases } from "./ticket-leases.js";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { STEPS } from "./rules/steps.js";
+import { STEPS } from "../epic/model/steps.js";
 
 const worker = z.object({ pid: z.number(), startTime: z.string(), bootId: z.string(), mark: z.string() });
 

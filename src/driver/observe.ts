@@ -1,11 +1,11 @@
-import type { Journal } from "./journal.js";
+import type { Author, Event } from "../epic/model/events.js";
+import { baseBranch, epicBranch, ticketBranch } from "../epic/model/names.js";
+import { type Epic, headOf, known, ticketOf, unfinished } from "../epic/model/state.js";
+import { revision } from "../epic/rules/correctives.js";
+import { isAtGate } from "../epic/rules/epic-state.js";
+import { newFeedback, quoted, whyUnapproved } from "../epic/rules/feedback.js";
+import type { Journal } from "../journal/journal.js";
 import type { Ports, Tips } from "./ports.js";
-import { revision } from "./rules/correctives.js";
-import { type Epic, headOf, known, ticketOf, unfinished } from "./rules/epic.js";
-import type { Author, Event } from "./rules/events.js";
-import { newFeedback, quoted, whyUnapproved } from "./rules/feedback.js";
-import { baseBranch, epicBranch, ticketBranch } from "./rules/names.js";
-import { isAtGate } from "./rules/standing.js";
 import type { Setting } from "./run.js";
 import { needsApproval } from "./steps/pull-request.js";
 

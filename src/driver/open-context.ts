@@ -6,6 +6,7 @@ import type { Config } from "../config/config.js";
 import { loadConfig } from "../config/load.js";
 import { shortDigest } from "../digest.js";
 import { Reserve } from "../disk.js";
+import { policyOf } from "../epic/model/policy.js";
 import { openForge } from "../forges/open.js";
 import { findCheckout, type Remote, remoteNameOf, remoteOf } from "../git/checkout.js";
 import { withoutCredentials } from "../git/git.js";
@@ -24,7 +25,6 @@ import { LocalHost } from "./host.js";
 import { leaseStore } from "./lease-store.js";
 import { notify } from "./notify.js";
 import type { Progress } from "./ports.js";
-import { policyOf } from "./rules/policy.js";
 import { CheckoutTicketFiles } from "./ticket-files.js";
 import { localWorkers } from "./workers.js";
 

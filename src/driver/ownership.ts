@@ -1,10 +1,10 @@
+import type { Event } from "../epic/model/events.js";
+import { commandLine, driverUnit } from "../epic/model/names.js";
+import { whyNotOwner } from "../epic/rules/fence.js";
 import { DroverError } from "../errors.js";
+import { FencedError } from "../journal/journal.js";
 import type { HeldLease } from "../leases/hold.js";
 import { claimOf, hold, release } from "./hold.js";
-import { FencedError } from "./journal.js";
-import type { Event } from "./rules/events.js";
-import { whyNotOwner } from "./rules/fence.js";
-import { commandLine, driverUnit } from "./rules/names.js";
 import type { Run } from "./run.js";
 
 /** A run's lease on the repository, and the ownership event that rests on it. */

@@ -1,16 +1,16 @@
+import type { Author, Event } from "../epic/model/events.js";
+import { commandLine } from "../epic/model/names.js";
+import type { Epic } from "../epic/model/state.js";
+import { ruled } from "../epic/rules/coherence.js";
+import { type Command, commanded } from "../epic/rules/commands.js";
+import { isAtGate } from "../epic/rules/epic-state.js";
 import { DroverError } from "../errors.js";
 import { settingOf } from "../git/checkout.js";
+import { epicsIn, type Journal, openJournal, readableJournals } from "../journal/journal.js";
 import { checkId } from "../trackers/graph.js";
 import type { Context } from "./context.js";
-import { epicsIn, type Journal, openJournal, readableJournals } from "./journal.js";
 import { mirror } from "./mirror.js";
 import { baseNews } from "./observe.js";
-import { ruled } from "./rules/coherence.js";
-import { type Command, commanded } from "./rules/commands.js";
-import type { Epic } from "./rules/epic.js";
-import type { Author, Event } from "./rules/events.js";
-import { commandLine } from "./rules/names.js";
-import { isAtGate } from "./rules/standing.js";
 
 function personOf({ checkout }: Context): Author {
   return { kind: "person", name: settingOf(checkout, "user.name") ?? process.env.USER ?? "a person" };

@@ -1,5 +1,9 @@
 import type { AgentOutcome } from "../agents/contract.js";
 import type { Clock } from "../clock.js";
+import type { Entry, Event } from "../epic/model/events.js";
+import type { Epic, Ticket } from "../epic/model/state.js";
+import type { Casting } from "../epic/rules/tiers.js";
+import type { Wait } from "../epic/views/waits.js";
 import type { Forge } from "../forges/contract.js";
 import type { SilenceWatch } from "../git/silence.js";
 import type { LeaseClient } from "../leases/contract.js";
@@ -8,10 +12,6 @@ import type { TrackedEpic } from "../trackers/contract.js";
 import type { ShellOutcome, WorkerProcess } from "../workers/contract.js";
 import type { Forks } from "./forks/ports.js";
 import type { Manifest, UnlistedRun } from "./manifest.js";
-import type { Epic, Ticket } from "./rules/epic.js";
-import type { Entry, Event } from "./rules/events.js";
-import type { Casting } from "./rules/tiers.js";
-import type { Wait } from "./rules/waiting.js";
 
 /** Every effect that the driver has. The simulator puts its own in their place, and runs the same loop. */
 export interface Ports {

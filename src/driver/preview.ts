@@ -1,11 +1,11 @@
 import type { Role, Tier } from "../agents/roles.js";
+import type { Epic } from "../epic/model/state.js";
+import { AGENT_STEPS } from "../epic/model/steps.js";
+import { isActive, whoseTurn } from "../epic/rules/epic-state.js";
+import { type Action, candidates } from "../epic/rules/select.js";
+import { castingOf } from "../epic/rules/tiers.js";
+import { epicsIn, openEach } from "../journal/journal.js";
 import type { Context } from "./context.js";
-import { epicsIn, openEach } from "./journal.js";
-import type { Epic } from "./rules/epic.js";
-import { type Action, candidates } from "./rules/select.js";
-import { isActive, whoseTurn } from "./rules/standing.js";
-import { AGENT_STEPS } from "./rules/steps.js";
-import { castingOf } from "./rules/tiers.js";
 import { readEpic } from "./status.js";
 
 export interface Preview {

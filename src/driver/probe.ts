@@ -1,5 +1,5 @@
-import { briefingOf } from "./rules/briefing.js";
-import type { Event } from "./rules/events.js";
+import type { Event } from "../epic/model/events.js";
+import { briefingOf } from "../epic/views/agent-briefing.js";
 import { fetchBranches, type Run } from "./run.js";
 import { spending } from "./steps/agent.js";
 import { baseTip } from "./steps/preflight.js";

@@ -1,3 +1,5 @@
+import type { ExitKind } from "../epic/model/events.js";
+import type { Command } from "../epic/rules/commands.js";
 import type { Mode } from "../modes.js";
 import type { Context } from "./context.js";
 import { drive } from "./drive.js";
@@ -5,8 +7,6 @@ import { type LoggedEvent, log, loggedEvents } from "./log.js";
 import { openContext } from "./open-context.js";
 import { command, rule } from "./people.js";
 import type { Progress } from "./ports.js";
-import type { Command } from "./rules/commands.js";
-import type { ExitKind } from "./rules/events.js";
 import { type SignedOff, signoff, sync } from "./signoff.js";
 import { type EpicStatus, status, statusOfAll } from "./status.js";
 

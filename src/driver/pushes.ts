@@ -1,10 +1,10 @@
-import type { Change } from "./journal.js";
+import type { Event, Work } from "../epic/model/events.js";
+import { ticketBranch } from "../epic/model/names.js";
+import { type Epic, headOf, type Ticket, ticketOf, unfinished } from "../epic/model/state.js";
+import { isSetAside } from "../epic/rules/holds.js";
+import type { Change } from "../journal/journal.js";
 import { keepAside } from "./keep-aside.js";
 import type { Tips } from "./ports.js";
-import { type Epic, headOf, type Ticket, ticketOf, unfinished } from "./rules/epic.js";
-import type { Event, Work } from "./rules/events.js";
-import { isSetAside } from "./rules/holds.js";
-import { ticketBranch } from "./rules/names.js";
 import { fetchBranches, type Run } from "./run.js";
 
 /** A ticket whose branch is not where the journal left it. */

@@ -1,9 +1,9 @@
+import type { Author, Event, Work } from "../epic/model/events.js";
+import { artifactPath } from "../epic/model/names.js";
+import { crashed, type Ending, failed, isCurrent } from "../epic/rules/outcomes.js";
 import { keepAside } from "./keep-aside.js";
 import type { Manifest, ManifestJob } from "./manifest.js";
 import type { Ports } from "./ports.js";
-import type { Author, Event, Work } from "./rules/events.js";
-import { artifactPath } from "./rules/names.js";
-import { crashed, type Ending, failed, isCurrent } from "./rules/outcomes.js";
 import { fetchNamed, type Run } from "./run.js";
 import { captureWork } from "./steps/capture.js";
 import { conclude, concludeWithWork } from "./steps/job.js";

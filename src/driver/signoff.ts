@@ -1,18 +1,18 @@
 import type { Tier } from "../agents/roles.js";
+import type { Author, Event } from "../epic/model/events.js";
+import { commandLine, epicBranch } from "../epic/model/names.js";
+import { type Epic, known } from "../epic/model/state.js";
+import { leastRuns } from "../epic/rules/tiers.js";
+import { recorded } from "../epic/rules/tracker-diff.js";
 import { DroverError } from "../errors.js";
 import { filterWarning, refuseFilteredTickets } from "../git/filters.js";
+import { epicsIn, openEach, openJournal } from "../journal/journal.js";
 import type { Mode } from "../modes.js";
 import type { TrackedEpic } from "../trackers/contract.js";
 import { checkGraph, checkId } from "../trackers/graph.js";
 import type { Context } from "./context.js";
-import { epicsIn, openEach, openJournal } from "./journal.js";
 import { appendAsPerson, signedOffJournal } from "./people.js";
 import type { Reading, Tips } from "./ports.js";
-import { type Epic, known } from "./rules/epic.js";
-import type { Author, Event } from "./rules/events.js";
-import { commandLine, epicBranch } from "./rules/names.js";
-import { recorded } from "./rules/recording.js";
-import { leastRuns } from "./rules/tiers.js";
 
 export interface SignedOff {
   epic: string;

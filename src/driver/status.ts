@@ -1,20 +1,20 @@
 import { isoTime } from "../clock.js";
+import { suppose } from "../epic/fold/index.js";
+import { commandLine, epicBranch } from "../epic/model/names.js";
+import type { Epic } from "../epic/model/state.js";
+import { epicState } from "../epic/rules/epic-state.js";
+import { recorded } from "../epic/rules/tracker-diff.js";
+import { summaryOf } from "../epic/views/pull-request-text.js";
+import { type Status, statusOf } from "../epic/views/status.js";
 import { DroverError, messageOf } from "../errors.js";
+import { epicsIn, openEach, openJournal } from "../journal/journal.js";
 import type { Lease } from "../leases/contract.js";
 import { checkId } from "../trackers/graph.js";
 import { hasStrayed } from "./audit.js";
 import type { Context } from "./context.js";
-import { epicsIn, openEach, openJournal } from "./journal.js";
 import { baseNews } from "./observe.js";
 import type { Tips } from "./ports.js";
 import { deadRuns } from "./reap.js";
-import type { Epic } from "./rules/epic.js";
-import { suppose } from "./rules/fold.js";
-import { commandLine, epicBranch } from "./rules/names.js";
-import { recorded } from "./rules/recording.js";
-import { epicState } from "./rules/standing.js";
-import { type Status, statusOf } from "./rules/status.js";
-import { summaryOf } from "./rules/summary.js";
 import { unrecordedEdits } from "./unrecorded.js";
 
 export interface EpicStatus extends Status {

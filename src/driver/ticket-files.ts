@@ -3,6 +3,9 @@ import { dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import type { Clock } from "../clock.js";
 import { shortDigest } from "../digest.js";
+import type { Event } from "../epic/model/events.js";
+import { type Epic, type Ticket, unfinished } from "../epic/model/state.js";
+import { withdrawn } from "../epic/rules/tracker-diff.js";
 import { replaceFile } from "../files.js";
 import { Git } from "../git/git.js";
 import type { TrackedEpic } from "../trackers/contract.js";
@@ -10,9 +13,6 @@ import { readStanding } from "../trackers/files.js";
 import { type Standing, standingOf } from "../trackers/files-status.js";
 import { checkedOutCommit, recentEdits } from "./git/checkout-edits.js";
 import type { TicketFiles } from "./ports.js";
-import { type Epic, type Ticket, unfinished } from "./rules/epic.js";
-import type { Event } from "./rules/events.js";
-import { withdrawn } from "./rules/recording.js";
 
 /** Some disks keep a file's times no finer than this. */
 const FILE_TIME_GRAIN_MS = 2000;

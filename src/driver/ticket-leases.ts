@@ -1,11 +1,11 @@
+import type { EventOf } from "../epic/model/events.js";
+import { ticketUnit } from "../epic/model/names.js";
+import { ticketOf } from "../epic/model/state.js";
+import { isSetAside } from "../epic/rules/holds.js";
+import { isOurShare } from "../epic/rules/step-owner.js";
+import { nextStep } from "../epic/rules/ticket-state.js";
 import type { HeldLease } from "../leases/hold.js";
 import { claimOf, hold, release } from "./hold.js";
-import { ticketOf } from "./rules/epic.js";
-import type { EventOf } from "./rules/events.js";
-import { isSetAside } from "./rules/holds.js";
-import { nextStep } from "./rules/lanes.js";
-import { ticketUnit } from "./rules/names.js";
-import { isOurShare } from "./rules/share.js";
 import type { Run } from "./run.js";
 import { worktreeName } from "./steps/worktree.js";
 

@@ -1,7 +1,7 @@
+import { headOf } from "../epic/model/state.js";
+import type { Trouble } from "../epic/rules/step-owner.js";
 import { DroverError } from "../errors.js";
 import type { Exit } from "./loop.js";
-import { headOf } from "./rules/epic.js";
-import type { Trouble } from "./rules/share.js";
 import { fetchNamed, type Run } from "./run.js";
 import { verifyCommit } from "./steps/verify.js";
 import { worktreeName } from "./steps/worktree.js";

@@ -1,3 +1,7 @@
+import { unfinished } from "../epic/model/state.js";
+import { stepsOf } from "../epic/model/steps.js";
+import { isActive } from "../epic/rules/epic-state.js";
+import { deliveries } from "../epic/rules/select.js";
 import { DroverError, messageOf } from "../errors.js";
 import { activeEpic, whyInactive } from "./active-epic.js";
 import { reclaim } from "./dispatch.js";
@@ -7,10 +11,6 @@ import { releasingOnce, Volunteer } from "./forks/volunteer.js";
 import { type Crew, type Duty, type Exit, type LoopOptions, loop } from "./loop.js";
 import { withPatience } from "./patience.js";
 import { reap } from "./reap.js";
-import { unfinished } from "./rules/epic.js";
-import { deliveries } from "./rules/select.js";
-import { isActive } from "./rules/standing.js";
-import { stepsOf } from "./rules/steps.js";
 import { fetchNamed, newRun, type Run, type Setting } from "./run.js";
 import { TicketLeases } from "./ticket-leases.js";
 import { exitFor, proveGreen } from "./trouble.js";

@@ -2,8 +2,8 @@ import { z } from "zod";
 import type { Context } from "../driver/context.js";
 import { log } from "../driver/log.js";
 import { command } from "../driver/people.js";
-import type { Command } from "../driver/rules/commands.js";
 import { status, statusOfAll } from "../driver/status.js";
+import type { Command } from "../epic/rules/commands.js";
 import { startDrive } from "./start-drive.js";
 import { epic, type Tool, ticket, tool } from "./tool.js";
 

@@ -2,7 +2,7 @@ import { cpSync, mkdirSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import type { Context } from "../driver/context.js";
 import { fetchBase, withErrand } from "../driver/errand.js";
-import { short } from "../driver/rules/names.js";
+import { short } from "../epic/model/names.js";
 import { DroverError, messageOf } from "../errors.js";
 import { type Decomposed, decompose } from "./decompose.js";
 import { epicTitle } from "./draft-files.js";

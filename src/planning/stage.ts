@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { DraftTicket } from "../agents/contract.js";
-import { known } from "../driver/rules/epic.js";
+import { known } from "../epic/model/state.js";
 import { DroverError } from "../errors.js";
 import { filesTracker } from "../trackers/files.js";
 import { checkGraph, checkIds } from "../trackers/graph.js";

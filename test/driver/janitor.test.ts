@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { newEpic } from "../../src/driver/rules/epic.js";
-import type { Event } from "../../src/driver/rules/events.js";
-import { suppose } from "../../src/driver/rules/fold.js";
-import { digestOf, findingsOf } from "../../src/driver/rules/janitor.js";
-import type { Policy } from "../../src/driver/rules/policy.js";
+import { suppose } from "../../src/epic/fold/index.js";
+import type { Event } from "../../src/epic/model/events.js";
+import type { Policy } from "../../src/epic/model/policy.js";
+import { newEpic } from "../../src/epic/model/state.js";
+import { digestOf, findingsOf } from "../../src/epic/views/health.js";
 
 const policy = { budget: {}, steps: ["implement", "verify", "merge"] } as unknown as Policy;
 const msAt = (hour: number) => Date.UTC(2030, 0, 1) + hour * 3_600_000;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { formatEntry, parseEntry } from "../../src/driver/git/entry-format.js";
-import { Journal } from "../../src/driver/journal.js";
+import { formatEntry, parseEntry } from "../../src/journal/format.js";
+import { Journal } from "../../src/journal/journal.js";
 import { Host } from "../simulator/host.js";
 import { portsOf } from "../simulator/ports.js";
 import { Process } from "../simulator/process.js";

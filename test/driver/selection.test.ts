@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ticketUnit } from "../../src/driver/rules/names.js";
+import { ticketUnit } from "../../src/epic/model/names.js";
 import { MINUTE, World } from "../simulator/world.js";
 
 const light = { process: "light" } as const;

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { gitHubAddress } from "../../src/hosting/github-address.js";
-import { blockQuote, clip, defuse, inertTitle, literal } from "../../src/hosting/inert.js";
+import { blockQuote, clip, defuse, inertTitle, literal } from "../../src/inert.js";
 import { showsCanon, splitCanon, withCanon, withoutCanon } from "../../src/trackers/hosted/canon.js";
 
 test.each([

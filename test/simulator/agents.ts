@@ -1,8 +1,8 @@
 import type { AgentOutcome, AgentResult } from "../../src/agents/contract.js";
 import type { Tier } from "../../src/agents/roles.js";
 import { isoTime } from "../../src/clock.js";
-import type { Step } from "../../src/driver/rules/steps.js";
-import type { Casting } from "../../src/driver/rules/tiers.js";
+import type { Step } from "../../src/epic/model/steps.js";
+import type { Casting } from "../../src/epic/rules/tiers.js";
 import type { Briefing } from "../../src/prompts/briefing.js";
 import { mended, resolved, withLines } from "./code.js";
 import type { Tree } from "./git.js";

@@ -1,6 +1,6 @@
-import type { Command } from "../../src/driver/rules/commands.js";
-import type { Event } from "../../src/driver/rules/events.js";
-import type { Step } from "../../src/driver/rules/steps.js";
+import type { Event } from "../../src/epic/model/events.js";
+import type { Step } from "../../src/epic/model/steps.js";
+import type { Command } from "../../src/epic/rules/commands.js";
 import type { TrackedTicket } from "../../src/trackers/contract.js";
 import type { Commit } from "./git.js";
 

@@ -1,7 +1,7 @@
 import { TIERS } from "../../src/agents/roles.js";
-import { unfinished } from "../../src/driver/rules/epic.js";
-import { ticketUnit } from "../../src/driver/rules/names.js";
-import type { Wait } from "../../src/driver/rules/waiting.js";
+import { ticketUnit } from "../../src/epic/model/names.js";
+import { unfinished } from "../../src/epic/model/state.js";
+import type { Wait } from "../../src/epic/views/waits.js";
 import { CLASH, whyRed } from "./code.js";
 import { SECOND, type World } from "./world.js";
 

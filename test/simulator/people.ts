@@ -1,10 +1,10 @@
 import { isoTime } from "../../src/clock.js";
-import { ruled } from "../../src/driver/rules/coherence.js";
-import { type Command, commanded } from "../../src/driver/rules/commands.js";
-import type { Epic } from "../../src/driver/rules/epic.js";
-import { type Entry, type Event, JOURNAL_VERSION } from "../../src/driver/rules/events.js";
-import { journalBranch } from "../../src/driver/rules/names.js";
-import { recorded } from "../../src/driver/rules/recording.js";
+import { type Entry, type Event, JOURNAL_VERSION } from "../../src/epic/model/events.js";
+import { journalBranch } from "../../src/epic/model/names.js";
+import type { Epic } from "../../src/epic/model/state.js";
+import { ruled } from "../../src/epic/rules/coherence.js";
+import { type Command, commanded } from "../../src/epic/rules/commands.js";
+import { recorded } from "../../src/epic/rules/tracker-diff.js";
 import type { TrackedEpic, TrackedTicket } from "../../src/trackers/contract.js";
 import { mended, withLines } from "./code.js";
 import type { Commit } from "./git.js";

@@ -1,5 +1,5 @@
 import type { Ports, Worktree } from "../../src/driver/ports.js";
-import { short } from "../../src/driver/rules/names.js";
+import { short } from "../../src/epic/model/names.js";
 import { DroverError } from "../../src/errors.js";
 import { type Commit, changedPaths, contains, MARKER, type Tree } from "./git.js";
 import { type Process, SIMULATED } from "./process.js";

@@ -1,6 +1,6 @@
 import type { Clock } from "../../src/clock.js";
 import type { Driven } from "../../src/driver/drive.js";
-import type { Event } from "../../src/driver/rules/events.js";
+import type { Event } from "../../src/epic/model/events.js";
 import { DroverError } from "../../src/errors.js";
 import type { Host } from "./host.js";
 import type { World } from "./world.js";

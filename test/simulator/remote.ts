@@ -1,6 +1,6 @@
 import type { Heartbeat, Move } from "../../src/driver/ports.js";
-import type { Entry } from "../../src/driver/rules/events.js";
-import { JOURNALS } from "../../src/driver/rules/names.js";
+import type { Entry } from "../../src/epic/model/events.js";
+import { JOURNALS } from "../../src/epic/model/names.js";
 import type { Commit, Git } from "./git.js";
 
 /** A push that landed. */

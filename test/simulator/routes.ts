@@ -1,6 +1,6 @@
 import { VERDICTS } from "../../src/agents/contract.js";
-import { EXITS, entrySchema } from "../../src/driver/rules/events.js";
-import { STEPS } from "../../src/driver/rules/steps.js";
+import { EXITS, entrySchema } from "../../src/epic/model/events.js";
+import { STEPS } from "../../src/epic/model/steps.js";
 import type { World } from "./world.js";
 
 /** The world has no forks. `test/swarm/` drives them with real processes. */

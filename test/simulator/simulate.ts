@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { unfinished } from "../../src/driver/rules/epic.js";
+import { unfinished } from "../../src/epic/model/state.js";
 import { LateGrantError } from "../../src/leases/hold.js";
 import { attend, disrupt, meddle } from "./meddling.js";
 import type { Tickets } from "./people.js";

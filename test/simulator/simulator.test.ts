@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { entrySchema } from "../../src/driver/rules/events.js";
+import { entrySchema } from "../../src/epic/model/events.js";
 import { simulate } from "./simulate.js";
 import { MINUTE, World } from "./world.js";
 
@@ -36,13 +36,13 @@ test("a driver that dies before any one of its effects costs at most the step th
 const SAFEGUARDS = [
   {
     name: "the fence",
-    path: "../../src/driver/rules/fence.js",
+    path: "../../src/epic/rules/fence.js",
     without: { admits: () => true, whyNotOwner: () => undefined },
     broken: /A deposed driver moved a ref/,
   },
   {
     name: "the hold check",
-    path: "../../src/driver/rules/holds.js",
+    path: "../../src/epic/rules/holds.js",
     without: { isSetAside: () => false },
     broken: /while it was held/,
   },

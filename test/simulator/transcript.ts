@@ -1,5 +1,5 @@
-import { describe, ticketIn } from "../../src/driver/rules/describe.js";
-import { short } from "../../src/driver/rules/names.js";
+import { short } from "../../src/epic/model/names.js";
+import { describe, ticketIn } from "../../src/epic/views/describe-event.js";
 import type { Landing } from "./remote.js";
 import { DAWN } from "./time.js";
 

@@ -1,14 +1,14 @@
 import { expect, test } from "vitest";
 import type { Config } from "../../src/config/config.js";
-import { newEpic, ticketOf } from "../../src/driver/rules/epic.js";
-import type { Event } from "../../src/driver/rules/events.js";
-import { fold } from "../../src/driver/rules/fold.js";
-import { allowedPaths, judge, lapsedOffers } from "../../src/driver/rules/fork-admission.js";
-import { closedOffers, leadingOffer, refused } from "../../src/driver/rules/offers.js";
-import { crashed } from "../../src/driver/rules/outcomes.js";
-import { policyOf } from "../../src/driver/rules/policy.js";
-import { select } from "../../src/driver/rules/select.js";
-import { ticketsFor } from "../../src/driver/rules/volunteering.js";
+import { fold } from "../../src/epic/fold/index.js";
+import type { Event } from "../../src/epic/model/events.js";
+import { policyOf } from "../../src/epic/model/policy.js";
+import { newEpic, ticketOf } from "../../src/epic/model/state.js";
+import { allowedPaths, judge, lapsedOffers } from "../../src/epic/rules/fork-admission.js";
+import { closedOffers, leadingOffer, refused } from "../../src/epic/rules/offers.js";
+import { crashed } from "../../src/epic/rules/outcomes.js";
+import { select } from "../../src/epic/rules/select.js";
+import { ticketsFor } from "../../src/epic/rules/volunteering.js";
 import { choiceShard } from "../../src/leases/forks/shard.js";
 
 const config = {

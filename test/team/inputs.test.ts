@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { HostedBoard } from "../../src/driver/hosted/board.js";
-import { newEpic } from "../../src/driver/rules/epic.js";
-import type { Event } from "../../src/driver/rules/events.js";
-import { suppose } from "../../src/driver/rules/fold.js";
-import { stepsOf } from "../../src/driver/rules/steps.js";
+import { suppose } from "../../src/epic/fold/index.js";
+import type { Event } from "../../src/epic/model/events.js";
+import { newEpic } from "../../src/epic/model/state.js";
+import { stepsOf } from "../../src/epic/model/steps.js";
 import { GitHubStandIn } from "../support/hosting/github.js";
 import { LinearStandIn } from "../support/hosting/linear.js";
 import { SERVICES, skippingClock, trackerOn } from "../support/hosting/services.js";

@@ -1,5 +1,5 @@
-import { describe, ticketIn } from "../../driver/rules/describe.js";
-import type { Event } from "../../driver/rules/events.js";
+import type { Event } from "../../epic/model/events.js";
+import { describe, ticketIn } from "../../epic/views/describe-event.js";
 
 /** One line, or none for an event that needs none. */
 export function eventLine(epic: string, event: Event): string | undefined {

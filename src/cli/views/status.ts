@@ -1,5 +1,5 @@
-import { costOf } from "../../driver/rules/summary.js";
 import type { EpicStatus } from "../../driver/status.js";
+import { costOf } from "../../epic/views/pull-request-text.js";
 import { capitalized, PLAIN, type Stored } from "../../plain-names.js";
 import { oneLine } from "../../words.js";
 

@@ -1,10 +1,10 @@
 import { formatDuration } from "../../duration.js";
+import type { Event } from "../../epic/model/events.js";
+import type { Offer } from "../../epic/model/state.js";
+import { type Epic, ticketOf, unfinished } from "../../epic/model/state.js";
+import { quoted } from "../../epic/rules/feedback.js";
+import { leadingOffer, refused } from "../../epic/rules/offers.js";
 import type { Check, PullRequest } from "../../forges/contract.js";
-import type { Offer } from "../rules/epic.js";
-import { type Epic, ticketOf, unfinished } from "../rules/epic.js";
-import type { Event } from "../rules/events.js";
-import { quoted } from "../rules/feedback.js";
-import { leadingOffer, refused } from "../rules/offers.js";
 import type { Setting } from "../run.js";
 import { FIRST_CHECK_MS, needsApproval } from "../steps/pull-request.js";
 

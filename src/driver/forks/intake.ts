@@ -1,12 +1,12 @@
+import type { Author, Event } from "../../epic/model/events.js";
+import { epicBranch, ticketBranch } from "../../epic/model/names.js";
+import { type Epic, headOf, ticketOf } from "../../epic/model/state.js";
+import { allowedPaths, isUnjudged, judge, lapsedOffers } from "../../epic/rules/fork-admission.js";
+import { closedOffers, isSameSource, isUndecided, offersOf, whyClosed } from "../../epic/rules/offers.js";
 import { messageOf } from "../../errors.js";
+import type { Journal } from "../../journal/journal.js";
 import type { Diff } from "../../leases/forks/admission.js";
 import type { Settings } from "../../leases/rules/settings.js";
-import type { Journal } from "../journal.js";
-import { type Epic, headOf, ticketOf } from "../rules/epic.js";
-import type { Author, Event } from "../rules/events.js";
-import { allowedPaths, isUnjudged, judge, lapsedOffers } from "../rules/fork-admission.js";
-import { epicBranch, ticketBranch } from "../rules/names.js";
-import { closedOffers, isSameSource, isUndecided, offersOf, whyClosed } from "../rules/offers.js";
 import type { Setting } from "../run.js";
 import { hostedNews } from "./hosted.js";
 import type { Forks } from "./ports.js";

@@ -1,12 +1,12 @@
 import pLimit from "p-limit";
+import { epicBranch, ticketBranch } from "../../epic/model/names.js";
+import { type Epic, headOf, ticketOf } from "../../epic/model/state.js";
+import type { Submission } from "../../epic/rules/fork-admission.js";
 import { messageOf } from "../../errors.js";
 import type { Forge } from "../../forges/contract.js";
 import { TICKET_TITLE, titleReader } from "../../leases/forks/title.js";
 import type { Owner } from "../../leases/rules/roster.js";
 import type { History, Ports } from "../ports.js";
-import { type Epic, headOf, ticketOf } from "../rules/epic.js";
-import type { Submission } from "../rules/fork-admission.js";
-import { epicBranch, ticketBranch } from "../rules/names.js";
 import type { Forks } from "./ports.js";
 
 const FORKS_AT_ONCE = 8;

@@ -1,6 +1,6 @@
 import { DroverError } from "../../errors.js";
 import type { GitResult } from "../../git/git.js";
-import { RefusedContentError } from "../journal.js";
+import { RefusedContentError } from "../../journal/journal.js";
 import type { Move, Tips } from "../ports.js";
 
 /** A refusal is believed only if the same push meets it again after each of these pauses. */

@@ -1,4 +1,4 @@
-import { closingNothing } from "../../hosting/inert.js";
+import { closingNothing } from "../../inert.js";
 import type { Clone } from "./clone.js";
 import { commitTree } from "./history.js";
 

@@ -1,9 +1,9 @@
 import { FLAGS, VERDICTS } from "../../agents/contract.js";
+import type { Event, EventOf } from "../../epic/model/events.js";
 import { DroverError } from "../../errors.js";
 import { splitCanon } from "../../trackers/hosted/canon.js";
 import type { Comment, Family, Issue } from "../../trackers/hosted/contract.js";
 import { stampOf } from "../../trackers/hosted/stamp.js";
-import type { Event, EventOf } from "../rules/events.js";
 import { ENTRY_HEADER } from "./register-notes.js";
 
 // The `drive-epic` agent skill keeps an epic's whole state in the tracker. This reads it from there.

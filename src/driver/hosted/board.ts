@@ -1,13 +1,13 @@
 import pLimit from "p-limit";
 import type { Clock } from "../../clock.js";
+import type { Event } from "../../epic/model/events.js";
+import { commandLine } from "../../epic/model/names.js";
+import type { Epic } from "../../epic/model/state.js";
 import { DroverError, messageOf } from "../../errors.js";
-import { blockQuote, literal } from "../../hosting/inert.js";
+import { blockQuote, literal } from "../../inert.js";
 import type { Family, HostedTracker } from "../../trackers/hosted/contract.js";
 import { digestOf } from "../../trackers/hosted/stamp.js";
 import type { Board, Escalation } from "../ports.js";
-import type { Epic } from "../rules/epic.js";
-import type { Event } from "../rules/events.js";
-import { commandLine } from "../rules/names.js";
 import { isBegunBySkill } from "./adoption.js";
 import { inputs } from "./inputs.js";
 import { SIGNED_OFF, shownSwitch } from "./marks.js";

@@ -1,11 +1,11 @@
-import { clip } from "../../hosting/inert.js";
+import type { Event } from "../../epic/model/events.js";
+import type { Epic, Subject, Ticket } from "../../epic/model/state.js";
+import { recorded } from "../../epic/rules/tracker-diff.js";
+import { clip } from "../../inert.js";
 import type { TrackedEpic, TrackedTicket } from "../../trackers/contract.js";
 import type { Family, Issue } from "../../trackers/hosted/contract.js";
 import { commentFor, stampOf } from "../../trackers/hosted/stamp.js";
 import { trackedEpic, trackedTicket } from "../../trackers/hosted/tracker.js";
-import type { Epic, Subject, Ticket } from "../rules/epic.js";
-import type { Event } from "../rules/events.js";
-import { recorded } from "../rules/recording.js";
 import { HALT_LABELS, issuesOf, labelledHalt, SIGNED_OFF, shownHalts, shownSwitch } from "./marks.js";
 
 const MAX_ANSWER = 100_000;

@@ -1,6 +1,6 @@
+import type { Epic, Subject } from "../../epic/model/state.js";
 import type { Issue } from "../../trackers/hosted/contract.js";
 import { commentFor, keyOf, stampOf } from "../../trackers/hosted/stamp.js";
-import type { Epic, Subject } from "../rules/epic.js";
 
 // Some labels are set by people and by Drover alike, so a label alone cannot say who moved last. Drover changes the
 // label first and then writes a comment. Once that comment is there, any difference is a person's doing.

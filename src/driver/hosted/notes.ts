@@ -1,13 +1,13 @@
-import { blockQuote, literal } from "../../hosting/inert.js";
+import { artifactPath, epicBranch } from "../../epic/model/names.js";
+import type { Policy } from "../../epic/model/policy.js";
+import type { Epic, Notice, Subject, Ticket } from "../../epic/model/state.js";
+import { isBefore } from "../../epic/model/steps.js";
+import { stateOf } from "../../epic/rules/ticket-state.js";
+import type { Wait } from "../../epic/views/waits.js";
+import { blockQuote, literal } from "../../inert.js";
 import { noticeText, PLAIN } from "../../plain-names.js";
 import type { Issue, Note } from "../../trackers/hosted/contract.js";
 import { digestOf } from "../../trackers/hosted/stamp.js";
-import type { Epic, Notice, Subject, Ticket } from "../rules/epic.js";
-import { stateOf } from "../rules/lanes.js";
-import { artifactPath, epicBranch } from "../rules/names.js";
-import type { Policy } from "../rules/policy.js";
-import { isBefore } from "../rules/steps.js";
-import type { Wait } from "../rules/waiting.js";
 import { HALT_LABELS, labelledHalt, SIGNED_OFF, SWITCH_HEADERS, SWITCH_KEY, settledKey, shownHalts } from "./marks.js";
 import { note, reworded } from "./register-notes.js";
 

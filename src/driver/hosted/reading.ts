@@ -1,8 +1,8 @@
+import type { Event } from "../../epic/model/events.js";
+import { commandLine } from "../../epic/model/names.js";
 import { DroverError } from "../../errors.js";
 import type { Family, HostedTracker } from "../../trackers/hosted/contract.js";
 import type { Ports, Reading } from "../ports.js";
-import type { Event } from "../rules/events.js";
-import { commandLine } from "../rules/names.js";
 import { adopted, checkAdoptable, isBegunBySkill } from "./adoption.js";
 import { inputs, written } from "./inputs.js";
 

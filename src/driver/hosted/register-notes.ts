@@ -1,7 +1,7 @@
-import { blockQuote, literal } from "../../hosting/inert.js";
+import type { Epic, Notice, Verdict } from "../../epic/model/state.js";
+import { blockQuote, literal } from "../../inert.js";
 import { capitalized, noticeText, PLAIN, verdictText } from "../../plain-names.js";
 import type { Note } from "../../trackers/hosted/contract.js";
-import type { Epic, Notice, Verdict } from "../rules/epic.js";
 
 export const ENTRY_HEADER = "# Decision Register Entry";
 

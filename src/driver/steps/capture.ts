@@ -1,5 +1,5 @@
+import { short } from "../../epic/model/names.js";
 import type { Worktree } from "../ports.js";
-import { short } from "../rules/names.js";
 import type { Run } from "../run.js";
 
 /**

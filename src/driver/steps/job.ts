@@ -1,12 +1,12 @@
-import { BranchMovedError, type Change, RefusedContentError } from "../journal.js";
+import type { Event, Work } from "../../epic/model/events.js";
+import { ticketBranch } from "../../epic/model/names.js";
+import { ticketOf } from "../../epic/model/state.js";
+import { admits } from "../../epic/rules/fence.js";
+import { contentRefused, type Dispatch, type Ending, ended, failed, isCurrent } from "../../epic/rules/outcomes.js";
+import { isTrouble } from "../../epic/rules/step-owner.js";
+import { BranchMovedError, type Change, RefusedContentError } from "../../journal/journal.js";
 import { keepAside } from "../keep-aside.js";
 import { isRewritten, joinPush } from "../pushes.js";
-import { ticketOf } from "../rules/epic.js";
-import type { Event, Work } from "../rules/events.js";
-import { admits } from "../rules/fence.js";
-import { ticketBranch } from "../rules/names.js";
-import { contentRefused, type Dispatch, type Ending, ended, failed, isCurrent } from "../rules/outcomes.js";
-import { isTrouble } from "../rules/share.js";
 import type { Run } from "../run.js";
 
 /** A dispatch in flight. The signal asks it to stop, and save its work. */

@@ -1,8 +1,8 @@
-import { ticketBrief } from "../rules/briefing.js";
-import { judged } from "../rules/coherence.js";
-import { headOf, known } from "../rules/epic.js";
-import type { Event } from "../rules/events.js";
-import { ended, passed } from "../rules/outcomes.js";
+import type { Event } from "../../epic/model/events.js";
+import { headOf, known } from "../../epic/model/state.js";
+import { judged } from "../../epic/rules/coherence.js";
+import { ended, passed } from "../../epic/rules/outcomes.js";
+import { ticketBrief } from "../../epic/views/agent-briefing.js";
 import type { Run } from "../run.js";
 import { askAgent } from "./agent.js";
 import { conclude, type Job } from "./job.js";

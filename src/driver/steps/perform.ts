@@ -1,11 +1,11 @@
 import { asDiskFull } from "../../disk.js";
+import { epicBranch, ticketBranch } from "../../epic/model/names.js";
+import { known, ticketOf } from "../../epic/model/state.js";
+import type { Step } from "../../epic/model/steps.js";
+import { ended } from "../../epic/rules/outcomes.js";
 import { DroverError, messageOf } from "../../errors.js";
+import { BranchMovedError } from "../../journal/journal.js";
 import { mergeOffer, reviewOffer, verifyOffer } from "../forks/trial.js";
-import { BranchMovedError } from "../journal.js";
-import { known, ticketOf } from "../rules/epic.js";
-import { epicBranch, ticketBranch } from "../rules/names.js";
-import { ended } from "../rules/outcomes.js";
-import type { Step } from "../rules/steps.js";
 import { fetchNamed, type Run } from "../run.js";
 import { openEpicPullRequest, reviewEpic, syncBase, verifyEpic } from "./gate.js";
 import { conclude, type Job, type TicketJob } from "./job.js";

@@ -1,10 +1,10 @@
+import type { Event } from "../../epic/model/events.js";
+import { baseBranch, epicBranch } from "../../epic/model/names.js";
+import type { Epic } from "../../epic/model/state.js";
+import { passed } from "../../epic/rules/outcomes.js";
 import { DroverError } from "../../errors.js";
-import type { Change } from "../journal.js";
+import type { Change } from "../../journal/journal.js";
 import type { Tips } from "../ports.js";
-import type { Epic } from "../rules/epic.js";
-import type { Event } from "../rules/events.js";
-import { baseBranch, epicBranch } from "../rules/names.js";
-import { passed } from "../rules/outcomes.js";
 import { fetchBranches, type Run } from "../run.js";
 import { conclude, type Job } from "./job.js";
 import { unverified, verifyCommit } from "./verify.js";

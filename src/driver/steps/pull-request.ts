@@ -1,11 +1,11 @@
 import { formatDuration } from "../../duration.js";
+import type { Event } from "../../epic/model/events.js";
+import { epicBranch, ticketBranch } from "../../epic/model/names.js";
+import { headOf, known, ticketOf } from "../../epic/model/state.js";
+import { newFeedback, quoted, whyUnapproved } from "../../epic/rules/feedback.js";
+import { checkFailed, type Ending, ended, failed, passed, returned } from "../../epic/rules/outcomes.js";
 import type { Check, Forge } from "../../forges/contract.js";
-import { blockQuote } from "../../hosting/inert.js";
-import { headOf, known, ticketOf } from "../rules/epic.js";
-import type { Event } from "../rules/events.js";
-import { newFeedback, quoted, whyUnapproved } from "../rules/feedback.js";
-import { epicBranch, ticketBranch } from "../rules/names.js";
-import { checkFailed, type Ending, ended, failed, passed, returned } from "../rules/outcomes.js";
+import { blockQuote } from "../../inert.js";
 import type { Run, Setting } from "../run.js";
 import { conclude, type TicketJob } from "./job.js";
 

@@ -1,6 +1,6 @@
-import { headOf, known, ticketOf } from "../rules/epic.js";
-import { isMaturing } from "../rules/lanes.js";
-import { passed } from "../rules/outcomes.js";
+import { headOf, known, ticketOf } from "../../epic/model/state.js";
+import { passed } from "../../epic/rules/outcomes.js";
+import { isMaturing } from "../../epic/rules/ticket-state.js";
 import type { Run } from "../run.js";
 import { askAgent } from "./agent.js";
 import { conclude, type TicketJob } from "./job.js";

@@ -1,7 +1,7 @@
+import type { Event } from "../../epic/model/events.js";
+import { headOf, known, ticketOf } from "../../epic/model/state.js";
+import { checkFailed, type Ending, ended, environmentFailed, failed, passed } from "../../epic/rules/outcomes.js";
 import type { ShellOutcome } from "../../workers/contract.js";
-import { headOf, known, ticketOf } from "../rules/epic.js";
-import type { Event } from "../rules/events.js";
-import { checkFailed, type Ending, ended, environmentFailed, failed, passed } from "../rules/outcomes.js";
 import type { Run } from "../run.js";
 import { conclude, type Job, type TicketJob } from "./job.js";
 import { posting, setUp, worktreeAt } from "./worktree.js";

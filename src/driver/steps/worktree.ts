@@ -1,8 +1,8 @@
+import { isForkStep } from "../../epic/model/steps.js";
+import { FencedError } from "../../journal/journal.js";
 import type { ShellOutcome } from "../../workers/contract.js";
-import { FencedError } from "../journal.js";
 import type { ManifestJob } from "../manifest.js";
 import type { Posting, Worktree } from "../ports.js";
-import { isForkStep } from "../rules/steps.js";
 import type { Run } from "../run.js";
 import type { Job } from "./job.js";
 

@@ -1,9 +1,9 @@
+import type { Event } from "../../epic/model/events.js";
+import { artifactPath, epicBranch } from "../../epic/model/names.js";
+import { headOf } from "../../epic/model/state.js";
+import { type Ending, ended, failed, passed } from "../../epic/rules/outcomes.js";
+import { BranchMovedError, type Change } from "../../journal/journal.js";
 import { audit } from "../audit.js";
-import { BranchMovedError, type Change } from "../journal.js";
-import { headOf } from "../rules/epic.js";
-import type { Event } from "../rules/events.js";
-import { artifactPath, epicBranch } from "../rules/names.js";
-import { type Ending, ended, failed, passed } from "../rules/outcomes.js";
 import type { Run } from "../run.js";
 import { askAgent } from "./agent.js";
 import { conclude, type TicketJob } from "./job.js";

@@ -1,7 +1,7 @@
-import { headOf, ticketOf } from "../rules/epic.js";
-import type { Event, Work } from "../rules/events.js";
-import { commitLine } from "../rules/names.js";
-import { type Ending, failed, passed } from "../rules/outcomes.js";
+import type { Event, Work } from "../../epic/model/events.js";
+import { commitLine } from "../../epic/model/names.js";
+import { headOf, ticketOf } from "../../epic/model/state.js";
+import { type Ending, failed, passed } from "../../epic/rules/outcomes.js";
 import type { Run } from "../run.js";
 import { askAgent } from "./agent.js";
 import { captureWork } from "./capture.js";

@@ -3,7 +3,7 @@ import type { Clock } from "../../clock.js";
 import type { GitHubAddress } from "../../hosting/github-address.js";
 import { GitHubClient } from "../../hosting/github-client.js";
 import { drain } from "../../hosting/graphql.js";
-import { inertBody, inertTitle } from "../../hosting/inert.js";
+import { inertBody, inertTitle } from "../../inert.js";
 import type { ChangedFiles, Forge, ForkPullRequest, PullRequestLink } from "../contract.js";
 import { GitHubChecks } from "./checks.js";
 import * as operations from "./operations.js";

@@ -1,4 +1,4 @@
-import { inertBody, MAX_BODY } from "../../hosting/inert.js";
+import { inertBody, MAX_BODY } from "../../inert.js";
 import { CANON_KEY, digestOf, parseStamp, stampLine } from "./stamp.js";
 
 const HEADING = "## Decision Register — Canon";

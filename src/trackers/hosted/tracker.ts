@@ -1,4 +1,4 @@
-import { inertBody, inertTitle } from "../../hosting/inert.js";
+import { inertBody, inertTitle } from "../../inert.js";
 import { MODES } from "../../modes.js";
 import type { TrackedEpic, TrackedTicket } from "../contract.js";
 import { showsCanon, withCanon, withoutCanon } from "./canon.js";

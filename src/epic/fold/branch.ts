@@ -1,0 +1,59 @@
+import type { Epic, Folds } from "../model/state.js";
+import { type Ticket, ticketOf } from "../model/state.js";
+import { rewind } from "./lane.js";
+
+function finish(ticket: Ticket, mergeSha: string | null): void {
+  ticket.unmerged = { end: ticket.end, halt: ticket.halt, attempts: ticket.attempts };
+  Object.assign(ticket, { end: "merged", mergeSha, running: null, halt: null, attempts: 0 });
+}
+
+function moveHead(epic: Epic, sha: string): void {
+  epic.head = sha;
+  epic.heads.push(sha);
+}
+
+export const foldBranch = {
+  "branch-set"(epic, { sha }) {
+    epic.rewritten ||= epic.head !== null;
+    moveHead(epic, sha);
+  },
+  "branch-restored"() {},
+  green(epic, { host }) {
+    epic.greenOn.push(host);
+  },
+  "artifact-landed"(epic, { sha }) {
+    moveHead(epic, sha);
+  },
+  merged(epic, { ticket, sha }, when) {
+    moveHead(epic, sha);
+    epic.unjudged.push({ sha, ticket });
+    epic.lastSeam = when;
+    if (ticket !== null) finish(ticketOf(epic, ticket), sha);
+  },
+  "ticket-done"(epic, { ticket }) {
+    finish(ticketOf(epic, ticket), null);
+  },
+  "merge-lost"(epic, { sha }) {
+    epic.unjudged = epic.unjudged.filter((merge) => merge.sha !== sha);
+    const ticket = [...epic.tickets.values()].find(({ mergeSha }) => mergeSha === sha);
+    if (!ticket) return;
+    rewind(Object.assign(ticket, ticket.unmerged, { mergeSha: null }), "verify");
+    for (const offer of ticket.offers) if (offer.merged) Object.assign(offer, { merged: false, stage: "fork-verify" });
+  },
+  "base-synced"(epic, { sha, base }, when) {
+    moveHead(epic, sha);
+    epic.gate = { sha, base, passed: "base-sync", ...when };
+  },
+  "base-conflicted"(epic) {
+    epic.gate = null;
+  },
+  "gate-passed"(epic, { step, sha }, when) {
+    if (epic.gate?.sha !== sha) return;
+    Object.assign(epic.gate, { passed: step, ...when });
+    epic.lastSeam = when;
+    if (step === "epic-review") for (const ticket of epic.tickets.values()) ticket.owesMakeup = false;
+  },
+  "epic-merged"(epic) {
+    epic.merged = true;
+  },
+} satisfies Partial<Folds>;

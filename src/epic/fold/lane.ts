@@ -1,0 +1,82 @@
+import type { Folds } from "../model/state.js";
+import { type Ticket, ticketOf } from "../model/state.js";
+import { isBefore, type LaneStep, STATE_OF } from "../model/steps.js";
+
+/** Makes the ticket take `step` again if it has begun or passed it. */
+export function rewind(ticket: Ticket, step: LaneStep): void {
+  if (isBefore(step, ticket.step)) ticket.step = step;
+  const stale = [step, "checks", "merge"];
+  if (ticket.running && stale.includes(ticket.running.step)) ticket.running = null;
+  if (ticket.halt?.kind === "review") ticket.halt = null;
+}
+
+/** With no step on record as running, a worker's late result changes nothing. */
+function revise(ticket: Ticket): void {
+  ticket.revision++;
+  ticket.running = null;
+}
+
+export const foldLane = {
+  held(epic, { ticket }, when) {
+    ticketOf(epic, ticket).held = when;
+  },
+  freed(epic, { ticket }) {
+    ticketOf(epic, ticket).held = null;
+  },
+  cancelled(epic, { ticket }) {
+    revise(Object.assign(ticketOf(epic, ticket), { end: "cancelled" }));
+  },
+  reopened(epic, { ticket }) {
+    ticketOf(epic, ticket).end = null;
+  },
+  "ticket-owned"(epic, { type, ticket, ...owner }) {
+    ticketOf(epic, ticket).owner = owner;
+  },
+  moved(epic, { ticket: id, to }, when) {
+    const ticket = ticketOf(epic, id);
+    if (STATE_OF[to] !== STATE_OF[ticket.step]) epic.lastSeam = when;
+    if (to === "implement" && isBefore(ticket.step, to)) ticket.inLane = false;
+    if (isBefore(ticket.furthest, to)) {
+      if (STATE_OF[to] !== STATE_OF[ticket.furthest]) ticket.attempts = 0;
+      ticket.furthest = to;
+    }
+    ticket.step = to;
+  },
+  "rework-wanted"(epic, { ticket, findings, output }) {
+    ticketOf(epic, ticket).rework = { findings, output };
+  },
+  "sent-back"(epic, { ticket: id, reason, demoted }) {
+    const ticket = ticketOf(epic, id);
+    revise(ticket);
+    Object.assign(ticket, { step: "spec", inLane: false, rounds: {}, rework: null, draft: null, lowered: false });
+    ticket.outdated = ticket.head !== null;
+    ticket.notes.push(`Sent back: ${reason}`);
+    if (ticket.halt?.kind === "review") ticket.halt = null;
+    // A demotion keeps the attempts and the furthest state, so that demoting without end meets the ceiling.
+    if (demoted) {
+      ticket.demoted = true;
+      if (!epic.demotedSinceMode.includes(id)) epic.demotedSinceMode.push(id);
+    } else {
+      Object.assign(ticket, { attempts: 0, furthest: "spec" });
+    }
+  },
+  "draft-kept"(epic, { ticket, text }) {
+    ticketOf(epic, ticket).draft = text;
+  },
+  planned(epic, { ticket, files, needsCapable }) {
+    Object.assign(ticketOf(epic, ticket), { plannedFiles: files, needsCapable });
+  },
+  committed(epic, { ticket: id, head, base, by, conflicts }) {
+    const ticket = ticketOf(epic, id);
+    if (ticket.head === null && by === "person") ticket.outdated = true;
+    Object.assign(ticket, { head, base, conflicts: [...new Set([...ticket.conflicts, ...conflicts])] });
+    // Only a clean merge of the epic branch keeps its review; the merge step verifies that one itself.
+    if (by !== "sync" || conflicts.length > 0) rewind(ticket, "verify");
+  },
+  "review-awaited"(epic, { ticket, why }, when) {
+    ticketOf(epic, ticket).halt = { kind: "review", why, ...when };
+  },
+  "review-arrived"(epic, { ticket }) {
+    ticketOf(epic, ticket).halt = null;
+  },
+} satisfies Partial<Folds>;

@@ -1,0 +1,38 @@
+import type { Policy } from "../model/policy.js";
+import type { Epic } from "../model/state.js";
+import { AGENT_STEPS, type Step } from "../model/steps.js";
+import { offersOf } from "./offers.js";
+
+const RUNS_PER_TICKET = 50;
+
+/** A base sync runs an agent if it meets a conflict. */
+export function maySpend(step: Step): boolean {
+  return step in AGENT_STEPS || step === "base-sync";
+}
+
+/** Which budget is spent, in words, if one is. Agents that are still running count as runs. */
+export function spentBudget(epic: Epic, { budget }: Policy): string | undefined {
+  const { usd, tokens } = epic.usage;
+  const running = [epic, ...epic.tickets.values(), ...offersOf(epic).map(({ offer }) => offer)].filter(
+    ({ running }) => running && AGENT_STEPS[running.step],
+  );
+  const runs = epic.usage.runs + running.length;
+  const maxRuns = budget.runs ?? RUNS_PER_TICKET * Math.max(1, epic.tickets.size);
+  if (budget.usd !== undefined && usd >= budget.usd) return `$${usd.toFixed(2)} of budget.usd ($${budget.usd})`;
+  if (budget.tokens !== undefined && tokens >= budget.tokens) return `${tokens} of budget.tokens (${budget.tokens})`;
+  return runs >= maxRuns ? `${runs} of budget.runs (${maxRuns})` : undefined;
+}
+
+/** Why `budget.usd` cannot be kept, if an agent has reported no cost. */
+export function whyUnpriced({ unpriced }: Epic, { budget }: Policy): string | undefined {
+  if (!unpriced || budget.usd === undefined) return undefined;
+  return `drover.yaml sets budget.usd, but the agent of the role ${unpriced.role} reports no cost.`;
+}
+
+export const UNPRICED_HINT =
+  "Use budget.tokens or budget.runs in its place. Or have the agent report usage.usd, and then unblock the epic.";
+
+/** Whether the budget lets one more agent start. */
+export function mayRunAgents(epic: Epic, policy: Policy): boolean {
+  return !spentBudget(epic, policy) && !whyUnpriced(epic, policy);
+}

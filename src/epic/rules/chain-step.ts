@@ -1,0 +1,36 @@
+import { suppose } from "../fold/index.js";
+import type { Event } from "../model/events.js";
+import { type Epic, ticketOf } from "../model/state.js";
+import type { Action } from "./select.js";
+
+/** The events of a step that went as steps usually do. They change one ticket, and the epic's head and totals. */
+const ROUTINE: Event["type"][] = [
+  "spent",
+  "step-ended",
+  "moved",
+  "rework-wanted",
+  "committed",
+  "artifact-landed",
+  "planned",
+  "verified",
+];
+
+/** The ticket's next step in the same lane, if it is what `choose` would pick once `events` are appended. */
+export function onward(
+  epic: Epic,
+  ticket: string,
+  events: Event[],
+  choose: (epic: Epic) => Action | undefined,
+): Action | undefined {
+  const wentOn = events.some(
+    (event) => event.type === "step-ended" && (event.outcome === "passed" || event.outcome === "findings"),
+  );
+  if (!wentOn || !events.every(({ type }) => ROUTINE.includes(type))) return undefined;
+  const after = suppose(epic, events, "", (whole) => {
+    const { usage, usageByTier, flakes } = whole;
+    const tickets = new Map(whole.tickets).set(ticket, structuredClone(ticketOf(whole, ticket)));
+    return { ...whole, ...structuredClone({ usage, usageByTier, flakes }), heads: [], tickets };
+  });
+  const action = choose(after);
+  return action?.ticket === ticket && ticketOf(after, ticket).inLane ? action : undefined;
+}

@@ -1,0 +1,75 @@
+import { closest } from "fastest-levenshtein";
+import { DroverError } from "../../errors.js";
+import type { Event } from "../model/events.js";
+import { commandLine } from "../model/names.js";
+import type { Policy } from "../model/policy.js";
+import { type Epic, type Ticket, unfinished } from "../model/state.js";
+import { revision } from "./correctives.js";
+
+const MAX_TEXT_LENGTH = 100_000;
+
+/** What a person can tell an epic that is signed off. */
+export type Command =
+  | { command: "answer"; ticket: string; text: string }
+  | { command: "unblock"; ticket?: string; note?: string }
+  | { command: "hold" | "cancel"; ticket: string }
+  | { command: "pause" | "resume" }
+  | { command: "revise"; text: string };
+
+/** The events of a person's command: none if it is already so. One that makes no sense now throws. */
+export function commanded(epic: Epic, policy: Policy, order: Command): Event[] {
+  if (epic.merged) throw new DroverError("usage", `${epic.id} is merged.`, "Put further work in a new epic.");
+  switch (order.command) {
+    case "pause":
+      return epic.paused ? [] : [{ type: "paused" }];
+    case "resume":
+      return epic.paused ? [{ type: "resumed" }] : [];
+    case "revise":
+      return revision(epic, policy, checked(order.text));
+    case "hold":
+      return openTicket(epic, order.ticket).held ? [] : [{ type: "held", ticket: order.ticket }];
+    case "cancel":
+      if (findTicket(epic, order.ticket).end === "cancelled") return [];
+      return [{ type: "cancelled", ticket: openTicket(epic, order.ticket).id, why: "Cancelled by a person." }];
+    case "answer":
+      return answer(epic, openTicket(epic, order.ticket), checked(order.text));
+    case "unblock":
+      return unblock(epic, order.ticket, order.note ? checked(order.note) : "");
+  }
+}
+
+function answer(epic: Epic, ticket: Ticket, note: string): Event[] {
+  if (ticket.halt?.kind === "questions") return [{ type: "unblocked", ticket: ticket.id, note }];
+  const hint = `To give its next worker a note: ${commandLine("drover", "unblock", epic.id, ticket.id)} --note TEXT`;
+  throw new DroverError("usage", `${ticket.id} has no open question.`, hint);
+}
+
+function unblock(epic: Epic, id: string | undefined, note: string): Event[] {
+  if (id !== undefined) {
+    const freed: Event[] = openTicket(epic, id).held ? [{ type: "freed", ticket: id }] : [];
+    return [{ type: "unblocked", ticket: id, note }, ...freed];
+  }
+  const stuck = unfinished(epic).filter(({ halt, attempts }) => (halt ? halt.kind === "blocked" : attempts > 0));
+  return [null, ...stuck.map((ticket) => ticket.id)].map((ticket) => ({ type: "unblocked", ticket, note }));
+}
+
+export function findTicket(epic: Epic, id: string): Ticket {
+  const ticket = epic.tickets.get(id);
+  if (ticket) return ticket;
+  const nearest = closest(id.slice(0, 200), [...epic.tickets.keys()]);
+  const hint = `Did you mean "${nearest}"? A new ticket file needs \`${commandLine("drover", "sync", epic.id)}\` first.`;
+  throw new DroverError("usage", `${epic.id} has no ticket "${id}".`, hint);
+}
+
+function openTicket(epic: Epic, id: string): Ticket {
+  const ticket = findTicket(epic, id);
+  if (!ticket.end) return ticket;
+  throw new DroverError("usage", `${id} is already ${ticket.end}.`, "Ask for a change with `drover revise`.");
+}
+
+function checked(text: string): string {
+  if (text.trim() === "") throw new DroverError("usage", "The text is empty.", "Say what the agent should know.");
+  if (text.length <= MAX_TEXT_LENGTH) return text;
+  const hint = "Shorten it, or name a file in the repository.";
+  throw new DroverError("usage", `The text is longer than ${MAX_TEXT_LENGTH} characters.`, hint);
+}

@@ -1,0 +1,48 @@
+import { type Epic, unfinished, type Verdict } from "../model/state.js";
+import { isHotfix } from "./holds.js";
+
+export type EpicState = "awaiting-signoff" | "active" | "ready-for-human-merge" | "merged";
+
+/** Entries that wait for a person's ruling. */
+export function unresolved(epic: Epic): Verdict[] {
+  return epic.verdicts.filter((verdict) => verdict.flags.length > 0 && verdict.ruling === null);
+}
+
+export function isCoherencePending(epic: Epic): boolean {
+  return epic.unjudged.length > 0 || unresolved(epic).length > 0;
+}
+
+export function isDelivered(epic: Epic): boolean {
+  return unfinished(epic).every(isHotfix) && !isCoherencePending(epic);
+}
+
+/** The next step toward the epic's pull request, or none if its head has passed them all. */
+export function nextGateStep(epic: Epic): "base-sync" | "epic-verify" | "epic-review" | "epic-pr" | undefined {
+  if (!epic.gate || epic.gate.sha !== epic.head) return "base-sync";
+  const after = { "base-sync": "epic-verify", "epic-verify": "epic-review", "epic-review": "epic-pr" } as const;
+  return epic.gate.passed === "epic-pr" ? undefined : after[epic.gate.passed];
+}
+
+/** The head that the journal names has all that Gate 2 asks for. */
+export function isAtGate(epic: Epic): boolean {
+  return !epic.merged && !nextGateStep(epic) && isDelivered(epic);
+}
+
+export function epicState(epic: Epic): EpicState {
+  if (!epic.signoff) return "awaiting-signoff";
+  if (epic.merged) return "merged";
+  // Nobody is asked to merge a branch that no longer holds what was verified.
+  return isAtGate(epic) && !epic.environment?.takeOver ? "ready-for-human-merge" : "active";
+}
+
+export function isActive(epic: Epic): boolean {
+  return epicState(epic) === "active" && !epic.paused;
+}
+
+/** Of the active epics, the one to drive: the last that ran or, if none has started, the only one or the one named. */
+export function whoseTurn(active: Epic[], named: string | undefined): Epic | undefined {
+  const started = active
+    .filter(({ owner }) => owner)
+    .sort((a, b) => Date.parse(b.owner?.at ?? "") - Date.parse(a.owner?.at ?? ""));
+  return started[0] ?? (active.length === 1 ? active[0] : active.find(({ id }) => id === named));
+}

@@ -1,0 +1,57 @@
+import { type Epic, type Ticket, unfinished } from "../model/state.js";
+import { blockersOf } from "./ticket-state.js";
+
+/**
+ * The longest chain of dependents behind each unfinished ticket. Tickets on a cycle are left out, as are those that
+ * only a cycle keeps from being counted.
+ */
+function chainLengths(tickets: Ticket[]): Map<string, number> {
+  const nodes = new Map(tickets.map((ticket) => [ticket.id, { ticket, dependents: 0, length: 0 }]));
+  for (const blocker of tickets.flatMap(blockersOf).map((id) => nodes.get(id))) if (blocker) blocker.dependents++;
+  const settled = [...nodes.values()].filter((node) => node.dependents === 0);
+  for (const node of settled) {
+    for (const blocker of blockersOf(node.ticket).map((id) => nodes.get(id))) {
+      if (!blocker) continue;
+      blocker.length = Math.max(blocker.length, node.length + 1);
+      if (--blocker.dependents === 0) settled.push(blocker);
+    }
+  }
+  return new Map(settled.map((node) => [node.ticket.id, node.length]));
+}
+
+const byId = new Intl.Collator("en", { numeric: true }).compare;
+
+/** By priority, then the longest chain of dependents, then id. */
+export function mostUrgentFirst(epic: Epic, tickets: Ticket[]): Ticket[] {
+  if (tickets.length < 2) return tickets;
+  const chains = chainLengths(unfinished(epic));
+  const priority = (ticket: Ticket): number => ticket.record.priority ?? Number.MAX_SAFE_INTEGER;
+  const chain = (ticket: Ticket): number => chains.get(ticket.id) ?? 0;
+  return tickets.toSorted((a, b) => priority(a) - priority(b) || chain(b) - chain(a) || byId(a.id, b.id));
+}
+
+/** The unfinished tickets that the graph itself blocks, each with the cause: a cycle, or a blocker that is unknown. */
+export function graphFaults(epic: Epic): Map<string, string> {
+  const tickets = unfinished(epic);
+  const faults = new Map<string, string>();
+  for (const ticket of tickets) {
+    const unknown = blockersOf(ticket).find((id) => !epic.tickets.has(id) && !epic.record.outsideBlockers.includes(id));
+    if (unknown) faults.set(ticket.id, `Its blocker ${unknown} is not in the epic.`);
+  }
+  // Each ticket that was not counted has a dependent that was not either, so following dependents ends in a cycle.
+  const counted = chainLengths(tickets);
+  const dependent = new Map<string, string>();
+  for (const ticket of tickets.filter(({ id }) => !counted.has(id))) {
+    for (const id of blockersOf(ticket)) if (epic.tickets.get(id)?.end === null) dependent.set(id, ticket.id);
+  }
+  const seen = new Set<string>();
+  for (const start of dependent.keys()) {
+    const path: string[] = [];
+    let id: string | undefined = start;
+    for (; id !== undefined && !seen.has(id); id = dependent.get(id)) seen.add(id) && path.push(id);
+    const cycle = id !== undefined && path.includes(id) ? path.slice(path.indexOf(id)) : [];
+    const why = `It is on a cycle of blockers: ${[...cycle, id].join(" → ")}.`;
+    for (const member of cycle) faults.set(member, why);
+  }
+  return faults;
+}

@@ -1,0 +1,199 @@
+import type { Policy } from "../model/policy.js";
+import { type Epic, type Ticket, unfinished } from "../model/state.js";
+import type { Step } from "../model/steps.js";
+import { mayRunAgents, maySpend } from "./budget.js";
+import { isCoherencePending, isDelivered, nextGateStep, unresolved } from "./epic-state.js";
+import { overlap, patternsOf } from "./file-overlap.js";
+import { mostUrgentFirst } from "./graph.js";
+import { isSetAside } from "./holds.js";
+import { needsAssessment } from "./mode.js";
+import { leadingOffer } from "./offers.js";
+import { isOurShare } from "./step-owner.js";
+import { isMaturing, isUnblocked, nextStep } from "./ticket-state.js";
+
+/** One step, of a ticket or (null) of the epic itself. */
+export interface Action {
+  ticket: string | null;
+  step: Step;
+}
+
+/** Who is choosing. */
+export interface Seat {
+  run: string;
+  host: string;
+  /** Tickets that someone else has leased. */
+  leased: ReadonlyMap<string, unknown>;
+}
+
+interface View {
+  epic: Epic;
+  policy: Policy;
+  /** Tickets that nothing keeps from their next step, most urgent first. */
+  ready: Ticket[];
+  /** Tickets with a step in flight, on any machine. */
+  running: Ticket[];
+  /** The next step of each fork's offer whose turn it is. Neither a lease nor the ticket's own lane holds one back. */
+  offered: Action[];
+  pending: boolean;
+  /** No merge and no step of the epic's own is in flight. */
+  serialFree: boolean;
+  slotFree: boolean;
+}
+
+const PRIORITIES = [
+  assessMode,
+  mergeTicket,
+  mergeOffer,
+  reviewCoherence,
+  openEpicPullRequest,
+  tryOffer,
+  resumeLane,
+  startLane,
+];
+
+/** The most urgent action that the epic allows, or none if it must wait. */
+export function select(epic: Epic, policy: Policy, seat: Seat): Action | undefined {
+  const [action] = candidates(epic, policy, seat);
+  if (policy.share === "delivery" || epic.greenOn.includes(seat.host)) return action;
+  // Workers wait for the preflight too, since it cuts the epic branch.
+  const wanted = action || (policy.share === "rest" && deliveries(epic, policy).length > 0);
+  return wanted && !epic.running ? { ticket: null, step: "preflight" } : undefined;
+}
+
+/** What an idle worker could start now. */
+export function deliveries(epic: Epic, policy: Policy): Action[] {
+  return candidates(epic, { ...policy, share: "delivery" }, { run: "", host: "", leased: new Map() });
+}
+
+/** Whether a worker has a step in flight, a step is left for one, or the checks of a fork's offer are still running. */
+export function awaitsWorkers(epic: Epic, policy: Policy): boolean {
+  if (policy.matureOnly) return false;
+  if (unfinished(epic).some(({ running }) => running?.remote)) return true;
+  if (
+    unfinished(epic)
+      .map(leadingOffer)
+      .some((offer) => offer?.stage === "checks" && !offer.awaits)
+  )
+    return true;
+  return policy.share === "rest" && deliveries(epic, policy).length > 0;
+}
+
+/** Every action that could start now, most urgent first. Starting one may rule others out. */
+export function candidates(epic: Epic, policy: Policy, seat: Seat): Action[] {
+  if (!isOpen(epic) || epic.capacity || epic.environment) return [];
+  const open = unfinished(epic);
+  const running = open.filter((ticket) => ticket.running);
+  const ours = running.filter((ticket) => ticket.running?.run === seat.run);
+  const isDriver = policy.share !== "delivery";
+  const trials = isDriver ? open.flatMap((ticket) => leadingOffer(ticket)?.running?.step ?? []) : [];
+  if (policy.lanes === 1 && (ours.length + trials.length > 0 || (isDriver && epic.running))) return [];
+  const merging = running.filter((ticket) => ticket.running?.step === "merge");
+  const free = open.filter((ticket) => !ticket.running && !seat.leased.has(ticket.id) && isFree(epic, ticket, policy));
+  const view: View = {
+    epic,
+    policy,
+    running,
+    ready: mostUrgentFirst(epic, policy.matureOnly ? free.filter((ticket) => isMaturing(ticket, policy)) : free),
+    offered: isDriver && !policy.matureOnly ? open.flatMap((ticket) => offerStep(epic, ticket, policy)) : [],
+    pending: isCoherencePending(epic),
+    serialFree: !epic.running && merging.length === 0 && !trials.includes("fork-merge"),
+    slotFree: ours.filter((ticket) => !merging.includes(ticket)).length + trials.length < policy.lanes,
+  };
+  const affordable = mayRunAgents(epic, policy);
+  const actions = PRIORITIES.flatMap((rule) => rule(view)).filter(
+    ({ step }) => isOurShare(policy, step) && (affordable || !maySpend(step)),
+  );
+  const wasParked = ({ ticket, step }: Action): boolean => ticket === epic.probed?.ticket && step === epic.probed.step;
+  return [...actions.filter(wasParked), ...actions.filter((action) => !wasParked(action))];
+}
+
+function isOpen(epic: Epic): boolean {
+  return epic.signoff !== null && !epic.merged && !epic.paused && !epic.halt;
+}
+
+function isFree(epic: Epic, ticket: Ticket, policy: Policy): boolean {
+  return !ticket.end && !ticket.halt && !isSetAside(ticket) && isUnblocked(epic, ticket, policy);
+}
+
+/** Asked when a merge is selected, and again after its last `verify`. */
+export function mayMerge(epic: Epic, ticket: Ticket, policy: Policy): boolean {
+  return (
+    isOpen(epic) && isFree(epic, ticket, policy) && nextStep(ticket, policy) === "merge" && !isCoherencePending(epic)
+  );
+}
+
+/** Whether a fork may deliver the ticket now. */
+export function takesOffers(epic: Epic, ticket: Ticket, policy: Policy): boolean {
+  // A wait for approval is about the ticket's own pull request, and not about the ticket.
+  const unhalted = ticket.halt?.kind === "review" ? { ...ticket, halt: null } : ticket;
+  return isOpen(epic) && isFree(epic, unhalted, policy) && !isMaturing(ticket, policy);
+}
+
+export function mayMergeOffer(epic: Epic, ticket: Ticket, policy: Policy): boolean {
+  return takesOffers(epic, ticket, policy) && !isCoherencePending(epic);
+}
+
+function offerStep(epic: Epic, ticket: Ticket, policy: Policy): Action[] {
+  const offer = leadingOffer(ticket);
+  if (!offer?.stage || offer.stage === "checks" || offer.running || !takesOffers(epic, ticket, policy)) return [];
+  return [{ ticket: ticket.id, step: offer.stage }];
+}
+
+function assessMode({ epic, policy, ready, serialFree, pending }: View): Action[] {
+  return needsAssessment(epic, policy) && ready.length > 0 && serialFree && !pending
+    ? [{ ticket: null, step: "assess" }]
+    : [];
+}
+
+function mergeTicket({ epic, policy, ready, serialFree }: View): Action[] {
+  const mergeable = serialFree ? ready.filter((ticket) => mayMerge(epic, ticket, policy)) : [];
+  return mergeable.map(({ id }) => ({ ticket: id, step: "merge" }));
+}
+
+function mergeOffer({ offered, serialFree, pending }: View): Action[] {
+  return serialFree && !pending ? offered.filter(({ step }) => step === "fork-merge") : [];
+}
+
+function tryOffer({ offered, slotFree }: View): Action[] {
+  return slotFree ? offered.filter(({ step }) => step !== "fork-merge") : [];
+}
+
+function reviewCoherence({ epic, serialFree }: View): Action[] {
+  const due = serialFree && epic.unjudged.length > 0 && unresolved(epic).length === 0;
+  return due ? [{ ticket: null, step: "coherence" }] : [];
+}
+
+function openEpicPullRequest({ epic, policy, serialFree }: View): Action[] {
+  const step = nextGateStep(epic);
+  return step && serialFree && !policy.matureOnly && isDelivered(epic) ? [{ ticket: null, step }] : [];
+}
+
+function resumeLane(view: View): Action[] {
+  const { ready, pending, policy } = view;
+  return fitting(
+    view,
+    ready.filter((ticket) => ticket.inLane && !(pending && isMaturing(ticket, policy))),
+  );
+}
+
+function startLane(view: View): Action[] {
+  const { epic, policy, ready, running, pending } = view;
+  if (pending || needsAssessment(epic, policy)) return [];
+  const maturing = (ticket: Ticket): boolean => isMaturing(ticket, policy);
+  const idle = ready.filter((ticket) => !ticket.inLane && !leadingOffer(ticket));
+  const mature = idle.filter(maturing);
+  if (epic.mode === "waterfall" && (ready.some(maturing) || running.some(maturing))) return fitting(view, mature);
+  return fitting(view, [...idle.filter((ticket) => !maturing(ticket)), ...mature]);
+}
+
+/** The next steps of those tickets that have a slot, and whose files no running step holds. */
+function fitting({ policy, running, slotFree }: View, tickets: Ticket[]): Action[] {
+  if (!slotFree) return [];
+  const alone = (ticket: Ticket): boolean => !isMaturing(ticket, policy) && patternsOf(ticket).length === 0;
+  if (running.some(alone)) return [];
+  const taken = running.flatMap(patternsOf);
+  return tickets
+    .filter((ticket) => running.length === 0 || !(alone(ticket) || overlap(patternsOf(ticket), taken)))
+    .map((ticket) => ({ ticket: ticket.id, step: nextStep(ticket, policy) }))
+    .filter(({ step }) => step !== "merge");
+}

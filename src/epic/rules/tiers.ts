@@ -1,0 +1,40 @@
+import type { Role, Tier } from "../../agents/roles.js";
+import type { Policy } from "../model/policy.js";
+import { type Epic, known, subjectOf, unfinished } from "../model/state.js";
+import { AGENT_STEPS, isBefore, type Step } from "../model/steps.js";
+import { isHotfix } from "./holds.js";
+import { needsAssessment } from "./mode.js";
+
+export interface Casting {
+  role: Role;
+  tier: Tier;
+}
+
+/** Before anything raises or lowers it. The final review keeps its tier, whatever the operator gives other reviews. */
+export function configuredCasting(roles: Policy["roles"], step: string, { role, tier }: Casting): Casting {
+  return { role, tier: step === "final-review" ? tier : (roles[role].tier ?? tier) };
+}
+
+/** The role and the tier of an agent's step. */
+export function castingOf(epic: Epic, policy: Policy, ticket: string | null, step: Step): Casting {
+  const agentStep = known(AGENT_STEPS[step], `an agent for ${step}`);
+  const { role, tier } = configuredCasting(policy.roles, step, agentStep);
+  const raised = tier === "standard" && ticket !== null && epic.tickets.get(ticket)?.needsCapable;
+  const lowered = tier === "frontier" && agentStep.fallback && subjectOf(epic, ticket).lowered;
+  return { role, tier: raised || lowered ? "capable" : tier };
+}
+
+/** The agent runs that the rest of the epic takes if nothing has to be done twice. */
+export function leastRuns(epic: Epic, policy: Policy): Record<Tier, number> {
+  const runs = { frontier: 0, capable: 0, standard: 0, fast: 0 };
+  const count = (ticket: string | null, step: Step): void => {
+    if (AGENT_STEPS[step]) runs[castingOf(epic, policy, ticket, step).tier]++;
+  };
+  if (needsAssessment(epic, policy)) count(null, "assess");
+  for (const ticket of unfinished(epic).filter((ticket) => !isHotfix(ticket))) {
+    for (const step of policy.steps) if (!isBefore(step, ticket.step)) count(ticket.id, step);
+    count(null, "coherence");
+  }
+  count(null, "epic-review");
+  return runs;
+}

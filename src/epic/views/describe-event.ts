@@ -1,0 +1,63 @@
+import { PLAIN, verdictText } from "../../plain-names.js";
+import { oneLine } from "../../words.js";
+import type { Event, EventOf } from "../model/events.js";
+import { short } from "../model/names.js";
+
+/** Events that are left out only repeat what a neighbour in their entry says. */
+const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = {
+  "signed-off": ({ base }) => `signed off, against ${base}`,
+  "epic-recorded": () => "intent recorded",
+  "ticket-recorded": ({ record }) => `recorded: ${record.title}`,
+  paused: () => "paused",
+  resumed: () => "resumed",
+  held: () => "put on hold",
+  freed: () => "hold lifted",
+  cancelled: () => "cancelled",
+  reopened: () => "reopened",
+  unblocked: ({ note }) => (note ? `unblocked: ${note}` : "unblocked"),
+  ruled: ({ sha, ruling }) => `ruling on ${short(sha)}: ${ruling}`,
+  "run-started": ({ run, host, tookOverFrom }) =>
+    `run ${run} started on ${host}${tookOverFrom ? `, taking over from ${tookOverFrom}` : ""}`,
+  "run-ended": ({ exit, reason }) => `run ended (${PLAIN.exit[exit]}): ${reason}`,
+  "environment-failed": ({ error }) => `stopped, the environment needs repair: ${error}`,
+  "capacity-parked": ({ tier, why }) => `stopped, the ${tier} model is unavailable: ${why}`,
+  "capacity-restored": () => "the model answers again",
+  "step-started": ({ step }) => `${PLAIN.step[step]} started`,
+  "step-ended": ({ step, outcome, text }) => `${PLAIN.step[step]} ${PLAIN.outcome[outcome]}${text ? `: ${text}` : ""}`,
+  "tier-lowered": ({ step }) => `${PLAIN.step[step]} moves to the capable tier`,
+  asked: ({ questions }) => `asks: ${questions.join(" ")}`,
+  blocked: ({ why }) => `blocked: ${why}`,
+  verified: ({ flake, sha }) => flake && `flake: verify failed once on ${short(sha)}`,
+  "pull-request-opened": ({ url }) => `pull request ${url}`,
+  "sent-back": ({ reason, demoted }) => `sent back${demoted ? " by its agent" : ""} for a new spec: ${reason}`,
+  committed: ({ by, head }) => by === "person" && `a person's push is taken in, at ${short(head)}`,
+  "review-awaited": ({ why }) => why,
+  "fork-admitted": ({ owner, sha }) => `${short(sha)} from the fork of ${owner} is admitted`,
+  "fork-refused": ({ owner, sha, reason, why, final }) =>
+    `${short(sha)} from the fork of ${owner} is ${final ? "refused" : "put off"} (${reason}): ${why}`,
+  "fork-awaited": ({ why }) => why,
+  "fork-merged": ({ owner }) => `built by the fork of ${owner}`,
+  "branch-set": ({ sha }) => `the epic branch is at ${short(sha)}`,
+  "branch-restored": ({ branch }) => `${branch} is put back`,
+  merged: ({ sha, found }) => (found ? `${short(sha)} was found on the epic branch` : `merged as ${short(sha)}`),
+  "ticket-done": () => "finished by a person",
+  "merge-lost": ({ sha }) => `${short(sha)} is no longer on the epic branch`,
+  "base-conflicted": () => "conflicts with the base branch",
+  "epic-merged": () => "merged by a person",
+  "mode-set": ({ mode, why }) => `mode is "${PLAIN.mode[mode]}": ${why}`,
+  verdict: (event) => `verdict on ${short(event.sha)}: ${verdictText(event)}`,
+  decided: ({ id, text }) => `decision ${id}: ${text}`,
+  baselined: ({ ids }) => `decisions approved: ${ids.join(", ")}`,
+  withdrawn: ({ ids }) => `decisions withdrawn: ${ids.join(", ")}`,
+  "corrective-created": ({ title }) => `corrective ticket created: ${title}`,
+};
+
+/** The event as one line for a person, if it needs one. */
+export function describe(event: Event): string | undefined {
+  const line = (LINES[event.type] as ((event: Event) => string | false) | undefined)?.(event);
+  return line ? oneLine(line) : undefined;
+}
+
+export function ticketIn(event: Event): string | null {
+  return "ticket" in event ? event.ticket : null;
+}

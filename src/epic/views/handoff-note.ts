@@ -1,0 +1,61 @@
+import { capitalized, PLAIN } from "../../plain-names.js";
+import { oneLine } from "../../words.js";
+import { short } from "../model/names.js";
+import type { Policy } from "../model/policy.js";
+import { type Epic, unfinished } from "../model/state.js";
+import { epicState } from "../rules/epic-state.js";
+import { select } from "../rules/select.js";
+import { stateOf } from "../rules/ticket-state.js";
+import { costOf, section } from "./pull-request-text.js";
+import { waitingOn } from "./waits.js";
+
+const LIMIT = 30;
+
+/** The handoff note. It is for people: a successor reads the journal. */
+export function briefOf(
+  epic: Epic,
+  policy: Policy,
+  reason: string,
+  leased: ReadonlyMap<string, { agent: string }>,
+): string {
+  const next = select({ ...epic, greenOn: [""] }, policy, { run: "", host: "", leased });
+  const merged = [...epic.tickets.values()].filter(({ end }) => end === "merged");
+  const open = unfinished(epic);
+  const waits = waitingOn(epic, policy, leased).map(
+    ({ kind, ticket, why, command }) =>
+      `${ticket ?? epic.id} (${PLAIN.wait[kind]}): ${oneLine(why)} Run: \`${command}\``,
+  );
+  const failing = open
+    .filter(({ attempts, halt }) => attempts > 0 && !halt)
+    .map(
+      ({ id, attempts, lastFailure }) =>
+        `${id} has used ${attempts} of ${policy.retryCeiling} attempts. ${oneLine(lastFailure)}`,
+    );
+  const stands = `${epic.id} is ${PLAIN.epicState[epicState(epic)]}`;
+  const why = reason === `${stands}.` ? "" : ` ${reason}`;
+  return [
+    `${stands}, with ${merged.length} of ${epic.tickets.size} tickets merged, after ${costOf(epic.usage)}.${why}`,
+    ...section(
+      "Next",
+      next
+        ? [
+            `${capitalized(PLAIN.step[next.step])} for ${next.ticket ?? epic.id}, the most urgent step that can start. Run: \`drover drive ${epic.id}\``,
+          ]
+        : [],
+    ),
+    ...section("Concerns", [...waits, ...failing], LIMIT),
+    ...section(
+      "Open tickets",
+      open.map(
+        (ticket) =>
+          `${ticket.id}: ${PLAIN.ticketState[stateOf(ticket, policy)]}${ticket.head ? ` at ${short(ticket.head)}` : ""}`,
+      ),
+      LIMIT,
+    ),
+    ...section(
+      "Done: do not redo",
+      merged.map(({ id, mergeSha }) => `${id}${mergeSha ? `, merged as ${short(mergeSha)}` : ""}`),
+      LIMIT,
+    ),
+  ].join("\n\n");
+}

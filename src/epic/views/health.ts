@@ -1,0 +1,123 @@
+import { formatDuration } from "../../duration.js";
+import { PLAIN } from "../../plain-names.js";
+import { oneLine } from "../../words.js";
+import { commandLine, epicBranch, ticketBranch } from "../model/names.js";
+import type { Policy } from "../model/policy.js";
+import { type Epic, known } from "../model/state.js";
+import { isActive } from "../rules/epic-state.js";
+import { waitingOn } from "./waits.js";
+
+const HOUR_MS = 3_600_000;
+const DAY_MS = 24 * HOUR_MS;
+const STUCK_DRIVER_MS = 8 * HOUR_MS;
+const STALLED_EPIC_MS = 3 * DAY_MS;
+/** A long run beats once a day. */
+const LATE_HEARTBEAT_MS = DAY_MS + 2 * HOUR_MS;
+const CAPACITY = { longMs: DAY_MS, times: 3, withinMs: 7 * DAY_MS };
+const LOGS_KEPT_MS = 14 * DAY_MS;
+
+/** One line of the janitor's digest. */
+export interface Finding {
+  kind: "waiting" | "stuck-driver" | "stalled-epic" | "heartbeat" | "long-capacity-park" | "frequent-capacity-parks";
+  epic: string | null;
+  ticket?: string;
+  why: string;
+  since?: string;
+  command: string;
+}
+
+export interface Survey {
+  epics: Epic[];
+  /** The runs that hold a lease. */
+  liveRuns: ReadonlySet<string>;
+  heartbeatAt: string | undefined;
+  nowMs: number;
+}
+
+export function findingsOf(survey: Survey, policy: Policy): Finding[] {
+  const open = survey.epics.filter(({ signoff, merged }) => signoff && !merged);
+  const ofEpics = open.flatMap((epic) => [...waits(epic, policy), ...idleness(epic, survey), ...parks(epic, survey)]);
+  return [...heartbeat(survey), ...ofEpics];
+}
+
+/** A usage limit waits on time, not on a person: it is a finding only when it is long or frequent. */
+function waits(epic: Epic, policy: Policy): Finding[] {
+  return waitingOn(epic, policy)
+    .filter(({ kind }) => kind !== "capacity")
+    .map(({ kind, ticket, why, since, command }) => ({
+      kind: "waiting",
+      epic: epic.id,
+      ticket,
+      why: `${PLAIN.wait[kind]}: ${oneLine(why)}`,
+      since,
+      command,
+    }));
+}
+
+function idleness(epic: Epic, { liveRuns, nowMs }: Survey): Finding[] {
+  const { id, owner } = epic;
+  const seam = (epic.lastSeam ?? known(epic.signoff, "a sign-off")).at;
+  const findings: Finding[] = [];
+  if (owner && liveRuns.has(owner.run)) {
+    const since = Date.parse(owner.at) > Date.parse(seam) ? owner.at : seam;
+    const why = `Run ${owner.run} on ${owner.host} renews its lease, but no ticket has changed state.`;
+    if (nowMs - Date.parse(since) > STUCK_DRIVER_MS)
+      findings.push({ kind: "stuck-driver", epic: id, why, since, command: commandLine("drover", "log", id) });
+  }
+  if (isActive(epic) && nowMs - Date.parse(seam) > STALLED_EPIC_MS) {
+    const command = commandLine("drover", "status", id);
+    findings.push({ kind: "stalled-epic", epic: id, why: "No ticket has changed state.", since: seam, command });
+  }
+  return findings;
+}
+
+function parks({ id, capacity, notices }: Epic, { nowMs }: Survey): Finding[] {
+  const command = commandLine("drover", "status", id);
+  const findings: Finding[] = [];
+  if (capacity && nowMs - Date.parse(capacity.at) > CAPACITY.longMs) {
+    const why = `The ${capacity.tier} model is unavailable: ${oneLine(capacity.why)}`;
+    findings.push({ kind: "long-capacity-park", epic: id, why, since: capacity.at, command });
+  }
+  const recent = notices.filter(
+    ({ kind, at }) => kind === "CAPACITY_PARK" && nowMs - Date.parse(at) <= CAPACITY.withinMs,
+  );
+  if (recent.length >= CAPACITY.times) {
+    const why = `It has stopped for an unavailable model ${recent.length} times in ${formatDuration(CAPACITY.withinMs)}.`;
+    findings.push({ kind: "frequent-capacity-parks", epic: id, why, command });
+  }
+  return findings;
+}
+
+function heartbeat({ epics, heartbeatAt: since, nowMs }: Survey): Finding[] {
+  const missing = since ? nowMs - Date.parse(since) > LATE_HEARTBEAT_MS : epics.some(isActive);
+  const why = since ? "No drive has refreshed the heartbeat." : "An epic is signed off, and no drive has ever run.";
+  return missing ? [{ kind: "heartbeat", epic: null, why, since, command: "drover drive" }] : [];
+}
+
+export function digestOf(findings: Finding[], nowMs: number): string {
+  const lines = findings.map(({ kind, epic, ticket, why, since, command }) => {
+    const age = since ? ` (for ${formatDuration(Math.max(1000, nowMs - Date.parse(since)))})` : "";
+    // The `why` of a wait opens with the name of its own kind.
+    const name = kind === "waiting" ? "" : `${PLAIN.finding[kind]}: `;
+    return `${[epic ?? "Drover", ticket].filter(Boolean).join(" ")}${age}: ${name}${why}\n  $ ${command}`;
+  });
+  return lines.join("\n");
+}
+
+/**
+ * The branches of a merged epic that hold nothing but what was merged, with their tips. One that has moved since, or
+ * whose ticket was cancelled, has work that is nowhere else.
+ */
+export function spentBranches(epic: Epic, tips: ReadonlyMap<string, string>): { branch: string; tip: string }[] {
+  if (!epic.merged) return [];
+  const tickets = [...epic.tickets.values()].filter(({ mergeSha }) => mergeSha);
+  const heads = [epic, ...tickets].map(({ id, head }, index) => ({
+    branch: index === 0 ? epicBranch(epic) : ticketBranch(epic, id),
+    tip: head,
+  }));
+  return heads.flatMap(({ branch, tip }) => (tip && tips.get(branch) === tip ? [{ branch, tip }] : []));
+}
+
+export function areLogsSpent(epic: Epic, writtenAtMs: number, nowMs: number): boolean {
+  return epic.merged && nowMs - writtenAtMs > LOGS_KEPT_MS;
+}

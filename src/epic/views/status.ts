@@ -1,0 +1,95 @@
+import type { Lease } from "../../leases/contract.js";
+import type { Mode } from "../../modes.js";
+import { driverUnit, epicBranch, ticketUnit } from "../model/names.js";
+import type { Policy } from "../model/policy.js";
+import type { Epic, Notice, Usage, Verdict } from "../model/state.js";
+import type { Step } from "../model/steps.js";
+import { canonOf } from "../rules/coherence.js";
+import { type EpicState, epicState, isCoherencePending } from "../rules/epic-state.js";
+import { graphFaults } from "../rules/graph.js";
+import { blockersOf, stateOf, type TicketState } from "../rules/ticket-state.js";
+import { closedAs } from "../rules/tracker-diff.js";
+import { type Wait, waitingOn } from "./waits.js";
+
+export interface TicketStatus {
+  id: string;
+  title: string;
+  state: TicketState;
+  /** Beside the state `cancelled`: whether a person closed it as done. */
+  closedAs: "done" | "cancelled" | null;
+  blockedBy: string[];
+  attempts: number;
+  mergeSha: string | null;
+  /** The step that is on record as running. */
+  running: Step | null;
+  corrective: boolean;
+  lastError: string | null;
+  usage: Usage;
+}
+
+export interface Status {
+  epic: string;
+  title: string;
+  state: EpicState;
+  mode: Mode;
+  branch: string;
+  head: string | null;
+  coherencePending: boolean;
+  driver: { run: string; host: string; expiresAt: string } | null;
+  tickets: TicketStatus[];
+  /** One verdict for each merge. */
+  register: Pick<Verdict, "sha" | "ticket" | "verdict" | "flags" | "ruling" | "summary">[];
+  /** The register's other entries. */
+  notices: Omit<Notice, "seq">[];
+  canon: { id: string; text: string; baseline: boolean }[];
+  waitingOn: Omit<Wait, "key">[];
+  usage: Usage;
+}
+
+/** `leases` are the live ones in the store. */
+export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Status {
+  const byUnit = new Map(leases.map((lease) => [lease.unit, lease]));
+  const lease = epic.signoff && byUnit.get(driverUnit(epic));
+  const driving = lease && epic.owner && lease.metadata.run === epic.owner.run;
+  const leased = new Map<string, Lease>();
+  for (const id of epic.signoff ? epic.tickets.keys() : []) {
+    const held = byUnit.get(ticketUnit(epic, id));
+    if (held && held.metadata.run !== epic.owner?.run) leased.set(id, held);
+  }
+  const faults = graphFaults(epic);
+  return {
+    epic: epic.id,
+    title: epic.record.title,
+    state: epicState(epic),
+    mode: epic.mode ?? "sprint",
+    branch: epicBranch(epic),
+    head: epic.head,
+    coherencePending: isCoherencePending(epic),
+    driver: driving && epic.owner ? { run: epic.owner.run, host: epic.owner.host, expiresAt: lease.expiresAt } : null,
+    tickets: [...epic.tickets.values()].map((ticket) => ({
+      id: ticket.id,
+      title: ticket.record.title,
+      state: faults.has(ticket.id) ? "blocked" : stateOf(ticket, policy),
+      closedAs: closedAs(ticket),
+      blockedBy: blockersOf(ticket),
+      attempts: ticket.attempts,
+      mergeSha: ticket.mergeSha,
+      running: ticket.running?.step ?? null,
+      corrective: ticket.corrective !== null,
+      lastError: ticket.lastFailure || null,
+      usage: ticket.usage,
+    })),
+    register: epic.verdicts.map(({ sha, ticket, verdict, flags, ruling, summary }) => ({
+      sha,
+      ticket,
+      verdict,
+      flags,
+      ruling,
+      summary,
+    })),
+    notices: epic.notices.map(({ seq, ...notice }) => notice),
+    canon: canonOf(epic).map(({ id, text, baseline }) => ({ id, text, baseline })),
+    waitingOn: waitingOn(epic, policy, leased).map(({ key, ...wait }) => wait),
+    usage: epic.usage,
+  };
+}

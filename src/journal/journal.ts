@@ -1,0 +1,219 @@
+import pLimit from "p-limit";
+import { isoTime } from "../clock.js";
+import type { Move, Ports, Tips } from "../driver/ports.js";
+import { fold } from "../epic/fold/index.js";
+import { type Author, type Entry, type Event, JOURNAL_VERSION } from "../epic/model/events.js";
+import { commandLine, JOURNALS, journalBranch } from "../epic/model/names.js";
+import { type Epic, newEpic } from "../epic/model/state.js";
+import { admits } from "../epic/rules/fence.js";
+import { DroverError, messageOf } from "../errors.js";
+
+export type JournalPorts = Pick<Ports, "clock" | "id" | "remote" | "host">;
+
+/** Events, with the branches that move if and only if they are appended. */
+export type Change = Event[] | { events: Event[]; moves: Move[] };
+
+/** The fence tripped: someone else owns what this run meant to write about. */
+export class FencedError extends DroverError {
+  constructor(why: string) {
+    super("denied", why, "Nothing was written. `drover status` shows who has it now.");
+  }
+}
+
+/** The remote will never take these commits, so sending them again does not help. */
+export class RefusedContentError extends DroverError {
+  constructor(why: string) {
+    const hint = "Leave out what it names, such as a file that is too large or a secret.";
+    super("failure", `The remote refused what the commits hold:\n${why}`, hint);
+  }
+}
+
+/** Someone moved a branch that an append meant to move. */
+export class BranchMovedError extends Error {
+  constructor(
+    readonly branch: string,
+    readonly tip: string | null,
+  ) {
+    super(`${branch} moved on the remote.`);
+  }
+}
+
+export class RewrittenError extends DroverError {
+  constructor(readonly epic: string) {
+    const hint = `Restore the branch, or accept what is there: ${commandLine("drover", "drive", epic, "--take-over")}`;
+    super("failure", `${journalBranch(epic)} was rewritten or deleted on the remote.`, hint);
+  }
+}
+
+/** One epic's journal holds an entry that this Drover cannot read. */
+export class UnreadableJournalError extends DroverError {
+  constructor(why: string, hint: string, options?: ErrorOptions) {
+    super("failure", why, hint, options);
+  }
+}
+
+const MAX_BLIND_REFUSALS = 20;
+
+/** One epic's journal and its fold. There is one way to write: compare and swap, and on a loss decide again. */
+export class Journal {
+  epic: Epic;
+  /** How many entries came from other processes. They may name commits that this clone lacks. */
+  heard = 0;
+  readonly listeners = new Set<(entry: Entry) => void>();
+  private tip: string | null;
+  private remembered: string | null;
+  /** Set if an entry was only half folded. Such a fold is neither used nor cached. */
+  private fault: UnreadableJournalError | undefined;
+  private readonly alone = pLimit(1);
+
+  /** It starts from the cached fold. Call `refresh` before reading it. */
+  constructor(
+    private readonly ports: JournalPorts,
+    id: string,
+  ) {
+    const snapshot = ports.host.loadSnapshot(id);
+    this.epic = snapshot?.epic ?? newEpic(id);
+    this.tip = this.remembered = snapshot?.tip ?? null;
+  }
+
+  /** Reads what is new. The tips that it gives are no older than the fold. */
+  refresh(seen?: Tips): Promise<Tips> {
+    return this.alone(async () => (await this.catchUp(seen)).tips);
+  }
+
+  /** False if `decide` had no events. It is called again after each lost swap, so it must have no effects. */
+  append(by: Author, decide: (epic: Epic) => Change): Promise<boolean> {
+    return this.alone(async () => {
+      const { clock, id, remote } = this.ports;
+      for (let refusals = 0; refusals < MAX_BLIND_REFUSALS; ) {
+        if (this.fault) throw this.fault;
+        const change = decide(this.epic);
+        const { events, moves } = Array.isArray(change) ? { events: change, moves: [] } : change;
+        if (!admits(this.epic, by, events)) throw new FencedError("Another run has taken over from this one.");
+        if (events.length === 0) return false;
+
+        // The nonce tells this entry from a twin, and finds it again if the reply to its push is lost.
+        const entry: Entry = { version: JOURNAL_VERSION, nonce: id(), at: isoTime(clock.now()), by, events };
+        const commit = await remote.seal(entry, this.tip);
+        if (await remote.push([{ branch: journalBranch(this.epic.id), from: this.tip, to: commit }, ...moves])) {
+          this.take([entry], commit);
+          return true;
+        }
+        const { entries, tips } = await this.catchUp();
+        if (entries.some(({ nonce }) => nonce === entry.nonce)) return true;
+        if (entries.length > 0) continue;
+        const moved = moves.find(({ branch, from }) => (tips.get(branch) ?? null) !== from);
+        if (moved) throw new BranchMovedError(moved.branch, tips.get(moved.branch) ?? null);
+        await clock.sleep(50 * ++refusals);
+      }
+      throw new DroverError(
+        "unavailable",
+        `The remote keeps refusing ${journalBranch(this.epic.id)}.`,
+        "Check it for a stale lock.",
+      );
+    });
+  }
+
+  /** After a rewrite: takes the remote's journal as it is or, if it is gone, puts back the last one seen. */
+  async accept(): Promise<Tips> {
+    const branch = journalBranch(this.epic.id);
+    if (!(await this.ports.remote.tips()).has(branch))
+      await this.ports.remote.push([{ branch, from: null, to: this.tip }]);
+    this.epic = newEpic(this.epic.id);
+    this.tip = null;
+    return this.refresh();
+  }
+
+  /** Caches the fold, so that the next process reads only what is new. */
+  remember(): void {
+    if (this.fault || this.tip === null || this.tip === this.remembered) return;
+    this.ports.host.saveSnapshot({ tip: this.tip, epic: this.epic });
+    this.remembered = this.tip;
+  }
+
+  private async catchUp(seen?: Tips): Promise<{ entries: Entry[]; tips: Tips }> {
+    if (this.fault) throw this.fault;
+    const tips = seen ?? (await this.ports.remote.tips());
+    const tip = tips.get(journalBranch(this.epic.id)) ?? null;
+    if (tip === this.tip) return { entries: [], tips };
+    const entries = tip === null ? undefined : await this.ports.remote.entries(this.epic.id, tip, this.tip);
+    // Tips that a caller saw may be older than the cached fold.
+    if (!entries && seen) return this.catchUp();
+    if (!entries) throw new RewrittenError(this.epic.id);
+    this.heard += entries.length;
+    this.take(entries, tip);
+    return { entries, tips };
+  }
+
+  private take(entries: Entry[], tip: string | null): void {
+    const thrown: unknown[] = [];
+    for (const entry of entries) {
+      this.foldIn(entry);
+      for (const listener of this.listeners) {
+        try {
+          listener(entry);
+        } catch (error) {
+          thrown.push(error);
+        }
+      }
+    }
+    this.tip = tip;
+    // Only now, so that a listener's fault never leaves an entry out of the fold.
+    if (thrown.length > 0) throw thrown[0];
+  }
+
+  private foldIn(entry: Entry): void {
+    try {
+      fold(this.epic, entry);
+    } catch (cause) {
+      const why = `Entry ${this.epic.seq} of ${journalBranch(this.epic.id)} makes no sense: ${messageOf(cause)}`;
+      this.fault = new UnreadableJournalError(why, "Move the branch back to the commit before it.", { cause });
+      throw this.fault;
+    }
+  }
+}
+
+export async function openJournal(ports: JournalPorts, id: string, seen?: Tips): Promise<Journal> {
+  const journal = new Journal(ports, id);
+  await journal.refresh(seen);
+  journal.remember();
+  return journal;
+}
+
+/** A fault of one epic's journal, which need not stop any other epic. */
+function isJournalFault(error: unknown): error is DroverError {
+  return error instanceof UnreadableJournalError || error instanceof RewrittenError;
+}
+
+/** Opens each epic in turn, and sets aside those whose journals are at fault. */
+export async function openEach<T>(
+  ids: Iterable<string>,
+  open: (id: string) => Promise<T>,
+): Promise<{ opened: T[]; faults: Map<string, DroverError> }> {
+  const opened: T[] = [];
+  const faults = new Map<string, DroverError>();
+  for (const id of ids) {
+    try {
+      opened.push(await open(id));
+    } catch (error) {
+      if (!isJournalFault(error)) throw error;
+      faults.set(id, error);
+    }
+  }
+  return { opened, faults };
+}
+
+/** The journals that can be read. It throws the first fault only if there is no other journal. */
+export async function readableJournals(ports: JournalPorts, tips: Tips): Promise<Journal[]> {
+  const { opened, faults } = await openEach(epicsIn(tips), (id) => openJournal(ports, id, tips));
+  const [fault] = faults.values();
+  if (fault && opened.length === 0) throw fault;
+  return opened;
+}
+
+/** The epics that have a journal on the remote. */
+export function epicsIn(tips: Tips): string[] {
+  return [...tips.keys()]
+    .filter((branch) => branch.startsWith(JOURNALS))
+    .map((branch) => branch.slice(JOURNALS.length));
+}
