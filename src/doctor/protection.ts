@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { HEARTBEAT_BRANCH } from "../adapters/clone/remote.js";
 import type { Context } from "../driver/context.js";
-import { HEARTBEAT_BRANCH } from "../driver/git/remote.js";
 import { journalBranch } from "../epic/model/names.js";
 import { DroverError } from "../errors.js";
 import { gitHubAddress } from "../hosting/github-address.js";

@@ -1,9 +1,9 @@
+import type { Clone } from "../adapters/clone/clone.js";
+import type { GitRemote } from "../adapters/clone/remote.js";
 import type { Checkout } from "../git/checkout.js";
 import type { Leases } from "../leases/leases.js";
 import type { Tracker } from "../trackers/contract.js";
 import type { HostedTracker } from "../trackers/hosted/contract.js";
-import type { Clone } from "./git/clone.js";
-import type { GitRemote } from "./git/remote.js";
 import type { Ports } from "./ports.js";
 import type { Setting } from "./run.js";
 

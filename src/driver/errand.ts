@@ -1,3 +1,4 @@
+import { logFolder } from "../adapters/local-workers.js";
 import type { AgentOutcome } from "../agents/contract.js";
 import { known } from "../epic/model/state.js";
 import type { Casting } from "../epic/rules/tiers.js";
@@ -7,7 +8,6 @@ import type { Context } from "./context.js";
 import { OwnManifest } from "./own-manifest.js";
 import type { Posting, Tips, Worktree } from "./ports.js";
 import { placeOf } from "./signoff.js";
-import { logFolder } from "./workers.js";
 
 /** No guard takes an errand's manifest for that of its own epic. */
 const NO_EPIC = "";

@@ -2,6 +2,8 @@ import { statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
+import { HEARTBEAT_BRANCH } from "../adapters/clone/remote.js";
+import { logFolder } from "../adapters/local-workers.js";
 import { isoTime } from "../clock.js";
 import type { Author } from "../epic/model/events.js";
 import { areLogsSpent, digestOf, type Finding, findingsOf, spentBranches } from "../epic/views/health.js";
@@ -12,13 +14,11 @@ import { epicsIn, type Journal, openJournal } from "../journal/journal.js";
 import { commitEvidence } from "../leases/evidence/commit.js";
 import type { Leases } from "../leases/leases.js";
 import type { Context } from "./context.js";
-import { HEARTBEAT_BRANCH } from "./git/remote.js";
 import { mirror } from "./mirror.js";
 import { baseNews } from "./observe.js";
 import type { Tips } from "./ports.js";
 import { cleanUpAfter, deadRuns, stopOrphans } from "./reap.js";
 import { newRun } from "./run.js";
-import { logFolder } from "./workers.js";
 
 const heartbeatSchema = z.object({ at: z.iso.datetime() });
 

@@ -1,6 +1,17 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, realpathSync } from "node:fs";
 import { basename, join } from "node:path";
+import { openClone } from "../adapters/clone/clone.js";
+import { GitFilters } from "../adapters/clone/filters.js";
+import { gitForks } from "../adapters/clone/forks.js";
+import { GitHistory } from "../adapters/clone/history.js";
+import { GitRemote } from "../adapters/clone/remote.js";
+import { LocalHost } from "../adapters/host/local-host.js";
+import { leaseStore } from "../adapters/lease-store.js";
+import { localWorkers } from "../adapters/local-workers.js";
+import { notify } from "../adapters/notify.js";
+import { CheckoutTicketFiles } from "../adapters/ticket-files/ticket-files.js";
+import { GitWorktrees } from "../adapters/worktree/worktrees.js";
 import { systemClock } from "../clock.js";
 import type { Config } from "../config/config.js";
 import { loadConfig } from "../config/load.js";
@@ -15,18 +26,7 @@ import { readIdentity } from "../leases/identity.js";
 import { stateDirectory } from "../state-directory.js";
 import { openHostedTracker, openTracker } from "../trackers/open.js";
 import type { Context } from "./context.js";
-import { gitForks } from "./forks/git-forks.js";
-import { openClone } from "./git/clone.js";
-import { GitFilters } from "./git/filters.js";
-import { GitHistory } from "./git/history.js";
-import { GitRemote } from "./git/remote.js";
-import { GitWorktrees } from "./git/worktrees.js";
-import { LocalHost } from "./host.js";
-import { leaseStore } from "./lease-store.js";
-import { notify } from "./notify.js";
 import type { Progress } from "./ports.js";
-import { CheckoutTicketFiles } from "./ticket-files.js";
-import { localWorkers } from "./workers.js";
 
 export interface ContextOptions {
   /** Settings that outrank drover.yaml. */

@@ -91,7 +91,7 @@ export async function sync(context: Context, id: string): Promise<{ events: Even
 }
 
 async function read({ tracker, hosted, ports, checkout }: Context, id: string): Promise<Reading> {
-  if (hosted) return (await import("./hosted/reading.js")).readHosted(ports, hosted, id);
+  if (hosted) return (await import("../adapters/board/read-epic.js")).readHosted(ports, hosted, id);
   const tracked = await tracker.read(id);
   await refuseFilteredTickets(
     checkout,

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { GitWorktrees } from "../../src/driver/git/worktrees.js";
+import { GitWorktrees } from "../../src/adapters/worktree/worktrees.js";
 import { Git } from "../../src/git/git.js";
 import { scratch } from "../support/repository.js";
 import { shell, worktreesOf } from "../support/worktree.js";

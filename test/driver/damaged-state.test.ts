@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { openClone } from "../../src/driver/git/clone.js";
-import { GitHistory } from "../../src/driver/git/history.js";
-import { GitRemote } from "../../src/driver/git/remote.js";
-import { GitWorktrees } from "../../src/driver/git/worktrees.js";
-import { LocalHost } from "../../src/driver/host.js";
+import { openClone } from "../../src/adapters/clone/clone.js";
+import { GitHistory } from "../../src/adapters/clone/history.js";
+import { GitRemote } from "../../src/adapters/clone/remote.js";
+import { LocalHost } from "../../src/adapters/host/local-host.js";
+import { GitWorktrees } from "../../src/adapters/worktree/worktrees.js";
 import { findCheckout, remoteOf } from "../../src/git/checkout.js";
 import { type Harm, harm, pathsIn } from "../support/damage.js";
 import { git, scratch, writeFiles } from "../support/repository.js";

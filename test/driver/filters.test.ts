@@ -1,9 +1,9 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { openClone } from "../../src/adapters/clone/clone.js";
+import { GitFilters } from "../../src/adapters/clone/filters.js";
 import { checkGit } from "../../src/doctor/git.js";
-import { openClone } from "../../src/driver/git/clone.js";
-import { GitFilters } from "../../src/driver/git/filters.js";
 import { findCheckout, remoteOf } from "../../src/git/checkout.js";
 import { git, scratch, writeFiles } from "../support/repository.js";
 

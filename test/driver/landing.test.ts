@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { expect, test, vi } from "vitest";
-import type { Clone } from "../../src/driver/git/clone.js";
-import { GitHistory } from "../../src/driver/git/history.js";
+import type { Clone } from "../../src/adapters/clone/clone.js";
+import { GitHistory } from "../../src/adapters/clone/history.js";
 import { Git } from "../../src/git/git.js";
 import { git, scratch } from "../support/repository.js";
 

@@ -1,11 +1,11 @@
 import { Command } from "commander";
 import { expect, test } from "vitest";
+import { epicNotes, ticketNotes } from "../../src/adapters/board/comments.js";
+import { registerNotes } from "../../src/adapters/board/verdict-comments.js";
 import { COMMANDS } from "../../src/cli/commands.js";
 import { eventLines } from "../../src/cli/views/events.js";
 import { exitText, statusText } from "../../src/cli/views/status.js";
 import { cardOf } from "../../src/dashboard/cards.js";
-import { epicNotes, ticketNotes } from "../../src/driver/hosted/notes.js";
-import { registerNotes } from "../../src/driver/hosted/register-notes.js";
 import { fold } from "../../src/epic/fold/index.js";
 import type { Policy } from "../../src/epic/model/policy.js";
 import { type Epic, newEpic } from "../../src/epic/model/state.js";

@@ -1,8 +1,8 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { CheckoutTicketFiles } from "../../src/adapters/ticket-files/ticket-files.js";
 import { systemClock } from "../../src/clock.js";
-import { CheckoutTicketFiles } from "../../src/driver/ticket-files.js";
 import { fold } from "../../src/epic/fold/index.js";
 import type { Event } from "../../src/epic/model/events.js";
 import { newEpic, ticketOf } from "../../src/epic/model/state.js";

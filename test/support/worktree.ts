@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { openClone } from "../../src/driver/git/clone.js";
-import { GitWorktrees } from "../../src/driver/git/worktrees.js";
+import { openClone } from "../../src/adapters/clone/clone.js";
+import { GitWorktrees } from "../../src/adapters/worktree/worktrees.js";
 import { findCheckout, remoteOf } from "../../src/git/checkout.js";
 import { git, scratch } from "./repository.js";
 

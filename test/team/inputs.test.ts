@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { HostedBoard } from "../../src/driver/hosted/board.js";
+import { HostedBoard } from "../../src/adapters/board/board.js";
 import { suppose } from "../../src/epic/fold/index.js";
 import type { Event } from "../../src/epic/model/events.js";
 import { newEpic } from "../../src/epic/model/state.js";

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { inhibitorOf, keepAwake } from "../../src/driver/awake.js";
+import { inhibitorOf, keepAwake } from "../../src/adapters/host/keep-awake.js";
 import { drive } from "../../src/driver/drive.js";
 import { openContext } from "../../src/driver/open-context.js";
 import { work } from "../../src/driver/work.js";
@@ -11,7 +11,7 @@ import { useEnv } from "../support/hosting/services.js";
 import { createProject, until } from "../support/project.js";
 import { scratch } from "../support/repository.js";
 
-const SOURCE = new URL("../../src/driver/awake.ts", import.meta.url);
+const SOURCE = new URL("../../src/adapters/host/keep-awake.ts", import.meta.url);
 
 /** A stand-in for caffeinate and systemd-inhibit: like them, it lives as long as its command. */
 function inhibitor() {

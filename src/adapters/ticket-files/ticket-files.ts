@@ -1,18 +1,18 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { z } from "zod";
-import type { Clock } from "../clock.js";
-import { shortDigest } from "../digest.js";
-import type { Event } from "../epic/model/events.js";
-import { type Epic, type Ticket, unfinished } from "../epic/model/state.js";
-import { withdrawn } from "../epic/rules/tracker-diff.js";
-import { replaceFile } from "../files.js";
-import { Git } from "../git/git.js";
-import type { TrackedEpic } from "../trackers/contract.js";
-import { readStanding } from "../trackers/files.js";
-import { type Standing, standingOf } from "../trackers/files-status.js";
-import { checkedOutCommit, recentEdits } from "./git/checkout-edits.js";
-import type { TicketFiles } from "./ports.js";
+import type { Clock } from "../../clock.js";
+import { shortDigest } from "../../digest.js";
+import type { TicketFiles } from "../../driver/ports.js";
+import type { Event } from "../../epic/model/events.js";
+import { type Epic, type Ticket, unfinished } from "../../epic/model/state.js";
+import { withdrawn } from "../../epic/rules/tracker-diff.js";
+import { replaceFile } from "../../files.js";
+import { Git } from "../../git/git.js";
+import type { TrackedEpic } from "../../trackers/contract.js";
+import { readStanding } from "../../trackers/files.js";
+import { type Standing, standingOf } from "../../trackers/files-status.js";
+import { checkedOutCommit, recentEdits } from "./checkout-edits.js";
 
 /** Some disks keep a file's times no finer than this. */
 const FILE_TIME_GRAIN_MS = 2000;

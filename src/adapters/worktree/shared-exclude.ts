@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { bytesOf, namesIn } from "../../files.js";
-import type { Clone } from "./clone.js";
+import type { Clone } from "../clone/clone.js";
 import type { SparedRecord } from "./spared.js";
 import { raw, statsOf } from "./tree-paths.js";
 

@@ -8,8 +8,8 @@ import { blockQuote, literal } from "../../inert.js";
 import { noticeText, PLAIN } from "../../plain-names.js";
 import type { Issue, Note } from "../../trackers/hosted/contract.js";
 import { digestOf } from "../../trackers/hosted/stamp.js";
-import { HALT_LABELS, labelledHalt, SIGNED_OFF, SWITCH_HEADERS, SWITCH_KEY, settledKey, shownHalts } from "./marks.js";
-import { note, reworded } from "./register-notes.js";
+import { HALT_LABELS, labelledHalt, SIGNED_OFF, SWITCH_HEADERS, SWITCH_KEY, settledKey, shownHalts } from "./labels.js";
+import { note, reworded } from "./verdict-comments.js";
 
 const SENT_BACK = "Sent back: ";
 

@@ -1,10 +1,10 @@
 import { join, resolve } from "node:path";
 import type { AgentOutcome } from "../agents/contract.js";
 import type { Config } from "../config/config.js";
+import type { Posting, Workers } from "../driver/ports.js";
 import type { Supervision } from "../workers/contract.js";
 import { secretsInFiles } from "../workers/file-secrets.js";
-import type { Posting, Workers } from "./ports.js";
-import { lackOfRoom } from "./room.js";
+import { lackOfRoom } from "./host/disk-room.js";
 
 /** The folder with a dispatch's output: `output.log` for its agent, and a folder each for `setup` and `verify`. */
 export function logFolder(home: string, epic: string, dispatch: string): string {

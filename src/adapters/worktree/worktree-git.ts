@@ -3,8 +3,8 @@ import { copyFileSync, renameSync, rmSync, statSync, utimesSync } from "node:fs"
 import { join } from "node:path";
 import { Git, GitError, type GitOptions, type GitResult } from "../../git/git.js";
 import { withoutPersonalSettings } from "../../git/settings.js";
-import type { Clone } from "./clone.js";
-import { setupProgramsOff } from "./setup-programs.js";
+import type { Clone } from "../clone/clone.js";
+import { setupProgramsOff } from "../clone/setup-programs.js";
 
 export const GITLINK = "160000";
 /** Git looks into a nested repository, as into any folder, once the index has an entry there. No file has this name. */

@@ -1,5 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import pLimit from "p-limit";
+import type { Heartbeat, Move, Remote, Tips } from "../../driver/ports.js";
 import type { Entry } from "../../epic/model/events.js";
 import { JOURNALS, journalBranch } from "../../epic/model/names.js";
 import { CredentialsError, DroverError } from "../../errors.js";
@@ -7,7 +8,6 @@ import { ATOMIC_PUSH_HINT, NO_ATOMIC_PUSH } from "../../git/atomic-push.js";
 import { type GitResult, withoutCredentials } from "../../git/git.js";
 import { clearLocks } from "../../git/locks.js";
 import { formatEntry, parseEntry } from "../../journal/format.js";
-import type { Heartbeat, Move, Remote, Tips } from "../ports.js";
 import type { Clone } from "./clone.js";
 import { commitTree } from "./history.js";
 import { pushOrBlame, type Refusal, reasonsIn } from "./refusals.js";

@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import type { Clock } from "../../clock.js";
+import type { Board, Escalation } from "../../driver/ports.js";
 import type { Event } from "../../epic/model/events.js";
 import { commandLine } from "../../epic/model/names.js";
 import type { Epic } from "../../epic/model/state.js";
@@ -7,13 +8,12 @@ import { DroverError, messageOf } from "../../errors.js";
 import { blockQuote, literal } from "../../inert.js";
 import type { Family, HostedTracker } from "../../trackers/hosted/contract.js";
 import { digestOf } from "../../trackers/hosted/stamp.js";
-import type { Board, Escalation } from "../ports.js";
-import { isBegunBySkill } from "./adoption.js";
-import { inputs } from "./inputs.js";
-import { SIGNED_OFF, shownSwitch } from "./marks.js";
+import { isBegunBySkill } from "./adopt.js";
+import type { MirrorSettings } from "./comments.js";
+import { SIGNED_OFF, shownSwitch } from "./labels.js";
 import { mirrorWrites, type Write } from "./mirror.js";
-import type { MirrorSettings } from "./notes.js";
-import { note } from "./register-notes.js";
+import { inputs } from "./pull.js";
+import { note } from "./verdict-comments.js";
 
 /** How long a write that the tracker refused outright, such as a 101st sub-issue, is left before another try. */
 const REFUSAL_TTL_MS = 3_600_000;

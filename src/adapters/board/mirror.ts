@@ -8,11 +8,11 @@ import { showsCanon } from "../../trackers/hosted/canon.js";
 import type { Family, Issue, NewTicket, Note, Stage } from "../../trackers/hosted/contract.js";
 import { isPosted } from "../../trackers/hosted/stamp.js";
 import { trackedEpic } from "../../trackers/hosted/tracker.js";
-import { adoptedEntries } from "./adoption.js";
-import { inputs, isUnstarted } from "./inputs.js";
-import { HALT_LABELS, issuesOf, labelledHalt, SIGNED_OFF } from "./marks.js";
-import { artifactsOf, epicNotes, haltNotes, hasBegun, type MirrorSettings, ticketNotes, waitNote } from "./notes.js";
-import { canonText, registerNotes } from "./register-notes.js";
+import { adoptedEntries } from "./adopt.js";
+import { artifactsOf, epicNotes, haltNotes, hasBegun, type MirrorSettings, ticketNotes, waitNote } from "./comments.js";
+import { HALT_LABELS, issuesOf, labelledHalt, SIGNED_OFF } from "./labels.js";
+import { inputs, isUnstarted } from "./pull.js";
+import { canonText, registerNotes } from "./verdict-comments.js";
 
 export type Write = { issue: Issue } & (
   | { write: "label"; add: string[]; remove: string[] }

@@ -1,6 +1,6 @@
+import type { Captured, LeftOut } from "../../driver/ports.js";
 import { GitError } from "../../git/git.js";
-import type { Captured, LeftOut } from "../ports.js";
-import { commitTree, GitHistory } from "./history.js";
+import { commitTree, GitHistory } from "../clone/history.js";
 import { reword } from "./reword.js";
 import { entriesAt, type Outset, type Snapshot } from "./snapshot.js";
 import type { Tip, Traces } from "./traces.js";

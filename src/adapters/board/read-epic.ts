@@ -1,10 +1,10 @@
+import type { Ports, Reading } from "../../driver/ports.js";
 import type { Event } from "../../epic/model/events.js";
 import { commandLine } from "../../epic/model/names.js";
 import { DroverError } from "../../errors.js";
 import type { Family, HostedTracker } from "../../trackers/hosted/contract.js";
-import type { Ports, Reading } from "../ports.js";
-import { adopted, checkAdoptable, isBegunBySkill } from "./adoption.js";
-import { inputs, written } from "./inputs.js";
+import { adopted, checkAdoptable, isBegunBySkill } from "./adopt.js";
+import { inputs, written } from "./pull.js";
 
 type Place = Parameters<Reading["past"]>[0];
 

@@ -1,14 +1,14 @@
 import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Captured, Worktree } from "../../driver/ports.js";
 import { bytesOf, replaceFile, textOf } from "../../files.js";
 import { GitError } from "../../git/git.js";
 import { secretsInFiles } from "../../workers/file-secrets.js";
 import { Scrubber } from "../../workers/scrubber.js";
-import type { Captured, Worktree } from "../ports.js";
+import type { Clone } from "../clone/clone.js";
 import { Capture } from "./capture.js";
-import type { Clone } from "./clone.js";
-import { ensureCommonDirectory } from "./common-directory.js";
 import { copyInto } from "./copy.js";
+import { ensureCommonDirectory } from "./private-git-dir.js";
 import { sparedByPatterns } from "./shared-exclude.js";
 import { type Outset, type Snapshot, snapshot } from "./snapshot.js";
 import { Spared } from "./spared.js";

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import type { Filters } from "../../driver/ports.js";
 import type { Checkout } from "../../git/checkout.js";
 import {
   asBytes,
@@ -12,7 +13,6 @@ import {
   WAIVER,
 } from "../../git/filters.js";
 import { GitError } from "../../git/git.js";
-import type { Filters } from "../ports.js";
 import type { Clone } from "./clone.js";
 
 const ATTRIBUTES = ":(glob)**/.gitattributes";

@@ -1,4 +1,4 @@
-import { DiskFullError, freeBytes, isNearlyFull, NO_SPACE, refusesWrites } from "../disk.js";
+import { DiskFullError, freeBytes, isNearlyFull, NO_SPACE, refusesWrites } from "../../disk.js";
 
 /** With more than this free, a worker's talk of a full disk is not believed: it may be about a disk that it only imagines. */
 const LOW_BYTES = 256 * 2 ** 20;

@@ -4,7 +4,7 @@ import { DroverError } from "../../errors.js";
 import { splitCanon } from "../../trackers/hosted/canon.js";
 import type { Comment, Family, Issue } from "../../trackers/hosted/contract.js";
 import { stampOf } from "../../trackers/hosted/stamp.js";
-import { ENTRY_HEADER } from "./register-notes.js";
+import { ENTRY_HEADER } from "./verdict-comments.js";
 
 // The `drive-epic` agent skill keeps an epic's whole state in the tracker. This reads it from there.
 

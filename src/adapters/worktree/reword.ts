@@ -1,6 +1,6 @@
 import { closingNothing } from "../../inert.js";
-import type { Clone } from "./clone.js";
-import { commitTree } from "./history.js";
+import type { Clone } from "../clone/clone.js";
+import { commitTree } from "../clone/history.js";
 
 /**
  * An agent's commits from `start` to `head`, with messages that close no issue when the epic is merged. It gives the new

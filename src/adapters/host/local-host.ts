@@ -4,14 +4,14 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { z } from "zod";
-import { shortDigest } from "../digest.js";
-import { DiskFullError, isNearlyFull, isNoSpace, Reserve, replaceIfRoom } from "../disk.js";
-import { FOLD_VERSION } from "../epic/fold/index.js";
-import { namesIn, replaceFile } from "../files.js";
-import { identify, isAlive } from "../workers/process-identity.js";
-import { inhibitorOf, keepAwake } from "./awake.js";
-import { type Manifest, manifestSchema, type UnlistedRun } from "./manifest.js";
-import type { Host, Snapshot } from "./ports.js";
+import { shortDigest } from "../../digest.js";
+import { DiskFullError, isNearlyFull, isNoSpace, Reserve, replaceIfRoom } from "../../disk.js";
+import { type Manifest, manifestSchema, type UnlistedRun } from "../../driver/manifest.js";
+import type { Host, Snapshot } from "../../driver/ports.js";
+import { FOLD_VERSION } from "../../epic/fold/index.js";
+import { namesIn, replaceFile } from "../../files.js";
+import { identify, isAlive } from "../../workers/process-identity.js";
+import { inhibitorOf, keepAwake } from "./keep-awake.js";
 import { removeTree } from "./remove-tree.js";
 
 const storedManifest = manifestSchema.extend({

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Worktree, Worktrees } from "../ports.js";
-import { removeTree } from "../remove-tree.js";
-import type { Clone } from "./clone.js";
+import type { Worktree, Worktrees } from "../../driver/ports.js";
+import type { Clone } from "../clone/clone.js";
+import { removeTree } from "../host/remove-tree.js";
 import { MendingWorktree } from "./mending-worktree.js";
 import { dropSharedExclude } from "./shared-exclude.js";
 

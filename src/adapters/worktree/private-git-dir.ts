@@ -1,6 +1,6 @@
 import { copyFileSync, existsSync, lstatSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import type { Clone } from "./clone.js";
+import type { Clone } from "../clone/clone.js";
 
 const SHARED = ["objects", "personal", "shallow", "packed-refs", "refs/remotes", "refs/heads/saved"];
 

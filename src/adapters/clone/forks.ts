@@ -1,12 +1,12 @@
 import type { Config } from "../../config/config.js";
 import { shortDigest } from "../../digest.js";
+import type { Forks } from "../../driver/forks/ports.js";
 import { DroverError } from "../../errors.js";
 import { type Git, withoutCredentials } from "../../git/git.js";
 import { diffSince } from "../../leases/forks/diff.js";
 import type { Leases } from "../../leases/leases.js";
 import { absoluteUrl } from "../../leases/stores/git/location.js";
-import type { Clone } from "../git/clone.js";
-import type { Forks } from "./ports.js";
+import type { Clone } from "./clone.js";
 
 /** A fork that is slow or huge holds up the driver for no longer than this. */
 const TIMEOUT_MS = 60_000;

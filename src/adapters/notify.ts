@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Config } from "../config/config.js";
+import type { Escalation } from "../driver/ports.js";
 import { messageOf } from "../errors.js";
-import type { Escalation } from "./ports.js";
 
 const TIMEOUT_MS = 30_000;
 const GRACE_MS = 5000;

@@ -6,7 +6,7 @@ import type { TrackedEpic, TrackedTicket } from "../../trackers/contract.js";
 import type { Family, Issue } from "../../trackers/hosted/contract.js";
 import { commentFor, stampOf } from "../../trackers/hosted/stamp.js";
 import { trackedEpic, trackedTicket } from "../../trackers/hosted/tracker.js";
-import { HALT_LABELS, issuesOf, labelledHalt, SIGNED_OFF, shownHalts, shownSwitch } from "./marks.js";
+import { HALT_LABELS, issuesOf, labelledHalt, SIGNED_OFF, shownHalts, shownSwitch } from "./labels.js";
 
 const MAX_ANSWER = 100_000;
 /** Left out of the journal's record, or each of the mirror's own writes would come back as a change. */
