@@ -4,8 +4,8 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { LoggedEvent } from "../src/driver/log.js";
 import { STATE_OF } from "../src/epic/model/steps.js";
+import type { LoggedEvent } from "../src/project/log.js";
 import { drover, git, median, type Project, signedOff, timeMs } from "./driver/project.js";
 
 const TICKETS = 10;

@@ -2,11 +2,11 @@
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { openContext } from "../src/driver/open-context.js";
 import type { Event } from "../src/epic/model/events.js";
 import { LANE_STEPS } from "../src/epic/model/steps.js";
 import { formatEntry } from "../src/journal/format.js";
 import { openJournal } from "../src/journal/journal.js";
+import { openContext } from "../src/project/open.js";
 import { drover, git, median, type Project, signedOff, timeMs } from "./driver/project.js";
 
 const ROUNDS = 9;

@@ -25,7 +25,7 @@ export function register(program: Command): void {
 
 function dashboard(named: string | undefined, options: Options, command: Command): Promise<void> {
   return withContext(async (context) => {
-    const { Epics } = await import("../dashboard/epics.js");
+    const { Epics } = await import("../project/watch/index.js");
     const epics = new Epics(context);
     const epic = named ?? (await epics.foremost());
     if (options.export !== undefined) {

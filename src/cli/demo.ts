@@ -20,7 +20,7 @@ export function register(program: Command): void {
     .action(async (folder: string | undefined, { agent }: { agent: DemoAgent }, command: Command) => {
       const [{ createDemo }, { signoff }, { driveAloud }, { commandLine }] = await Promise.all([
         import("../demo/create.js"),
-        import("../driver/signoff.js"),
+        import("../project/signoff.js"),
         import("./driving.js"),
         import("../epic/model/names.js"),
       ]);

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
-import type { Context } from "../driver/context.js";
 import { PLAIN } from "../plain-names.js";
+import type { Context } from "../project/context.js";
 import { withContext } from "./context.js";
 import { wholeNumber } from "./options.js";
 import { example, printJson, printText, wantsJson } from "./output.js";
@@ -48,8 +48,8 @@ export function register(program: Command): void {
 
 async function dryRun(context: Context, id: string | undefined, json: boolean): Promise<void> {
   const [{ preview }, { describeEpic }, { waitsText }] = await Promise.all([
-    import("../driver/preview.js"),
-    import("../driver/status.js"),
+    import("../project/preview.js"),
+    import("../project/status.js"),
     import("./views/status.js"),
   ]);
   const { epic, actions } = await preview(context, id);

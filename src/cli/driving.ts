@@ -1,9 +1,9 @@
 import { openAgent } from "../agents/open.js";
 import type { Config } from "../config/config.js";
-import type { Context } from "../driver/context.js";
 import { type Driven, type DriveOptions, drive } from "../driver/drive.js";
-import { describeEpic, status } from "../driver/status.js";
-import { unrecordedEdits } from "../driver/unrecorded.js";
+import type { Context } from "../project/context.js";
+import { describeEpic, status } from "../project/status.js";
+import { unrecordedEdits } from "../project/unsynced-tickets.js";
 import { printError, printJson, printProgress, printText } from "./output.js";
 import { stopSignal } from "./signals.js";
 import { progressView } from "./views/progress.js";

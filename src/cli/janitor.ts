@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Repairs } from "../driver/janitor.js";
+import type { Repairs } from "../project/janitor.js";
 import { withContext } from "./context.js";
 import { example, printProgress, printResult } from "./output.js";
 
@@ -9,7 +9,7 @@ export function register(program: Command): void {
     .description("the daily sweep: tidy up after merged epics, export evidence, and report what is stuck")
     .addHelpText("after", example("drover janitor", "drover janitor --json"))
     .action(async (_: unknown, command: Command) => {
-      const { janitor } = await import("../driver/janitor.js");
+      const { janitor } = await import("../project/janitor.js");
       const sweep = await withContext(janitor);
       const text = [repairsText(sweep.repairs), sweep.digest || "Nothing needs you."].filter(Boolean).join("\n\n");
       printResult(command, sweep, text);

@@ -17,7 +17,7 @@ export function register(program: Command): void {
     )
     .action(async (prefix: string, ruling: string, _: unknown, command: Command) => {
       const [{ rule }, { eventLines }] = await Promise.all([
-        import("../driver/people.js"),
+        import("../project/steer.js"),
         import("./views/events.js"),
       ]);
       const json = wantsJson(command);

@@ -23,7 +23,7 @@ export function register(program: Command): void {
       example("drover signoff E1", "drover signoff E1 --mode waterfall", "drover signoff ENG-7 --adopt eng-7"),
     )
     .action(async (epic: string, options: { mode?: Mode; adopt?: string }, command: Command) => {
-      const { signoff } = await import("../driver/signoff.js");
+      const { signoff } = await import("../project/signoff.js");
       const result = await asPerson("sign off an epic", (context) => signoff(context, epic, options));
       const tiers = Object.entries(result.leastRuns).filter(([, runs]) => runs > 0);
       const total = tiers.reduce((sum, [, runs]) => sum + runs, 0);

@@ -10,7 +10,7 @@ export function register(program: Command): void {
     .addHelpText("after", example("drover status", "drover status E1 --json"))
     .action(async (epic: string | undefined, _: unknown, command: Command) => {
       const [{ status, statusOfAll }, { headline, statusText }] = await Promise.all([
-        import("../driver/status.js"),
+        import("../project/status.js"),
         import("./views/status.js"),
       ]);
       if (epic !== undefined) {

@@ -45,7 +45,7 @@ export function register(program: Command): void {
 }
 
 async function steer(command: Command, epic: string, order: Order): Promise<void> {
-  const [people, { eventLines }] = await Promise.all([import("../driver/people.js"), import("./views/events.js")]);
+  const [people, { eventLines }] = await Promise.all([import("../project/steer.js"), import("./views/events.js")]);
   const events = await withContext((context) => people.command(context, epic, order));
   const next = ["answer", "unblock", "resume", "revise"].includes(order.command)
     ? ["If no driver is live: drover drive"]

@@ -10,7 +10,7 @@ export function register(program: Command): void {
     .addHelpText("after", example("drover sync E1"))
     .action(async (epic: string, _: unknown, command: Command) => {
       const [{ sync }, { eventLines }] = await Promise.all([
-        import("../driver/signoff.js"),
+        import("../project/signoff.js"),
         import("./views/events.js"),
       ]);
       const { events, warnings } = await withContext((context) => sync(context, epic));

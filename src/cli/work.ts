@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { Context } from "../driver/context.js";
+import type { Context } from "../project/context.js";
 import { withContext } from "./context.js";
 import { wholeNumber } from "./options.js";
 import { example, wantsJson } from "./output.js";

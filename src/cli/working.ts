@@ -1,8 +1,8 @@
-import type { Context } from "../driver/context.js";
 import type { Progress } from "../driver/ports.js";
 import { type WorkOptions, work } from "../driver/work.js";
 import { DroverError } from "../errors.js";
 import { absoluteUrl } from "../leases/stores/git/location.js";
+import type { Context } from "../project/context.js";
 import { payersOf } from "./driving.js";
 import { printError, printJson, printText } from "./output.js";
 import { stopSignal } from "./signals.js";

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import type { Seed } from "./contract.js";
+import type { Seed } from "../project/watch/contract.js";
 
 const SCRIPT = readFileSync(new URL("page/main.js", import.meta.url), "utf8");
 const STYLE = readFileSync(new URL("page/style.css", import.meta.url), "utf8");

@@ -1,9 +1,9 @@
 import { isoTime } from "../clock.js";
-import type { Context } from "../driver/context.js";
-import type { Story } from "./contract.js";
+import type { Context } from "../project/context.js";
+import type { Story } from "../project/watch/contract.js";
+import type { Epics } from "../project/watch/index.js";
+import { leaseReport } from "../project/watch/leases.js";
 import { documentOf } from "./document.js";
-import type { Epics } from "./epics.js";
-import { leaseReport } from "./leases.js";
 
 /** The page as it is now, with no server behind it. Workers' output stays on this host. */
 export async function exportOf(context: Context, epics: Epics, id: string): Promise<string> {

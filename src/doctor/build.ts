@@ -1,6 +1,6 @@
 import type { Config } from "../config/config.js";
-import type { Errand } from "../driver/errand.js";
 import type { Worktree } from "../driver/ports.js";
+import type { Errand } from "../project/one-off-worker.js";
 import type { ShellOutcome } from "../workers/contract.js";
 import { checkSandbox as startSandbox } from "../workers/sandbox.js";
 import { type Finding, failed, passed, unchecked, warning } from "./check.js";

@@ -1,11 +1,11 @@
 import { CONFIG_FILE } from "../config/load.js";
-import type { Context } from "../driver/context.js";
-import { type Errand, fetchBase, withErrand } from "../driver/errand.js";
-import { openContext } from "../driver/open-context.js";
 import type { Tips } from "../driver/ports.js";
 import { short } from "../epic/model/names.js";
 import { known } from "../epic/model/state.js";
 import { withoutCredentials } from "../git/git.js";
+import type { Context } from "../project/context.js";
+import { type Errand, fetchBase, withErrand } from "../project/one-off-worker.js";
+import { openContext } from "../project/open.js";
 import { checkSandbox, checkSetup, checkVerify, type Site } from "./build.js";
 import { type Check, passed } from "./check.js";
 import { Checklist, type Examination } from "./checklist.js";

@@ -1,9 +1,9 @@
-import type { Context } from "../driver/context.js";
 import type { Tips } from "../driver/ports.js";
 import { JOURNALS } from "../epic/model/names.js";
 import { findCheckout } from "../git/checkout.js";
 import { filterWarning, WAIVER } from "../git/filters.js";
 import { Git } from "../git/git.js";
+import type { Context } from "../project/context.js";
 import { type Finding, failed, passed, warning } from "./check.js";
 
 /** The first with `merge-tree --write-tree`. */

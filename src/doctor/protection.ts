@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { HEARTBEAT_BRANCH } from "../adapters/clone/remote.js";
-import type { Context } from "../driver/context.js";
 import { journalBranch } from "../epic/model/names.js";
 import { DroverError } from "../errors.js";
 import { gitHubAddress } from "../hosting/github-address.js";
 import { GitHubClient } from "../hosting/github-client.js";
+import type { Context } from "../project/context.js";
 import { type Finding, failed, passed, unchecked, warning } from "./check.js";
 
 const NO_DIRECT_PUSH = [

@@ -1,11 +1,11 @@
 import type { Config } from "../config/config.js";
-import type { Context } from "../driver/context.js";
 import type { Tips } from "../driver/ports.js";
 import { formatDuration } from "../duration.js";
 import { messageOf } from "../errors.js";
 import { epicsIn } from "../journal/journal.js";
 import { MissingStoreError } from "../leases/missing-store.js";
 import type { Settings } from "../leases/rules/settings.js";
+import type { Context } from "../project/context.js";
 import { checkGraph } from "../trackers/graph.js";
 import { counted } from "../words.js";
 import { type Finding, failed, passed, unchecked, warning } from "./check.js";

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { refuseOwnWorker } from "../driver/own-worker.js";
-import { rule } from "../driver/people.js";
-import { signoff } from "../driver/signoff.js";
 import { MODES } from "../modes.js";
 import { PLAIN } from "../plain-names.js";
+import { refuseOwnWorker } from "../project/require-person.js";
+import { signoff } from "../project/signoff.js";
+import { rule } from "../project/steer.js";
 import { epic, type Tool, tool } from "./tool.js";
 
 const IRREVOCABLE = { readOnlyHint: false, destructiveHint: true, idempotentHint: true };

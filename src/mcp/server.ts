@@ -1,8 +1,8 @@
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
-import type { Context } from "../driver/context.js";
 import { DroverError, messageOf } from "../errors.js";
+import type { Context } from "../project/context.js";
 import { DECISIONS, type Decision } from "./decisions.js";
 import { everydayTools } from "./tools.js";
 

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, mkdirSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Context } from "../driver/context.js";
+import type { Context } from "../project/context.js";
 import { checkId } from "../trackers/graph.js";
 
 /** Clients give up on a call after about a minute. */

@@ -1,6 +1,6 @@
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
-import type { Context } from "../driver/context.js";
+import type { Context } from "../project/context.js";
 
 export interface Tool {
   name: string;

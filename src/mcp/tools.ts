@@ -1,9 +1,9 @@
 import { z } from "zod";
-import type { Context } from "../driver/context.js";
-import { log } from "../driver/log.js";
-import { command } from "../driver/people.js";
-import { status, statusOfAll } from "../driver/status.js";
 import type { Command } from "../epic/rules/commands.js";
+import type { Context } from "../project/context.js";
+import { log } from "../project/log.js";
+import { status, statusOfAll } from "../project/status.js";
+import { command } from "../project/steer.js";
 import { startDrive } from "./start-drive.js";
 import { epic, type Tool, ticket, tool } from "./tool.js";
 

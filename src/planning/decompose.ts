@@ -1,8 +1,8 @@
 import type { AgentOutcome, AgentResult, Usage } from "../agents/contract.js";
 import type { Tier } from "../agents/roles.js";
-import type { Context } from "../driver/context.js";
-import type { Errand } from "../driver/errand.js";
 import { DroverError } from "../errors.js";
+import type { Context } from "../project/context.js";
+import type { Errand } from "../project/one-off-worker.js";
 import type { Briefing } from "../prompts/briefing.js";
 import { epicTitle, type PlannedTicket } from "./draft-files.js";
 import { stage } from "./stage.js";

@@ -1,9 +1,9 @@
 import { cpSync, mkdirSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import type { Context } from "../driver/context.js";
-import { fetchBase, withErrand } from "../driver/errand.js";
 import { short } from "../epic/model/names.js";
 import { DroverError, messageOf } from "../errors.js";
+import type { Context } from "../project/context.js";
+import { fetchBase, withErrand } from "../project/one-off-worker.js";
 import { type Decomposed, decompose } from "./decompose.js";
 import { epicTitle } from "./draft-files.js";
 import { freeEpicId } from "./epic-id.js";

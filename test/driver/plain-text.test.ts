@@ -5,7 +5,6 @@ import { registerNotes } from "../../src/adapters/board/verdict-comments.js";
 import { COMMANDS } from "../../src/cli/commands.js";
 import { eventLines } from "../../src/cli/views/events.js";
 import { exitText, statusText } from "../../src/cli/views/status.js";
-import { cardOf } from "../../src/dashboard/cards.js";
 import { fold } from "../../src/epic/fold/index.js";
 import type { Policy } from "../../src/epic/model/policy.js";
 import { type Epic, newEpic } from "../../src/epic/model/state.js";
@@ -14,6 +13,7 @@ import { digestOf, findingsOf } from "../../src/epic/views/health.js";
 import { summaryOf } from "../../src/epic/views/pull-request-text.js";
 import { statusOf } from "../../src/epic/views/status.js";
 import { PLAIN } from "../../src/plain-names.js";
+import { cardOf } from "../../src/project/watch/cards.js";
 import { simulate } from "../simulator/simulate.js";
 import { World } from "../simulator/world.js";
 

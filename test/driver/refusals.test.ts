@@ -1,11 +1,11 @@
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { assert, expect, onTestFinished, test, vi } from "vitest";
-import { openContext } from "../../src/driver/open-context.js";
 import { isOutage, withPatience } from "../../src/driver/patience.js";
 import { Git } from "../../src/git/git.js";
 import { watched } from "../../src/git/silence.js";
 import { RefusedContentError } from "../../src/journal/journal.js";
+import { openContext } from "../../src/project/open.js";
 import { identify, isAlive } from "../../src/workers/process-identity.js";
 import { createProject, until } from "../support/project.js";
 import { scratch, writeFiles } from "../support/repository.js";

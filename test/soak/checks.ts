@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { LoggedEvent } from "../../src/driver/log.js";
-import type { EpicStatus } from "../../src/driver/status.js";
+import type { LoggedEvent } from "../../src/project/log.js";
+import type { EpicStatus } from "../../src/project/status.js";
 import { pathsIn } from "../support/damage.js";
 import type { Project } from "../support/project.js";
 

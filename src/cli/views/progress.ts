@@ -1,12 +1,12 @@
 import { createLogUpdate } from "log-update";
 import colors from "picocolors";
-import { loggedEvents } from "../../driver/log.js";
 import type { Progress } from "../../driver/ports.js";
 import { formatDuration } from "../../duration.js";
 import type { Epic } from "../../epic/model/state.js";
 import { leadingOffer } from "../../epic/rules/offers.js";
 import { costOf } from "../../epic/views/pull-request-text.js";
 import { PLAIN } from "../../plain-names.js";
+import { loggedEvents } from "../../project/log.js";
 import { oneLine } from "../../words.js";
 import { inert, printJson, printProgress } from "../output.js";
 import { eventLines } from "./events.js";

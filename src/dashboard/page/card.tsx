@@ -1,6 +1,6 @@
 import { Fragment, type VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Action, Card } from "../contract.js";
+import type { Action, Card } from "../../project/watch/contract.js";
 import { Diff } from "./diff.js";
 import { Problem, Scroll, StoryLink, Time } from "./parts.js";
 import { exported, send } from "./source.js";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Report, TicketRow, Usage } from "../contract.js";
+import type { Report, TicketRow, Usage } from "../../project/watch/contract.js";
 import { usePaged, useSteady } from "./lists.js";
 import { Figures, Section, StoryLink } from "./parts.js";
 import { amountText, measureOf, usageText } from "./words.js";

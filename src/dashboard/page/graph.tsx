@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { TicketRow } from "../contract.js";
+import type { TicketRow } from "../../project/watch/contract.js";
 import { drawingOf, NODE, partOf } from "./layout.js";
 import { useSteady } from "./lists.js";
 import { storyLink } from "./route.js";

@@ -1,5 +1,5 @@
 import { Graph, layout, type Point } from "@dagrejs/dagre";
-import type { Phase, TicketRow } from "../contract.js";
+import type { Phase, TicketRow } from "../../project/watch/contract.js";
 
 export const NODE = { width: 176, height: 70 };
 

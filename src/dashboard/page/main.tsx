@@ -1,6 +1,6 @@
 import { render, type VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import type { Report } from "../contract.js";
+import type { Report } from "../../project/watch/contract.js";
 import { Cost } from "./cost.js";
 import { Leases } from "./leases.js";
 import { Masthead } from "./masthead.js";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { capitalized, PLAIN } from "../../plain-names.js";
-import type { Report } from "../contract.js";
+import type { Report } from "../../project/watch/contract.js";
 import { Time } from "./parts.js";
 import { type Route, VIEWS } from "./route.js";
 import { epicUrl, exported } from "./source.js";

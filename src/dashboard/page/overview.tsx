@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Report } from "../contract.js";
+import type { Report } from "../../project/watch/contract.js";
 import { Graph } from "./graph.js";
 import { useSteady } from "./lists.js";
 import { Section, StoryLink, Time } from "./parts.js";

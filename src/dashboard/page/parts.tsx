@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { TicketRow } from "../contract.js";
+import type { TicketRow } from "../../project/watch/contract.js";
 import { storyLink } from "./route.js";
 import { seed } from "./source.js";
 import { stateText, timeText } from "./words.js";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { PLAIN } from "../../plain-names.js";
-import type { Phase, RegisterRow, Report } from "../contract.js";
+import type { Phase, RegisterRow, Report } from "../../project/watch/contract.js";
 import { usePaged, useSteady } from "./lists.js";
 import { Section, StoryLink, Time } from "./parts.js";
 

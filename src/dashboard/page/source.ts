@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import type { LeaseReport, Output, Report, Seed, Settlement, Story } from "../contract.js";
+import type { LeaseReport, Output, Report, Seed, Settlement, Story } from "../../project/watch/contract.js";
 
 export const seed: Seed = JSON.parse(document.getElementById("seed")?.textContent ?? "");
 export const { exported } = seed;

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { formatDuration } from "../../duration.js";
 import { PLAIN } from "../../plain-names.js";
-import type { Note, Phase, Report, StepRun } from "../contract.js";
+import type { Note, Phase, Report, StepRun } from "../../project/watch/contract.js";
 import { Graph } from "./graph.js";
 import { usePaged } from "./lists.js";
 import { Problem, Scroll, Section, State, Time } from "./parts.js";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { PLAIN } from "../../plain-names.js";
-import type { Report } from "../contract.js";
+import type { Report } from "../../project/watch/contract.js";
 import { usePaged, useSteady } from "./lists.js";
 import { Section, State, StoryLink } from "./parts.js";
 import { storyLink } from "./route.js";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import type { Card, Report } from "../contract.js";
+import type { Card, Report } from "../../project/watch/contract.js";
 import { WaitCard } from "./card.js";
 import { usePaged } from "./lists.js";
 import { Section } from "./parts.js";

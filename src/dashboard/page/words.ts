@@ -1,5 +1,5 @@
 import { PLAIN } from "../../plain-names.js";
-import type { Phase, TicketRow, Usage } from "../contract.js";
+import type { Phase, TicketRow, Usage } from "../../project/watch/contract.js";
 
 /** In the order of the progress bar. */
 export const PHASES: Record<Phase, string> = {

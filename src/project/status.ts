@@ -1,4 +1,8 @@
 import { isoTime } from "../clock.js";
+import { hasStrayed } from "../driver/audit.js";
+import { baseNews } from "../driver/observe.js";
+import type { Tips } from "../driver/ports.js";
+import { deadRuns } from "../driver/reap.js";
 import { suppose } from "../epic/fold/index.js";
 import { commandLine, epicBranch } from "../epic/model/names.js";
 import type { Epic } from "../epic/model/state.js";
@@ -10,12 +14,8 @@ import { DroverError, messageOf } from "../errors.js";
 import { epicsIn, openEach, openJournal } from "../journal/journal.js";
 import type { Lease } from "../leases/contract.js";
 import { checkId } from "../trackers/graph.js";
-import { hasStrayed } from "./audit.js";
 import type { Context } from "./context.js";
-import { baseNews } from "./observe.js";
-import type { Tips } from "./ports.js";
-import { deadRuns } from "./reap.js";
-import { unrecordedEdits } from "./unrecorded.js";
+import { unrecordedEdits } from "./unsynced-tickets.js";
 
 export interface EpicStatus extends Status {
   /** What a person should know that is not in the journal, such as ticket files that differ from it. */

@@ -1,8 +1,8 @@
-import type { Context } from "../driver/context.js";
-import { command, rule } from "../driver/people.js";
-import { signoff } from "../driver/signoff.js";
-import { known } from "../epic/model/state.js";
-import { DroverError } from "../errors.js";
+import { known } from "../../epic/model/state.js";
+import { DroverError } from "../../errors.js";
+import type { Context } from "../context.js";
+import { signoff } from "../signoff.js";
+import { command, rule } from "../steer.js";
 import type { Report, Settlement } from "./contract.js";
 
 /** Does what the matching command does, if the card that the person saw still stands in `report`. */

@@ -1,14 +1,14 @@
+import { drive } from "../driver/drive.js";
+import type { Progress } from "../driver/ports.js";
 import type { ExitKind } from "../epic/model/events.js";
 import type { Command } from "../epic/rules/commands.js";
 import type { Mode } from "../modes.js";
 import type { Context } from "./context.js";
-import { drive } from "./drive.js";
 import { type LoggedEvent, log, loggedEvents } from "./log.js";
-import { openContext } from "./open-context.js";
-import { command, rule } from "./people.js";
-import type { Progress } from "./ports.js";
+import { openContext } from "./open.js";
 import { type SignedOff, signoff, sync } from "./signoff.js";
 import { type EpicStatus, status, statusOfAll } from "./status.js";
+import { command, rule } from "./steer.js";
 
 export interface DriveOptions {
   epic?: string;

@@ -1,6 +1,6 @@
 // What the server tells the page. It imports only the plain names, so that the page is checked without Node's types.
 
-import type { Stored } from "../plain-names.js";
+import type { Stored } from "../../plain-names.js";
 
 export interface Usage {
   runs: number;

@@ -5,7 +5,7 @@ import { journalBranch } from "../epic/model/names.js";
 import { findTicket } from "../epic/rules/commands.js";
 import { ticketIn } from "../epic/views/describe-event.js";
 import type { Context } from "./context.js";
-import { signedOffJournal } from "./people.js";
+import { signedOffJournal } from "./steer.js";
 
 /** An event with its place in the journal. `output` is the folder with its worker's output, if this host has it. */
 export type LoggedEvent = Event & { epic: string; seq: number; at: string; author: Author; output?: string };

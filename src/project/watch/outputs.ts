@@ -3,7 +3,7 @@ import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { stripVTControlCharacters } from "node:util";
-import { logFolder } from "../adapters/local-workers.js";
+import { logFolder } from "../../adapters/local-workers.js";
 import type { Output } from "./contract.js";
 
 const TAIL_BYTES = 200_000;

@@ -1,5 +1,5 @@
-import type { Context } from "../driver/context.js";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../../errors.js";
+import type { Context } from "../context.js";
 import type { LeaseReport } from "./contract.js";
 
 /** The live leases, and the last day's contention. */

@@ -1,4 +1,5 @@
 import type { Tier } from "../agents/roles.js";
+import type { Reading, Tips } from "../driver/ports.js";
 import type { Author, Event } from "../epic/model/events.js";
 import { commandLine, epicBranch } from "../epic/model/names.js";
 import { type Epic, known } from "../epic/model/state.js";
@@ -11,8 +12,7 @@ import type { Mode } from "../modes.js";
 import type { TrackedEpic } from "../trackers/contract.js";
 import { checkGraph, checkId } from "../trackers/graph.js";
 import type { Context } from "./context.js";
-import { appendAsPerson, signedOffJournal } from "./people.js";
-import type { Reading, Tips } from "./ports.js";
+import { appendAsPerson, signedOffJournal } from "./steer.js";
 
 export interface SignedOff {
   epic: string;

@@ -1,10 +1,10 @@
-import { HostedBoard } from "../../adapters/board/board.js";
-import { SIGNED_OFF } from "../../adapters/board/labels.js";
-import { messageOf } from "../../errors.js";
-import type { HostedTracker } from "../../trackers/hosted/contract.js";
-import type { Context } from "../context.js";
-import type { Ports } from "../ports.js";
-import { signoff } from "../signoff.js";
+import { HostedBoard } from "../adapters/board/board.js";
+import { SIGNED_OFF } from "../adapters/board/labels.js";
+import type { Ports } from "../driver/ports.js";
+import { messageOf } from "../errors.js";
+import type { HostedTracker } from "../trackers/hosted/contract.js";
+import type { Context } from "./context.js";
+import { signoff } from "./signoff.js";
 
 /** The ports that a hosted tracker adds or extends. */
 export function hostedPorts(context: Context, tracker: HostedTracker): Pick<Ports, "board" | "notify"> {

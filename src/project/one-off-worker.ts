@@ -1,12 +1,12 @@
 import { logFolder } from "../adapters/local-workers.js";
 import type { AgentOutcome } from "../agents/contract.js";
+import { OwnManifest } from "../driver/own-manifest.js";
+import type { Posting, Tips, Worktree } from "../driver/ports.js";
 import { known } from "../epic/model/state.js";
 import type { Casting } from "../epic/rules/tiers.js";
 import type { Briefing } from "../prompts/briefing.js";
 import type { ShellOutcome } from "../workers/contract.js";
 import type { Context } from "./context.js";
-import { OwnManifest } from "./own-manifest.js";
-import type { Posting, Tips, Worktree } from "./ports.js";
 import { placeOf } from "./signoff.js";
 
 /** No guard takes an errand's manifest for that of its own epic. */

@@ -1,11 +1,11 @@
 import type { Clone } from "../adapters/clone/clone.js";
 import type { GitRemote } from "../adapters/clone/remote.js";
+import type { Ports } from "../driver/ports.js";
+import type { Setting } from "../driver/run.js";
 import type { Checkout } from "../git/checkout.js";
 import type { Leases } from "../leases/leases.js";
 import type { Tracker } from "../trackers/contract.js";
 import type { HostedTracker } from "../trackers/hosted/contract.js";
-import type { Ports } from "./ports.js";
-import type { Setting } from "./run.js";
 
 /** A user's repository with the real world behind each port. */
 export interface Context extends Setting {

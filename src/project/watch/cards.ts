@@ -1,13 +1,13 @@
-import { shortDigest } from "../digest.js";
-import { short } from "../epic/model/names.js";
-import type { Policy } from "../epic/model/policy.js";
-import { type Epic, known, subjectOf, type Verdict } from "../epic/model/state.js";
-import { canonOf } from "../epic/rules/coherence.js";
-import { unresolved } from "../epic/rules/epic-state.js";
-import { leastRuns } from "../epic/rules/tiers.js";
-import { summaryOf } from "../epic/views/pull-request-text.js";
-import type { Status } from "../epic/views/status.js";
-import { PLAIN } from "../plain-names.js";
+import { shortDigest } from "../../digest.js";
+import { short } from "../../epic/model/names.js";
+import type { Policy } from "../../epic/model/policy.js";
+import { type Epic, known, subjectOf, type Verdict } from "../../epic/model/state.js";
+import { canonOf } from "../../epic/rules/coherence.js";
+import { unresolved } from "../../epic/rules/epic-state.js";
+import { leastRuns } from "../../epic/rules/tiers.js";
+import { summaryOf } from "../../epic/views/pull-request-text.js";
+import type { Status } from "../../epic/views/status.js";
+import { PLAIN } from "../../plain-names.js";
 import type { Card } from "./contract.js";
 
 type Wait = Status["waitingOn"][number];

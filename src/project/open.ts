@@ -17,6 +17,7 @@ import type { Config } from "../config/config.js";
 import { loadConfig } from "../config/load.js";
 import { shortDigest } from "../digest.js";
 import { Reserve } from "../disk.js";
+import type { Progress } from "../driver/ports.js";
 import { policyOf } from "../epic/model/policy.js";
 import { openForge } from "../forges/open.js";
 import { findCheckout, type Remote, remoteNameOf, remoteOf } from "../git/checkout.js";
@@ -26,7 +27,6 @@ import { readIdentity } from "../leases/identity.js";
 import { stateDirectory } from "../state-directory.js";
 import { openHostedTracker, openTracker } from "../trackers/open.js";
 import type { Context } from "./context.js";
-import type { Progress } from "./ports.js";
 
 export interface ContextOptions {
   /** Settings that outrank drover.yaml. */
@@ -82,7 +82,7 @@ export async function openContext(directory: string, options: ContextOptions = {
     openLeases: store.open,
     close: store.close,
   };
-  if (hosted) Object.assign(context.ports, (await import("./hosted/ports.js")).hostedPorts(context, hosted));
+  if (hosted) Object.assign(context.ports, (await import("./open-board.js")).hostedPorts(context, hosted));
   return context;
 }
 

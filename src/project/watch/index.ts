@@ -1,10 +1,10 @@
-import type { Context } from "../driver/context.js";
-import { allJournals } from "../driver/people.js";
-import type { Tips } from "../driver/ports.js";
-import { epicState, isActive, whoseTurn } from "../epic/rules/epic-state.js";
-import { DroverError } from "../errors.js";
-import { epicsIn, RewrittenError } from "../journal/journal.js";
-import { checkId } from "../trackers/graph.js";
+import type { Tips } from "../../driver/ports.js";
+import { epicState, isActive, whoseTurn } from "../../epic/rules/epic-state.js";
+import { DroverError } from "../../errors.js";
+import { epicsIn, RewrittenError } from "../../journal/journal.js";
+import { checkId } from "../../trackers/graph.js";
+import type { Context } from "../context.js";
+import { allJournals } from "../steer.js";
 import type { Report } from "./contract.js";
 import { Follower } from "./follower.js";
 

@@ -1,10 +1,10 @@
-import { TIERS } from "../agents/roles.js";
-import type { EpicStatus } from "../driver/status.js";
-import type { Policy } from "../epic/model/policy.js";
-import { type Epic, noUsage, type Ticket, ticketOf } from "../epic/model/state.js";
-import { isMaturing } from "../epic/rules/ticket-state.js";
-import type { TicketStatus } from "../epic/views/status.js";
-import { noticeText } from "../plain-names.js";
+import { TIERS } from "../../agents/roles.js";
+import type { Policy } from "../../epic/model/policy.js";
+import { type Epic, noUsage, type Ticket, ticketOf } from "../../epic/model/state.js";
+import { isMaturing } from "../../epic/rules/ticket-state.js";
+import type { TicketStatus } from "../../epic/views/status.js";
+import { noticeText } from "../../plain-names.js";
+import type { EpicStatus } from "../status.js";
 import type { Phase, RegisterRow, Report, TicketRow } from "./contract.js";
 import type { Timelines } from "./timelines.js";
 

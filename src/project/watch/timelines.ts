@@ -1,6 +1,6 @@
-import type { Entry, Event, EventOf } from "../epic/model/events.js";
-import { addRun, noUsage } from "../epic/model/state.js";
-import { describe, ticketIn } from "../epic/views/describe-event.js";
+import type { Entry, Event, EventOf } from "../../epic/model/events.js";
+import { addRun, noUsage } from "../../epic/model/state.js";
+import { describe, ticketIn } from "../../epic/views/describe-event.js";
 import type { Note, StepRun, Usage } from "./contract.js";
 
 const LATEST_NOTES = 12;

@@ -1,3 +1,5 @@
+import { mirror } from "../driver/mirror.js";
+import { baseNews } from "../driver/observe.js";
 import type { Author, Event } from "../epic/model/events.js";
 import { commandLine } from "../epic/model/names.js";
 import type { Epic } from "../epic/model/state.js";
@@ -9,8 +11,6 @@ import { settingOf } from "../git/checkout.js";
 import { epicsIn, type Journal, openJournal, readableJournals } from "../journal/journal.js";
 import { checkId } from "../trackers/graph.js";
 import type { Context } from "./context.js";
-import { mirror } from "./mirror.js";
-import { baseNews } from "./observe.js";
 
 function personOf({ checkout }: Context): Author {
   return { kind: "person", name: settingOf(checkout, "user.name") ?? process.env.USER ?? "a person" };

@@ -5,6 +5,11 @@ import { z } from "zod";
 import { HEARTBEAT_BRANCH } from "../adapters/clone/remote.js";
 import { logFolder } from "../adapters/local-workers.js";
 import { isoTime } from "../clock.js";
+import { mirror } from "../driver/mirror.js";
+import { baseNews } from "../driver/observe.js";
+import type { Tips } from "../driver/ports.js";
+import { cleanUpAfter, deadRuns, stopOrphans } from "../driver/reap.js";
+import { newRun } from "../driver/run.js";
 import type { Author } from "../epic/model/events.js";
 import { areLogsSpent, digestOf, type Finding, findingsOf, spentBranches } from "../epic/views/health.js";
 import { messageOf } from "../errors.js";
@@ -14,11 +19,6 @@ import { epicsIn, type Journal, openJournal } from "../journal/journal.js";
 import { commitEvidence } from "../leases/evidence/commit.js";
 import type { Leases } from "../leases/leases.js";
 import type { Context } from "./context.js";
-import { mirror } from "./mirror.js";
-import { baseNews } from "./observe.js";
-import type { Tips } from "./ports.js";
-import { cleanUpAfter, deadRuns, stopOrphans } from "./reap.js";
-import { newRun } from "./run.js";
 
 const heartbeatSchema = z.object({ at: z.iso.datetime() });
 
