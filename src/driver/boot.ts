@@ -10,16 +10,16 @@ import { waitingOn } from "../epic/views/waits.js";
 import { DroverError, messageOf } from "../errors.js";
 import { FencedError, RewrittenError } from "../journal/journal.js";
 import { PLAIN } from "../plain-names.js";
-import { audit } from "./audit.js";
-import { type DriverCrew, driverDuty } from "./driver-duty.js";
-import { escalate, escalationsOf } from "./escalate.js";
-import { Flights } from "./flights.js";
-import { type Crew, type Exit, type LoopOptions, loop } from "./loop.js";
+import { Ownership } from "./leasing/driver-lease.js";
+import { TicketLeases } from "./leasing/ticket-leases.js";
+import { type DriverCrew, driverDuty } from "./loop/driver-role.js";
+import { type Crew, type Exit, type LoopOptions, loop } from "./loop/loop.js";
+import { Flights } from "./loop/running-steps.js";
 import { mirror } from "./mirror.js";
-import { Ownership } from "./ownership.js";
-import { reap } from "./reap.js";
-import type { Run } from "./run.js";
-import { TicketLeases } from "./ticket-leases.js";
+import { escalate, escalationsOf } from "./reconcile/announce.js";
+import { reap } from "./reconcile/dead-runs.js";
+import { audit } from "./reconcile/epic-branch.js";
+import type { Run } from "./run/run.js";
 
 export interface BootOptions extends LoopOptions {
   /** The guard's reason to go. */

@@ -6,13 +6,13 @@ import { isActive } from "../epic/rules/epic-state.js";
 import { DroverError, messageOf } from "../errors.js";
 import { RewrittenError } from "../journal/journal.js";
 import { boot } from "./boot.js";
-import { tell } from "./escalate.js";
-import { type GuardOptions, guard } from "./guard.js";
-import type { Exit } from "./loop.js";
-import { isOutage, withPatience } from "./patience.js";
+import { type GuardOptions, guard } from "./choose-epic.js";
+import type { Exit } from "./loop/loop.js";
 import type { Ports } from "./ports.js";
-import { probe } from "./probe.js";
-import { newRun, type Setting } from "./run.js";
+import { tell } from "./reconcile/announce.js";
+import { isOutage, withPatience } from "./retry-outages.js";
+import { newRun, type Setting } from "./run/run.js";
+import { probe } from "./steps/probe-model.js";
 
 const HOUR_MS = 3_600_000;
 /** Under `--once`, how long the guard waits out an outage. */

@@ -1,5 +1,5 @@
 import { short } from "../epic/model/names.js";
-import type { Run } from "./run.js";
+import type { Run } from "./run/run.js";
 
 /** Work that the journal has no more use for is still not thrown away. It says where. */
 export async function keepAside({ ports }: Run, ticket: string, sha: string): Promise<string> {

@@ -4,16 +4,16 @@ import { isActive } from "../epic/rules/epic-state.js";
 import { deliveries } from "../epic/rules/select.js";
 import { DroverError, messageOf } from "../errors.js";
 import { activeEpic, whyInactive } from "./active-epic.js";
-import { reclaim } from "./dispatch.js";
 import type { Driven } from "./drive.js";
-import { Flights } from "./flights.js";
 import { releasingOnce, Volunteer } from "./forks/volunteer.js";
-import { type Crew, type Duty, type Exit, type LoopOptions, loop } from "./loop.js";
-import { withPatience } from "./patience.js";
-import { reap } from "./reap.js";
-import { fetchNamed, newRun, type Run, type Setting } from "./run.js";
-import { TicketLeases } from "./ticket-leases.js";
-import { exitFor, proveGreen } from "./trouble.js";
+import { TicketLeases } from "./leasing/ticket-leases.js";
+import { reclaim } from "./loop/dispatch.js";
+import { type Crew, type Duty, type Exit, type LoopOptions, loop } from "./loop/loop.js";
+import { exitFor, proveGreen } from "./loop/remote-worker-role.js";
+import { Flights } from "./loop/running-steps.js";
+import { reap } from "./reconcile/dead-runs.js";
+import { withPatience } from "./retry-outages.js";
+import { fetchNamed, newRun, type Run, type Setting } from "./run/run.js";
 
 export interface WorkOptions {
   epic?: string;

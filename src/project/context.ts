@@ -1,7 +1,7 @@
 import type { Clone } from "../adapters/clone/clone.js";
 import type { GitRemote } from "../adapters/clone/remote.js";
 import type { Ports } from "../driver/ports.js";
-import type { Setting } from "../driver/run.js";
+import type { Setting } from "../driver/run/run.js";
 import type { Checkout } from "../git/checkout.js";
 import type { Leases } from "../leases/leases.js";
 import type { Tracker } from "../trackers/contract.js";

@@ -1,7 +1,7 @@
 import { logFolder } from "../adapters/local-workers.js";
 import type { AgentOutcome } from "../agents/contract.js";
-import { OwnManifest } from "../driver/own-manifest.js";
 import type { Posting, Tips, Worktree } from "../driver/ports.js";
+import { OwnManifest } from "../driver/run/own-manifest.js";
 import { known } from "../epic/model/state.js";
 import type { Casting } from "../epic/rules/tiers.js";
 import type { Briefing } from "../prompts/briefing.js";

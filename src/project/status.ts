@@ -1,8 +1,8 @@
 import { isoTime } from "../clock.js";
-import { hasStrayed } from "../driver/audit.js";
-import { baseNews } from "../driver/observe.js";
 import type { Tips } from "../driver/ports.js";
-import { deadRuns } from "../driver/reap.js";
+import { deadRuns } from "../driver/reconcile/dead-runs.js";
+import { hasStrayed } from "../driver/reconcile/epic-branch.js";
+import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import { suppose } from "../epic/fold/index.js";
 import { commandLine, epicBranch } from "../epic/model/names.js";
 import type { Epic } from "../epic/model/state.js";

@@ -1,5 +1,5 @@
 import { mirror } from "../driver/mirror.js";
-import { baseNews } from "../driver/observe.js";
+import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import type { Author, Event } from "../epic/model/events.js";
 import { commandLine } from "../epic/model/names.js";
 import type { Epic } from "../epic/model/state.js";

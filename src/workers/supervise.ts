@@ -8,13 +8,13 @@ import { messageOf } from "../errors.js";
 import type { Supervision } from "./contract.js";
 import { type Environment, inheritedBy } from "./environment.js";
 import { markVariable } from "./family.js";
-import { letThrough, startGated } from "./gate.js";
 import { splitLines } from "./lines.js";
 import { findObstacle } from "./obstacle.js";
 import { OutputLog } from "./output-log.js";
 import { identify } from "./process-identity.js";
 import { sandboxPrefix } from "./sandbox.js";
 import { Scrubber } from "./scrubber.js";
+import { letThrough, startGated } from "./start-barrier.js";
 import { stopFamily } from "./stop.js";
 import { watch } from "./watch.js";
 

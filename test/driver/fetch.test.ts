@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { fetchNamed, type Run } from "../../src/driver/run.js";
+import { fetchNamed, type Run } from "../../src/driver/run/run.js";
 import { World } from "../simulator/world.js";
 
 /** The heads that are fetched when, during each fetch, the journal hears of an entry that leaves the next head. */

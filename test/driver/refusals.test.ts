@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { assert, expect, onTestFinished, test, vi } from "vitest";
-import { isOutage, withPatience } from "../../src/driver/patience.js";
+import { isOutage, withPatience } from "../../src/driver/retry-outages.js";
 import { Git } from "../../src/git/git.js";
 import { watched } from "../../src/git/silence.js";
 import { RefusedContentError } from "../../src/journal/journal.js";

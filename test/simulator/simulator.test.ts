@@ -48,13 +48,13 @@ const SAFEGUARDS = [
   },
   {
     name: "the audit",
-    path: "../../src/driver/audit.js",
+    path: "../../src/driver/reconcile/epic-branch.js",
     without: { audit: async () => undefined },
     broken: /had no verdict/,
   },
   {
     name: "the reaping of workers",
-    path: "../../src/driver/reap.js",
+    path: "../../src/driver/reconcile/dead-runs.js",
     without: { reap: async () => undefined },
     broken: /survived its successor's boot/,
   },

@@ -2,7 +2,7 @@ import { ROLES } from "../../src/agents/roles.js";
 import type { Config } from "../../src/config/config.js";
 import { type Driven, type DriveOptions, drive } from "../../src/driver/drive.js";
 import type { Escalation } from "../../src/driver/ports.js";
-import { stopOrphans } from "../../src/driver/reap.js";
+import { stopOrphans } from "../../src/driver/reconcile/dead-runs.js";
 import { work } from "../../src/driver/work.js";
 import { fold } from "../../src/epic/fold/index.js";
 import type { Event, EventOf } from "../../src/epic/model/events.js";

@@ -9,15 +9,15 @@ import type { LeaseClient } from "../../leases/contract.js";
 import { TICKET_TITLE } from "../../leases/forks/title.js";
 import type { HeldLease } from "../../leases/hold.js";
 import { whyInactive } from "../active-epic.js";
-import { hold, release } from "../hold.js";
-import type { Exit, LoopOptions } from "../loop.js";
-import { isOutage } from "../patience.js";
+import { hold, release } from "../leasing/acquire.js";
+import type { Exit, LoopOptions } from "../loop/loop.js";
+import { exitFor, proveGreen } from "../loop/remote-worker-role.js";
 import type { Ports } from "../ports.js";
-import { fetchNamed, type Run } from "../run.js";
-import { exitFor, proveGreen } from "../trouble.js";
+import { isOutage } from "../retry-outages.js";
+import { fetchNamed, type Run } from "../run/run.js";
 import { takesForks } from "./intake.js";
+import { deliverPrivately } from "./offline-lane.js";
 import type { Forks } from "./ports.js";
-import { deliverPrivately } from "./private-lane.js";
 import { isCopy } from "./submissions.js";
 
 /**

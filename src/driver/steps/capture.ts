@@ -1,6 +1,6 @@
 import { short } from "../../epic/model/names.js";
 import type { Worktree } from "../ports.js";
-import type { Run } from "../run.js";
+import type { Run } from "../run/run.js";
 
 /**
  * Commits what an agent left since `start`. What cannot be part of that commit is kept under the name of the `subject`,

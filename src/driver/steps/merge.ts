@@ -4,15 +4,15 @@ import { headOf, ticketOf } from "../../epic/model/state.js";
 import { type Ending, ended, passed } from "../../epic/rules/outcomes.js";
 import { mayMerge } from "../../epic/rules/select.js";
 import { BranchMovedError, type Change } from "../../journal/journal.js";
-import { audit } from "../audit.js";
 import { keepAside } from "../keep-aside.js";
-import { pullInputs } from "../observe.js";
-import { purgedUnder, replay } from "../rewrites.js";
-import type { Run } from "../run.js";
-import { conclude, concludeWithWork, type TicketJob } from "./job.js";
+import { audit } from "../reconcile/epic-branch.js";
+import { purgedUnder, replay } from "../reconcile/purged-commits.js";
+import { pullInputs } from "../reconcile/tracker-and-forge.js";
+import type { Run } from "../run/run.js";
+import { worktreeName } from "../run/workspaces.js";
+import { conclude, concludeWithWork, type TicketJob } from "./finish.js";
 import { needsApproval } from "./pull-request.js";
 import { unverified, verifyCommit } from "./verify.js";
-import { worktreeName } from "./worktree.js";
 
 /** The ticket's branch with the epic branch merged in, or nothing if it has it already. */
 async function synced(run: Run, id: string, base: string): Promise<Work | undefined> {

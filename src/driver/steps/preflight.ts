@@ -5,8 +5,8 @@ import { passed } from "../../epic/rules/outcomes.js";
 import { DroverError } from "../../errors.js";
 import type { Change } from "../../journal/journal.js";
 import type { Tips } from "../ports.js";
-import { fetchBranches, type Run } from "../run.js";
-import { conclude, type Job } from "./job.js";
+import { fetchBranches, type Run } from "../run/run.js";
+import { conclude, type Job } from "./finish.js";
 import { unverified, verifyCommit } from "./verify.js";
 
 export function baseTip(epic: Epic, tips: Tips): string {

@@ -6,8 +6,8 @@ import { newFeedback, quoted, whyUnapproved } from "../../epic/rules/feedback.js
 import { checkFailed, type Ending, ended, failed, passed, returned } from "../../epic/rules/outcomes.js";
 import type { Check, Forge } from "../../forges/contract.js";
 import { blockQuote } from "../../inert.js";
-import type { Run, Setting } from "../run.js";
-import { conclude, type TicketJob } from "./job.js";
+import type { Run, Setting } from "../run/run.js";
+import { conclude, type TicketJob } from "./finish.js";
 
 /** How long checks get to appear. A workflow that is limited to the base branch never runs here. */
 export const FIRST_CHECK_MS = 60_000;

@@ -1,9 +1,9 @@
 import { headOf, known, ticketOf } from "../../epic/model/state.js";
 import { passed } from "../../epic/rules/outcomes.js";
 import { isMaturing } from "../../epic/rules/ticket-state.js";
-import type { Run } from "../run.js";
-import { askAgent } from "./agent.js";
-import { conclude, type TicketJob } from "./job.js";
+import type { Run } from "../run/run.js";
+import { conclude, type TicketJob } from "./finish.js";
+import { askAgent } from "./run-agent.js";
 
 /** A review of a ticket's spec, plan or whole diff. Its edits are discarded when the worktree is next used. */
 export async function review(run: Run, job: TicketJob): Promise<void> {

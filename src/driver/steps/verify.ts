@@ -2,9 +2,9 @@ import type { Event } from "../../epic/model/events.js";
 import { headOf, known, ticketOf } from "../../epic/model/state.js";
 import { checkFailed, type Ending, ended, environmentFailed, failed, passed } from "../../epic/rules/outcomes.js";
 import type { ShellOutcome } from "../../workers/contract.js";
-import type { Run } from "../run.js";
-import { conclude, type Job, type TicketJob } from "./job.js";
-import { posting, setUp, worktreeAt } from "./worktree.js";
+import type { Run } from "../run/run.js";
+import { posting, setUp, worktreeAt } from "../run/workspaces.js";
+import { conclude, type Job, type TicketJob } from "./finish.js";
 
 export type Verification =
   | { kind: "passed"; flake: boolean }

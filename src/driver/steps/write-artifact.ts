@@ -3,10 +3,10 @@ import { artifactPath, epicBranch } from "../../epic/model/names.js";
 import { headOf } from "../../epic/model/state.js";
 import { type Ending, ended, failed, passed } from "../../epic/rules/outcomes.js";
 import { BranchMovedError, type Change } from "../../journal/journal.js";
-import { audit } from "../audit.js";
-import type { Run } from "../run.js";
-import { askAgent } from "./agent.js";
-import { conclude, type TicketJob } from "./job.js";
+import { audit } from "../reconcile/epic-branch.js";
+import type { Run } from "../run/run.js";
+import { conclude, type TicketJob } from "./finish.js";
+import { askAgent } from "./run-agent.js";
 
 /** `spec` and `plan`. The artifact reaches the epic branch with the event that depends on it. */
 export async function writeArtifact(run: Run, job: TicketJob): Promise<void> {

@@ -2,10 +2,10 @@ import type { Event, Work } from "../../epic/model/events.js";
 import { commitLine } from "../../epic/model/names.js";
 import { headOf, ticketOf } from "../../epic/model/state.js";
 import { type Ending, failed, passed } from "../../epic/rules/outcomes.js";
-import type { Run } from "../run.js";
-import { askAgent } from "./agent.js";
+import type { Run } from "../run/run.js";
 import { captureWork } from "./capture.js";
-import { concludeWithWork, type TicketJob } from "./job.js";
+import { concludeWithWork, type TicketJob } from "./finish.js";
+import { askAgent } from "./run-agent.js";
 
 /** `implement`, `fix`, `test`, `docs` and `resolve`. Whatever the agent says, what it wrote is kept. */
 export async function writeCode(run: Run, job: TicketJob): Promise<void> {

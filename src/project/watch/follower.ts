@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import { isoTime } from "../../clock.js";
-import { baseNews } from "../../driver/observe.js";
 import type { Tips } from "../../driver/ports.js";
+import { baseNews } from "../../driver/reconcile/tracker-and-forge.js";
 import { suppose } from "../../epic/fold/index.js";
 import { epicBranch, journalBranch } from "../../epic/model/names.js";
 import type { Epic } from "../../epic/model/state.js";

@@ -7,14 +7,14 @@ import { leadingOffer } from "../epic/rules/offers.js";
 import { awaitsWorkers, select } from "../epic/rules/select.js";
 import { epicsIn, Journal, openEach, RewrittenError } from "../journal/journal.js";
 import { PLAIN } from "../plain-names.js";
-import { hasStrayed } from "./audit.js";
-import { escalate, escalationsOf } from "./escalate.js";
 import { Intake } from "./forks/intake.js";
 import { mirror } from "./mirror.js";
-import { observe } from "./observe.js";
 import type { Escalation, Ports, Tips } from "./ports.js";
-import { pushesTo } from "./pushes.js";
-import type { Setting } from "./run.js";
+import { escalate, escalationsOf } from "./reconcile/announce.js";
+import { hasStrayed } from "./reconcile/epic-branch.js";
+import { pushesTo } from "./reconcile/ticket-branches.js";
+import { observe } from "./reconcile/tracker-and-forge.js";
+import type { Setting } from "./run/run.js";
 
 /** Why to boot, or why not. `journal` is that of the epic in question, if there is one. */
 export type Guarded = { reason: string; otherDriver?: true } & (

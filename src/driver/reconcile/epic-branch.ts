@@ -1,12 +1,12 @@
-import { suppose } from "../epic/fold/index.js";
-import type { Event } from "../epic/model/events.js";
-import { epicBranch, short } from "../epic/model/names.js";
-import { type Epic, unfinished } from "../epic/model/state.js";
-import { BranchMovedError } from "../journal/journal.js";
-import type { Commit, Tips } from "./ports.js";
-import { fateOf, lostMerges } from "./rewrites.js";
-import { fetchBranches, type Run } from "./run.js";
-import { baseTip } from "./steps/preflight.js";
+import { suppose } from "../../epic/fold/index.js";
+import type { Event } from "../../epic/model/events.js";
+import { epicBranch, short } from "../../epic/model/names.js";
+import { type Epic, unfinished } from "../../epic/model/state.js";
+import { BranchMovedError } from "../../journal/journal.js";
+import type { Commit, Tips } from "../ports.js";
+import { fetchBranches, type Run } from "../run/run.js";
+import { baseTip } from "../steps/preflight.js";
+import { fateOf, lostMerges } from "./purged-commits.js";
 
 /** Whether the epic branch is anywhere but where the journal left it. */
 export function hasStrayed(epic: Epic, tips: Tips): boolean {

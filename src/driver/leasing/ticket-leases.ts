@@ -1,13 +1,13 @@
-import type { EventOf } from "../epic/model/events.js";
-import { ticketUnit } from "../epic/model/names.js";
-import { ticketOf } from "../epic/model/state.js";
-import { isSetAside } from "../epic/rules/holds.js";
-import { isOurShare } from "../epic/rules/step-owner.js";
-import { nextStep } from "../epic/rules/ticket-state.js";
-import type { HeldLease } from "../leases/hold.js";
-import { claimOf, hold, release } from "./hold.js";
-import type { Run } from "./run.js";
-import { worktreeName } from "./steps/worktree.js";
+import type { EventOf } from "../../epic/model/events.js";
+import { ticketUnit } from "../../epic/model/names.js";
+import { ticketOf } from "../../epic/model/state.js";
+import { isSetAside } from "../../epic/rules/holds.js";
+import { isOurShare } from "../../epic/rules/step-owner.js";
+import { nextStep } from "../../epic/rules/ticket-state.js";
+import type { HeldLease } from "../../leases/hold.js";
+import type { Run } from "../run/run.js";
+import { worktreeName } from "../run/workspaces.js";
+import { claimOf, hold, release } from "./acquire.js";
 
 export interface Holder {
   agent: string;

@@ -3,9 +3,9 @@ import { headOf, known } from "../../epic/model/state.js";
 import { judged } from "../../epic/rules/coherence.js";
 import { ended, passed } from "../../epic/rules/outcomes.js";
 import { ticketBrief } from "../../epic/views/agent-briefing.js";
-import type { Run } from "../run.js";
-import { askAgent } from "./agent.js";
-import { conclude, type Job } from "./job.js";
+import type { Run } from "../run/run.js";
+import { conclude, type Job } from "./finish.js";
+import { askAgent } from "./run-agent.js";
 
 export async function assess(run: Run, job: Job): Promise<void> {
   const { done, setback, spent } = await askAgent(run, job, { at: headOf(run.journal.epic), setup: "skipped" });

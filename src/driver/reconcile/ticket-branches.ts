@@ -1,11 +1,11 @@
-import type { Event, Work } from "../epic/model/events.js";
-import { ticketBranch } from "../epic/model/names.js";
-import { type Epic, headOf, type Ticket, ticketOf, unfinished } from "../epic/model/state.js";
-import { isSetAside } from "../epic/rules/holds.js";
-import type { Change } from "../journal/journal.js";
-import { keepAside } from "./keep-aside.js";
-import type { Tips } from "./ports.js";
-import { fetchBranches, type Run } from "./run.js";
+import type { Event, Work } from "../../epic/model/events.js";
+import { ticketBranch } from "../../epic/model/names.js";
+import { type Epic, headOf, type Ticket, ticketOf, unfinished } from "../../epic/model/state.js";
+import { isSetAside } from "../../epic/rules/holds.js";
+import type { Change } from "../../journal/journal.js";
+import { keepAside } from "../keep-aside.js";
+import type { Tips } from "../ports.js";
+import { fetchBranches, type Run } from "../run/run.js";
 
 /** A ticket whose branch is not where the journal left it. */
 export interface Push {

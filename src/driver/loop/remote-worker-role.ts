@@ -1,10 +1,10 @@
-import { headOf } from "../epic/model/state.js";
-import type { Trouble } from "../epic/rules/step-owner.js";
-import { DroverError } from "../errors.js";
+import { headOf } from "../../epic/model/state.js";
+import type { Trouble } from "../../epic/rules/step-owner.js";
+import { DroverError } from "../../errors.js";
+import { fetchNamed, type Run } from "../run/run.js";
+import { worktreeName } from "../run/workspaces.js";
+import { verifyCommit } from "../steps/verify.js";
 import type { Exit } from "./loop.js";
-import { fetchNamed, type Run } from "./run.js";
-import { verifyCommit } from "./steps/verify.js";
-import { worktreeName } from "./steps/worktree.js";
 
 /** A worker's own preflight, which the journal does not hear of. False if it was stopped, or met trouble. */
 export async function proveGreen(run: Run, signal: AbortSignal): Promise<boolean> {

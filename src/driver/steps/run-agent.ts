@@ -9,9 +9,9 @@ import { type Casting, castingOf } from "../../epic/rules/tiers.js";
 import { briefingOf } from "../../epic/views/agent-briefing.js";
 import type { Briefing } from "../../prompts/briefing.js";
 import type { Worktree } from "../ports.js";
-import type { Run } from "../run.js";
-import type { Job } from "./job.js";
-import { posting, setUp, worktreeAt } from "./worktree.js";
+import type { Run } from "../run/run.js";
+import { posting, setUp, worktreeAt } from "../run/workspaces.js";
+import type { Job } from "./finish.js";
 
 interface Request {
   /** The commit to work at. */

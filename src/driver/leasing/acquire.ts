@@ -1,5 +1,5 @@
-import { type Held, type HeldLease, holdLease, LateGrantError } from "../leases/hold.js";
-import type { Run } from "./run.js";
+import { type Held, type HeldLease, holdLease, LateGrantError } from "../../leases/hold.js";
+import type { Run } from "../run/run.js";
 
 const LATE_GRANTS = 3;
 const SEQUENCER_POLL_MS = 10_000;

@@ -1,13 +1,13 @@
 import pLimit, { type LimitFunction } from "p-limit";
-import type { Config } from "../config/config.js";
-import type { Author, Event } from "../epic/model/events.js";
-import { baseBranch, epicBranch, ticketBranch } from "../epic/model/names.js";
-import type { Policy } from "../epic/model/policy.js";
-import type { Epic } from "../epic/model/state.js";
-import type { Trouble } from "../epic/rules/step-owner.js";
-import type { Journal } from "../journal/journal.js";
+import type { Config } from "../../config/config.js";
+import type { Author, Event } from "../../epic/model/events.js";
+import { baseBranch, epicBranch, ticketBranch } from "../../epic/model/names.js";
+import type { Policy } from "../../epic/model/policy.js";
+import type { Epic } from "../../epic/model/state.js";
+import type { Trouble } from "../../epic/rules/step-owner.js";
+import type { Journal } from "../../journal/journal.js";
+import type { Ports } from "../ports.js";
 import { OwnManifest } from "./own-manifest.js";
-import type { Ports } from "./ports.js";
 
 /** What every part of the driver works with. */
 export interface Setting {

@@ -1,18 +1,18 @@
-import type { Event } from "../epic/model/events.js";
-import { isActive } from "../epic/rules/epic-state.js";
-import { reviewMode } from "../epic/rules/mode.js";
-import { awaitsWorkers } from "../epic/rules/select.js";
-import { BranchMovedError } from "../journal/journal.js";
-import { audit, hasStrayed } from "./audit.js";
+import type { Event } from "../../epic/model/events.js";
+import { isActive } from "../../epic/rules/epic-state.js";
+import { reviewMode } from "../../epic/rules/mode.js";
+import { awaitsWorkers } from "../../epic/rules/select.js";
+import { BranchMovedError } from "../../journal/journal.js";
+import { Intake } from "../forks/intake.js";
+import type { Ownership } from "../leasing/driver-lease.js";
+import { mirror } from "../mirror.js";
+import { escalate, escalationsOf } from "../reconcile/announce.js";
+import { audit, hasStrayed } from "../reconcile/epic-branch.js";
+import { pushesTo, takePush } from "../reconcile/ticket-branches.js";
+import { observe } from "../reconcile/tracker-and-forge.js";
+import type { Run } from "../run/run.js";
 import { reclaim } from "./dispatch.js";
-import { escalate, escalationsOf } from "./escalate.js";
-import { Intake } from "./forks/intake.js";
 import type { Crew, Duty } from "./loop.js";
-import { mirror } from "./mirror.js";
-import { observe } from "./observe.js";
-import type { Ownership } from "./ownership.js";
-import { pushesTo, takePush } from "./pushes.js";
-import type { Run } from "./run.js";
 
 export interface DriverCrew extends Crew {
   ownership: Ownership;

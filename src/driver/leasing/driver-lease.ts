@@ -1,11 +1,11 @@
-import type { Event } from "../epic/model/events.js";
-import { commandLine, driverUnit } from "../epic/model/names.js";
-import { whyNotOwner } from "../epic/rules/fence.js";
-import { DroverError } from "../errors.js";
-import { FencedError } from "../journal/journal.js";
-import type { HeldLease } from "../leases/hold.js";
-import { claimOf, hold, release } from "./hold.js";
-import type { Run } from "./run.js";
+import type { Event } from "../../epic/model/events.js";
+import { commandLine, driverUnit } from "../../epic/model/names.js";
+import { whyNotOwner } from "../../epic/rules/fence.js";
+import { DroverError } from "../../errors.js";
+import { FencedError } from "../../journal/journal.js";
+import type { HeldLease } from "../../leases/hold.js";
+import type { Run } from "../run/run.js";
+import { claimOf, hold, release } from "./acquire.js";
 
 /** A run's lease on the repository, and the ownership event that rests on it. */
 export class Ownership {

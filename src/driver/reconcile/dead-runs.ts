@@ -1,13 +1,13 @@
-import type { Author, Event, Work } from "../epic/model/events.js";
-import { artifactPath } from "../epic/model/names.js";
-import { crashed, type Ending, failed, isCurrent } from "../epic/rules/outcomes.js";
-import { keepAside } from "./keep-aside.js";
-import type { Manifest, ManifestJob } from "./manifest.js";
-import type { Ports } from "./ports.js";
-import { fetchNamed, type Run } from "./run.js";
-import { captureWork } from "./steps/capture.js";
-import { conclude, concludeWithWork } from "./steps/job.js";
-import { worktreeName } from "./steps/worktree.js";
+import type { Author, Event, Work } from "../../epic/model/events.js";
+import { artifactPath } from "../../epic/model/names.js";
+import { crashed, type Ending, failed, isCurrent } from "../../epic/rules/outcomes.js";
+import { keepAside } from "../keep-aside.js";
+import type { Manifest, ManifestJob } from "../manifest.js";
+import type { Ports } from "../ports.js";
+import { fetchNamed, type Run } from "../run/run.js";
+import { worktreeName } from "../run/workspaces.js";
+import { captureWork } from "../steps/capture.js";
+import { conclude, concludeWithWork } from "../steps/finish.js";
 import { salvageUnlistedRuns } from "./unlisted-runs.js";
 
 /** Cleans up after this host's earlier runs: those that are dead, and those that this one has deposed. */

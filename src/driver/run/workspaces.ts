@@ -3,8 +3,8 @@ import { FencedError } from "../../journal/journal.js";
 import type { ShellOutcome } from "../../workers/contract.js";
 import type { ManifestJob } from "../manifest.js";
 import type { Posting, Worktree } from "../ports.js";
-import type { Run } from "../run.js";
-import type { Job } from "./job.js";
+import type { Job } from "../steps/finish.js";
+import type { Run } from "./run.js";
 
 export type Site = Omit<Job, "step"> & Pick<ManifestJob, "step">;
 

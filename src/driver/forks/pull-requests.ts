@@ -5,7 +5,7 @@ import { type Epic, ticketOf, unfinished } from "../../epic/model/state.js";
 import { quoted } from "../../epic/rules/feedback.js";
 import { leadingOffer, refused } from "../../epic/rules/offers.js";
 import type { Check, PullRequest } from "../../forges/contract.js";
-import type { Setting } from "../run.js";
+import type { Setting } from "../run/run.js";
 import { FIRST_CHECK_MS, needsApproval } from "../steps/pull-request.js";
 
 /** What the checks and people's reviews say of each offer that waits for them. The wait holds no lane. */

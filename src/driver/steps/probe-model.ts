@@ -1,9 +1,9 @@
-import type { Event } from "../epic/model/events.js";
-import { briefingOf } from "../epic/views/agent-briefing.js";
-import { fetchBranches, type Run } from "./run.js";
-import { spending } from "./steps/agent.js";
-import { baseTip } from "./steps/preflight.js";
-import { posting, worktreeAt } from "./steps/worktree.js";
+import type { Event } from "../../epic/model/events.js";
+import { briefingOf } from "../../epic/views/agent-briefing.js";
+import { fetchBranches, type Run } from "../run/run.js";
+import { posting, worktreeAt } from "../run/workspaces.js";
+import { baseTip } from "./preflight.js";
+import { spending } from "./run-agent.js";
 
 export type Probed = { restored: Event[] } | { restored?: undefined; why: string; retryAt: string | null };
 

@@ -1,8 +1,8 @@
-import type { Clock } from "../clock.js";
-import { isForkStep } from "../epic/model/steps.js";
-import { type Dispatch, isCurrent } from "../epic/rules/outcomes.js";
-import type { Run } from "./run.js";
-import { perform } from "./steps/perform.js";
+import type { Clock } from "../../clock.js";
+import { isForkStep } from "../../epic/model/steps.js";
+import { type Dispatch, isCurrent } from "../../epic/rules/outcomes.js";
+import type { Run } from "../run/run.js";
+import { perform } from "../steps/index.js";
 
 interface Flight {
   dispatch: Dispatch;

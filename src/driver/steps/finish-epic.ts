@@ -6,11 +6,11 @@ import { type Ending, ended, failed, findingsOf, passed } from "../../epic/rules
 import { summaryOf } from "../../epic/views/pull-request-text.js";
 import { literal } from "../../inert.js";
 import { BranchMovedError, type Change } from "../../journal/journal.js";
-import { fetchBranches, type Run } from "../run.js";
-import { askAgent } from "./agent.js";
+import { fetchBranches, type Run } from "../run/run.js";
 import { captureWork } from "./capture.js";
-import { conclude, filteredWork, type Job } from "./job.js";
+import { conclude, filteredWork, type Job } from "./finish.js";
 import { baseTip } from "./preflight.js";
+import { askAgent } from "./run-agent.js";
 import { unverified, verifyCommit } from "./verify.js";
 import { markersLeft } from "./write-code.js";
 

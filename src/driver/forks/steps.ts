@@ -10,15 +10,15 @@ import { mayMergeOffer } from "../../epic/rules/select.js";
 import { GitError } from "../../git/git.js";
 import type { Change } from "../../journal/journal.js";
 import { forbiddenIn } from "../../leases/forks/admission.js";
-import { audit } from "../audit.js";
-import { pullInputs } from "../observe.js";
-import { purgedUnder } from "../rewrites.js";
-import type { Run } from "../run.js";
-import { askAgent } from "../steps/agent.js";
-import { conclude, type TicketJob } from "../steps/job.js";
+import { audit } from "../reconcile/epic-branch.js";
+import { purgedUnder } from "../reconcile/purged-commits.js";
+import { pullInputs } from "../reconcile/tracker-and-forge.js";
+import type { Run } from "../run/run.js";
+import { worktreeOf } from "../run/workspaces.js";
+import { conclude, type TicketJob } from "../steps/finish.js";
+import { askAgent } from "../steps/run-agent.js";
 import { verifyCommit } from "../steps/verify.js";
-import { worktreeOf } from "../steps/worktree.js";
-import { objection } from "./hosted.js";
+import { objection } from "./pull-requests.js";
 
 /** The leading offer, as it would be merged now. */
 interface Trial {

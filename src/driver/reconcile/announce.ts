@@ -1,10 +1,10 @@
-import type { Author } from "../epic/model/events.js";
-import type { Policy } from "../epic/model/policy.js";
-import type { Epic } from "../epic/model/state.js";
-import { waitingOn } from "../epic/views/waits.js";
-import { messageOf } from "../errors.js";
-import type { Journal } from "../journal/journal.js";
-import type { Escalation, Ports } from "./ports.js";
+import type { Author } from "../../epic/model/events.js";
+import type { Policy } from "../../epic/model/policy.js";
+import type { Epic } from "../../epic/model/state.js";
+import { waitingOn } from "../../epic/views/waits.js";
+import { messageOf } from "../../errors.js";
+import type { Journal } from "../../journal/journal.js";
+import type { Escalation, Ports } from "../ports.js";
 
 /** Prints the escalation and sends it. False if it could not be sent. */
 export async function tell(ports: Ports, escalation: Escalation): Promise<boolean> {

@@ -1,8 +1,8 @@
-import { DroverError } from "../errors.js";
-import { keepAside } from "./keep-aside.js";
-import { fetchNamed, type Run } from "./run.js";
-import { captureWork } from "./steps/capture.js";
-import { ticketOfWorktree } from "./steps/worktree.js";
+import { DroverError } from "../../errors.js";
+import { keepAside } from "../keep-aside.js";
+import { fetchNamed, type Run } from "../run/run.js";
+import { ticketOfWorktree } from "../run/workspaces.js";
+import { captureWork } from "../steps/capture.js";
 
 /**
  * Saves what it can of the runs on this host that have lost their manifests, and removes them. Nothing says what their

@@ -6,8 +6,8 @@ import { contentRefused, type Dispatch, type Ending, ended, failed, isCurrent } 
 import { isTrouble } from "../../epic/rules/step-owner.js";
 import { BranchMovedError, type Change, RefusedContentError } from "../../journal/journal.js";
 import { keepAside } from "../keep-aside.js";
-import { isRewritten, joinPush } from "../pushes.js";
-import type { Run } from "../run.js";
+import { isRewritten, joinPush } from "../reconcile/ticket-branches.js";
+import type { Run } from "../run/run.js";
 
 /** A dispatch in flight. The signal asks it to stop, and save its work. */
 export interface Job extends Dispatch {

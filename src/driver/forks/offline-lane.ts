@@ -7,9 +7,9 @@ import { nextStep } from "../../epic/rules/ticket-state.js";
 import { Journal } from "../../journal/journal.js";
 import { keepAside } from "../keep-aside.js";
 import type { Remote } from "../ports.js";
-import type { Run } from "../run.js";
-import { perform } from "../steps/perform.js";
-import { worktreeName } from "../steps/worktree.js";
+import type { Run } from "../run/run.js";
+import { worktreeName } from "../run/workspaces.js";
+import { perform } from "../steps/index.js";
 
 /**
  * Walks a ticket's deliver lane with the driver's own steps, against a journal that lives only in this process.

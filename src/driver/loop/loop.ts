@@ -1,11 +1,11 @@
-import type { Entry, ExitKind } from "../epic/model/events.js";
-import { type Epic, ticketOf } from "../epic/model/state.js";
-import { onward } from "../epic/rules/chain-step.js";
-import { type Action, select } from "../epic/rules/select.js";
+import type { Entry, ExitKind } from "../../epic/model/events.js";
+import { type Epic, ticketOf } from "../../epic/model/state.js";
+import { onward } from "../../epic/rules/chain-step.js";
+import { type Action, select } from "../../epic/rules/select.js";
+import type { TicketLeases } from "../leasing/ticket-leases.js";
+import type { Run } from "../run/run.js";
 import { dispatch } from "./dispatch.js";
-import type { Flights } from "./flights.js";
-import type { Run } from "./run.js";
-import type { TicketLeases } from "./ticket-leases.js";
+import type { Flights } from "./running-steps.js";
 
 /** While other runs have a share of the work, the journal is looked at this often. */
 const GLANCE_MS = 5000;

@@ -1,5 +1,5 @@
-import type { Manifest, ManifestJob } from "./manifest.js";
-import type { Host } from "./ports.js";
+import type { Manifest, ManifestJob } from "../manifest.js";
+import type { Host } from "../ports.js";
 
 /** This run's manifest. Nothing is written until there is something to list. */
 export class OwnManifest {

@@ -1,13 +1,13 @@
-import type { Event, EventOf } from "../epic/model/events.js";
-import { type Epic, ticketOf, unfinished } from "../epic/model/state.js";
-import { isForkStep } from "../epic/model/steps.js";
-import { admits } from "../epic/rules/fence.js";
-import { crashed } from "../epic/rules/outcomes.js";
-import type { Action } from "../epic/rules/select.js";
-import type { Flights } from "./flights.js";
-import { pullTicketFiles } from "./observe.js";
-import type { Run } from "./run.js";
-import type { TicketLeases } from "./ticket-leases.js";
+import type { Event, EventOf } from "../../epic/model/events.js";
+import { type Epic, ticketOf, unfinished } from "../../epic/model/state.js";
+import { isForkStep } from "../../epic/model/steps.js";
+import { admits } from "../../epic/rules/fence.js";
+import { crashed } from "../../epic/rules/outcomes.js";
+import type { Action } from "../../epic/rules/select.js";
+import type { TicketLeases } from "../leasing/ticket-leases.js";
+import { pullTicketFiles } from "../reconcile/tracker-and-forge.js";
+import type { Run } from "../run/run.js";
+import type { Flights } from "./running-steps.js";
 
 function owning(epic: Epic, claim: EventOf<"ticket-owned"> | undefined): Event[] {
   return claim && ticketOf(epic, claim.ticket).owner?.leaseId !== claim.leaseId ? [claim] : [];

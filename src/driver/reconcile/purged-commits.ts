@@ -1,7 +1,7 @@
-import type { Event } from "../epic/model/events.js";
-import { epicBranch, short, ticketBranch } from "../epic/model/names.js";
-import { type Epic, headOf, ticketOf } from "../epic/model/state.js";
-import type { History } from "./ports.js";
+import type { Event } from "../../epic/model/events.js";
+import { epicBranch, short, ticketBranch } from "../../epic/model/names.js";
+import { type Epic, headOf, ticketOf } from "../../epic/model/state.js";
+import type { History } from "../ports.js";
 
 // A person may rewrite the epic branch in order to purge something. Nothing that they took off it may come back.
 

@@ -1,13 +1,13 @@
-import type { Author, Event } from "../epic/model/events.js";
-import { baseBranch, epicBranch, ticketBranch } from "../epic/model/names.js";
-import { type Epic, headOf, known, ticketOf, unfinished } from "../epic/model/state.js";
-import { revision } from "../epic/rules/correctives.js";
-import { isAtGate } from "../epic/rules/epic-state.js";
-import { newFeedback, quoted, whyUnapproved } from "../epic/rules/feedback.js";
-import type { Journal } from "../journal/journal.js";
-import type { Ports, Tips } from "./ports.js";
-import type { Setting } from "./run.js";
-import { needsApproval } from "./steps/pull-request.js";
+import type { Author, Event } from "../../epic/model/events.js";
+import { baseBranch, epicBranch, ticketBranch } from "../../epic/model/names.js";
+import { type Epic, headOf, known, ticketOf, unfinished } from "../../epic/model/state.js";
+import { revision } from "../../epic/rules/correctives.js";
+import { isAtGate } from "../../epic/rules/epic-state.js";
+import { newFeedback, quoted, whyUnapproved } from "../../epic/rules/feedback.js";
+import type { Journal } from "../../journal/journal.js";
+import type { Ports, Tips } from "../ports.js";
+import type { Setting } from "../run/run.js";
+import { needsApproval } from "../steps/pull-request.js";
 
 /** Records what people did outside the journal: in the tracker, on pull requests and on the base branch. */
 export async function observe(setting: Setting, journal: Journal, by: Author, tips: Tips): Promise<void> {
