@@ -37,6 +37,8 @@ const { outputFiles, metafile } = await build({
   target: "node20.12",
   format: "esm",
   external: installed,
+  // The output names its input files, and must be the same where node_modules is a link.
+  preserveSymlinks: true,
   // Bundled CommonJS packages ask `require` for Node's own modules.
   banner: {
     js: 'import { createRequire as __requireFrom } from "node:module";\nconst require = __requireFrom(import.meta.url);',
