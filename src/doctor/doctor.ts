@@ -1,8 +1,8 @@
 import { CONFIG_FILE } from "../config/load.js";
-import type { Tips } from "../driver/ports.js";
 import { short } from "../epic/model/names.js";
 import { known } from "../epic/model/state.js";
 import { withoutCredentials } from "../git/git.js";
+import type { Tips } from "../journal/port.js";
 import type { Context } from "../project/context.js";
 import { type Errand, fetchBase, withErrand } from "../project/one-off-worker.js";
 import { openContext } from "../project/open.js";

@@ -1,8 +1,8 @@
-import type { Tips } from "../driver/ports.js";
 import { JOURNALS } from "../epic/model/names.js";
 import { findCheckout } from "../git/checkout.js";
 import { filterWarning, WAIVER } from "../git/filters.js";
 import { Git } from "../git/git.js";
+import type { Tips } from "../journal/port.js";
 import type { Context } from "../project/context.js";
 import { type Finding, failed, passed, warning } from "./check.js";
 

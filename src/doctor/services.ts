@@ -1,8 +1,8 @@
 import type { Config } from "../config/config.js";
-import type { Tips } from "../driver/ports.js";
 import { formatDuration } from "../duration.js";
 import { messageOf } from "../errors.js";
 import { epicsIn } from "../journal/journal.js";
+import type { Tips } from "../journal/port.js";
 import { MissingStoreError } from "../leases/missing-store.js";
 import type { Settings } from "../leases/rules/settings.js";
 import type { Context } from "../project/context.js";

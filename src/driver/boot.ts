@@ -8,17 +8,17 @@ import { crashed } from "../epic/rules/outcomes.js";
 import { briefOf } from "../epic/views/handoff-note.js";
 import { waitingOn } from "../epic/views/waits.js";
 import { DroverError, messageOf } from "../errors.js";
-import { FencedError, RewrittenError } from "../journal/journal.js";
+import { FencedError, RewrittenError } from "../journal/errors.js";
 import { PLAIN } from "../plain-names.js";
 import { Ownership } from "./leasing/driver-lease.js";
 import { TicketLeases } from "./leasing/ticket-leases.js";
 import { type DriverCrew, driverDuty } from "./loop/driver-role.js";
 import { type Crew, type Exit, type LoopOptions, loop } from "./loop/loop.js";
 import { Flights } from "./loop/running-steps.js";
-import { mirror } from "./mirror.js";
-import { escalate, escalationsOf } from "./reconcile/announce.js";
+import { escalate, escalationsOf, mirror } from "./reconcile/announce.js";
 import { reap } from "./reconcile/dead-runs.js";
 import { audit } from "./reconcile/epic-branch.js";
+import { salvageUnlistedRuns } from "./reconcile/unlisted-runs.js";
 import type { Run } from "./run/run.js";
 
 export interface BootOptions extends LoopOptions {
@@ -66,6 +66,7 @@ export async function boot(run: Run, options: BootOptions): Promise<Exit> {
 async function reapOrPark(run: Run): Promise<boolean> {
   try {
     await reap(run);
+    await salvageUnlistedRuns(run);
     return true;
   } catch (error) {
     if (!(error instanceof DroverError) || error.code !== "failure" || error instanceof RewrittenError) throw error;
@@ -74,15 +75,15 @@ async function reapOrPark(run: Run): Promise<boolean> {
   }
 }
 
-async function park({ ports, journal, author, policy }: Run, { message, hint }: DroverError): Promise<void> {
-  await journal.append(author, () => [{ type: "environment-failed", error: `${message}\n${hint}` }]);
-  await escalate(ports, journal, author, escalationsOf(journal.epic, policy));
+async function park({ ports, journal, recorder, policy }: Run, { message, hint }: DroverError): Promise<void> {
+  await recorder.append(() => [{ type: "environment-failed", error: `${message}\n${hint}` }]);
+  await escalate(ports, journal, recorder.author, escalationsOf(journal.epic, policy));
 }
 
 async function goOn(run: Run, crew: DriverCrew, options: BootOptions): Promise<Exit | undefined> {
-  const { journal, author } = run;
+  const { journal, recorder } = run;
   await endOrphans(run);
-  await journal.append(author, (epic) => (epic.capacity ? options.restored : []));
+  await recorder.append((epic) => (epic.capacity ? options.restored : []));
   if (!journal.epic.merged) await audit(run, await journal.refresh(), options.takeOver);
   const exit = await loop(run, crew, driverDuty(run, crew, options.pulse), options);
   const unpriced = isActive(journal.epic) && whyUnpriced(journal.epic, run.policy);
@@ -91,8 +92,8 @@ async function goOn(run: Run, crew: DriverCrew, options: BootOptions): Promise<E
 }
 
 /** Ends the steps that earlier drivers left open. Those of remote workers last as long as their leases. */
-function endOrphans({ journal, author, policy }: Run): Promise<boolean> {
-  return journal.append(author, (epic) =>
+function endOrphans({ recorder, policy }: Run): Promise<boolean> {
+  return recorder.append((epic) =>
     [null, ...unfinished(epic).map(({ id }) => id)].flatMap((ticket) => {
       const offer = ticket === null ? undefined : leadingOffer(ticketOf(epic, ticket));
       return [subjectOf(epic, ticket).running, offer?.running].flatMap((running) =>
@@ -111,9 +112,9 @@ function whyParked({ journal: { epic }, policy }: Run, { leases }: Crew): string
 }
 
 async function leave(run: Run, { ownership, leases }: DriverCrew, exit: Exit): Promise<void> {
-  const { journal, author, policy, ports } = run;
+  const { journal, recorder, policy, ports } = run;
   const end = (): Promise<boolean> =>
-    journal.append(author, (epic) => [
+    recorder.append((epic) => [
       { type: "run-ended", ...exit, brief: briefOf(epic, policy, exit.reason, leases.leased) },
     ]);
   if (journal.epic.owner?.run === run.id) {

@@ -4,7 +4,7 @@ import type { Entry } from "../epic/model/events.js";
 import type { Epic } from "../epic/model/state.js";
 import { isActive } from "../epic/rules/epic-state.js";
 import { DroverError, messageOf } from "../errors.js";
-import { RewrittenError } from "../journal/journal.js";
+import { RewrittenError } from "../journal/errors.js";
 import { boot } from "./boot.js";
 import { type GuardOptions, guard } from "./choose-epic.js";
 import type { Exit } from "./loop/loop.js";

@@ -33,4 +33,4 @@ export interface UnlistedRun {
 }
 
 export type Manifest = z.infer<typeof manifestSchema>;
-export type ManifestJob = z.infer<typeof job>;
+export type WorkerRecord = z.infer<typeof job>;

@@ -1,24 +1,21 @@
 import type { AgentOutcome } from "../agents/contract.js";
-import type { Clock } from "../clock.js";
 import type { Entry, Event } from "../epic/model/events.js";
 import type { Epic, Ticket } from "../epic/model/state.js";
 import type { Casting } from "../epic/rules/tiers.js";
 import type { Wait } from "../epic/views/waits.js";
 import type { Forge } from "../forges/contract.js";
 import type { SilenceWatch } from "../git/silence.js";
+import type { FoldCache, JournalPorts, Tips } from "../journal/port.js";
 import type { LeaseClient } from "../leases/contract.js";
+import type { Diff } from "../leases/forks/admission.js";
+import type { Settings } from "../leases/rules/settings.js";
 import type { Briefing } from "../prompts/briefing.js";
 import type { TrackedEpic } from "../trackers/contract.js";
 import type { ShellOutcome, WorkerProcess } from "../workers/contract.js";
-import type { Forks } from "./forks/ports.js";
 import type { Manifest, UnlistedRun } from "./manifest.js";
 
 /** Every effect that the driver has. The simulator puts its own in their place, and runs the same loop. */
-export interface Ports {
-  clock: Clock;
-  /** A new random id, short and safe in a file name. */
-  id(): string;
-  remote: Remote;
+export interface Ports extends JournalPorts {
   history: History;
   filters: Filters;
   worktrees: Worktrees;
@@ -46,36 +43,6 @@ export type Progress =
   | { type: "entry"; epic: Epic; entry: Entry }
   | { type: "note"; text: string }
   | { type: "escalation"; escalation: Escalation };
-
-/** The commit at the tip of each branch, by the branch's name. */
-export type Tips = ReadonlyMap<string, string>;
-
-/** A branch moves only if it is still at `from`. Null means that it does not exist. */
-export interface Move {
-  branch: string;
-  from: string | null;
-  to: string | null;
-}
-
-export interface Heartbeat {
-  at: string;
-  host: string;
-  outcome: string;
-}
-
-/** The project's remote. When it cannot be reached, each method throws a `DroverError` with the code `unavailable`. */
-export interface Remote {
-  tips(): Promise<Tips>;
-  /** Brings in the commits of every branch whose name starts with one of these. */
-  fetch(prefixes: string[]): Promise<void>;
-  /** The entries from just past `after` up to `tip`, or undefined if `tip` does not descend from `after`. */
-  entries(epic: string, tip: string, after: string | null): Promise<Entry[] | undefined>;
-  /** Makes the journal commit for an entry, and sends nothing. */
-  seal(entry: Entry, parent: string | null): Promise<string>;
-  /** Moves all of the branches or, with false, none. If it throws, they may have moved, or may yet. */
-  push(moves: Move[]): Promise<boolean>;
-  beat(heartbeat: Heartbeat): Promise<void>;
-}
 
 export interface Commit {
   sha: string;
@@ -170,14 +137,8 @@ export interface Workers {
   stop(worker: WorkerProcess): Promise<void>;
 }
 
-/** A fold up to the journal commit `tip`. */
-export interface Snapshot {
-  tip: string;
-  epic: Epic;
-}
-
 /** This machine, and what it keeps in the state directory. */
-export interface Host {
+export interface Host extends FoldCache {
   name: string;
   /** The name under which it takes leases, if it has an identity. */
   agent?: string;
@@ -196,8 +157,6 @@ export interface Host {
   forget(run: string): Promise<void>;
   /** The epics that were not merged when their folds were last cached. One that has no journal now has lost it. */
   unmergedEpics(): string[];
-  loadSnapshot(epic: string): Snapshot | undefined;
-  saveSnapshot(snapshot: Snapshot): void;
   /** True the first time that it is asked about a key: for what cannot be recorded in a journal. */
   firstTime(key: string): boolean;
 }
@@ -229,4 +188,22 @@ export interface Reading {
   news(epic: Epic): Event[];
   /** For a first sign-off: what was done on `branch` before Drover came. */
   past(place: { branch: string | undefined; base: string; tips: Tips }): Promise<Event[]>;
+}
+
+/** The effects that work from forks adds to a driver's and a volunteer's. */
+export interface Forks {
+  /** The lease store's settings, which hold the roster. */
+  settings(): Promise<Settings>;
+  /** Decides volunteers' requests, if the store is a signed log and this machine has a key. It gives what it skipped. */
+  sequence(): Promise<string[]>;
+  /** Brings in a fork's branches under `prefix`, and gives their tips by the rest of their names. */
+  branches(url: string, prefix: string): Promise<Map<string, string>>;
+  /** Brings in a pull request's head, by its ref on the project's own remote. */
+  fetchPullRequest(ref: string): Promise<void>;
+  /** Sets a branch of the volunteer's own fork. */
+  push(url: string, branch: string, sha: string): Promise<void>;
+  /** What `head` changes since it left `base`. */
+  changes(base: string, head: string): Promise<Diff>;
+  /** Why fork code cannot be confined on this machine, if it cannot. */
+  whyUnconfined(): Promise<string | undefined>;
 }

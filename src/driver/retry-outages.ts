@@ -2,7 +2,8 @@ import { DiskFullError } from "../disk.js";
 import { formatDuration } from "../duration.js";
 import { DroverError, RefusalError } from "../errors.js";
 import type { SilenceWatch } from "../git/silence.js";
-import type { Move, Ports } from "./ports.js";
+import type { Move } from "../journal/port.js";
+import type { Ports } from "./ports.js";
 
 const LONGEST_PAUSE_MS = 30_000;
 const NOTABLE_SILENCE_MS = 8000;

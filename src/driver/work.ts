@@ -1,19 +1,16 @@
-import { unfinished } from "../epic/model/state.js";
 import { stepsOf } from "../epic/model/steps.js";
 import { isActive } from "../epic/rules/epic-state.js";
-import { deliveries } from "../epic/rules/select.js";
-import { DroverError, messageOf } from "../errors.js";
+import { messageOf } from "../errors.js";
 import { activeEpic, whyInactive } from "./active-epic.js";
 import type { Driven } from "./drive.js";
 import { releasingOnce, Volunteer } from "./forks/volunteer.js";
 import { TicketLeases } from "./leasing/ticket-leases.js";
-import { reclaim } from "./loop/dispatch.js";
-import { type Crew, type Duty, type Exit, type LoopOptions, loop } from "./loop/loop.js";
-import { exitFor, proveGreen } from "./loop/remote-worker-role.js";
+import { type Exit, type LoopOptions, loop } from "./loop/loop.js";
+import { exitFor, workerDuty } from "./loop/remote-worker-role.js";
 import { Flights } from "./loop/running-steps.js";
 import { reap } from "./reconcile/dead-runs.js";
 import { withPatience } from "./retry-outages.js";
-import { fetchNamed, newRun, type Run, type Setting } from "./run/run.js";
+import { newRun, type Run, type Setting } from "./run/run.js";
 
 export interface WorkOptions {
   epic?: string;
@@ -73,7 +70,7 @@ async function shift(run: Run, options: LoopOptions, hurry: () => void): Promise
     await reap(run);
     const exit = await loop(run, crew, workerDuty(run, crew, options), options);
     await crew.leases.releaseAll();
-    if (run.trouble) return exitFor(run.trouble);
+    if (run.recorder.parkCause) return exitFor(run.recorder.parkCause);
     const idle = isActive(run.journal.epic) ? "No ticket is free to build now." : whyInactive(run.journal);
     return exit ?? { exit: "parked", reason: idle };
   } catch (error) {
@@ -87,41 +84,4 @@ async function shift(run: Run, options: LoopOptions, hurry: () => void): Promise
     await run.manifest.close();
     run.journal.remember();
   }
-}
-
-function workerDuty(run: Run, { leases }: Crew, { once, signal }: LoopOptions): Duty {
-  const { journal, policy } = run;
-  let green = false;
-  const hasWork = (): boolean =>
-    deliveries(journal.epic, policy).length > 0 || unfinished(journal.epic).some(({ running }) => running?.remote);
-
-  return {
-    async rescan() {
-      await journal.refresh();
-      // Until a driver has cut the epic branch there is nothing to build on, and perhaps no lease store.
-      if (run.trouble || journal.epic.head === null || !isActive(journal.epic)) return false;
-      if (!green && once && !hasWork()) return false;
-      await checkStore(run);
-      // A rewrite of the epic branch can put its head out of reach, until a person and the driver have settled it.
-      await fetchNamed(run);
-      if (!(await run.ports.history.has(journal.epic.head))) return false;
-      if (!green) {
-        green = await proveGreen(run, signal);
-        await journal.refresh();
-      }
-      if (green) await reclaim(run, leases);
-      return green;
-    },
-    expectsOthers: () => !run.trouble && isActive(journal.epic),
-  };
-}
-
-/** A lease in any other store would exclude nobody. */
-async function checkStore({ ports, journal }: Run): Promise<void> {
-  if ((await ports.leases.storeId()) === journal.epic.owner?.storeId) return;
-  throw new DroverError(
-    "usage",
-    `This remote worker's lease store is not the one that the driver of ${journal.epic.id} uses.`,
-    'Give "leases" in drover.yaml the same address on both machines. A SQLite file serves only one machine.',
-  );
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type Entry, entrySchema, JOURNAL_VERSION } from "../epic/model/events.js";
 import { journalBranch, short } from "../epic/model/names.js";
-import { UnreadableJournalError } from "./journal.js";
+import { UnreadableJournalError } from "./errors.js";
 
 /** The message of a journal commit: a subject for people, then the entry as JSON with one event a line. */
 export function formatEntry({ events, ...header }: Entry): string {

@@ -1,55 +1,19 @@
 import pLimit from "p-limit";
 import { isoTime } from "../clock.js";
-import type { Move, Ports, Tips } from "../driver/ports.js";
 import { fold } from "../epic/fold/index.js";
 import { type Author, type Entry, type Event, JOURNAL_VERSION } from "../epic/model/events.js";
-import { commandLine, JOURNALS, journalBranch } from "../epic/model/names.js";
+import { JOURNALS, journalBranch } from "../epic/model/names.js";
 import { type Epic, newEpic } from "../epic/model/state.js";
 import { admits } from "../epic/rules/fence.js";
 import { DroverError, messageOf } from "../errors.js";
-
-export type JournalPorts = Pick<Ports, "clock" | "id" | "remote" | "host">;
+import { BranchMovedError, FencedError, RewrittenError, UnreadableJournalError } from "./errors.js";
+import type { JournalPorts, Move, Tips } from "./port.js";
 
 /** Events, with the branches that move if and only if they are appended. */
 export type Change = Event[] | { events: Event[]; moves: Move[] };
 
-/** The fence tripped: someone else owns what this run meant to write about. */
-export class FencedError extends DroverError {
-  constructor(why: string) {
-    super("denied", why, "Nothing was written. `drover status` shows who has it now.");
-  }
-}
-
-/** The remote will never take these commits, so sending them again does not help. */
-export class RefusedContentError extends DroverError {
-  constructor(why: string) {
-    const hint = "Leave out what it names, such as a file that is too large or a secret.";
-    super("failure", `The remote refused what the commits hold:\n${why}`, hint);
-  }
-}
-
-/** Someone moved a branch that an append meant to move. */
-export class BranchMovedError extends Error {
-  constructor(
-    readonly branch: string,
-    readonly tip: string | null,
-  ) {
-    super(`${branch} moved on the remote.`);
-  }
-}
-
-export class RewrittenError extends DroverError {
-  constructor(readonly epic: string) {
-    const hint = `Restore the branch, or accept what is there: ${commandLine("drover", "drive", epic, "--take-over")}`;
-    super("failure", `${journalBranch(epic)} was rewritten or deleted on the remote.`, hint);
-  }
-}
-
-/** One epic's journal holds an entry that this Drover cannot read. */
-export class UnreadableJournalError extends DroverError {
-  constructor(why: string, hint: string, options?: ErrorOptions) {
-    super("failure", why, hint, options);
-  }
+export function partsOf(change: Change): { events: Event[]; moves: Move[] } {
+  return Array.isArray(change) ? { events: change, moves: [] } : change;
 }
 
 const MAX_BLIND_REFUSALS = 20;
@@ -87,8 +51,7 @@ export class Journal {
       const { clock, id, remote } = this.ports;
       for (let refusals = 0; refusals < MAX_BLIND_REFUSALS; ) {
         if (this.fault) throw this.fault;
-        const change = decide(this.epic);
-        const { events, moves } = Array.isArray(change) ? { events: change, moves: [] } : change;
+        const { events, moves } = partsOf(decide(this.epic));
         if (!admits(this.epic, by, events)) throw new FencedError("Another run has taken over from this one.");
         if (events.length === 0) return false;
 

@@ -1,7 +1,7 @@
-import type { Tips } from "../driver/ports.js";
 import { DroverError } from "../errors.js";
 import { namesIn } from "../files.js";
 import { epicsIn } from "../journal/journal.js";
+import type { Tips } from "../journal/port.js";
 import { checkId } from "../trackers/graph.js";
 
 /** The `wanted` id, or else one past the highest E-number. An id is taken by a folder, a journal or an epic branch. */

@@ -5,8 +5,7 @@ import { z } from "zod";
 import { HEARTBEAT_BRANCH } from "../adapters/clone/remote.js";
 import { logFolder } from "../adapters/local-workers.js";
 import { isoTime } from "../clock.js";
-import { mirror } from "../driver/mirror.js";
-import type { Tips } from "../driver/ports.js";
+import { mirror } from "../driver/reconcile/announce.js";
 import { cleanUpAfter, deadRuns, stopOrphans } from "../driver/reconcile/dead-runs.js";
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import { newRun } from "../driver/run/run.js";
@@ -16,6 +15,7 @@ import { messageOf } from "../errors.js";
 import { namesIn } from "../files.js";
 import { remoteOf } from "../git/checkout.js";
 import { epicsIn, type Journal, openJournal } from "../journal/journal.js";
+import type { Tips } from "../journal/port.js";
 import { commitEvidence } from "../leases/evidence/commit.js";
 import type { Leases } from "../leases/leases.js";
 import type { Context } from "./context.js";
@@ -113,7 +113,7 @@ async function clearAway(context: Context, journal: Journal, tips: Tips, repairs
   const { ports, home } = context;
   const { epic } = journal;
   const dead = ports.host.manifests().filter((manifest) => manifest.dead && manifest.epic === epic.id);
-  await cleanUpAfter({ ...newRun(context, journal), author: observer(context) }, dead);
+  await cleanUpAfter(newRun(context, journal, "observer"), dead);
   repairs.removedRuns.push(...dead.map(({ run }) => run));
 
   const logs = logFolder(home, epic.id, "");

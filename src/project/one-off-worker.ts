@@ -1,9 +1,10 @@
 import { logFolder } from "../adapters/local-workers.js";
 import type { AgentOutcome } from "../agents/contract.js";
-import type { Posting, Tips, Worktree } from "../driver/ports.js";
+import type { Posting, Worktree } from "../driver/ports.js";
 import { OwnManifest } from "../driver/run/own-manifest.js";
 import { known } from "../epic/model/state.js";
 import type { Casting } from "../epic/rules/tiers.js";
+import type { Tips } from "../journal/port.js";
 import type { Briefing } from "../prompts/briefing.js";
 import type { ShellOutcome } from "../workers/contract.js";
 import type { Context } from "./context.js";
@@ -36,9 +37,9 @@ export async function withErrand<T>(
   async function post<Outcome>(worktree: Worktree, start: (posting: Posting) => Promise<Outcome>): Promise<Outcome> {
     const dispatch = `${run}/${++dispatches}`;
     const enlist: Posting["enlist"] = (worker) =>
-      manifest.setJob(dispatch, { ticket: null, step: "probe", dispatch, worker, start: null });
+      manifest.setWorker(dispatch, { ticket: null, step: "probe", dispatch, worker, start: null });
     const outcome = await start({ epic, dispatch, worktree: worktree.path, signal, enlist });
-    manifest.setJob(dispatch, null);
+    manifest.setWorker(dispatch, null);
     return outcome;
   }
 

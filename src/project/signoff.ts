@@ -1,5 +1,5 @@
 import type { Tier } from "../agents/roles.js";
-import type { Reading, Tips } from "../driver/ports.js";
+import type { Reading } from "../driver/ports.js";
 import type { Author, Event } from "../epic/model/events.js";
 import { commandLine, epicBranch } from "../epic/model/names.js";
 import { type Epic, known } from "../epic/model/state.js";
@@ -8,6 +8,7 @@ import { recorded } from "../epic/rules/tracker-diff.js";
 import { DroverError } from "../errors.js";
 import { filterWarning, refuseFilteredTickets } from "../git/filters.js";
 import { epicsIn, openEach, openJournal } from "../journal/journal.js";
+import type { Tips } from "../journal/port.js";
 import type { Mode } from "../modes.js";
 import type { TrackedEpic } from "../trackers/contract.js";
 import { checkGraph, checkId } from "../trackers/graph.js";

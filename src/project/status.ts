@@ -1,5 +1,4 @@
 import { isoTime } from "../clock.js";
-import type { Tips } from "../driver/ports.js";
 import { deadRuns } from "../driver/reconcile/dead-runs.js";
 import { hasStrayed } from "../driver/reconcile/epic-branch.js";
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
@@ -12,6 +11,7 @@ import { summaryOf } from "../epic/views/pull-request-text.js";
 import { type Status, statusOf } from "../epic/views/status.js";
 import { DroverError, messageOf } from "../errors.js";
 import { epicsIn, openEach, openJournal } from "../journal/journal.js";
+import type { Tips } from "../journal/port.js";
 import type { Lease } from "../leases/contract.js";
 import { checkId } from "../trackers/graph.js";
 import type { Context } from "./context.js";

@@ -1,4 +1,4 @@
-import { mirror } from "../driver/mirror.js";
+import { mirror } from "../driver/reconcile/announce.js";
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import type { Author, Event } from "../epic/model/events.js";
 import { commandLine } from "../epic/model/names.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { fetchNamed, type Run } from "../../src/driver/run/run.js";
+import { Commits } from "../../src/driver/run/commits.js";
 import { World } from "../simulator/world.js";
 
 /** The heads that are fetched when, during each fetch, the journal hears of an entry that leaves the next head. */
@@ -11,7 +11,7 @@ async function fetchedWhileHearing(...heads: string[]) {
     journal.heard++;
     journal.epic.head = heads.shift() ?? journal.epic.head;
   }
-  await fetchNamed({ journal, fetchedAt: -1, ports: { remote: { fetch } } } as unknown as Run);
+  await new Commits({ remote: { fetch } } as never, journal).fetchNamed();
   return fetched;
 }
 

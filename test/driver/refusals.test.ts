@@ -4,7 +4,7 @@ import { assert, expect, onTestFinished, test, vi } from "vitest";
 import { isOutage, withPatience } from "../../src/driver/retry-outages.js";
 import { Git } from "../../src/git/git.js";
 import { watched } from "../../src/git/silence.js";
-import { RefusedContentError } from "../../src/journal/journal.js";
+import { RefusedContentError } from "../../src/journal/errors.js";
 import { openContext } from "../../src/project/open.js";
 import { identify, isAlive } from "../../src/workers/process-identity.js";
 import { createProject, until } from "../support/project.js";

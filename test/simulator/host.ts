@@ -1,5 +1,5 @@
 import type { Manifest } from "../../src/driver/manifest.js";
-import type { Snapshot } from "../../src/driver/ports.js";
+import type { Snapshot } from "../../src/journal/port.js";
 import type { Commit, Tree } from "./git.js";
 import type { Process } from "./process.js";
 

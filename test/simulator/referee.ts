@@ -1,8 +1,8 @@
-import type { Move } from "../../src/driver/ports.js";
 import type { Author, Event, EventOf } from "../../src/epic/model/events.js";
 import { short } from "../../src/epic/model/names.js";
 import type { Step } from "../../src/epic/model/steps.js";
 import { ticketIn } from "../../src/epic/views/describe-event.js";
+import type { Move } from "../../src/journal/port.js";
 import type { Lease } from "../../src/leases/contract.js";
 import type { AgentRun } from "./agents.js";
 import { type Commit, contains, type Tree, treeId } from "./git.js";

@@ -1,6 +1,6 @@
-import type { Heartbeat, Move } from "../../src/driver/ports.js";
 import type { Entry } from "../../src/epic/model/events.js";
 import { JOURNALS } from "../../src/epic/model/names.js";
+import type { Heartbeat, Move } from "../../src/journal/port.js";
 import type { Commit, Git } from "./git.js";
 
 /** A push that landed. */

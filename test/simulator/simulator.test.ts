@@ -42,7 +42,7 @@ const SAFEGUARDS = [
   },
   {
     name: "the hold check",
-    path: "../../src/epic/rules/holds.js",
+    path: "../../src/epic/rules/ticket-state.js",
     without: { isSetAside: () => false },
     broken: /while it was held/,
   },

@@ -1,6 +1,6 @@
 import type { Config } from "../../config/config.js";
 import { shortDigest } from "../../digest.js";
-import type { Forks } from "../../driver/forks/ports.js";
+import type { Forks } from "../../driver/ports.js";
 import { DroverError } from "../../errors.js";
 import { type Git, withoutCredentials } from "../../git/git.js";
 import { diffSince } from "../../leases/forks/diff.js";

@@ -1,7 +1,7 @@
-import type { Move, Tips } from "../../driver/ports.js";
 import { DroverError } from "../../errors.js";
 import type { GitResult } from "../../git/git.js";
-import { RefusedContentError } from "../../journal/journal.js";
+import { RefusedContentError } from "../../journal/errors.js";
+import type { Move, Tips } from "../../journal/port.js";
 
 /** A refusal is believed only if the same push meets it again after each of these pauses. */
 const PAUSES_MS = [100, 500];

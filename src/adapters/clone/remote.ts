@@ -1,6 +1,5 @@
 import { setTimeout } from "node:timers/promises";
 import pLimit from "p-limit";
-import type { Heartbeat, Move, Remote, Tips } from "../../driver/ports.js";
 import type { Entry } from "../../epic/model/events.js";
 import { JOURNALS, journalBranch } from "../../epic/model/names.js";
 import { CredentialsError, DroverError } from "../../errors.js";
@@ -8,6 +7,7 @@ import { ATOMIC_PUSH_HINT, NO_ATOMIC_PUSH } from "../../git/atomic-push.js";
 import { type GitResult, withoutCredentials } from "../../git/git.js";
 import { clearLocks } from "../../git/locks.js";
 import { formatEntry, parseEntry } from "../../journal/format.js";
+import type { Heartbeat, Move, RemoteBranches, Tips } from "../../journal/port.js";
 import type { Clone } from "./clone.js";
 import { commitTree } from "./history.js";
 import { pushOrBlame, type Refusal, reasonsIn } from "./refusals.js";
@@ -47,7 +47,7 @@ const PROGRESS =
 const REFUSED_LOGIN =
   /Authentication failed|could not read (Username|Password)|Permission denied \(|Permission to .* denied|returned error: 40[13]|Host key verification failed/;
 
-export class GitRemote implements Remote {
+export class GitRemote implements RemoteBranches {
   private readonly oneFetch = pLimit(1);
 
   constructor(

@@ -7,8 +7,8 @@ import { messageOf } from "../../errors.js";
 import type { Journal } from "../../journal/journal.js";
 import type { Diff } from "../../leases/forks/admission.js";
 import type { Settings } from "../../leases/rules/settings.js";
+import type { Forks } from "../ports.js";
 import type { Setting } from "../run/run.js";
-import type { Forks } from "./ports.js";
 import { hostedNews } from "./pull-requests.js";
 import { isCopy, type Listed, onForge, onForks } from "./submissions.js";
 

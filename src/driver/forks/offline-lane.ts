@@ -5,10 +5,8 @@ import { isCurrent } from "../../epic/rules/outcomes.js";
 import { isOurShare } from "../../epic/rules/step-owner.js";
 import { nextStep } from "../../epic/rules/ticket-state.js";
 import { Journal } from "../../journal/journal.js";
-import { keepAside } from "../keep-aside.js";
-import type { Remote } from "../ports.js";
-import type { Run } from "../run/run.js";
-import { worktreeName } from "../run/workspaces.js";
+import type { RemoteBranches } from "../../journal/port.js";
+import { newRun, type Run } from "../run/run.js";
 import { perform } from "../steps/index.js";
 
 /**
@@ -26,25 +24,25 @@ export async function deliverPrivately(
   const host = Object.create(ports.host, { loadSnapshot: { value: () => ({ tip: "private", epic }) } });
   const journal = new Journal({ ...ports, remote, host }, epic.id);
   journal.listeners.add((entry) => ports.report({ type: "entry", epic, entry }));
-  const run: Run = { ...outer, ports: { ...ports, remote }, journal, fetchedAt: -1 };
+  const run = newRun({ ...outer, ports: { ...ports, remote } }, journal, "worker", outer.id, outer.manifest);
   const subject = ticketOf(epic, ticket);
   const isDone = (): boolean => !isOurShare(policy, nextStep(subject, policy));
 
-  while (!isDone() && !subject.halt && !run.trouble && !signal.aborted && mayRunAgents(epic, policy)) {
+  while (!isDone() && !subject.halt && !run.recorder.parkCause && !signal.aborted && mayRunAgents(epic, policy)) {
     const started = { ticket, step: nextStep(subject, policy), dispatch: ports.id() };
-    await journal.append(run.author, () => [{ type: "step-started", ...started }]);
+    await run.recorder.append(() => [{ type: "step-started", ...started }]);
     await perform(run, { ...started, signal });
     if (subject.step === "spec" || isCurrent(epic, started)) break;
   }
-  outer.trouble = run.trouble;
-  if (!run.trouble) await ports.worktrees.remove(run.id, worktreeName(ticket));
+  if (run.recorder.parkCause) await outer.recorder.park(run.recorder.parkCause);
+  else await run.workspaces.remove({ ticket });
   if (isDone() && subject.step === "merge") return headOf(subject);
-  if (subject.head) await keepAside(run, ticket, subject.head);
+  if (subject.head) await run.commits.keepAside(ticket, subject.head);
   return undefined;
 }
 
 /** It fetches from the project's remote, and lets every push succeed without sending it. */
-function writingNowhere(real: Remote, epic: Epic): Remote {
+function writingNowhere(real: RemoteBranches, epic: Epic): RemoteBranches {
   const tips = new Map([[journalBranch(epic.id), "private"]]);
   return {
     tips: async () => tips,

@@ -1,6 +1,6 @@
 import { offerOn } from "../../epic/fold/forks.js";
 import type { Event } from "../../epic/model/events.js";
-import { commitLine, epicBranch } from "../../epic/model/names.js";
+import { commitLine } from "../../epic/model/names.js";
 import type { Offer } from "../../epic/model/state.js";
 import { headOf, known, ticketOf } from "../../epic/model/state.js";
 import { allowedPaths } from "../../epic/rules/fork-admission.js";
@@ -8,16 +8,13 @@ import { refused } from "../../epic/rules/offers.js";
 import { type Ending, ended, findingsOf, isCurrent, struck } from "../../epic/rules/outcomes.js";
 import { mayMergeOffer } from "../../epic/rules/select.js";
 import { GitError } from "../../git/git.js";
-import type { Change } from "../../journal/journal.js";
 import { forbiddenIn } from "../../leases/forks/admission.js";
 import { audit } from "../reconcile/epic-branch.js";
 import { purgedUnder } from "../reconcile/purged-commits.js";
 import { pullInputs } from "../reconcile/tracker-and-forge.js";
 import type { Run } from "../run/run.js";
-import { worktreeOf } from "../run/workspaces.js";
-import { conclude, type TicketJob } from "../steps/finish.js";
+import type { TicketStepRun } from "../run/workspaces.js";
 import { askAgent } from "../steps/run-agent.js";
-import { verifyCommit } from "../steps/verify.js";
 import { objection } from "./pull-requests.js";
 
 /** The leading offer, as it would be merged now. */
@@ -31,20 +28,20 @@ interface Trial {
 
 type Refusal = Parameters<typeof refused>[2];
 
-export function verifyOffer(run: Run, job: TicketJob): Promise<void> {
-  return withTrial(run, job, async (trial) => {
-    const proof = await prove(run, job, trial);
-    const onward: Event = { type: "fork-moved", ticket: job.ticket, to: "fork-review" };
-    if (proof) await conclude(run, job, () => [ended(job, "passed", ""), ...proof, onward]);
+export function verifyOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
+  return withTrial(run, stepRun, async (trial) => {
+    const proof = await prove(run, stepRun, trial);
+    const onward: Event = { type: "fork-moved", ticket: stepRun.ticket, to: "fork-review" };
+    if (proof) await run.recorder.end(stepRun, () => [ended(stepRun, "passed", ""), ...proof, onward]);
   });
 }
 
 /** Findings go back to the fork, so no agent of the project ever edits a stranger's code. */
-export function reviewOffer(run: Run, job: TicketJob): Promise<void> {
-  return withTrial(run, job, async ({ offer, base, merged }) => {
+export function reviewOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
+  return withTrial(run, stepRun, async ({ offer, base, merged }) => {
     const diff = { from: base, to: merged, text: await run.ports.history.diff(base, merged) };
     // With no `setup`, none of the fork's code has run where the agent's key is.
-    const { result, setback, spent } = await askAgent(run, job, {
+    const { result, setback } = await askAgent(run, stepRun, {
       at: merged,
       setup: "skipped",
       briefing: { diff, findings: [], conflicts: [], lastFailure: "" },
@@ -52,61 +49,61 @@ export function reviewOffer(run: Run, job: TicketJob): Promise<void> {
     const decide = (ending: Ending): Event[] => {
       if (!result || result.status === "capacity") return setback(ending);
       if (result.status !== "done")
-        return refusing(job, offer, { reason: "review", why: findingsOf(result).join("\n") });
+        return refusing(stepRun, offer, { reason: "review", why: findingsOf(result).join("\n") });
       const to = offer.pullRequest ? "checks" : "fork-merge";
-      return [ended(job, "passed", result.summary), { type: "fork-moved", ticket: job.ticket, to }];
+      return [ended(stepRun, "passed", result.summary), { type: "fork-moved", ticket: stepRun.ticket, to }];
     };
-    await conclude(run, job, decide, spent);
+    await run.recorder.end(stepRun, decide);
   });
 }
 
 /** As for the project's own work: what is merged is the tree that passed, in one push with its record. */
-export function mergeOffer(run: Run, job: TicketJob): Promise<void> {
+export function mergeOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
   const { ports, journal } = run;
-  const { ticket } = job;
-  return run.epicBranchTurn(withTrial, run, job, async (trial: Trial) => {
+  const { ticket } = stepRun;
+  const land = async (trial: Trial): Promise<void> => {
     const { offer, base, merged } = trial;
-    const proof = offer.verifiedOn === base ? [] : await prove(run, job, trial);
+    const proof = offer.verifiedOn === base ? [] : await prove(run, stepRun, trial);
     if (!proof) return;
-    const putOff = (): Event[] => [ended(job, "stopped", "Something changed before the merge."), ...proof];
+    const putOff = (): Event[] => [ended(stepRun, "stopped", "Something changed before the merge."), ...proof];
 
     // People may have acted while it was verified.
     await audit(run, await journal.refresh());
-    await pullInputs(run, journal, run.author);
+    await pullInputs(run, journal, run.recorder.author);
     const pullRequest = offer.pullRequest && (await ports.forge?.pullRequest(offer.pullRequest.number));
     if (
       pullRequest &&
       (pullRequest.state !== "open" || pullRequest.headSha !== offer.sha || objection(run, offer, pullRequest))
     )
-      return void (await conclude(run, job, () => [...putOff(), { type: "fork-moved", ticket, to: "checks" }]));
+      return void (await run.recorder.end(stepRun, () => [...putOff(), { type: "fork-moved", ticket, to: "checks" }]));
 
     const subject = commitLine(`Merge ${ticket} from ${offer.owner}: ${ticketOf(journal.epic, ticket).record.title}`);
     const sha = await ports.history.commit(merged, [base, offer.sha], `${subject}\n\nDrover-Ticket: ${ticket}`);
-    await conclude(run, job, ({ epic, policy }): Change => {
-      if (epic.head !== base || !mayMergeOffer(epic, ticketOf(epic, ticket), policy)) return putOff();
-      const won: Event = { type: "fork-merged", ticket, owner: offer.owner, sha: offer.sha };
-      return {
-        events: [ended(job, "passed", ""), ...proof, won, { type: "merged", ticket, sha, found: false }],
-        moves: [{ branch: epicBranch(epic), from: base, to: sha }],
-      };
-    });
-  });
+    const won: Event = { type: "fork-merged", ticket, owner: offer.owner, sha: offer.sha };
+    const landed = await run.epicBranch.tryToLand(stepRun, base, sha, ({ epic, policy }) =>
+      mayMergeOffer(epic, ticketOf(epic, ticket), policy)
+        ? [ended(stepRun, "passed", ""), ...proof, won, { type: "merged", ticket, sha, found: false }]
+        : undefined,
+    );
+    if (!landed) await run.recorder.end(stepRun, putOff);
+  };
+  return run.epicBranch.inTurn(() => withTrial(run, stepRun, land));
 }
 
-async function withTrial(run: Run, job: TicketJob, attempt: (trial: Trial) => Promise<void>): Promise<void> {
-  if (!isCurrent(run.journal.epic, job)) return;
-  const offer = offerOn(run.journal.epic, job.ticket);
+async function withTrial(run: Run, stepRun: TicketStepRun, attempt: (trial: Trial) => Promise<void>): Promise<void> {
+  if (!isCurrent(run.journal.epic, stepRun)) return;
+  const offer = offerOn(run.journal.epic, stepRun.ticket);
   const base = headOf(run.journal.epic);
   const merged = await mergedWith(run, offer, base);
-  if (typeof merged !== "string") return void (await conclude(run, job, () => refusing(job, offer, merged)));
+  if (typeof merged !== "string") return void (await run.recorder.end(stepRun, () => refusing(stepRun, offer, merged)));
   try {
     await attempt({ offer, base, merged });
   } catch (error) {
     // A tree that git cannot check out is the fork's fault, and must not park the epic.
     if (!(error instanceof GitError)) throw error;
-    await conclude(run, job, (ending) => struck(ending, "failed", error.message));
+    await run.recorder.end(stepRun, (ending) => struck(ending, "failed", error.message));
   } finally {
-    await run.ports.worktrees.remove(run.id, worktreeOf(job));
+    await run.workspaces.remove(stepRun);
   }
 }
 
@@ -125,20 +122,20 @@ async function mergedWith({ ports, config, journal }: Run, { sha }: Offer, base:
   return denial ? { reason: denial.reason, why: denial.detail ?? "" } : merged;
 }
 
-/** The record of a pass. Without one, the job has been concluded. */
-async function prove(run: Run, job: TicketJob, { offer, base, merged }: Trial): Promise<Event[] | undefined> {
-  const outcome = await verifyCommit(run, job, merged);
-  const { ticket } = job;
+/** The record of a pass. Without one, the step has been concluded. */
+async function prove(run: Run, stepRun: TicketStepRun, { offer, base, merged }: Trial): Promise<Event[] | undefined> {
+  const outcome = await run.workspaces.verify(stepRun, merged);
+  const { ticket } = stepRun;
   if (outcome.kind === "passed") return [{ type: "fork-verified", ticket, base, flake: outcome.flake }];
-  await conclude(run, job, (ending) => {
-    if (outcome.kind === "stopped") return [ended(job, "stopped", "Asked to stop.")];
+  await run.recorder.end(stepRun, (ending) => {
+    if (outcome.kind === "stopped") return [ended(stepRun, "stopped", "Asked to stop.")];
     // The fork's code may be what filled the disk, so this parks nothing.
     if (outcome.kind === "environment") return struck(ending, "failed", outcome.error);
-    return refusing(job, offer, { reason: "verify", why: `${outcome.command} failed:\n${outcome.output}` });
+    return refusing(stepRun, offer, { reason: "verify", why: `${outcome.command} failed:\n${outcome.output}` });
   });
   return undefined;
 }
 
-function refusing(job: TicketJob, offer: Offer, refusal: Refusal): Event[] {
-  return [ended(job, "stopped", ""), refused(job.ticket, offer, refusal)];
+function refusing(stepRun: TicketStepRun, offer: Offer, refusal: Refusal): Event[] {
+  return [ended(stepRun, "stopped", ""), refused(stepRun.ticket, offer, refusal)];
 }

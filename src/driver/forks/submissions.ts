@@ -6,8 +6,7 @@ import { messageOf } from "../../errors.js";
 import type { Forge } from "../../forges/contract.js";
 import { TICKET_TITLE, titleReader } from "../../leases/forks/title.js";
 import type { Owner } from "../../leases/rules/roster.js";
-import type { History, Ports } from "../ports.js";
-import type { Forks } from "./ports.js";
+import type { Forks, History, Ports } from "../ports.js";
 
 const FORKS_AT_ONCE = 8;
 

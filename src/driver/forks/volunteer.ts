@@ -12,12 +12,11 @@ import { whyInactive } from "../active-epic.js";
 import { hold, release } from "../leasing/acquire.js";
 import type { Exit, LoopOptions } from "../loop/loop.js";
 import { exitFor, proveGreen } from "../loop/remote-worker-role.js";
-import type { Ports } from "../ports.js";
+import type { Forks, Ports } from "../ports.js";
 import { isOutage } from "../retry-outages.js";
-import { fetchNamed, type Run } from "../run/run.js";
+import type { Run } from "../run/run.js";
 import { takesForks } from "./intake.js";
 import { deliverPrivately } from "./offline-lane.js";
-import type { Forks } from "./ports.js";
 import { isCopy } from "./submissions.js";
 
 /**
@@ -47,7 +46,7 @@ export class Volunteer {
     await this.checkWelcome();
     while (!options.signal.aborted && isActive(journal.epic)) {
       const took = journal.epic.head === null ? undefined : await this.takeTicket();
-      if (run.trouble) return exitFor(run.trouble);
+      if (run.recorder.parkCause) return exitFor(run.recorder.parkCause);
       const spent = spentBudget({ ...journal.epic, usage: this.usage }, run.policy);
       if (spent) return { exit: "parked", reason: `This run has used ${spent}.` };
       if (options.once) return { exit: "parked", reason: took ? this.lastNote : "No ticket is free to build now." };
@@ -70,7 +69,7 @@ export class Volunteer {
   private async takeTicket(): Promise<boolean> {
     const { run } = this;
     const { journal, policy, ports } = run;
-    await fetchNamed(run);
+    await run.commits.fetchNamed();
     const begun = await this.forks.branches(this.fork, ticketBranch(journal.epic, ""));
     for (const [id, sha] of begun)
       if (!journal.epic.tickets.has(id) || (await isCopy(ports, journal.epic, id, sha))) begun.delete(id);
@@ -109,7 +108,7 @@ export class Volunteer {
       const refusal = sha === undefined ? undefined : await this.awaitAnswer(ticket, sha, signal);
       if (sha !== undefined && !refusal) return;
       if (rounds === policy.retryCeiling) return this.giveUp(ticket, "The driver keeps refusing the work.");
-      await fetchNamed(this.run);
+      await this.run.commits.fetchNamed();
       const base = sha && (await ports.history.commonAncestor(sha, headOf(journal.epic)));
       sha = await this.deliver(ticket, sha && base && refusal ? { head: sha, base, refusal } : undefined, signal);
       if (sha === undefined) return;

@@ -2,7 +2,7 @@ import type { Event } from "../../epic/model/events.js";
 import { commandLine, driverUnit } from "../../epic/model/names.js";
 import { whyNotOwner } from "../../epic/rules/fence.js";
 import { DroverError } from "../../errors.js";
-import { FencedError } from "../../journal/journal.js";
+import { FencedError } from "../../journal/errors.js";
 import type { HeldLease } from "../../leases/hold.js";
 import type { Run } from "../run/run.js";
 import { claimOf, hold, release } from "./acquire.js";
@@ -39,7 +39,7 @@ export class Ownership {
     const claim = await claimOf(run, held);
     run.manifest.setClaim({ token: claim.token, storeId: claim.storeId });
 
-    const owned = await journal.append(run.author, (epic): Event[] => {
+    const owned = await run.recorder.append((epic): Event[] => {
       const { owner } = epic;
       if (regaining && owner?.run !== run.id) return [];
       if (whyNotOwner(epic, claim) && owner?.leaseId !== overruled) return [];

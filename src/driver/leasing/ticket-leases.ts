@@ -1,12 +1,10 @@
 import type { EventOf } from "../../epic/model/events.js";
 import { ticketUnit } from "../../epic/model/names.js";
 import { ticketOf } from "../../epic/model/state.js";
-import { isSetAside } from "../../epic/rules/holds.js";
 import { isOurShare } from "../../epic/rules/step-owner.js";
-import { nextStep } from "../../epic/rules/ticket-state.js";
+import { isSetAside, nextStep } from "../../epic/rules/ticket-state.js";
 import type { HeldLease } from "../../leases/hold.js";
 import type { Run } from "../run/run.js";
-import { worktreeName } from "../run/workspaces.js";
 import { claimOf, hold, release } from "./acquire.js";
 
 export interface Holder {
@@ -49,7 +47,7 @@ export class TicketLeases {
       if (busy(id) || (goesOn && isOurShare(this.run.policy, nextStep(ticket, this.run.policy)))) continue;
       await this.release(id, ticket.end?.toUpperCase() ?? "RESUMABLE");
       // A step that broke off may have left work there, which the next boot saves.
-      if (!this.run.manifest.hasJobOf(id)) await this.run.ports.worktrees.remove(this.run.id, worktreeName(id));
+      if (!this.run.manifest.hasWorkerOf(id)) await this.run.workspaces.remove({ ticket: id });
     }
   }
 

@@ -1,7 +1,6 @@
 import type { Event, EventOf } from "../../epic/model/events.js";
 import { type Epic, ticketOf, unfinished } from "../../epic/model/state.js";
 import { isForkStep } from "../../epic/model/steps.js";
-import { admits } from "../../epic/rules/fence.js";
 import { crashed } from "../../epic/rules/outcomes.js";
 import type { Action } from "../../epic/rules/select.js";
 import type { TicketLeases } from "../leasing/ticket-leases.js";
@@ -13,12 +12,7 @@ function owning(epic: Epic, claim: EventOf<"ticket-owned"> | undefined): Event[]
   return claim && ticketOf(epic, claim.ticket).owner?.leaseId !== claim.leaseId ? [claim] : [];
 }
 
-/** A worker's lease can seem good after another run has had a later one. */
-function isOutrun({ author }: Run, epic: Epic, claim: EventOf<"ticket-owned"> | undefined): boolean {
-  return author.kind === "worker" && !admits(epic, author, owning(epic, claim));
-}
-
-/** Leases the ticket, records the dispatch, and starts it: unless by then `choose` has another mind. */
+/** Leases the ticket, records the step and starts it. Does nothing if newer entries make `choose` pick another step. */
 export async function dispatch(
   run: Run,
   leases: TicketLeases,
@@ -32,13 +26,13 @@ export async function dispatch(
   if (leased !== null && !claim) return;
   // A lease can be slow to come, so the ticket's file gets a last look.
   if (action.ticket !== null && run.ports.ticketFiles?.isEdited(ticketOf(run.journal.epic, action.ticket)))
-    await pullTicketFiles(run.ports, run.journal, run.author);
+    await pullTicketFiles(run.ports, run.journal, run.recorder.author);
   const started = { ...action, dispatch: run.ports.id() };
   let outrun = false;
-  const recorded = await run.journal.append(run.author, (epic): Event[] => {
+  const recorded = await run.recorder.append((epic): Event[] => {
     const now = choose(epic);
     const wanted = now?.ticket === action.ticket && now.step === action.step && !flights.unsettled;
-    outrun = isOutrun(run, epic, claim);
+    outrun = run.recorder.isOutrun(epic, owning(epic, claim));
     return wanted && !outrun ? [...owning(epic, claim), { type: "step-started", ...started }] : [];
   });
   if (recorded) flights.launch(started);
@@ -50,11 +44,15 @@ export async function reclaim(run: Run, leases: TicketLeases): Promise<void> {
   const { journal, policy } = run;
   for (const { id, running } of unfinished(journal.epic)) {
     if (!running || running.run === run.id || leases.leased.has(id)) continue;
-    // A driver's step is left to the next driver, which may be able to save its work.
-    if (run.author.kind === "worker" && !running.remote) continue;
+    if (!run.recorder.mayEnd(running)) continue;
     const claim = await leases.claim(id);
-    await journal.append(run.author, (epic): Event[] => {
-      if (!claim || isOutrun(run, epic, claim) || ticketOf(epic, id).running?.dispatch !== running.dispatch) return [];
+    await run.recorder.append((epic): Event[] => {
+      if (
+        !claim ||
+        run.recorder.isOutrun(epic, owning(epic, claim)) ||
+        ticketOf(epic, id).running?.dispatch !== running.dispatch
+      )
+        return [];
       return [...owning(epic, claim), ...crashed({ ...running, ticket: id, epic, policy })];
     });
   }

@@ -2,11 +2,10 @@ import type { Event } from "../../epic/model/events.js";
 import { isActive } from "../../epic/rules/epic-state.js";
 import { reviewMode } from "../../epic/rules/mode.js";
 import { awaitsWorkers } from "../../epic/rules/select.js";
-import { BranchMovedError } from "../../journal/journal.js";
+import { BranchMovedError } from "../../journal/errors.js";
 import { Intake } from "../forks/intake.js";
 import type { Ownership } from "../leasing/driver-lease.js";
-import { mirror } from "../mirror.js";
-import { escalate, escalationsOf } from "../reconcile/announce.js";
+import { escalate, escalationsOf, mirror } from "../reconcile/announce.js";
 import { audit, hasStrayed } from "../reconcile/epic-branch.js";
 import { pushesTo, takePush } from "../reconcile/ticket-branches.js";
 import { observe } from "../reconcile/tracker-and-forge.js";
@@ -20,7 +19,7 @@ export interface DriverCrew extends Crew {
 
 /** `pulse` refreshes the heartbeat if it is due. */
 export function driverDuty(run: Run, { ownership, leases, flights }: DriverCrew, pulse: () => Promise<void>): Duty {
-  const { ports, policy, journal, author } = run;
+  const { ports, policy, journal, recorder } = run;
   const tried = new Set<string>();
   const intake = ports.forks && new Intake(run, journal, ports.forks);
   let modeIsDue = true;
@@ -34,16 +33,16 @@ export function driverDuty(run: Run, { ownership, leases, flights }: DriverCrew,
       await ownership.keep();
       ownership.lost?.addEventListener("abort", flights.wake);
       await takeInChanges(run);
-      await intake?.take(author);
+      await intake?.take(recorder.author);
       await reclaim(run, leases);
-      if (modeIsDue) await journal.append(author, (epic) => reviewMode(epic, policy));
+      if (modeIsDue) await recorder.append((epic) => reviewMode(epic, policy));
       modeIsDue = false;
       return true;
     },
     async tidy() {
       const news = escalationsOf(journal.epic, policy).filter(({ key }) => !tried.has(key));
       for (const { key } of news) tried.add(key);
-      await escalate(ports, journal, author, news);
+      await escalate(ports, journal, recorder.author, news);
       await mirror(ports, journal.epic);
       await pulse();
     },
@@ -65,7 +64,7 @@ async function takeInChanges(run: Run): Promise<void> {
     if (error instanceof BranchMovedError) return takeInChanges(run);
     throw error;
   }
-  await observe(run, run.journal, run.author, tips);
+  await observe(run, run.journal, run.recorder.author, tips);
 }
 
 function endsLane(event: Event): boolean {

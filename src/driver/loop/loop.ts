@@ -41,7 +41,9 @@ export async function loop(run: Run, crew: Crew, duty: Duty, options: LoopOption
   const { ports, config, policy, journal } = run;
   const { leases, flights } = crew;
   const choose = (epic: Epic): Action | undefined =>
-    run.trouble ? undefined : select(epic, policy, { run: run.id, host: ports.host.name, leased: leases.leased });
+    run.recorder.parkCause
+      ? undefined
+      : select(epic, policy, { run: run.id, host: ports.host.name, leased: leases.leased });
   let seams = 0;
   journal.listeners.add((entry) => {
     if (isSeam(run, entry)) seams++;
@@ -58,12 +60,12 @@ export async function loop(run: Run, crew: Crew, duty: Duty, options: LoopOption
   }
 
   // Within a lane the swap itself finds what others appended. A hosted tracker has to be asked before each step.
-  run.startAfter = (epic, ticket, events) => {
+  run.recorder.chainSteps((epic, ticket, events) => {
     if (options.once || ports.board || options.signal.aborted || handOff() || !leases.holds(ticket)) return undefined;
     if (ports.ticketFiles?.isEdited(ticketOf(epic, ticket))) return undefined;
     const action = onward(epic, ticket, events, choose);
     return action && { type: "step-started", ...action, dispatch: ports.id() };
-  };
+  });
 
   let heard = -1;
   while (!options.signal.aborted) {

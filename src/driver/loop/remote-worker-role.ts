@@ -1,34 +1,72 @@
-import { headOf } from "../../epic/model/state.js";
-import type { Trouble } from "../../epic/rules/step-owner.js";
+import { headOf, unfinished } from "../../epic/model/state.js";
+import { isActive } from "../../epic/rules/epic-state.js";
+import { deliveries } from "../../epic/rules/select.js";
+import type { ParkCause } from "../../epic/rules/step-owner.js";
 import { DroverError } from "../../errors.js";
-import { fetchNamed, type Run } from "../run/run.js";
-import { worktreeName } from "../run/workspaces.js";
-import { verifyCommit } from "../steps/verify.js";
-import type { Exit } from "./loop.js";
+import type { Run } from "../run/run.js";
+import { reclaim } from "./dispatch.js";
+import type { Crew, Duty, Exit, LoopOptions } from "./loop.js";
 
-/** A worker's own preflight, which the journal does not hear of. False if it was stopped, or met trouble. */
+/** A worker's own preflight, which the journal does not hear of. False if it was stopped, or met parkCause. */
 export async function proveGreen(run: Run, signal: AbortSignal): Promise<boolean> {
   const { ports, journal, manifest } = run;
-  const job = { ticket: null, step: "preflight" as const, dispatch: ports.id(), signal };
+  const stepRun = { ticket: null, step: "preflight" as const, dispatch: ports.id(), signal };
   ports.report({ type: "note", text: `Checking that ${journal.epic.id} passes verify on this machine.` });
-  await fetchNamed(run);
+  await run.commits.fetchNamed();
   manifest.setClaim(null);
-  const outcome = await verifyCommit(run, job, headOf(journal.epic));
-  manifest.setJob(job.dispatch, null);
-  await ports.worktrees.remove(run.id, worktreeName(null));
+  const outcome = await run.workspaces.verify(stepRun, headOf(journal.epic));
+  manifest.setWorker(stepRun.dispatch, null);
+  await run.workspaces.remove({ ticket: null });
   if (outcome.kind === "passed" || outcome.kind === "stopped") return outcome.kind === "passed";
   const error =
     outcome.kind === "failed" ? `${outcome.command} fails on the epic branch:\n${outcome.output}` : outcome.error;
-  run.trouble = { type: "environment-failed", error };
+  await run.recorder.park({ type: "environment-failed", error });
   return false;
 }
 
 /** A usage limit passes by itself, so it is a park. What a person must mend is thrown. */
-export function exitFor(trouble: Trouble): Exit {
-  if (trouble.type === "environment-failed") {
+export function exitFor(parkCause: ParkCause): Exit {
+  if (parkCause.type === "environment-failed") {
     const hint = "The epic goes on without this machine. Mend it, then run the command again.";
-    throw new DroverError("failure", `This machine cannot work: ${trouble.error}`, hint);
+    throw new DroverError("failure", `This machine cannot work: ${parkCause.error}`, hint);
   }
-  const until = trouble.retryAt ? ` until ${trouble.retryAt}` : "";
-  return { exit: "parked", reason: `This machine's ${trouble.tier} model is unavailable${until}: ${trouble.why}` };
+  const until = parkCause.retryAt ? ` until ${parkCause.retryAt}` : "";
+  return { exit: "parked", reason: `This machine's ${parkCause.tier} model is unavailable${until}: ${parkCause.why}` };
+}
+
+export function workerDuty(run: Run, { leases }: Crew, { once, signal }: LoopOptions): Duty {
+  const { journal, policy } = run;
+  let green = false;
+  const hasWork = (): boolean =>
+    deliveries(journal.epic, policy).length > 0 || unfinished(journal.epic).some(({ running }) => running?.remote);
+
+  return {
+    async rescan() {
+      await journal.refresh();
+      // Until a driver has cut the epic branch there is nothing to build on, and perhaps no lease store.
+      if (run.recorder.parkCause || journal.epic.head === null || !isActive(journal.epic)) return false;
+      if (!green && once && !hasWork()) return false;
+      await checkStore(run);
+      // A rewrite of the epic branch can put its head out of reach, until a person and the driver have settled it.
+      await run.commits.fetchNamed();
+      if (!(await run.ports.history.has(journal.epic.head))) return false;
+      if (!green) {
+        green = await proveGreen(run, signal);
+        await journal.refresh();
+      }
+      if (green) await reclaim(run, leases);
+      return green;
+    },
+    expectsOthers: () => !run.recorder.parkCause && isActive(journal.epic),
+  };
+}
+
+/** A lease in any other store would exclude nobody. */
+async function checkStore({ ports, journal }: Run): Promise<void> {
+  if ((await ports.leases.storeId()) === journal.epic.owner?.storeId) return;
+  throw new DroverError(
+    "usage",
+    `This remote worker's lease store is not the one that the driver of ${journal.epic.id} uses.`,
+    'Give "leases" in drover.yaml the same address on both machines. A SQLite file serves only one machine.',
+  );
 }

@@ -68,8 +68,7 @@ export class Flights {
   }
 
   private isWanted(dispatch: Dispatch): boolean {
-    const { journal, author, id } = this.run;
-    return isCurrent(journal.epic, dispatch) && (author.kind !== "driver" || journal.epic.owner?.run === id);
+    return isCurrent(this.run.journal.epic, dispatch) && !this.run.recorder.isDeposed();
   }
 
   readonly wake = (): void => this.alarm.abort();

@@ -1,27 +1,18 @@
-import type { Author, Event, Work } from "../../epic/model/events.js";
+import type { Event, Work } from "../../epic/model/events.js";
 import { artifactPath } from "../../epic/model/names.js";
 import { crashed, type Ending, failed, isCurrent } from "../../epic/rules/outcomes.js";
-import { keepAside } from "../keep-aside.js";
-import type { Manifest, ManifestJob } from "../manifest.js";
+import type { Manifest, WorkerRecord } from "../manifest.js";
 import type { Ports } from "../ports.js";
-import { fetchNamed, type Run } from "../run/run.js";
-import { worktreeName } from "../run/workspaces.js";
+import type { Run } from "../run/run.js";
 import { captureWork } from "../steps/capture.js";
-import { conclude, concludeWithWork } from "../steps/finish.js";
-import { salvageUnlistedRuns } from "./unlisted-runs.js";
+import { endWithWork } from "../steps/push-work.js";
 
 /** Cleans up after this host's earlier runs: those that are dead, and those that this one has deposed. */
-export async function reap(run: Run): Promise<void> {
-  const ours = run.journal.epic.owner;
-  const deposed = ({ claim }: Manifest): boolean =>
-    run.author.kind === "driver" && !!claim && !!ours && claim.storeId === ours.storeId && claim.token < ours.token;
-  // Only a driver can record what a driver left.
-  const inReach = ({ claim }: Manifest): boolean => run.author.kind === "driver" || claim === null;
+export function reap(run: Run): Promise<void> {
   const earlier = run.ports.host
     .manifests()
-    .filter((other) => other.run !== run.id && inReach(other) && (other.dead || deposed(other)));
-  await cleanUpAfter(run, earlier);
-  if (run.author.kind === "driver") await salvageUnlistedRuns(run);
+    .filter((other) => other.run !== run.id && run.recorder.cleansUpAfter(other));
+  return cleanUpAfter(run, earlier);
 }
 
 /** Stops the workers of this host's dead runs. Their files stay, for the next run to save. */
@@ -40,10 +31,8 @@ export async function cleanUpAfter(run: Run, earlier: (Manifest & { dead: boolea
   const { host, workers, leases } = run.ports;
   await Promise.all(earlier.flatMap(({ jobs }) => jobs.map(({ worker }) => workers.stop(worker))));
   for (const manifest of earlier) {
-    // The fence lets only a ticket's owner write, so a worker ends a dead run's step in that run's name.
-    const author: Author = run.author.kind === "worker" ? { kind: "worker", run: manifest.run } : run.author;
     try {
-      for (const job of manifest.jobs) await save({ ...run, author }, manifest, job);
+      for (const record of manifest.jobs) await save(run, manifest, record);
     } catch (error) {
       // Another run on this host may have cleaned up first, and taken the worktrees away.
       if (host.manifests().some((other) => other.run === manifest.run)) throw error;
@@ -54,29 +43,31 @@ export async function cleanUpAfter(run: Run, earlier: (Manifest & { dead: boolea
   }
 }
 
-async function save(run: Run, manifest: Manifest, { ticket, step, dispatch, start }: ManifestJob): Promise<void> {
-  const worktree = run.ports.worktrees.find(manifest.run, worktreeName(ticket));
+async function save(run: Run, manifest: Manifest, { ticket, step, dispatch, start }: WorkerRecord): Promise<void> {
+  const worktree = run.workspaces.leftBy(manifest.run, ticket);
   if (ticket === null || start === null || step === "probe" || !worktree) return;
   const { epic } = run.journal;
-  const job = { ticket, step, dispatch };
+  const stepRun = { ticket, step, dispatch };
+  const recorder = run.recorder.inPlaceOf(manifest.run);
   const subject = manifest.epic === epic.id ? epic.tickets.get(ticket) : undefined;
-  await fetchNamed(run);
+  await run.commits.fetchNamed();
 
   if (step === "spec" || step === "plan") {
     const text = subject && (await worktree.read(artifactPath(run.config.artifacts, epic, ticket, step)));
-    if (text) await conclude(run, job, (ending): Event[] => [{ type: "draft-kept", ticket, text }, ...crashed(ending)]);
+    if (text)
+      await recorder.end(stepRun, (ending): Event[] => [{ type: "draft-kept", ticket, text }, ...crashed(ending)]);
     return;
   }
   const { head, fault } = await captureWork(run, worktree, ticket, start, `${ticket} ${step}: save unfinished work`);
   const decide = (ending: Ending): Event[] => (fault ? failed(ending, fault) : crashed(ending));
   if (head === start) {
-    if (fault && subject && isCurrent(epic, job)) await conclude(run, job, decide);
+    if (fault && subject && isCurrent(epic, stepRun)) await recorder.end(stepRun, decide);
     return;
   }
   const work: Work = { head, base: subject?.base ?? start, by: "agent", conflicts: [] };
-  if (subject && isCurrent(epic, job)) return concludeWithWork(run, job, work, decide);
+  if (subject && isCurrent(epic, stepRun)) return endWithWork({ ...run, recorder }, stepRun, work, decide);
   // The head on record is out of reach if a person has deleted the ticket's branch.
   const { history } = run.ports;
   const recorded = subject?.head && (await history.has(subject.head)) && !(await history.differ(subject.head, head));
-  if (!recorded) await keepAside(run, ticket, head);
+  if (!recorded) await run.commits.keepAside(ticket, head);
 }

@@ -2,9 +2,10 @@ import { suppose } from "../../epic/fold/index.js";
 import type { Event } from "../../epic/model/events.js";
 import { epicBranch, short } from "../../epic/model/names.js";
 import { type Epic, unfinished } from "../../epic/model/state.js";
-import { BranchMovedError } from "../../journal/journal.js";
-import type { Commit, Tips } from "../ports.js";
-import { fetchBranches, type Run } from "../run/run.js";
+import { BranchMovedError } from "../../journal/errors.js";
+import type { Tips } from "../../journal/port.js";
+import type { Commit } from "../ports.js";
+import type { Run } from "../run/run.js";
 import { baseTip } from "../steps/preflight.js";
 import { fateOf, lostMerges } from "./purged-commits.js";
 
@@ -18,15 +19,15 @@ export function hasStrayed(epic: Epic, tips: Tips): boolean {
  * was rewritten or deleted parks the epic, unless a person says to take it over.
  */
 export async function audit(run: Run, tips: Tips, takeOver = false): Promise<void> {
-  const { journal, author, ports } = run;
+  const { journal, recorder, ports } = run;
   const { head } = journal.epic;
   if (head === null || !hasStrayed(journal.epic, tips)) return;
   const branch = epicBranch(journal.epic);
   const tip = tips.get(branch);
   const append = (decide: (epic: Epic) => Event[]): Promise<boolean> =>
-    journal.append(author, (epic) => (epic.head === head ? decide(epic) : []));
+    recorder.append((epic) => (epic.head === head ? decide(epic) : []));
 
-  await fetchBranches(run);
+  await run.commits.fetch();
   if (tip && (await ports.history.commonAncestor(head, tip)) === head) {
     const commits = await ports.history.since(head, tip);
     await append((epic) => found(epic, commits));
@@ -57,7 +58,8 @@ function found(epic: Epic, commits: Commit[]): Event[] {
 }
 
 /** A deleted branch is put back. A rewritten one is taken as it is. */
-async function acceptRewrite({ journal, author, ports }: Run, head: string, tips: Tips): Promise<void> {
+async function acceptRewrite(run: Run, head: string, tips: Tips): Promise<void> {
+  const { journal, recorder, ports } = run;
   const { history } = ports;
   const { epic } = journal;
   const branch = epicBranch(epic);
@@ -74,12 +76,10 @@ async function acceptRewrite({ journal, author, ports }: Run, head: string, tips
     if (mergeSha && lost.some((event) => event.type === "merge-lost" && event.sha === mergeSha))
       fates.set(id, await fateOf(history, epic, id, mergeSha, target));
   }
-  await journal.append(author, (now) => {
+  await recorder.append((now) => {
     const events = [...lost, ...found(suppose(now, lost, ""), commits)];
     const unmerged = unfinished(suppose(now, events, ""));
-    return {
-      events: [...events, ...unmerged.flatMap(({ id }) => fates.get(id) ?? [])],
-      moves: tip ? [] : [{ branch, from: null, to: target }],
-    };
+    const all = [...events, ...unmerged.flatMap(({ id }) => fates.get(id) ?? [])];
+    return tip ? all : run.epicBranch.creation(now, target, all);
   });
 }

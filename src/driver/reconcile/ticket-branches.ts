@@ -1,11 +1,10 @@
 import type { Event, Work } from "../../epic/model/events.js";
 import { ticketBranch } from "../../epic/model/names.js";
 import { type Epic, headOf, type Ticket, ticketOf, unfinished } from "../../epic/model/state.js";
-import { isSetAside } from "../../epic/rules/holds.js";
+import { isSetAside } from "../../epic/rules/ticket-state.js";
 import type { Change } from "../../journal/journal.js";
-import { keepAside } from "../keep-aside.js";
-import type { Tips } from "../ports.js";
-import { fetchBranches, type Run } from "../run/run.js";
+import type { Tips } from "../../journal/port.js";
+import type { Run } from "../run/run.js";
 
 /** A ticket whose branch is not where the journal left it. */
 export interface Push {
@@ -22,9 +21,13 @@ export function pushesTo(epic: Epic, tips: Tips): Push[] {
 }
 
 /** Whether a person has pushed the commit on record off the branch, as they would to purge something. */
-export async function isRewritten(run: Run, recorded: string | null, tip: string | null): Promise<boolean> {
+export async function isRewritten(
+  run: Pick<Run, "ports" | "commits">,
+  recorded: string | null,
+  tip: string | null,
+): Promise<boolean> {
   if (!recorded || !tip) return false;
-  await fetchBranches(run);
+  await run.commits.fetch();
   const { history } = run.ports;
   return (await history.has(tip)) && (await history.commonAncestor(recorded, tip)) !== recorded;
 }
@@ -33,9 +36,13 @@ export async function isRewritten(run: Run, recorded: string | null, tip: string
  * One commit that holds both Drover's `head` and a person's `tip`, so that nobody's commit is pushed away. There is none
  * if the person took `tip` back before it could be fetched.
  */
-export async function joinPush(run: Run, head: string | null, tip: string | null): Promise<Work | undefined> {
+export async function joinPush(
+  run: Pick<Run, "ports" | "journal" | "commits">,
+  head: string | null,
+  tip: string | null,
+): Promise<Work | undefined> {
   const { history } = run.ports;
-  await fetchBranches(run);
+  await run.commits.fetch();
   if (tip && !(await history.has(tip))) return undefined;
   const epicHead = headOf(run.journal.epic);
   const ours = head && (await history.has(head)) ? head : null;
@@ -55,8 +62,8 @@ export async function takePush(run: Run, { ticket, head, tip }: Push): Promise<v
   const rewritten = await isRewritten(run, head, tip);
   const work = await joinPush(run, rewritten ? null : head, tip);
   if (!work) return;
-  if (rewritten && head && (await run.ports.history.has(head))) await keepAside(run, ticket, head);
-  await run.journal.append(run.author, (epic): Change => {
+  if (rewritten && head && (await run.ports.history.has(head))) await run.commits.keepAside(ticket, head);
+  await run.recorder.append((epic): Change => {
     const now = ticketOf(epic, ticket);
     if (now.head !== head || now.running || now.end) return [];
     const branch = ticketBranch(epic, ticket);

@@ -5,7 +5,8 @@ import { revision } from "../../epic/rules/correctives.js";
 import { isAtGate } from "../../epic/rules/epic-state.js";
 import { newFeedback, quoted, whyUnapproved } from "../../epic/rules/feedback.js";
 import type { Journal } from "../../journal/journal.js";
-import type { Ports, Tips } from "../ports.js";
+import type { Tips } from "../../journal/port.js";
+import type { Ports } from "../ports.js";
 import type { Setting } from "../run/run.js";
 import { needsApproval } from "../steps/pull-request.js";
 

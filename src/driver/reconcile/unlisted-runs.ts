@@ -1,6 +1,5 @@
 import { DroverError } from "../../errors.js";
-import { keepAside } from "../keep-aside.js";
-import { fetchNamed, type Run } from "../run/run.js";
+import type { Run } from "../run/run.js";
 import { ticketOfWorktree } from "../run/workspaces.js";
 import { captureWork } from "../steps/capture.js";
 
@@ -16,11 +15,11 @@ export async function salvageUnlistedRuns(run: Run): Promise<void> {
     const isWorking = tickets.some(({ running }) => running?.remote && running.run === unlisted.run);
     if (unlisted.run === run.id || isWorking) continue;
     let saved = true;
-    for (const name of unlisted.worktrees) {
-      await salvage(run, unlisted.run, name).catch((error: unknown) => {
+    for (const ticket of unlisted.worktrees.flatMap((name) => ticketOfWorktree(name) ?? [])) {
+      await salvage(run, unlisted.run, ticket).catch((error: unknown) => {
         if (!(error instanceof DroverError) || error.code !== "failure") throw error;
         saved = false;
-        const path = run.ports.worktrees.find(unlisted.run, name)?.path;
+        const path = run.workspaces.leftBy(unlisted.run, ticket)?.path;
         report({ type: "note", text: `The files in ${path} could not be saved, and stay there: ${error.message}` });
       });
     }
@@ -28,16 +27,15 @@ export async function salvageUnlistedRuns(run: Run): Promise<void> {
   }
 }
 
-async function salvage(run: Run, id: string, name: string): Promise<void> {
+async function salvage(run: Run, id: string, ticket: string): Promise<void> {
   const { epic } = run.journal;
-  const ticket = ticketOfWorktree(name);
-  const worktree = run.ports.worktrees.find(id, name);
-  if (ticket === undefined || !worktree) return;
-  await fetchNamed(run);
+  const worktree = run.workspaces.leftBy(id, ticket);
+  if (!worktree) return;
+  await run.commits.fetchNamed();
   const subject = epic.tickets.get(ticket);
   const start = subject?.head ?? subject?.base ?? epic.head;
   if (!start) throw new DroverError("failure", `${epic.id} has no branch yet to save them on.`, "");
   const message = `${ticket}: save the files of a run that lost its manifest`;
   const { head } = await captureWork(run, worktree, ticket, start, message);
-  if (await run.ports.history.differ(start, head)) await keepAside(run, ticket, head);
+  if (await run.ports.history.differ(start, head)) await run.commits.keepAside(ticket, head);
 }

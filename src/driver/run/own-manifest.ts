@@ -1,4 +1,4 @@
-import type { Manifest, ManifestJob } from "../manifest.js";
+import type { Manifest, WorkerRecord } from "../manifest.js";
 import type { Host } from "../ports.js";
 
 /** This run's manifest. Nothing is written until there is something to list. */
@@ -8,8 +8,8 @@ export class OwnManifest {
 
   constructor(
     private readonly host: Host,
-    run: string,
-    epic: string,
+    readonly run: string,
+    readonly epic: string,
   ) {
     this.manifest = { version: 1, run, epic, claim: null, keys: [], jobs: [], abandoned: false };
   }
@@ -24,7 +24,7 @@ export class OwnManifest {
     });
   }
 
-  setJob(dispatch: string, job: ManifestJob | null): void {
+  setWorker(dispatch: string, job: WorkerRecord | null): void {
     const others = this.manifest.jobs.filter((other) => other.dispatch !== dispatch);
     if (job || others.length < this.manifest.jobs.length) this.save({ jobs: job ? [...others, job] : others });
   }
@@ -38,7 +38,7 @@ export class OwnManifest {
       .some(({ claim, dead }) => !dead && claim?.storeId === ours.storeId && claim.token > ours.token);
   }
 
-  hasJobOf(ticket: string): boolean {
+  hasWorkerOf(ticket: string): boolean {
     return this.manifest.jobs.some((job) => job.ticket === ticket);
   }
 

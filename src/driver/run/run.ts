@@ -1,68 +1,43 @@
-import pLimit, { type LimitFunction } from "p-limit";
 import type { Config } from "../../config/config.js";
-import type { Author, Event } from "../../epic/model/events.js";
-import { baseBranch, epicBranch, ticketBranch } from "../../epic/model/names.js";
 import type { Policy } from "../../epic/model/policy.js";
-import type { Epic } from "../../epic/model/state.js";
-import type { Trouble } from "../../epic/rules/step-owner.js";
 import type { Journal } from "../../journal/journal.js";
 import type { Ports } from "../ports.js";
+import { Commits } from "./commits.js";
+import { EpicBranch } from "./epic-branch.js";
 import { OwnManifest } from "./own-manifest.js";
+import { DriverRecorder, type Recorder, RemoteWorkerRecorder } from "./recorder.js";
+import { Workspaces } from "./workspaces.js";
 
 /** What every part of the driver works with. */
 export interface Setting {
-  ports: Ports;
-  config: Config;
-  policy: Policy;
+  readonly ports: Ports;
+  readonly config: Config;
+  readonly policy: Policy;
 }
 
-/** One driver or worker at one epic, from boot to exit. */
+/** One driver or remote worker at one epic, from its start to its exit. Whatever changes in it has one owner below. */
 export interface Run extends Setting {
-  id: string;
-  author: Author;
-  journal: Journal;
-  manifest: OwnManifest;
-  /** Whoever means to move the epic branch waits here, so that it stands still from a ticket's last sync to its merge. */
-  epicBranchTurn: LimitFunction;
-  /** The worktrees in which `setup` has passed. */
-  readied: Set<string>;
-  /** What each dispatch has spent that the journal does not have yet. */
-  unrecorded: Map<string, Event[]>;
-  /** What the journal had heard when the epic's branches were last fetched. */
-  fetchedAt: number;
-  /** The start of the ticket's next step, if it can share the push that ends its last. */
-  startAfter?(epic: Epic, ticket: string, events: Event[]): Event | undefined;
-  /** Why a worker takes no more steps. A driver's trouble is in the journal. */
-  trouble?: Trouble;
+  readonly id: string;
+  readonly journal: Journal;
+  readonly manifest: OwnManifest;
+  readonly recorder: Recorder;
+  readonly commits: Commits;
+  readonly workspaces: Workspaces;
+  readonly epicBranch: EpicBranch;
 }
 
-export function newRun(setting: Setting, journal: Journal, kind: "driver" | "worker" = "driver"): Run {
-  const id = setting.ports.id();
-  return {
-    ...setting,
-    id,
-    author: { kind, run: id },
-    journal,
-    manifest: new OwnManifest(setting.ports.host, id, journal.epic.id),
-    epicBranchTurn: pLimit(1),
-    readied: new Set(),
-    unrecorded: new Map(),
-    fetchedAt: -1,
-  };
-}
-
-export async function fetchBranches(run: Run): Promise<void> {
-  const { epic, heard } = run.journal;
-  await run.ports.remote.fetch([baseBranch(epic), epicBranch(epic), ticketBranch(epic, "")]);
-  run.fetchedAt = heard;
-}
-
-/** Makes sure that the clone has every commit that the journal names, and the head of a merge heard of meanwhile. */
-export async function fetchNamed(run: Run): Promise<void> {
-  const { journal } = run;
-  let fetchedFor: string | null | undefined;
-  while (run.fetchedAt !== journal.heard && fetchedFor !== journal.epic.head) {
-    fetchedFor = journal.epic.head;
-    await fetchBranches(run);
-  }
+/** `kind` is who writes the journal. An `observer` has no lease, and only cleans up. */
+export function newRun(
+  { ports, config, policy }: Setting,
+  journal: Journal,
+  kind: "driver" | "worker" | "observer" = "driver",
+  id = ports.id(),
+  manifest = new OwnManifest(ports.host, id, journal.epic.id),
+): Run {
+  const commits = new Commits(ports, journal);
+  const author = kind === "observer" ? { kind, name: ports.host.name } : { kind, run: id };
+  const recorder = new (kind === "worker" ? RemoteWorkerRecorder : DriverRecorder)(author, journal, policy, commits);
+  const workspaces = new Workspaces(ports, config, manifest);
+  const epicBranch = new EpicBranch(recorder);
+  return { ports, config, policy, id, journal, manifest, recorder, commits, workspaces, epicBranch };
 }

@@ -1,21 +1,19 @@
 import type { Event, Work } from "../../epic/model/events.js";
 import { commitLine, epicBranch, ticketBranch } from "../../epic/model/names.js";
 import { headOf, ticketOf } from "../../epic/model/state.js";
-import { type Ending, ended, passed } from "../../epic/rules/outcomes.js";
+import { ended, passed } from "../../epic/rules/outcomes.js";
 import { mayMerge } from "../../epic/rules/select.js";
-import { BranchMovedError, type Change } from "../../journal/journal.js";
-import { keepAside } from "../keep-aside.js";
 import { audit } from "../reconcile/epic-branch.js";
 import { purgedUnder, replay } from "../reconcile/purged-commits.js";
 import { pullInputs } from "../reconcile/tracker-and-forge.js";
 import type { Run } from "../run/run.js";
-import { worktreeName } from "../run/workspaces.js";
-import { conclude, concludeWithWork, type TicketJob } from "./finish.js";
+import type { TicketStepRun } from "../run/workspaces.js";
 import { needsApproval } from "./pull-request.js";
-import { unverified, verifyCommit } from "./verify.js";
+import { endWithWork } from "./push-work.js";
+import { unverified } from "./verify.js";
 
 /** The ticket's branch with the epic branch merged in, or nothing if it has it already. */
-async function synced(run: Run, id: string, base: string): Promise<Work | undefined> {
+async function withEpicMergedIn(run: Run, id: string, base: string): Promise<Work | undefined> {
   const ticket = ticketOf(run.journal.epic, id);
   if (ticket.base === base) return undefined;
   const message = `Merge ${epicBranch(run.journal.epic)} into ${id}`;
@@ -24,87 +22,76 @@ async function synced(run: Run, id: string, base: string): Promise<Work | undefi
 }
 
 /** Merging a branch that was cut before a purge would undo the purge. True if it was one: the step has then ended. */
-async function leavePurged(run: Run, job: TicketJob): Promise<boolean> {
+async function leavePurged(run: Run, stepRun: TicketStepRun): Promise<boolean> {
   const { history } = run.ports;
   const { epic } = run.journal;
-  const { ticket } = job;
+  const { ticket } = stepRun;
   const [base, before] = [headOf(epic), headOf(ticketOf(epic, ticket))];
   const purged = await purgedUnder(history, epic, before);
   if (!purged) return false;
   const head = await replay(history, epic, ticket, purged);
-  const where = await keepAside(run, ticket, before);
+  const where = await run.commits.keepAside(ticket, before);
   const what = head ? "moves onto the new branch" : "conflicts with the new branch, and is done again";
   const why = `A person rewrote ${epicBranch(epic)}, so the ticket's work ${what}. The old commits are kept as ${where}.`;
   const again: Event[] = head ? [] : [{ type: "moved", ticket, to: "implement" }];
   const work: Work = { head: head ?? base, base, by: "agent", conflicts: [] };
-  await concludeWithWork(run, job, work, () => [ended(job, "stopped", why), ...again]);
+  await endWithWork(run, stepRun, work, () => [ended(stepRun, "stopped", why), ...again]);
   return true;
 }
 
 /** Before more work on a branch that is older than its plan. */
-export async function sync(run: Run, job: TicketJob): Promise<void> {
-  await run.ports.worktrees.remove(run.id, worktreeName(job.ticket));
-  if (await leavePurged(run, job)) return;
-  await concludeWithWork(run, job, await synced(run, job.ticket, headOf(run.journal.epic)), passed);
+export async function updateFromEpic(run: Run, stepRun: TicketStepRun): Promise<void> {
+  await run.workspaces.remove({ ticket: stepRun.ticket });
+  if (await leavePurged(run, stepRun)) return;
+  await endWithWork(run, stepRun, await withEpicMergedIn(run, stepRun.ticket, headOf(run.journal.epic)), passed);
 }
 
-/** Syncs, verifies and merges. What is merged is the tree that passed, and it lands in one push with its record. */
-export function merge(run: Run, job: TicketJob): Promise<void> {
-  return run.epicBranchTurn(async () => {
-    if (await leavePurged(run, job)) return;
-    const { ticket } = job;
+/** Merges the epic branch in, verifies, and lands. What is merged is the tree that passed, and it lands in one push with its record. */
+export function merge(run: Run, stepRun: TicketStepRun): Promise<void> {
+  return run.epicBranch.inTurn(async () => {
+    if (await leavePurged(run, stepRun)) return;
+    const { ticket } = stepRun;
     const base = headOf(run.journal.epic);
     const before = { ...ticketOf(run.journal.epic, ticket) };
-    const work = await synced(run, ticket, base);
+    const work = await withEpicMergedIn(run, ticket, base);
     const head = work?.head ?? headOf(before);
     if (work?.conflicts.length) {
-      return concludeWithWork(run, job, work, () => [
-        ended(job, "stopped", `Conflicts in ${work.conflicts.join(", ")}.`),
+      return endWithWork(run, stepRun, work, () => [
+        ended(stepRun, "stopped", `Conflicts in ${work.conflicts.join(", ")}.`),
       ]);
     }
 
     const proof: Event[] = [];
     if (before.verified !== head) {
-      const outcome = await verifyCommit(run, job, head);
-      if (outcome.kind !== "passed") return concludeWithWork(run, job, work, (ending) => unverified(ending, outcome));
+      const outcome = await run.workspaces.verify(stepRun, head);
+      if (outcome.kind !== "passed") return endWithWork(run, stepRun, work, (ending) => unverified(ending, outcome));
       proof.push({ type: "verified", ticket, sha: head, flake: outcome.flake });
     }
     const putOff = (...more: Event[]): Promise<void> =>
-      concludeWithWork(run, job, work, () => [
+      endWithWork(run, stepRun, work, () => [
         ...proof,
-        ended(job, "stopped", "Something changed before the merge."),
+        ended(stepRun, "stopped", "Something changed before the merge."),
         ...more,
       ]);
 
     // People may have acted while it was verified.
     const tips = await run.journal.refresh();
     await audit(run, tips);
-    await pullInputs(run, run.journal, run.author);
+    await pullInputs(run, run.journal, run.recorder.author);
     const branch = ticketBranch(run.journal.epic, ticket);
     if (tips.get(branch) !== before.head) return putOff();
     if (await isQuestioned(run, ticket)) return putOff({ type: "moved", ticket, to: "checks" });
 
     const message = `${commitLine(`Merge ${ticket}: ${before.record.title}`)}\n\nDrover-Ticket: ${ticket}`;
     const sha = await run.ports.history.commit(head, [base, head], message);
-    let allowed = true;
-    const land = ({ epic, policy }: Ending): Change => {
-      allowed = epic.head === base && mayMerge(epic, ticketOf(epic, ticket), policy);
-      if (!allowed) return [];
+    const allowed = await run.epicBranch.tryToLand(stepRun, base, sha, ({ epic, policy }) => {
+      if (!mayMerge(epic, ticketOf(epic, ticket), policy)) return undefined;
       const committed: Event[] = work ? [{ type: "committed", ticket, ...work }] : [];
       return {
-        events: [...committed, ...proof, ended(job, "passed", ""), { type: "merged", ticket, sha, found: false }],
-        moves: [
-          { branch: epicBranch(epic), from: base, to: sha },
-          { branch, from: before.head, to: head },
-        ],
+        events: [...committed, ...proof, ended(stepRun, "passed", ""), { type: "merged", ticket, sha, found: false }],
+        moves: [{ branch, from: before.head, to: head }],
       };
-    };
-    try {
-      await conclude(run, job, land);
-    } catch (error) {
-      if (!(error instanceof BranchMovedError)) throw error;
-      allowed = false;
-    }
+    });
     if (!allowed) await putOff();
   });
 }

@@ -4,10 +4,10 @@ import type { Epic } from "../../epic/model/state.js";
 import { passed } from "../../epic/rules/outcomes.js";
 import { DroverError } from "../../errors.js";
 import type { Change } from "../../journal/journal.js";
-import type { Tips } from "../ports.js";
-import { fetchBranches, type Run } from "../run/run.js";
-import { conclude, type Job } from "./finish.js";
-import { unverified, verifyCommit } from "./verify.js";
+import type { Tips } from "../../journal/port.js";
+import type { Run } from "../run/run.js";
+import type { StepRun } from "../run/workspaces.js";
+import { unverified } from "./verify.js";
 
 export function baseTip(epic: Epic, tips: Tips): string {
   const tip = tips.get(baseBranch(epic));
@@ -20,10 +20,10 @@ export function baseTip(epic: Epic, tips: Tips): string {
 }
 
 /** Proves the branch green on this host before any spend. It is cut only then, so that a fix to a red base reaches it. */
-export async function preflight(run: Run, job: Job): Promise<void> {
+export async function preflight(run: Run, stepRun: StepRun): Promise<void> {
   const { journal, ports } = run;
   const tips = await journal.refresh();
-  await fetchBranches(run);
+  await run.commits.fetch();
   const branch = epicBranch(journal.epic);
   const existing = tips.get(branch);
   const sha = journal.epic.head ?? existing ?? baseTip(journal.epic, tips);
@@ -32,8 +32,8 @@ export async function preflight(run: Run, job: Job): Promise<void> {
     ? undefined
     : ((existing && (await ports.history.commonAncestor(existing, baseTip(journal.epic, tips)))) ?? sha);
 
-  const outcome = await verifyCommit(run, job, sha);
-  await conclude(run, job, (ending): Change => {
+  const outcome = await run.workspaces.verify(stepRun, sha);
+  await run.recorder.end(stepRun, (ending): Change => {
     if (outcome.kind !== "passed") return unverified(ending, outcome);
     const events: Event[] = [
       { type: "verified", ticket: null, sha, flake: outcome.flake },
@@ -41,9 +41,7 @@ export async function preflight(run: Run, job: Job): Promise<void> {
       ...passed(ending),
     ];
     if (!cut) return events;
-    return {
-      events: [{ type: "branch-set", sha: cut }, ...events],
-      moves: existing ? [] : [{ branch, from: null, to: cut }],
-    };
+    const all: Event[] = [{ type: "branch-set", sha: cut }, ...events];
+    return existing ? all : run.epicBranch.creation(ending.epic, cut, all);
   });
 }

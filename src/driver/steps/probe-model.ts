@@ -1,7 +1,6 @@
 import type { Event } from "../../epic/model/events.js";
 import { briefingOf } from "../../epic/views/agent-briefing.js";
-import { fetchBranches, type Run } from "../run/run.js";
-import { posting, worktreeAt } from "../run/workspaces.js";
+import type { Run } from "../run/run.js";
 import { baseTip } from "./preflight.js";
 import { spending } from "./run-agent.js";
 
@@ -18,13 +17,13 @@ export async function probe(run: Run, signal: AbortSignal): Promise<Probed> {
 
   // The base's tip is always there to check out. The epic's head is not, after a rewrite.
   const base = baseTip(journal.epic, await journal.refresh());
-  await fetchBranches(run);
-  const job = { ticket: null, step: "probe" as const, dispatch: ports.id(), signal };
+  await run.commits.fetch();
+  const stepRun = { ticket: null, step: "probe" as const, dispatch: ports.id(), signal };
   manifest.setClaim(null);
-  const worktree = await worktreeAt(run, job, base);
+  const worktree = await run.workspaces.at(stepRun, base);
   const briefing = { ...briefingOf(journal.epic, policy, "probe", null), verify: config.verify };
-  const outcome = await ports.workers.agent(briefing, { role, tier }, posting(run, job, worktree));
-  manifest.setJob(job.dispatch, null);
+  const outcome = await ports.workers.agent(briefing, { role, tier }, run.workspaces.posting(stepRun, worktree));
+  manifest.setWorker(stepRun.dispatch, null);
 
   const result = outcome.kind === "result" ? outcome.result : undefined;
   const spent = spending(run, null, { role, tier }, outcome);

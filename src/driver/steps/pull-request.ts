@@ -7,7 +7,7 @@ import { checkFailed, type Ending, ended, failed, passed, returned } from "../..
 import type { Check, Forge } from "../../forges/contract.js";
 import { blockQuote } from "../../inert.js";
 import type { Run, Setting } from "../run/run.js";
-import { conclude, type TicketJob } from "./finish.js";
+import type { TicketStepRun } from "../run/workspaces.js";
 
 /** How long checks get to appear. A workflow that is limited to the base branch never runs here. */
 export const FIRST_CHECK_MS = 60_000;
@@ -20,9 +20,9 @@ export function needsApproval({ config }: Setting): boolean {
   return config.forge.kind === "github" && config.forge.approval === "required";
 }
 
-export async function openPullRequest(run: Run, job: TicketJob): Promise<void> {
+export async function openPullRequest(run: Run, stepRun: TicketStepRun): Promise<void> {
   const { epic } = run.journal;
-  const { ticket } = job;
+  const { ticket } = stepRun;
   const { title, description, source } = ticketOf(epic, ticket).record;
   const request = {
     head: ticketBranch(epic, ticket),
@@ -31,26 +31,29 @@ export async function openPullRequest(run: Run, job: TicketJob): Promise<void> {
     body: [source, description && blockQuote(description)].filter(Boolean).join("\n\n"),
   };
   const { number, url } = await forgeOf(run).openPullRequest(request);
-  await conclude(run, job, (ending) => [{ type: "pull-request-opened", ticket, number, url }, ...passed(ending)]);
+  await run.recorder.end(stepRun, (ending) => [
+    { type: "pull-request-opened", ticket, number, url },
+    ...passed(ending),
+  ]);
 }
 
 /** Waits for the pull request's checks, and reads what people said on it. */
-export async function awaitChecks(run: Run, job: TicketJob): Promise<void> {
-  const checks = await settledChecks(run, job);
-  const id = job.ticket;
+export async function awaitChecks(run: Run, stepRun: TicketStepRun): Promise<void> {
+  const checks = await settledChecks(run, stepRun);
+  const id = stepRun.ticket;
   const link = ticketOf(run.journal.epic, id).pullRequest;
   const pullRequest = link && (await forgeOf(run).pullRequest(link.number));
 
-  await conclude(run, job, (ending: Ending): Event[] => {
+  await run.recorder.end(stepRun, (ending: Ending): Event[] => {
     const ticket = ticketOf(ending.epic, id);
-    const stop = (why: string, ...more: Event[]): Event[] => [ended(job, "stopped", why), ...more];
+    const stop = (why: string, ...more: Event[]): Event[] => [ended(stepRun, "stopped", why), ...more];
     if (!pullRequest) return stop("It has no pull request.", { type: "moved", ticket: id, to: "open-pr" });
     if (pullRequest.state === "merged") return stop("A person merged it.", { type: "ticket-done", ticket: id });
     if (pullRequest.state === "closed") {
       const why = `A person closed ${pullRequest.url}. Unblock the ticket to open another, or cancel it.`;
       return stop(why, { type: "moved", ticket: id, to: "open-pr" }, { type: "blocked", ticket: id, why });
     }
-    if (job.signal.aborted) return stop("Asked to stop.");
+    if (stepRun.signal.aborted) return stop("Asked to stop.");
 
     const feedback = newFeedback(ticket, pullRequest);
     if (feedback.length > 0) {
@@ -75,22 +78,22 @@ export async function awaitChecks(run: Run, job: TicketJob): Promise<void> {
 }
 
 /** The checks on the ticket's head once none is pending, after one rerun of any that failed, or at the time limit. */
-async function settledChecks(run: Run, job: TicketJob): Promise<Check[]> {
+async function settledChecks(run: Run, stepRun: TicketStepRun): Promise<Check[]> {
   const { clock } = run.ports;
   const { pollEveryMs, stepTimeoutMs } = run.config;
-  const sha = headOf(ticketOf(run.journal.epic, job.ticket));
+  const sha = headOf(ticketOf(run.journal.epic, stepRun.ticket));
   const began = clock.monotonic();
   let mayRerun = true;
   for (;;) {
     const checks = await forgeOf(run).checks(sha);
     const waitedMs = clock.monotonic() - began;
-    if (waitedMs >= stepTimeoutMs || job.signal.aborted) return checks;
+    if (waitedMs >= stepTimeoutMs || stepRun.signal.aborted) return checks;
     const early = checks.length === 0 && waitedMs < Math.min(pollEveryMs, FIRST_CHECK_MS);
     if (!early && checks.every(({ state }) => state !== "pending")) {
       if (!mayRerun || checks.every(({ state }) => state === "passed") || !(await forgeOf(run).rerunChecks(sha)))
         return checks;
       mayRerun = false;
     }
-    await clock.sleep(Math.min(pollEveryMs, FIRST_CHECK_MS, stepTimeoutMs - waitedMs), job.signal);
+    await clock.sleep(Math.min(pollEveryMs, FIRST_CHECK_MS, stepTimeoutMs - waitedMs), stepRun.signal);
   }
 }

@@ -10,13 +10,12 @@ import { briefingOf } from "../../epic/views/agent-briefing.js";
 import type { Briefing } from "../../prompts/briefing.js";
 import type { Worktree } from "../ports.js";
 import type { Run } from "../run/run.js";
-import { posting, setUp, worktreeAt } from "../run/workspaces.js";
-import type { Job } from "./finish.js";
+import type { StepRun } from "../run/workspaces.js";
 
 interface Request {
   /** The commit to work at. */
   at: string;
-  /** The agent's step, where it is not the job's own. */
+  /** The agent's step, where it is not the step's own. */
   as?: Step;
   /** `required` on the epic branch's code. On other code a failure is the agent's to see and mend. */
   setup: "required" | "tried" | "skipped";
@@ -29,23 +28,21 @@ export interface Answer {
   result?: AgentResult;
   /** There if the status is `done`. */
   done?: AgentResult;
-  spent: Event[];
   /** The events for anything that the step does not take for success. */
   setback(ending: Ending): Event[];
 }
 
-/** Runs the step's agent, fresh, in the job's worktree. */
-export async function askAgent(run: Run, job: Job, request: Request): Promise<Answer> {
+/** Runs the step's agent, fresh, in the step's worktree. */
+export async function askAgent(run: Run, stepRun: StepRun, request: Request): Promise<Answer> {
   const { ports, config, policy, journal } = run;
-  const casting = castingOf(journal.epic, policy, job.ticket, request.as ?? job.step);
-  const told = briefingOf(journal.epic, policy, casting.role, job.ticket);
+  const casting = castingOf(journal.epic, policy, stepRun.ticket, request.as ?? stepRun.step);
+  const told = briefingOf(journal.epic, policy, casting.role, stepRun.ticket);
   const answerOf = (outcome: AgentOutcome): Answer => ({
-    spent: [],
     setback: (ending) => setback(ending, casting, outcome),
   });
 
-  const worktree = await worktreeAt(run, job, request.at);
-  const setup = request.setup === "skipped" ? undefined : await setUp(run, job, worktree, request.at);
+  const worktree = await run.workspaces.at(stepRun, request.at);
+  const setup = request.setup === "skipped" ? undefined : await run.workspaces.setUp(stepRun, worktree, request.at);
   const usage = { tokens: 0, usd: 0 };
   if (setup?.kind === "stopped" || setup?.kind === "environment") return answerOf({ ...setup, usage });
   if (setup?.kind === "failed" && request.setup === "required") {
@@ -53,25 +50,28 @@ export async function askAgent(run: Run, job: Job, request: Request): Promise<An
   }
 
   const briefing: Briefing = { ...told, verify: config.verify, ...request.briefing };
-  if (briefing.artifactPath && job.ticket)
-    await worktree.provide(briefing.artifactPath, ticketOf(journal.epic, job.ticket).draft);
+  if (briefing.artifactPath && stepRun.ticket)
+    await worktree.provide(briefing.artifactPath, ticketOf(journal.epic, stepRun.ticket).draft);
   briefing.artifacts = briefing.ticket && (await artifactsOf(run, worktree, briefing.ticket.id));
   const start = editsOf(casting.role) === "nothing" ? null : request.at;
-  const outcome = await ports.workers.agent(briefing, casting, posting(run, job, worktree, start));
+  const outcome = await ports.workers.agent(briefing, casting, run.workspaces.posting(stepRun, worktree, start));
   const result = outcome.kind === "result" ? outcome.result : undefined;
-  const spent = spending(run, job.ticket, casting, outcome);
-  run.unrecorded.set(job.dispatch, spent);
+  run.recorder.noteSpending(stepRun, spending(run, stepRun.ticket, casting, outcome));
   return {
     ...answerOf(outcome),
     worktree,
     result,
     done: result?.status === "done" ? result : undefined,
-    spent,
   };
 }
 
 /** The record of an agent's run. There is none if the agent could not start, and so cost nothing. */
-export function spending({ config }: Run, ticket: string | null, casting: Casting, outcome: AgentOutcome): Event[] {
+export function spending(
+  { config }: Pick<Run, "config">,
+  ticket: string | null,
+  casting: Casting,
+  outcome: AgentOutcome,
+): Event[] {
   const { tokens, usd } = outcome.usage;
   if (outcome.kind === "environment" && !tokens && !usd) return [];
   const model = config.roles[casting.role].agent.models[casting.tier];

@@ -3,34 +3,35 @@ import { commitLine } from "../../epic/model/names.js";
 import { headOf, ticketOf } from "../../epic/model/state.js";
 import { type Ending, failed, passed } from "../../epic/rules/outcomes.js";
 import type { Run } from "../run/run.js";
+import type { TicketStepRun } from "../run/workspaces.js";
 import { captureWork } from "./capture.js";
-import { concludeWithWork, type TicketJob } from "./finish.js";
+import { endWithWork } from "./push-work.js";
 import { askAgent } from "./run-agent.js";
 
 /** `implement`, `fix`, `test`, `docs` and `resolve`. Whatever the agent says, what it wrote is kept. */
-export async function writeCode(run: Run, job: TicketJob): Promise<void> {
+export async function writeCode(run: Run, stepRun: TicketStepRun): Promise<void> {
   const { history } = run.ports;
-  const { head, base: cutAt, conflicts, record } = ticketOf(run.journal.epic, job.ticket);
+  const { head, base: cutAt, conflicts, record } = ticketOf(run.journal.epic, stepRun.ticket);
   const base = cutAt ?? headOf(run.journal.epic);
   const start = head ?? base;
   const diff = head ? { from: base, to: head, text: await history.diff(base, head) } : undefined;
-  const answer = await askAgent(run, job, { at: start, setup: head ? "tried" : "required", briefing: { diff } });
-  const message = commitLine(`${job.ticket} ${job.step}: ${record.title}`);
-  const captured = answer.worktree && (await captureWork(run, answer.worktree, job.ticket, start, message));
+  const answer = await askAgent(run, stepRun, { at: start, setup: head ? "tried" : "required", briefing: { diff } });
+  const message = commitLine(`${stepRun.ticket} ${stepRun.step}: ${record.title}`);
+  const captured = answer.worktree && (await captureWork(run, answer.worktree, stepRun.ticket, start, message));
   const end = captured?.head ?? start;
 
   let fault = captured?.fault;
-  if (!fault && answer.done && job.step === "implement" && !(await history.differ(base, end))) {
+  if (!fault && answer.done && stepRun.step === "implement" && !(await history.differ(base, end))) {
     fault = "The agent said done, but there is no difference from the epic branch.";
   }
-  if (answer.done && job.step === "resolve") fault ??= await markersLeft(run, end, conflicts);
+  if (answer.done && stepRun.step === "resolve") fault ??= await markersLeft(run, end, conflicts);
 
   const work: Work | undefined = end === start ? undefined : { head: end, base, by: "agent", conflicts: [] };
   const decide = (ending: Ending): Event[] => {
     if (!answer.done) return fault ? failedToo(ending, answer.setback(ending), fault) : answer.setback(ending);
     return fault ? failed(ending, fault) : passed(ending, answer.done.summary);
   };
-  await concludeWithWork(run, job, work, decide, answer.spent);
+  await endWithWork(run, stepRun, work, decide);
 }
 
 /** Only a failure's text reaches the next attempt, so a setback that left work out counts as one. */

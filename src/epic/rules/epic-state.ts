@@ -1,5 +1,5 @@
 import { type Epic, unfinished, type Verdict } from "../model/state.js";
-import { isHotfix } from "./holds.js";
+import { isHotfix } from "./ticket-state.js";
 
 export type EpicState = "awaiting-signoff" | "active" | "ready-for-human-merge" | "merged";
 

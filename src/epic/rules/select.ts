@@ -5,11 +5,10 @@ import { mayRunAgents, maySpend } from "./budget.js";
 import { isCoherencePending, isDelivered, nextGateStep, unresolved } from "./epic-state.js";
 import { overlap, patternsOf } from "./file-overlap.js";
 import { mostUrgentFirst } from "./graph.js";
-import { isSetAside } from "./holds.js";
 import { needsAssessment } from "./mode.js";
 import { leadingOffer } from "./offers.js";
 import { isOurShare } from "./step-owner.js";
-import { isMaturing, isUnblocked, nextStep } from "./ticket-state.js";
+import { isMaturing, isSetAside, isUnblocked, nextStep } from "./ticket-state.js";
 
 /** One step, of a ticket or (null) of the epic itself. */
 export interface Action {

@@ -23,8 +23,8 @@ export function isOurShare({ share }: Policy, step: Step): boolean {
 }
 
 /** What parks an epic when it befalls the driver. On a worker's machine it says nothing of any other. */
-export type Trouble = EventOf<"environment-failed" | "capacity-parked">;
+export type ParkCause = EventOf<"environment-failed" | "capacity-parked">;
 
-export function isTrouble(event: Event): event is Trouble {
+export function isParkCause(event: Event): event is ParkCause {
   return event.type === "environment-failed" || event.type === "capacity-parked";
 }

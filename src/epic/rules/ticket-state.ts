@@ -58,3 +58,12 @@ export function isUnblocked(epic: Epic, ticket: Ticket, policy: Policy): boolean
     return blocker !== undefined && (blocker.end !== null || (early && !isMaturing(blocker, policy)));
   });
 }
+
+export function isHotfix(ticket: Ticket): boolean {
+  return ticket.record.labels.includes("hotfix");
+}
+
+/** A person has set the ticket aside: it is neither dispatched nor merged. */
+export function isSetAside(ticket: Ticket): boolean {
+  return ticket.held !== null || isHotfix(ticket);
+}

@@ -2,8 +2,8 @@ import type { Role, Tier } from "../../agents/roles.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, known, subjectOf, unfinished } from "../model/state.js";
 import { AGENT_STEPS, isBefore, type Step } from "../model/steps.js";
-import { isHotfix } from "./holds.js";
 import { needsAssessment } from "./mode.js";
+import { isHotfix } from "./ticket-state.js";
 
 export interface Casting {
   role: Role;

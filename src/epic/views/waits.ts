@@ -4,8 +4,8 @@ import { type Epic, type Moment, type Subject, type Ticket, unfinished } from ".
 import { spentBudget, UNPRICED_HINT, whyUnpriced } from "../rules/budget.js";
 import { epicState, unresolved } from "../rules/epic-state.js";
 import { graphFaults } from "../rules/graph.js";
-import { isHotfix } from "../rules/holds.js";
 import { isUndecided, leadingOffer } from "../rules/offers.js";
+import { isHotfix } from "../rules/ticket-state.js";
 
 /** Something that only a person, or time, can settle. */
 export interface Wait {

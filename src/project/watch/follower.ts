@@ -1,6 +1,5 @@
 import pLimit from "p-limit";
 import { isoTime } from "../../clock.js";
-import type { Tips } from "../../driver/ports.js";
 import { baseNews } from "../../driver/reconcile/tracker-and-forge.js";
 import { suppose } from "../../epic/fold/index.js";
 import { epicBranch, journalBranch } from "../../epic/model/names.js";
@@ -9,6 +8,7 @@ import { findTicket } from "../../epic/rules/commands.js";
 import { recorded } from "../../epic/rules/tracker-diff.js";
 import { messageOf } from "../../errors.js";
 import { epicsIn, Journal } from "../../journal/journal.js";
+import type { Tips } from "../../journal/port.js";
 import type { Context } from "../context.js";
 import { describeEpic } from "../status.js";
 import { cardOf } from "./cards.js";

@@ -1,7 +1,8 @@
-import type { Tips } from "../../driver/ports.js";
 import { epicState, isActive, whoseTurn } from "../../epic/rules/epic-state.js";
 import { DroverError } from "../../errors.js";
-import { epicsIn, RewrittenError } from "../../journal/journal.js";
+import { RewrittenError } from "../../journal/errors.js";
+import { epicsIn } from "../../journal/journal.js";
+import type { Tips } from "../../journal/port.js";
 import { checkId } from "../../trackers/graph.js";
 import type { Context } from "../context.js";
 import { allJournals } from "../steer.js";

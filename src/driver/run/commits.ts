@@ -1,0 +1,38 @@
+import { baseBranch, epicBranch, short, ticketBranch } from "../../epic/model/names.js";
+import type { Journal } from "../../journal/journal.js";
+import type { Ports } from "../ports.js";
+
+/** Gets the commits that a run needs into Drover's clone, and keeps there those that must not be lost. */
+export class Commits {
+  /** How many entries the journal had heard from other processes at the last fetch. */
+  private fetchedAt = -1;
+
+  constructor(
+    private readonly ports: Pick<Ports, "remote" | "history" | "report">,
+    private readonly journal: Pick<Journal, "epic" | "heard">,
+  ) {}
+
+  /** Fetches the base branch, the epic branch and the tickets' branches. */
+  async fetch(): Promise<void> {
+    const { epic, heard } = this.journal;
+    await this.ports.remote.fetch([baseBranch(epic), epicBranch(epic), ticketBranch(epic, "")]);
+    this.fetchedAt = heard;
+  }
+
+  /** Fetches only if another process has written to the journal, and again if the epic's head moves meanwhile. */
+  async fetchNamed(): Promise<void> {
+    const { journal } = this;
+    let fetchedFor: string | null | undefined;
+    while (this.fetchedAt !== journal.heard && fetchedFor !== journal.epic.head) {
+      fetchedFor = journal.epic.head;
+      await this.fetch();
+    }
+  }
+
+  /** Keeps work that will not be pushed on a `saved/` branch, and says where. */
+  async keepAside(ticket: string, sha: string): Promise<string> {
+    const where = await this.ports.history.keep(`${ticket}-${short(sha)}`, sha);
+    this.ports.report({ type: "note", text: `Unrecorded work on ${ticket} is kept as ${where}.` });
+    return where;
+  }
+}

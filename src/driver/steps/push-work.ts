@@ -1,0 +1,59 @@
+import type { Event, Work } from "../../epic/model/events.js";
+import { ticketBranch } from "../../epic/model/names.js";
+import { ticketOf } from "../../epic/model/state.js";
+import { type Dispatch, type Ending, ended, failed } from "../../epic/rules/outcomes.js";
+import { BranchMovedError } from "../../journal/errors.js";
+import type { Change } from "../../journal/journal.js";
+import { isRewritten, joinPush } from "../reconcile/ticket-branches.js";
+import type { Run } from "../run/run.js";
+
+/** Ends the step, and moves the ticket's branch to the work in the same push. What a person pushed meanwhile is merged in. */
+export async function endWithWork(
+  run: Pick<Run, "ports" | "journal" | "recorder" | "commits">,
+  stepRun: Dispatch & { ticket: string },
+  work: Work | undefined,
+  decide: (ending: Ending) => Event[],
+): Promise<void> {
+  if (!work) return void (await run.recorder.end(stepRun, decide));
+  const { ticket } = stepRun;
+  const filtered = work.by === "agent" && (await filteredWork(run, ticket, work.base, work.head));
+  if (filtered) return void (await run.recorder.end(stepRun, (ending) => failed(ending, filtered)));
+  const move = {
+    branch: ticketBranch(run.journal.epic, ticket),
+    from: ticketOf(run.journal.epic, ticket).head,
+    to: work.head,
+  };
+  const commits: Event[] = [{ type: "committed", ticket, ...work }];
+  for (;;) {
+    try {
+      const change = (ending: Ending): Change => ({ events: [...decide(ending), ...commits], moves: [move] });
+      if (!(await run.recorder.end(stepRun, change))) await run.commits.keepAside(ticket, work.head);
+      return;
+    } catch (error) {
+      if (!(error instanceof BranchMovedError)) throw error;
+      if (await isRewritten(run, move.from, error.tip)) {
+        const where = await run.commits.keepAside(ticket, work.head);
+        const why = `A person rewrote ${move.branch}, so the step runs again. Its work so far is kept as ${where}.`;
+        return void (await run.recorder.end(stepRun, () => [ended(stepRun, "stopped", why)]));
+      }
+      const joined = await joinPush(run, move.to, error.tip);
+      if (!joined) continue;
+      if (joined.head !== move.to) commits.push({ type: "committed", ticket, ...joined });
+      Object.assign(move, { from: error.tip, to: joined.head });
+    }
+  }
+}
+
+/** Why an agent's commits must not be pushed, if they touch a path under a git filter. They are then kept aside. */
+export async function filteredWork(
+  run: Pick<Run, "ports" | "commits">,
+  name: string,
+  start: string,
+  head: string,
+): Promise<string | undefined> {
+  const objection = await run.ports.filters.againstCommits(start, head);
+  return (
+    objection &&
+    `${objection}\nThat attempt's work stays on this machine, as ${await run.commits.keepAside(name, head)}.`
+  );
+}

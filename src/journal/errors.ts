@@ -1,0 +1,41 @@
+import { commandLine, journalBranch } from "../epic/model/names.js";
+import { DroverError } from "../errors.js";
+
+/** The fence tripped: someone else owns what this run meant to write about. */
+export class FencedError extends DroverError {
+  constructor(why: string) {
+    super("denied", why, "Nothing was written. `drover status` shows who has it now.");
+  }
+}
+
+/** The remote will never take these commits, so sending them again does not help. */
+export class RefusedContentError extends DroverError {
+  constructor(why: string) {
+    const hint = "Leave out what it names, such as a file that is too large or a secret.";
+    super("failure", `The remote refused what the commits hold:\n${why}`, hint);
+  }
+}
+
+/** Someone moved a branch that an append meant to move. */
+export class BranchMovedError extends Error {
+  constructor(
+    readonly branch: string,
+    readonly tip: string | null,
+  ) {
+    super(`${branch} moved on the remote.`);
+  }
+}
+
+export class RewrittenError extends DroverError {
+  constructor(readonly epic: string) {
+    const hint = `Restore the branch, or accept what is there: ${commandLine("drover", "drive", epic, "--take-over")}`;
+    super("failure", `${journalBranch(epic)} was rewritten or deleted on the remote.`, hint);
+  }
+}
+
+/** One epic's journal holds an entry that this Drover cannot read. */
+export class UnreadableJournalError extends DroverError {
+  constructor(why: string, hint: string, options?: ErrorOptions) {
+    super("failure", why, hint, options);
+  }
+}

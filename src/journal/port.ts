@@ -1,0 +1,54 @@
+import type { Clock } from "../clock.js";
+import type { Entry } from "../epic/model/events.js";
+import type { Epic } from "../epic/model/state.js";
+
+/** What a journal needs from the world. */
+export interface JournalPorts {
+  clock: Clock;
+  /** A new random id, short and safe in a file name. */
+  id(): string;
+  remote: RemoteBranches;
+  host: FoldCache;
+}
+
+/** The commit at the tip of each branch, by the branch's name. */
+export type Tips = ReadonlyMap<string, string>;
+
+/** A branch moves only if it is still at `from`. Null means that it does not exist. */
+export interface Move {
+  branch: string;
+  from: string | null;
+  to: string | null;
+}
+
+export interface Heartbeat {
+  at: string;
+  host: string;
+  outcome: string;
+}
+
+/** The project's remote. When it cannot be reached, each method throws a `DroverError` with the code `unavailable`. */
+export interface RemoteBranches {
+  tips(): Promise<Tips>;
+  /** Brings in the commits of every branch whose name starts with one of these. */
+  fetch(prefixes: string[]): Promise<void>;
+  /** The entries from just past `after` up to `tip`, or undefined if `tip` does not descend from `after`. */
+  entries(epic: string, tip: string, after: string | null): Promise<Entry[] | undefined>;
+  /** Makes the journal commit for an entry, and sends nothing. */
+  seal(entry: Entry, parent: string | null): Promise<string>;
+  /** Moves all of the branches or, with false, none. If it throws, they may have moved, or may yet. */
+  push(moves: Move[]): Promise<boolean>;
+  beat(heartbeat: Heartbeat): Promise<void>;
+}
+
+/** A fold up to the journal commit `tip`. */
+export interface Snapshot {
+  tip: string;
+  epic: Epic;
+}
+
+/** Where a machine keeps its folds, so that the next process reads only what is new. */
+export interface FoldCache {
+  loadSnapshot(epic: string): Snapshot | undefined;
+  saveSnapshot(snapshot: Snapshot): void;
+}
