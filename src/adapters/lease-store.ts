@@ -1,4 +1,4 @@
-import type { Remote } from "../git/checkout.js";
+import type { RemoteAddress } from "../git/checkout.js";
 import type { LeaseClient } from "../leases/contract.js";
 import type { Leases } from "../leases/leases.js";
 import { AISP_ADDRESS } from "../leases/stores/aisp/address.js";
@@ -13,7 +13,7 @@ interface LeaseStore {
 }
 
 /** The store of the driver's own leases. `none` and the legacy format cannot fence a rival off, so `git` stands in. */
-export function leaseStore(configured: string, directory: string, remote: Remote, mayCreate = true): LeaseStore {
+export function leaseStore(configured: string, directory: string, remote: RemoteAddress, mayCreate = true): LeaseStore {
   const address = configured === "none" || AISP_ADDRESS.test(configured) ? "git" : configured;
   const stores = new Map<boolean, Promise<Leases>>();
 

@@ -45,13 +45,13 @@ export interface AgentResult {
   tickets?: DraftTicket[];
 }
 
-export interface Usage {
+export interface RunCost {
   tokens: number;
   /** Null if the agent reports no cost. */
   usd: number | null;
 }
 
-export type AgentOutcome = { usage: Usage } & (
+export type AgentOutcome = { usage: RunCost } & (
   | { kind: "result"; result: AgentResult }
   /** A crash, a bad result, a stall or a time limit. */
   | { kind: "failed"; error: string }

@@ -1,13 +1,13 @@
 import { stripVTControlCharacters } from "node:util";
 import { Scrubber } from "../workers/scrubber.js";
-import type { Ending } from "../workers/supervise.js";
+import type { ProcessEnd } from "../workers/supervise.js";
 import type { AgentOutcome } from "./contract.js";
 import { NO_USAGE, type Report } from "./parse-result.js";
 
 const QUOTED_CHARACTERS = 2000;
 
 /** Weighs what an agent said against how its process ended. A result counts, unless it is `done` from one that crashed. */
-export function outcomeOf(ending: Ending, report: Report | undefined): AgentOutcome {
+export function outcomeOf(ending: ProcessEnd, report: Report | undefined): AgentOutcome {
   const usage = report?.usage ?? NO_USAGE;
   if (report?.kind === "result") {
     const crashed = ending.kind === "crashed" || ending.kind === "environment";

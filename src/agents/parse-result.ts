@@ -1,7 +1,7 @@
 import { isoTime } from "../clock.js";
 import { messageOf } from "../errors.js";
 import { Scrubber } from "../workers/scrubber.js";
-import type { AgentResult, Usage } from "./contract.js";
+import type { AgentResult, RunCost } from "./contract.js";
 import { perRole } from "./per-role.js";
 import { requiredField, resultSchema, usageSchema } from "./result-schema.js";
 import type { Role } from "./roles.js";
@@ -10,10 +10,10 @@ export const RESULT_LIMIT_BYTES = 1024 * 1024;
 const TEXT_CHARACTERS = 16_000;
 const REPORTED_FAULTS = 5;
 
-export const NO_USAGE: Usage = { tokens: 0, usd: null };
+export const NO_USAGE: RunCost = { tokens: 0, usd: null };
 
 /** What an agent said, before Drover weighs it against how its process ended. */
-export type Report = { usage: Usage } & (
+export type Report = { usage: RunCost } & (
   | { kind: "result"; result: AgentResult }
   | { kind: "failed" | "environment"; error: string }
 );
@@ -46,7 +46,7 @@ export function parseResult(role: Role, json: string, secrets?: readonly string[
   return { kind: "result", result: complete(role, parsed.data), usage };
 }
 
-export function badResult(fault: string, usage: Usage = NO_USAGE): Report {
+export function badResult(fault: string, usage: RunCost = NO_USAGE): Report {
   return { kind: "failed", error: `The agent's result ${fault}.`, usage };
 }
 

@@ -4,8 +4,8 @@ import type { z } from "zod";
 import { isoTime } from "../clock.js";
 import type { AgentConfig } from "../config/config.js";
 import { Scrubber } from "../workers/scrubber.js";
-import { type Job, supervise } from "../workers/supervise.js";
-import type { Agent, Assignment, Usage } from "./contract.js";
+import { type ProcessSpec, supervise } from "../workers/supervise.js";
+import type { Agent, Assignment, RunCost } from "./contract.js";
 import { outcomeOf } from "./outcome.js";
 import type { Report } from "./parse-result.js";
 
@@ -19,7 +19,7 @@ export type VendorSettings = Pick<Exclude<AgentConfig, { kind: "command" }>, "au
 export interface Transcript<Event> {
   add(event: Event): void;
   /** So far: a run that is cut short has still spent something. */
-  usage(): Usage;
+  usage(): RunCost;
   /** Undefined until the CLI has said how the run ended. */
   report(): Report | undefined;
 }
@@ -33,7 +33,7 @@ interface VendorCli<Event> {
   /** The names of its own settings and credentials. */
   ownVariables: RegExp;
   events: z.ZodType<Event>;
-  job(assignment: Assignment, exchange: string): Pick<Job, "command" | "variables" | "files">;
+  spec(assignment: Assignment, exchange: string): Pick<ProcessSpec, "command" | "variables" | "files">;
   transcript(assignment: Assignment): Transcript<Event>;
 }
 
@@ -48,7 +48,7 @@ export function vendorAgent<Event>(cli: VendorCli<Event>): Agent {
       let began = false;
       const ending = await supervise(
         {
-          ...cli.job(assignment, exchange),
+          ...cli.spec(assignment, exchange),
           prompt: assignment.prompt,
           exchange,
           needsVariable: (name) => cli.ownVariables.test(name) || NETWORK_VARIABLES.test(name),
@@ -74,7 +74,7 @@ export function vendorAgent<Event>(cli: VendorCli<Event>): Agent {
   };
 }
 
-export function atCapacity(message: string, resetMs: number | undefined, usage: Usage): Report {
+export function atCapacity(message: string, resetMs: number | undefined, usage: RunCost): Report {
   const summary = new Scrubber(process.env).scrub(message).slice(0, QUOTED_CHARACTERS);
   const known = resetMs !== undefined && !Number.isNaN(new Date(resetMs).getTime());
   const reset = known ? { retryAt: isoTime(resetMs) } : {};

@@ -1,6 +1,6 @@
 import { openAgent } from "../agents/open.js";
 import type { Config } from "../config/config.js";
-import { type Driven, type DriveOptions, drive } from "../driver/drive.js";
+import { type Driven, type DriveRequest, drive } from "../driver/drive.js";
 import type { Context } from "../project/context.js";
 import { describeEpic, status } from "../project/status.js";
 import { unrecordedEdits } from "../project/unsynced-tickets.js";
@@ -10,7 +10,7 @@ import { progressView } from "./views/progress.js";
 import { exitText, headline, waitsText } from "./views/status.js";
 
 /** Drives with progress on show, says how it ended and what waits on the person, and sets the exit code. */
-export async function driveAloud(context: Context, options: DriveOptions, json: boolean): Promise<Driven> {
+export async function driveAloud(context: Context, options: DriveRequest, json: boolean): Promise<Driven> {
   const view = progressView(json);
   let edits: Promise<string | undefined> | undefined;
   const report: typeof view.report = (progress) => {

@@ -1,6 +1,6 @@
 import type { Config } from "../config/config.js";
 import type { Worktree } from "../driver/ports.js";
-import type { Errand } from "../project/one-off-worker.js";
+import type { OneOffWorkers } from "../project/one-off-worker.js";
 import type { ShellOutcome } from "../workers/contract.js";
 import { checkSandbox as startSandbox } from "../workers/sandbox.js";
 import { type Finding, failed, passed, unchecked, warning } from "./check.js";
@@ -9,7 +9,7 @@ const OUTPUT_LINES = 12;
 
 /** The base branch, in a fresh worktree. */
 export interface Site {
-  errand: Errand;
+  oneOff: OneOffWorkers;
   worktree: Worktree;
   base: string;
   sha: string;
@@ -24,7 +24,7 @@ export async function checkSandbox({ sandbox }: Config): Promise<Finding> {
 
 export async function checkSetup({ setup }: Config, site: Site): Promise<Finding> {
   if (!setup) return passed("None is set.");
-  const outcome = await site.errand.shell(site.worktree, "setup", setup);
+  const outcome = await site.oneOff.shell(site.worktree, "setup", setup);
   // As in a drive, what setup did to tracked files does not help verify.
   if (outcome.kind === "passed") await site.worktree.adoptSetup(site.sha);
   else await site.worktree.reset(site.sha);
@@ -32,7 +32,7 @@ export async function checkSetup({ setup }: Config, site: Site): Promise<Finding
 }
 
 export async function checkVerify({ verify }: Config, site: Site): Promise<Finding> {
-  const run = (): Promise<ShellOutcome> => site.errand.shell(site.worktree, "verify", verify);
+  const run = (): Promise<ShellOutcome> => site.oneOff.shell(site.worktree, "verify", verify);
   const first = await run();
   if (first.kind !== "failed") return findingOf(first, "verify", site);
   await site.worktree.reset(site.sha);
@@ -44,13 +44,13 @@ export async function checkVerify({ verify }: Config, site: Site): Promise<Findi
   );
 }
 
-function findingOf(outcome: ShellOutcome, name: string, { base, errand }: Site): Finding {
+function findingOf(outcome: ShellOutcome, name: string, { base, oneOff }: Site): Finding {
   if (outcome.kind === "passed") return passed(`It passes in a fresh worktree of ${base}.`);
   if (outcome.kind === "stopped") return unchecked("It was stopped.");
   if (outcome.kind === "environment") return failed(outcome.error, "Put that right on this machine.");
   return failed(
     `It fails in a fresh worktree of ${base}:\n${endOf(outcome.output)}`,
-    `Push a fix to ${base}, or correct "${name}" in drover.yaml. A worktree has only what is committed, what "setup" makes and what "copy" lists. All output is in ${errand.logs}`,
+    `Push a fix to ${base}, or correct "${name}" in drover.yaml. A worktree has only what is committed, what "setup" makes and what "copy" lists. All output is in ${oneOff.logs}`,
   );
 }
 

@@ -4,7 +4,7 @@ import { known } from "../epic/model/state.js";
 import { withoutCredentials } from "../git/git.js";
 import type { Tips } from "../journal/port.js";
 import type { Context } from "../project/context.js";
-import { type Errand, fetchBase, withErrand } from "../project/one-off-worker.js";
+import { fetchBase, type OneOffWorkers, withOneOffWorkers } from "../project/one-off-worker.js";
 import { openContext } from "../project/open.js";
 import { checkSandbox, checkSetup, checkVerify, type Site } from "./build.js";
 import { type Check, passed } from "./check.js";
@@ -17,7 +17,7 @@ import { checkForge, checkLeases, checkNotify, checkTracker } from "./services.j
 /** In place of an epic's id, for workers and their logs. */
 const EPIC = "doctor";
 
-interface Remote {
+interface RemoteAddress {
   tips: Tips;
   base: string;
   sha: string;
@@ -34,16 +34,16 @@ export async function doctor(directory: string, examination: Examination): Promi
     () => passed(`${CONFIG_FILE} is valid.`),
   );
   try {
-    if (context) await withErrand(context, EPIC, examination.signal, (errand) => examine(list, context, errand));
+    if (context) await withOneOffWorkers(context, EPIC, examination.signal, (oneOff) => examine(list, context, oneOff));
   } finally {
     await context?.close();
   }
   return list.close();
 }
 
-async function examine(list: Checklist, context: Context, errand: Errand): Promise<void> {
+async function examine(list: Checklist, context: Context, oneOff: OneOffWorkers): Promise<void> {
   const { config, clone, ports } = context;
-  const reach = async (): Promise<Remote> => {
+  const reach = async (): Promise<RemoteAddress> => {
     const tips = await ports.remote.tips();
     return { tips, ...(await fetchBase(context, tips)) };
   };
@@ -51,10 +51,10 @@ async function examine(list: Checklist, context: Context, errand: Errand): Promi
   const found = await list.obtain("remote", [], reach, ({ base, sha }) =>
     passed(`${where} has ${base} at ${short(sha)}.`),
   );
-  const remote = (): Remote => known(found, "a remote");
+  const remote = (): RemoteAddress => known(found, "a remote");
   let made: Promise<Site> | undefined;
   const site = (): Promise<Site> => {
-    made ??= errand.checkOut(remote().sha).then((worktree) => ({ ...remote(), errand, worktree }));
+    made ??= oneOff.checkOut(remote().sha).then((worktree) => ({ ...remote(), oneOff, worktree }));
     return made;
   };
 

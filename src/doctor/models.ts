@@ -11,7 +11,7 @@ import { type Finding, failed, passed, unchecked } from "./check.js";
 const DECOMPOSE: AgentStep = { role: "decompose", tier: "frontier", fallback: "soft" };
 
 /** One probe for each model of each agent that a role may be given. `epic` is what the probe is told it is for. */
-export async function* checkModels(config: Config, { errand, worktree }: Site, epic: string): AsyncIterable<Finding> {
+export async function* checkModels(config: Config, { oneOff, worktree }: Site, epic: string): AsyncIterable<Finding> {
   const briefing = {
     role: "probe" as const,
     epic: { id: epic, title: "", intent: "" },
@@ -26,7 +26,7 @@ export async function* checkModels(config: Config, { errand, worktree }: Site, e
     const key = JSON.stringify({ ...agent, models: model });
     if (reported.has(casting.tier + key)) continue;
     reported.add(casting.tier + key);
-    const outcome = outcomes.get(key) ?? (await errand.agent(worktree, briefing, casting));
+    const outcome = outcomes.get(key) ?? (await oneOff.agent(worktree, briefing, casting));
     outcomes.set(key, outcome);
     yield findingOf(outcome, casting, config);
   }

@@ -10,11 +10,11 @@ import { waitingOn } from "../epic/views/waits.js";
 import { DroverError, messageOf } from "../errors.js";
 import { FencedError, RewrittenError } from "../journal/errors.js";
 import { PLAIN } from "../plain-names.js";
-import { Ownership } from "./leasing/driver-lease.js";
+import { DriverLease } from "./leasing/driver-lease.js";
 import { TicketLeases } from "./leasing/ticket-leases.js";
-import { type DriverCrew, driverDuty } from "./loop/driver-role.js";
-import { type Crew, type Exit, type LoopOptions, loop } from "./loop/loop.js";
-import { Flights } from "./loop/running-steps.js";
+import { type DriverParts, driverRole } from "./loop/driver-role.js";
+import { type Exit, type LoopOptions, type LoopParts, loop } from "./loop/loop.js";
+import { RunningSteps } from "./loop/running-steps.js";
 import { escalate, escalationsOf, mirror } from "./reconcile/announce.js";
 import { reap } from "./reconcile/dead-runs.js";
 import { audit } from "./reconcile/epic-branch.js";
@@ -22,8 +22,8 @@ import { salvageUnlistedRuns } from "./reconcile/unlisted-runs.js";
 import type { Run } from "./run/run.js";
 
 export interface BootOptions extends LoopOptions {
-  /** The guard's reason to go. */
-  guard: string;
+  /** Why `chooseEpic` found something to do. */
+  reason: string;
   /** The events of a probe that passed. */
   restored: Event[];
   takeOver?: boolean;
@@ -35,30 +35,30 @@ export interface BootOptions extends LoopOptions {
 
 /** One run, from the taking of the lease to its release. */
 export async function boot(run: Run, options: BootOptions): Promise<Exit> {
-  const crew = { ownership: new Ownership(run), leases: new TicketLeases(run), flights: new Flights(run) };
-  options.signal.addEventListener("abort", crew.flights.wake);
+  const parts = { driverLease: new DriverLease(run), leases: new TicketLeases(run), steps: new RunningSteps(run) };
+  options.signal.addEventListener("abort", parts.steps.wake);
   let letSleep: (() => void) | undefined;
   try {
-    if (!(await crew.ownership.take(options.guard, options.takeOver)))
+    if (!(await parts.driverLease.take(options.reason, options.takeOver)))
       return { exit: "no-op", reason: "Another driver was first." };
     letSleep = run.ports.host.keepAwake?.();
-    const stopped = (await reapOrPark(run)) ? await goOn(run, crew, options) : undefined;
-    const exit = stopped ?? { exit: "parked", reason: whyParked(run, crew) };
-    await leave(run, crew, exit);
+    const stopped = (await reapOrPark(run)) ? await goOn(run, parts, options) : undefined;
+    const exit = stopped ?? { exit: "parked", reason: whyParked(run, parts) };
+    await leave(run, parts, exit);
     return exit;
   } catch (error) {
     options.hurry();
-    await crew.flights.stopAll();
+    await parts.steps.stopAll();
     if (error instanceof FencedError) return { exit: "taken-over", reason: error.message };
     const full = asDiskFull(error);
     if (full && run.journal.epic.owner?.run === run.id) await park(run, full).catch(() => undefined);
     const cause = full ?? error;
-    await leave(run, crew, { exit: full ? "parked" : "error", reason: messageOf(cause) }).catch(() => undefined);
+    await leave(run, parts, { exit: full ? "parked" : "error", reason: messageOf(cause) }).catch(() => undefined);
     throw cause;
   } finally {
     letSleep?.();
-    options.signal.removeEventListener("abort", crew.flights.wake);
-    await Promise.all([crew.leases.stopAll(), crew.ownership.stop()]);
+    options.signal.removeEventListener("abort", parts.steps.wake);
+    await Promise.all([parts.leases.stopAll(), parts.driverLease.stop()]);
   }
 }
 
@@ -80,12 +80,12 @@ async function park({ ports, journal, recorder, policy }: Run, { message, hint }
   await escalate(ports, journal, recorder.author, escalationsOf(journal.epic, policy));
 }
 
-async function goOn(run: Run, crew: DriverCrew, options: BootOptions): Promise<Exit | undefined> {
+async function goOn(run: Run, parts: DriverParts, options: BootOptions): Promise<Exit | undefined> {
   const { journal, recorder } = run;
   await endOrphans(run);
   await recorder.append((epic) => (epic.capacity ? options.restored : []));
   if (!journal.epic.merged) await audit(run, await journal.refresh(), options.takeOver);
-  const exit = await loop(run, crew, driverDuty(run, crew, options.pulse), options);
+  const exit = await loop(run, parts, driverRole(run, parts, options.pulse), options);
   const unpriced = isActive(journal.epic) && whyUnpriced(journal.epic, run.policy);
   if (!exit && unpriced) throw new DroverError("usage", unpriced, UNPRICED_HINT);
   return exit;
@@ -103,7 +103,7 @@ function endOrphans({ recorder, policy }: Run): Promise<boolean> {
   );
 }
 
-function whyParked({ journal: { epic }, policy }: Run, { leases }: Crew): string {
+function whyParked({ journal: { epic }, policy }: Run, { leases }: LoopParts): string {
   const state = epicState(epic);
   if (state !== "active") return `${epic.id} is ${PLAIN.epicState[state]}.`;
   const kinds = new Set(waitingOn(epic, policy, leases.leased).map(({ kind }) => PLAIN.wait[kind]));
@@ -111,7 +111,7 @@ function whyParked({ journal: { epic }, policy }: Run, { leases }: Crew): string
   return policy.matureOnly ? "No spec or plan is left to write." : "Other runs have the remaining work.";
 }
 
-async function leave(run: Run, { ownership, leases }: DriverCrew, exit: Exit): Promise<void> {
+async function leave(run: Run, { driverLease, leases }: DriverParts, exit: Exit): Promise<void> {
   const { journal, recorder, policy, ports } = run;
   const end = (): Promise<boolean> =>
     recorder.append((epic) => [
@@ -127,5 +127,5 @@ async function leave(run: Run, { ownership, leases }: DriverCrew, exit: Exit): P
     await mirror(ports, journal.epic);
   }
   await leases.releaseAll();
-  await ownership.release(exit.exit);
+  await driverLease.release(exit.exit);
 }

@@ -18,15 +18,15 @@ import { observe } from "./reconcile/tracker-and-forge.js";
 import type { Setting } from "./run/run.js";
 
 /** Why to boot, or why not. `journal` is that of the epic in question, if there is one. */
-export type Guarded = { reason: string; otherDriver?: true } & (
+export type Choice = { reason: string; otherDriver?: true } & (
   | { go: true; journal: Journal }
   | { go: false; journal?: Journal }
 );
 
-export interface GuardOptions {
+export interface ChoiceOptions {
   epic?: string;
   takeOver?: boolean;
-  /** Never wait, and keep to the seam budget. */
+  /** Never wait, and stop after `seamBudget` changes of a ticket's state. */
   once?: boolean;
 }
 
@@ -38,19 +38,19 @@ interface Opened {
 }
 
 /** Decides whether there is anything to drive, with no lease taken and no agent run. */
-export async function guard(setting: Setting, options: GuardOptions): Promise<Guarded> {
+export async function chooseEpic(setting: Setting, options: ChoiceOptions): Promise<Choice> {
   const { opened, faults } = await openAll(setting.ports, options);
   const ownFault = faults.get(options.epic ?? "");
   if (ownFault) throw ownFault;
-  const guarded = await choose(setting, opened, options);
+  const choice = await chooseAmong(setting, opened, options);
   // One epic's bad journal stops no other. It is this drive's outcome only if there is nothing else to do.
   const [fault] = faults.values();
-  if (fault && !guarded.go && !options.epic) throw fault;
+  if (fault && !choice.go && !options.epic) throw fault;
   for (const { message, hint } of faults.values()) setting.ports.report({ type: "note", text: `${message} ${hint}` });
-  return guarded;
+  return choice;
 }
 
-async function choose(setting: Setting, opened: Opened[], options: GuardOptions): Promise<Guarded> {
+async function chooseAmong(setting: Setting, opened: Opened[], options: ChoiceOptions): Promise<Choice> {
   const { ports, policy } = setting;
   const all = opened.filter(({ journal }) => journal.epic.signoff);
   const named = all.find(({ journal }) => journal.epic.id === options.epic);
@@ -100,7 +100,7 @@ async function choose(setting: Setting, opened: Opened[], options: GuardOptions)
   return { go: false, journal: shown?.journal, reason: idle };
 }
 
-async function openAll(ports: Ports, { epic, takeOver }: GuardOptions): ReturnType<typeof openEach<Opened>> {
+async function openAll(ports: Ports, { epic, takeOver }: ChoiceOptions): ReturnType<typeof openEach<Opened>> {
   let listed = await ports.remote.tips();
   if (await ports.board?.discover(epicsIn(listed))) listed = await ports.remote.tips();
   return openEach(new Set([...epicsIn(listed), ...ports.host.unmergedEpics()]), async (id) => {

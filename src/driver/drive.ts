@@ -6,19 +6,19 @@ import { isActive } from "../epic/rules/epic-state.js";
 import { DroverError, messageOf } from "../errors.js";
 import { RewrittenError } from "../journal/errors.js";
 import { boot } from "./boot.js";
-import { type GuardOptions, guard } from "./choose-epic.js";
+import { type ChoiceOptions, chooseEpic } from "./choose-epic.js";
 import type { Exit } from "./loop/loop.js";
 import type { Ports } from "./ports.js";
 import { tell } from "./reconcile/announce.js";
-import { isOutage, withPatience } from "./retry-outages.js";
+import { isOutage, retryingOutages } from "./retry-outages.js";
 import { newRun, type Setting } from "./run/run.js";
 import { probe } from "./steps/probe-model.js";
 
 const HOUR_MS = 3_600_000;
 /** Under `--once`, how long the guard waits out an outage. */
-const BRIEF_PATIENCE_MS = 10_000;
+const BRIEF_OUTAGE_LIMIT_MS = 10_000;
 
-export interface DriveOptions extends GuardOptions {
+export interface DriveRequest extends ChoiceOptions {
   /** Stay up, without a lease, through any park. */
   watch?: boolean;
   /** Stops the workers, saves their work, and parks. */
@@ -36,7 +36,7 @@ export interface Driven extends Exit {
 }
 
 /** Guard, boot and loop, until the epic parks; and again after a usage limit, or for as long as it watches. */
-export async function drive(setting: Setting, options: DriveOptions = {}): Promise<Driven> {
+export async function drive(setting: Setting, options: DriveRequest = {}): Promise<Driven> {
   const { ports, config } = setting;
   const signal = options.signal ?? new AbortController().signal;
   const beat = heart(ports);
@@ -65,14 +65,14 @@ export async function drive(setting: Setting, options: DriveOptions = {}): Promi
   }
 }
 
-async function driveOnce(plain: Setting, options: DriveOptions & { signal: AbortSignal }, beat: Beat): Promise<Driven> {
+async function driveOnce(plain: Setting, options: DriveRequest & { signal: AbortSignal }, beat: Beat): Promise<Driven> {
   const { outageLimitMs } = plain.config;
-  let patienceMs = options.once ? Math.min(outageLimitMs, BRIEF_PATIENCE_MS) : outageLimitMs;
-  const ports = withPatience(plain.ports, () => patienceMs, options.signal);
+  let retryForMs = options.once ? Math.min(outageLimitMs, BRIEF_OUTAGE_LIMIT_MS) : outageLimitMs;
+  const ports = retryingOutages(plain.ports, () => retryForMs, options.signal);
   const setting = { ...plain, ports };
   let epic: Epic | undefined;
   try {
-    const { go, journal, reason, otherDriver } = await guard(setting, options);
+    const { go, journal, reason, otherDriver } = await chooseEpic(setting, options);
     epic = journal?.epic;
     await beat(go ? `go: ${reason}` : `no-op: ${reason}`, HOUR_MS);
     if (!go) return { exit: "no-op", reason, epic, otherDriver };
@@ -86,14 +86,14 @@ async function driveOnce(plain: Setting, options: DriveOptions & { signal: Abort
       // A run that died during the park is cleaned up after all the same, and a takeover is not put off.
       if (!probed.restored && !options.takeOver && journal.epic.owner?.exit !== null)
         return { exit: "parked", reason: probed.why, epic, retryAt: future(ports, probed.retryAt) };
-      patienceMs = outageLimitMs;
+      retryForMs = outageLimitMs;
       const exit = await boot(run, {
         ...options,
-        guard: reason,
+        reason,
         restored: probed.restored ?? [],
         pulse: () => beat(`go: ${reason}`, 24 * HOUR_MS),
         hurry: () => {
-          patienceMs = 0;
+          retryForMs = 0;
         },
       });
       return {
@@ -117,7 +117,7 @@ function future({ clock }: Ports, time: string | null): string | null {
 /** The journal may be out of reach, so this host remembers what it has told: once a day, or once for each progress. */
 async function failure(ports: Ports, error: unknown, epic: Epic | undefined): Promise<Driven> {
   const why = messageOf(error);
-  const key = `error:${why.slice(0, 60)}:${epic?.lastSeam?.seq ?? ""}:${isoTime(ports.clock.now()).slice(0, 10)}`;
+  const key = `error:${why.slice(0, 60)}:${epic?.lastProgress?.seq ?? ""}:${isoTime(ports.clock.now()).slice(0, 10)}`;
   const hint = error instanceof DroverError ? error.hint : "";
   if (ports.host.firstTime(key))
     await tell(ports, {

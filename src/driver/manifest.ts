@@ -3,7 +3,7 @@ import { STEPS } from "../epic/model/steps.js";
 
 const worker = z.object({ pid: z.number(), startTime: z.string(), bootId: z.string(), mark: z.string() });
 
-const job = z.object({
+const record = z.object({
   ticket: z.string().nullable(),
   step: z.enum([...STEPS, "probe"]),
   dispatch: z.string(),
@@ -22,7 +22,7 @@ export const manifestSchema = z.object({
   /** Each key is here before its request is sent. */
   keys: z.array(z.object({ unit: z.string(), key: z.string() })),
   /** Each worker is here before it can do anything. */
-  jobs: z.array(job),
+  jobs: z.array(record),
   abandoned: z.boolean(),
 });
 
@@ -33,4 +33,4 @@ export interface UnlistedRun {
 }
 
 export type Manifest = z.infer<typeof manifestSchema>;
-export type WorkerRecord = z.infer<typeof job>;
+export type WorkerRecord = z.infer<typeof record>;

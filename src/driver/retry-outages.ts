@@ -22,7 +22,7 @@ export function isOutage(error: unknown): error is DroverError {
  * The same ports, but a call that meets an outage is sent again, for `limitMs` or until `signal` aborts. A remote that
  * does not answer git is an outage from the moment it fell silent.
  */
-export function withPatience(ports: Ports, limitMs: () => number, signal: AbortSignal): Ports {
+export function retryingOutages(ports: Ports, limitMs: () => number, signal: AbortSignal): Ports {
   const { clock } = ports;
 
   /** Git had to be stopped. A run that is ending does not wait as long a second time. */
@@ -50,7 +50,7 @@ export function withPatience(ports: Ports, limitMs: () => number, signal: AbortS
     return ports.watched ? ports.watched(watch, call) : call();
   }
 
-  async function patiently(call: Call): Promise<unknown> {
+  async function withRetries(call: Call): Promise<unknown> {
     let since: number | undefined;
     for (let pauseMs = 250; ; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
       const spentMs = since === undefined ? 0 : clock.monotonic() - since;
@@ -80,14 +80,14 @@ export function withPatience(ports: Ports, limitMs: () => number, signal: AbortS
   }
 
   /** `except` names the calls that must fail at once, because their callers have their own way to go on. */
-  function patient<T extends object>(port: T, except: (keyof T)[] = []): T {
+  function retrying<T extends object>(port: T, except: (keyof T)[] = []): T {
     return new Proxy(port, {
       get(target, name) {
         const member = target[name as keyof T];
         if (typeof member !== "function") return member;
         const call = (...args: unknown[]): Promise<unknown> => member.apply(target, args);
         if (except.includes(name as keyof T)) return (...args: unknown[]) => watched(() => call(...args), limitMs);
-        return (...args: unknown[]) => patiently(() => call(...args));
+        return (...args: unknown[]) => withRetries(() => call(...args));
       },
     });
   }
@@ -95,7 +95,7 @@ export function withPatience(ports: Ports, limitMs: () => number, signal: AbortS
   /** Sent again after it has landed, a push would undo what a person has done to its other branches since. */
   function push(moves: Move[]): Promise<unknown> {
     let sent = false;
-    return patiently(async () => {
+    return withRetries(async () => {
       if (sent && moves[0] && (await ports.remote.tips()).get(moves[0].branch) === moves[0].to) return true;
       sent = true;
       return ports.remote.push(moves);
@@ -104,10 +104,10 @@ export function withPatience(ports: Ports, limitMs: () => number, signal: AbortS
 
   return {
     ...ports,
-    remote: Object.create(patient(ports.remote, ["beat"]), { push: { value: push } }),
-    leases: patient(ports.leases, ["renew"]),
-    forge: ports.forge && patient(ports.forge),
-    forks: ports.forks && patient(ports.forks, ["sequence", "branches", "fetchPullRequest", "push"]),
-    board: ports.board && patient(ports.board, ["mirror"]),
+    remote: Object.create(retrying(ports.remote, ["beat"]), { push: { value: push } }),
+    leases: retrying(ports.leases, ["renew"]),
+    forge: ports.forge && retrying(ports.forge),
+    forks: ports.forks && retrying(ports.forks, ["sequence", "branches", "fetchPullRequest", "push"]),
+    board: ports.board && retrying(ports.board, ["mirror"]),
   };
 }

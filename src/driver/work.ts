@@ -6,15 +6,15 @@ import type { Driven } from "./drive.js";
 import { releasingOnce, Volunteer } from "./forks/volunteer.js";
 import { TicketLeases } from "./leasing/ticket-leases.js";
 import { type Exit, type LoopOptions, loop } from "./loop/loop.js";
-import { exitFor, workerDuty } from "./loop/remote-worker-role.js";
-import { Flights } from "./loop/running-steps.js";
+import { exitFor, remoteWorkerRole } from "./loop/remote-worker-role.js";
+import { RunningSteps } from "./loop/running-steps.js";
 import { reap } from "./reconcile/dead-runs.js";
-import { withPatience } from "./retry-outages.js";
+import { retryingOutages } from "./retry-outages.js";
 import { newRun, type Run, type Setting } from "./run/run.js";
 
 export interface WorkOptions {
   epic?: string;
-  /** Never wait, and keep to the seam budget. */
+  /** Never wait, and stop after `seamBudget` changes of a ticket's state. */
   once?: boolean;
   /** Stops the agents, saves their work, and releases the tickets. */
   signal?: AbortSignal;
@@ -25,11 +25,14 @@ export interface WorkOptions {
 /** Delivers tickets up to their last review, beside a driver, for as long as the epic is active. */
 export async function work(plain: Setting, options: WorkOptions = {}): Promise<Driven> {
   const signal = options.signal ?? new AbortController().signal;
-  let patienceMs = plain.config.outageLimitMs;
-  const ports = withPatience(plain.ports, () => patienceMs, signal);
+  let retryForMs = plain.config.outageLimitMs;
+  const ports = retryingOutages(plain.ports, () => retryForMs, signal);
   let letSleep: (() => void) | undefined;
   try {
-    const journal = await activeEpic(options.once ? withPatience(plain.ports, () => 0, signal) : ports, options.epic);
+    const journal = await activeEpic(
+      options.once ? retryingOutages(plain.ports, () => 0, signal) : ports,
+      options.epic,
+    );
     if (typeof journal === "string") return { exit: "no-op", reason: journal };
     letSleep = ports.host.keepAwake?.();
     const { fork, once } = options;
@@ -42,9 +45,9 @@ export async function work(plain: Setting, options: WorkOptions = {}): Promise<D
     if (fork) return { ...(await volunteer(run, fork, { once, signal })), epic: journal.epic };
     journal.listeners.add((entry) => ports.report({ type: "entry", epic: journal.epic, entry }));
     const hurry = (): void => {
-      patienceMs = 0;
+      retryForMs = 0;
     };
-    return { ...(await shift(run, { once, signal }, hurry)), epic: journal.epic };
+    return { ...(await runLoop(run, { once, signal }, hurry)), epic: journal.epic };
   } catch (error) {
     return { exit: "error", reason: messageOf(error), error };
   } finally {
@@ -63,24 +66,24 @@ async function volunteer(run: Run, fork: string, options: LoopOptions): Promise<
 }
 
 /** One run, which leaves no lease behind that it can release. */
-async function shift(run: Run, options: LoopOptions, hurry: () => void): Promise<Exit> {
-  const crew = { leases: new TicketLeases(run), flights: new Flights(run) };
-  options.signal.addEventListener("abort", crew.flights.wake);
+async function runLoop(run: Run, options: LoopOptions, hurry: () => void): Promise<Exit> {
+  const parts = { leases: new TicketLeases(run), steps: new RunningSteps(run) };
+  options.signal.addEventListener("abort", parts.steps.wake);
   try {
     await reap(run);
-    const exit = await loop(run, crew, workerDuty(run, crew, options), options);
-    await crew.leases.releaseAll();
+    const exit = await loop(run, parts, remoteWorkerRole(run, parts, options), options);
+    await parts.leases.releaseAll();
     if (run.recorder.parkCause) return exitFor(run.recorder.parkCause);
     const idle = isActive(run.journal.epic) ? "No ticket is free to build now." : whyInactive(run.journal);
     return exit ?? { exit: "parked", reason: idle };
   } catch (error) {
     hurry();
-    await crew.flights.stopAll();
-    await crew.leases.releaseAll().catch(() => undefined);
+    await parts.steps.stopAll();
+    await parts.leases.releaseAll().catch(() => undefined);
     throw error;
   } finally {
-    options.signal.removeEventListener("abort", crew.flights.wake);
-    await crew.leases.stopAll();
+    options.signal.removeEventListener("abort", parts.steps.wake);
+    await parts.leases.stopAll();
     await run.manifest.close();
     run.journal.remember();
   }

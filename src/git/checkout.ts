@@ -12,7 +12,7 @@ export interface Checkout {
 }
 
 /** A remote, with what git needs in order to reach it from another clone. */
-export interface Remote {
+export interface RemoteAddress {
   url: string;
   /** True if the user's repository has no remote, and so is its own. */
   isCheckout: boolean;
@@ -56,7 +56,7 @@ export function remoteNameOf(checkout: Checkout, name?: string): string {
 }
 
 /** The named remote; with no name, `origin`, else the only remote, else the repository itself. */
-export function remoteOf(checkout: Checkout, name?: string): Remote {
+export function remoteOf(checkout: Checkout, name?: string): RemoteAddress {
   const names = remoteNames(checkout);
   if (names.length === 0 && (name ?? "origin") === "origin") {
     // Hooks and housekeeping stay off here too, and a checked-out branch is never moved under the user.
@@ -85,6 +85,6 @@ export function remoteOf(checkout: Checkout, name?: string): Remote {
   ]);
 }
 
-export function remoteAt(url: string, transport: GitSettings = []): Remote {
+export function remoteAt(url: string, transport: GitSettings = []): RemoteAddress {
   return { url, isCheckout: false, settings: [...transport, ["remote.origin.url", url]] };
 }

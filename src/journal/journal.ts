@@ -35,9 +35,9 @@ export class Journal {
     private readonly ports: JournalPorts,
     id: string,
   ) {
-    const snapshot = ports.host.loadSnapshot(id);
-    this.epic = snapshot?.epic ?? newEpic(id);
-    this.tip = this.remembered = snapshot?.tip ?? null;
+    const cached = ports.host.loadFold(id);
+    this.epic = cached?.epic ?? newEpic(id);
+    this.tip = this.remembered = cached?.tip ?? null;
   }
 
   /** Reads what is new. The tips that it gives are no older than the fold. */
@@ -90,7 +90,7 @@ export class Journal {
   /** Caches the fold, so that the next process reads only what is new. */
   remember(): void {
     if (this.fault || this.tip === null || this.tip === this.remembered) return;
-    this.ports.host.saveSnapshot({ tip: this.tip, epic: this.epic });
+    this.ports.host.saveFold({ tip: this.tip, epic: this.epic });
     this.remembered = this.tip;
   }
 

@@ -42,13 +42,13 @@ export interface RemoteBranches {
 }
 
 /** A fold up to the journal commit `tip`. */
-export interface Snapshot {
+export interface CachedFold {
   tip: string;
   epic: Epic;
 }
 
 /** Where a machine keeps its folds, so that the next process reads only what is new. */
 export interface FoldCache {
-  loadSnapshot(epic: string): Snapshot | undefined;
-  saveSnapshot(snapshot: Snapshot): void;
+  loadFold(epic: string): CachedFold | undefined;
+  saveFold(cached: CachedFold): void;
 }

@@ -1,15 +1,15 @@
 import { setImmediate } from "node:timers/promises";
-import type { Answer, Answers, Command } from "./rules/commands.js";
+import type { Answer, Answers, LeaseCommand } from "./rules/commands.js";
 import type { Store } from "./store.js";
 
 interface Waiting {
-  command: Command;
+  command: LeaseCommand;
   resolve(answer: Answer): void;
   reject(error: unknown): void;
 }
 
 /** Makes `submit` from `commit`, which is called one batch at a time. Commands that wait share the next commit. */
-export function groupCommit(commit: (commands: Command[]) => Promise<Answer[]>, maxBatch = 1024): Store["submit"] {
+export function groupCommit(commit: (commands: LeaseCommand[]) => Promise<Answer[]>, maxBatch = 1024): Store["submit"] {
   const queue: Waiting[] = [];
   let draining = false;
 
@@ -35,7 +35,7 @@ export function groupCommit(commit: (commands: Command[]) => Promise<Answer[]>, 
     draining = false;
   }
 
-  return <C extends Command>(command: C) =>
+  return <C extends LeaseCommand>(command: C) =>
     new Promise<Answers[C["op"]]>((resolve, reject) => {
       queue.push({ command, resolve: resolve as Waiting["resolve"], reject });
       if (!draining) void drain();

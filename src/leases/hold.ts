@@ -1,7 +1,7 @@
 import { type Clock, systemClock } from "../clock.js";
 import { DroverError, messageOf } from "../errors.js";
 import type { Acquired, AcquireRequest, Lease, LeaseClient, Released } from "./contract.js";
-import { elapsedMs, type Moment, momentOf, trustLeftMs } from "./trust.js";
+import { elapsedMs, type Instant, momentOf, trustLeftMs } from "./trust.js";
 
 export interface HeldLease {
   outcome: "granted";
@@ -62,7 +62,7 @@ export async function holdLease(
     return !ended.signal.aborted;
   }
 
-  async function renewOnce(now: Moment): Promise<void> {
+  async function renewOnce(now: Instant): Promise<void> {
     try {
       const answer = await client.renew({ unit, key, ttlMs });
       if (answer.outcome === "renewed") term = { sent: now, lease: answer.lease, remainingMs: answer.remainingMs };

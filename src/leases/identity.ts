@@ -2,7 +2,7 @@ import { createPrivateKey, generateKeyPairSync, type KeyObject, randomBytes } fr
 import { createReadStream } from "node:fs";
 import { DroverError, messageOf } from "../errors.js";
 import { readAtMost } from "../read-at-most.js";
-import type { Command, Proof } from "./rules/commands.js";
+import type { LeaseCommand, Proof } from "./rules/commands.js";
 import { signValue, statementOf } from "./rules/proof.js";
 
 const MOST_KIB = 64;
@@ -41,7 +41,7 @@ export async function readIdentity(path: string): Promise<Identity> {
 }
 
 /** Signs a command for one use. To settle an unknown outcome, sign the same command again. */
-export function signCommand<C extends Command>(
+export function signCommand<C extends LeaseCommand>(
   command: C,
   identity: Identity,
   { storeId, deadline }: Pick<Proof, "storeId" | "deadline">,

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { resolve } from "node:path";
 import { type Clock, systemClock } from "../clock.js";
 import { DroverError } from "../errors.js";
-import type { Remote } from "../git/checkout.js";
+import type { RemoteAddress } from "../git/checkout.js";
 import { type Identity, readIdentity } from "./identity.js";
 import { configureCommand } from "./requests.js";
 import { initialSettings, type Settings, type SettingsChange } from "./rules/settings.js";
@@ -14,7 +14,7 @@ export interface OpenOptions {
   /** What relative paths start from, and where the address `git` finds its repository. Default: the current one. */
   directory?: string;
   /** What the address `git` means, in place of that repository's remote. */
-  remote?: Remote;
+  remote?: RemoteAddress;
   /** Where git stores keep their cache. Default: Drover's state directory. */
   stateDirectory?: string;
   /** Signs requests to a service or a signed log. Default: the identity file that `DROVER_IDENTITY` names. */

@@ -1,7 +1,7 @@
 // For what a store or a stranger sends. Loading zod takes longer than an acquire, so the rules never import this.
 import { z } from "zod";
 import { isId, isMetadata, isReason, LONGEST_TTL_MS } from "./limits.js";
-import type { Command, Proof } from "./rules/commands.js";
+import type { LeaseCommand, Proof } from "./rules/commands.js";
 import { EVENT_TYPES, type LeaseEvent } from "./rules/events.js";
 import { MEMBER_STATUSES, TRUST_TIERS } from "./rules/roster.js";
 import type { Caps, Settings, SettingsChange } from "./rules/settings.js";
@@ -90,7 +90,7 @@ export const proofSchema: z.ZodType<Proof> = z.strictObject({
 const signed = z.strictObject({ proof: proofSchema });
 
 /** A signed command that changes something. */
-export const signedCommandSchema: z.ZodType<Command & { proof: Proof }> = z.discriminatedUnion("op", [
+export const signedCommandSchema: z.ZodType<LeaseCommand & { proof: Proof }> = z.discriminatedUnion("op", [
   signed.extend({ op: z.literal("acquire"), unit: id, agent: id, keyHash, ttlMs: ttlMs.optional(), metadata }),
   signed.extend({ op: z.literal("renew"), unit: id, keyHash, ttlMs: ttlMs.optional() }),
   signed.extend({ op: z.literal("release"), unit: id, keyHash, reason: reason.optional() }),

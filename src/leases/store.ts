@@ -1,7 +1,7 @@
 import type { Clock } from "../clock.js";
-import type { Remote } from "../git/checkout.js";
+import type { RemoteAddress } from "../git/checkout.js";
 import type { Identity } from "./identity.js";
-import type { Answers, Command } from "./rules/commands.js";
+import type { Answers, LeaseCommand } from "./rules/commands.js";
 import type { LeaseEvent } from "./rules/events.js";
 import type { Settings } from "./rules/settings.js";
 
@@ -45,7 +45,7 @@ export interface Auditability {
  */
 export interface Store {
   /** `key` is for a store that passes the command on to one that must see the key itself. */
-  submit<C extends Command>(command: C, key?: string): Promise<Answers[C["op"]]>;
+  submit<C extends LeaseCommand>(command: C, key?: string): Promise<Answers[C["op"]]>;
   /** Events, oldest first. */
   history(range: HistoryRange): AsyncIterable<HistoryPage>;
   contention(since: number): Promise<Contention>;
@@ -58,7 +58,7 @@ export interface StoreOptions {
   /** What relative paths start from, and where the address `git` finds its repository. */
   directory: string;
   /** What the address `git` means, in place of that repository's remote. */
-  remote?: Remote;
+  remote?: RemoteAddress;
   stateDirectory?: string;
   identity?: Identity;
   fork?: string;

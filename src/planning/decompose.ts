@@ -1,8 +1,8 @@
-import type { AgentOutcome, AgentResult, Usage } from "../agents/contract.js";
+import type { AgentOutcome, AgentResult, RunCost } from "../agents/contract.js";
 import type { Tier } from "../agents/roles.js";
 import { DroverError } from "../errors.js";
 import type { Context } from "../project/context.js";
-import type { Errand } from "../project/one-off-worker.js";
+import type { OneOffWorkers } from "../project/one-off-worker.js";
 import type { Briefing } from "../prompts/briefing.js";
 import { epicTitle, type PlannedTicket } from "./draft-files.js";
 import { stage } from "./stage.js";
@@ -15,7 +15,7 @@ export interface Decomposed {
   summary: string;
   /** The tier that made the draft. */
   tier: Tier;
-  usage: Usage & { runs: number };
+  usage: RunCost & { runs: number };
 }
 
 interface Request {
@@ -25,8 +25,12 @@ interface Request {
   sha: string;
 }
 
-/** Asks for a draft, and once more with the fault if it has one. A good one is left in `<errand.logs>/<EPIC>`. */
-export async function decompose({ config, ports }: Context, errand: Errand, request: Request): Promise<Decomposed> {
+/** Asks for a draft, and once more with the fault if it has one. A good one is left in `<oneOff.logs>/<EPIC>`. */
+export async function decompose(
+  { config, ports }: Context,
+  oneOff: OneOffWorkers,
+  request: Request,
+): Promise<Decomposed> {
   const { epic, goal, sha } = request;
   const briefing: Briefing = {
     role: "decompose",
@@ -38,8 +42,8 @@ export async function decompose({ config, ports }: Context, errand: Errand, requ
   let tier = config.roles.decompose.tier ?? "frontier";
 
   async function ask(lastFailure: string | undefined): Promise<AgentOutcome> {
-    const worktree = await errand.checkOut(sha);
-    const outcome = await errand.agent(worktree, { ...briefing, lastFailure }, { role: "decompose", tier });
+    const worktree = await oneOff.checkOut(sha);
+    const outcome = await oneOff.agent(worktree, { ...briefing, lastFailure }, { role: "decompose", tier });
     usage.runs++;
     usage.tokens += outcome.usage.tokens;
     if (outcome.usage.usd !== null) usage.usd = (usage.usd ?? 0) + outcome.usage.usd;
@@ -57,7 +61,7 @@ export async function decompose({ config, ports }: Context, errand: Errand, requ
     else {
       const { tickets = [], summary } = draftIn(outcome, tier);
       try {
-        const planned = await stage(errand.logs, { epic, goal, assumptions: summary, tickets });
+        const planned = await stage(oneOff.logs, { epic, goal, assumptions: summary, tickets });
         return { tickets: planned, summary, tier, usage };
       } catch (error) {
         if (!(error instanceof DroverError)) throw error;
@@ -66,7 +70,7 @@ export async function decompose({ config, ports }: Context, errand: Errand, requ
       }
     }
     if (tries === TRIES) {
-      const hint = `Run it again, or reword the goal. The agent's output is in ${errand.logs}`;
+      const hint = `Run it again, or reword the goal. The agent's output is in ${oneOff.logs}`;
       throw new DroverError("failure", `The agent gave no usable draft in ${TRIES} tries. ${fault}`, hint);
     }
     ports.report({ type: "note", text: `${fault} Asking once more.` });

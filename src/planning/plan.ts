@@ -3,7 +3,7 @@ import { join, relative, resolve } from "node:path";
 import { short } from "../epic/model/names.js";
 import { DroverError, messageOf } from "../errors.js";
 import type { Context } from "../project/context.js";
-import { fetchBase, withErrand } from "../project/one-off-worker.js";
+import { fetchBase, withOneOffWorkers } from "../project/one-off-worker.js";
 import { type Decomposed, decompose } from "./decompose.js";
 import { epicTitle } from "./draft-files.js";
 import { freeEpicId } from "./epic-id.js";
@@ -35,10 +35,10 @@ export async function plan(context: Context, { goal, epic: wanted, signal }: Req
   const { base, sha } = await fetchBase(context, tips);
   ports.report({ type: "note", text: `An agent is reading ${base} at ${short(sha)}, to draft ${epic}.` });
 
-  return withErrand(context, epic, signal, async (errand) => {
-    const decomposed = await decompose(context, errand, { epic, goal, sha });
+  return withOneOffWorkers(context, epic, signal, async (oneOff) => {
+    const decomposed = await decompose(context, oneOff, { epic, goal, sha });
     const folder = relative(checkout.root, join(epics, epic));
-    const draft = join(errand.logs, epic);
+    const draft = join(oneOff.logs, epic);
     try {
       mkdirSync(epics, { recursive: true });
       // This fails if someone has taken the name since it was chosen.

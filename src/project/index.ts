@@ -12,7 +12,7 @@ import { command, rule } from "./steer.js";
 
 export interface DriveOptions {
   epic?: string;
-  /** Never wait, and keep to the seam budget. */
+  /** Never wait, and stop after `seamBudget` changes of a ticket's state. */
   once?: boolean;
   /** Stay up through any park, until the signal aborts. */
   watch?: boolean;

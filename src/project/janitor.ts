@@ -10,7 +10,7 @@ import { cleanUpAfter, deadRuns, stopOrphans } from "../driver/reconcile/dead-ru
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import { newRun } from "../driver/run/run.js";
 import type { Author } from "../epic/model/events.js";
-import { areLogsSpent, digestOf, type Finding, findingsOf, spentBranches } from "../epic/views/health.js";
+import { areLogsSpent, digestOf, findingsOf, type HealthFinding, spentBranches } from "../epic/views/health.js";
 import { messageOf } from "../errors.js";
 import { namesIn } from "../files.js";
 import { remoteOf } from "../git/checkout.js";
@@ -32,7 +32,7 @@ export interface Repairs {
 }
 
 export interface Sweep {
-  findings: Finding[];
+  findings: HealthFinding[];
   digest: string;
   repairs: Repairs;
   /** The chores that failed. One that fails does not stop the others. */

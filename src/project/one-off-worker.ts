@@ -14,7 +14,7 @@ import { placeOf } from "./signoff.js";
 const NO_EPIC = "";
 
 /** Workers outside any run: they have no lease and no journal, and nothing that they write is kept. */
-export interface Errand {
+export interface OneOffWorkers {
   /** A fresh worktree, in place of the last. */
   checkOut(sha: string): Promise<Worktree>;
   agent(worktree: Worktree, briefing: Briefing, casting: Casting): Promise<AgentOutcome>;
@@ -24,11 +24,11 @@ export interface Errand {
 }
 
 /** Its workers are in a manifest, so that the next driver stops any that outlive this process. */
-export async function withErrand<T>(
+export async function withOneOffWorkers<T>(
   { ports, home }: Context,
   epic: string,
   signal: AbortSignal,
-  use: (errand: Errand) => Promise<T>,
+  use: (errand: OneOffWorkers) => Promise<T>,
 ): Promise<T> {
   const run = ports.id();
   const manifest = new OwnManifest(ports.host, run, NO_EPIC);

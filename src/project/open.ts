@@ -20,7 +20,7 @@ import { Reserve } from "../disk.js";
 import type { Progress } from "../driver/ports.js";
 import { policyOf } from "../epic/model/policy.js";
 import { openForge } from "../forges/open.js";
-import { findCheckout, type Remote, remoteNameOf, remoteOf } from "../git/checkout.js";
+import { findCheckout, type RemoteAddress, remoteNameOf, remoteOf } from "../git/checkout.js";
 import { withoutCredentials } from "../git/git.js";
 import { watched } from "../git/silence.js";
 import { readIdentity } from "../leases/identity.js";
@@ -87,7 +87,7 @@ export async function openContext(directory: string, options: ContextOptions = {
 }
 
 /** Clones of one remote share a folder, so a driver in either can clean up after the other's. */
-function homeOf({ url }: Remote): string {
+function homeOf({ url }: RemoteAddress): string {
   const address = withoutCredentials(url);
   const name = basename(address.replace(/\/?\.git\/?$/, ""))
     .replace(/[^\w.-]/g, "_")

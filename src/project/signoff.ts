@@ -34,7 +34,7 @@ export interface SignoffOptions {
   by?: Author;
 }
 
-/** Gate 1: checks the graph, and records the intent and the tickets. */
+/** Checks the graph, and records the intent and the tickets. */
 export async function signoff(context: Context, id: string, options: SignoffOptions = {}): Promise<SignedOff> {
   const { mode, adopt, by } = options;
   checkId(id, "EPIC");

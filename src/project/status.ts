@@ -20,7 +20,7 @@ import { unrecordedEdits } from "./unsynced-tickets.js";
 export interface EpicStatus extends Status {
   /** What a person should know that is not in the journal, such as ticket files that differ from it. */
   warnings: string[];
-  /** At Gate 2: the text of the epic's pull request. */
+  /** Once it is ready to merge: the text of the epic's pull request. */
   summary: string | null;
 }
 

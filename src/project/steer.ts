@@ -5,7 +5,7 @@ import { commandLine } from "../epic/model/names.js";
 import type { Epic } from "../epic/model/state.js";
 import { ruled } from "../epic/rules/coherence.js";
 import { type Command, commanded } from "../epic/rules/commands.js";
-import { isAtGate } from "../epic/rules/epic-state.js";
+import { isReadyToMerge } from "../epic/rules/epic-state.js";
 import { DroverError } from "../errors.js";
 import { settingOf } from "../git/checkout.js";
 import { epicsIn, type Journal, openJournal, readableJournals } from "../journal/journal.js";
@@ -37,7 +37,7 @@ export async function appendAsPerson(
   decide: (epic: Epic) => Event[],
   by = personOf(context),
 ): Promise<Event[]> {
-  if (isAtGate(journal.epic) && decide(journal.epic).length > 0) await refuseIfMerged(context, journal.epic);
+  if (isReadyToMerge(journal.epic) && decide(journal.epic).length > 0) await refuseIfMerged(context, journal.epic);
   let events: Event[] = [];
   await journal.append(by, (epic) => {
     events = decide(epic);
@@ -49,7 +49,7 @@ export async function appendAsPerson(
   return events;
 }
 
-/** No drive may have run since a person merged it, and an append would take it off the gate before any saw that. */
+/** No drive may have run since a person merged it, and an append would make it active again before any saw that. */
 async function refuseIfMerged(context: Context, epic: Epic): Promise<void> {
   const news = await baseNews(context, epic, await context.ports.remote.tips());
   if (news.some(({ type }) => type === "epic-merged"))

@@ -24,12 +24,12 @@ const RUN_PIPED = [
 ].join("\n");
 
 /** Starts a shell in a session of its own, which becomes the command, with the same id, once it is let through. */
-export async function startGated(launch: Launch): Promise<ChildProcessWithoutNullStreams> {
+export async function startAtBarrier(launch: Launch): Promise<ChildProcessWithoutNullStreams> {
   const { command, cwd, env, inputPath, pipePath } = launch;
   const script = pipePath ? [`${WAIT}\n${RUN_PIPED}`, inputPath, pipePath] : [`${WAIT}\n${RUN}`, inputPath];
   const child = spawn("/bin/sh", ["-c", ...script, ...command], { cwd, env, detached: true });
   await once(child, "spawn");
-  // Someone may kill the shell at the gate; its exit tells of that.
+  // Someone may kill the shell at the barrier; its exit tells of that.
   child.stdin.on("error", () => undefined);
   return child;
 }

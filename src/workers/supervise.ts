@@ -14,14 +14,14 @@ import { OutputLog } from "./output-log.js";
 import { identify } from "./process-identity.js";
 import { sandboxPrefix } from "./sandbox.js";
 import { Scrubber } from "./scrubber.js";
-import { letThrough, startGated } from "./start-barrier.js";
+import { letThrough, startAtBarrier } from "./start-barrier.js";
 import { stopFamily } from "./stop.js";
 import { watch } from "./watch.js";
 
 /** How long to wait for the rest of the output, which a stray may hold open. */
 const DRAIN_MS = 500;
 
-export interface Job {
+export interface ProcessSpec {
   command: readonly string[];
   prompt?: string;
   /** Files to write before the start: their texts, by absolute path. */
@@ -39,7 +39,7 @@ export interface Job {
   hasResult?(): boolean;
 }
 
-export type Ending =
+export type ProcessEnd =
   /** `lingered`: it had given its result, and was stopped. */
   | { kind: "succeeded" | "lingered"; tail: string }
   /** `cause` continues a sentence about the worker: "exited with code 1". */
@@ -57,18 +57,22 @@ interface Started {
 }
 
 /** Runs one worker to its end. When this resolves, nothing that the worker started is alive. */
-export async function supervise(job: Job, supervision: Supervision, clock: Clock = systemClock): Promise<Ending> {
+export async function supervise(
+  spec: ProcessSpec,
+  supervision: Supervision,
+  clock: Clock = systemClock,
+): Promise<ProcessEnd> {
   let started: Started;
   try {
     // What an earlier worker left there must not pass for this one's result.
-    if (job.exchange) rmSync(job.exchange, { recursive: true, force: true });
+    if (spec.exchange) rmSync(spec.exchange, { recursive: true, force: true });
     if (supervision.signal.aborted) return { kind: "stopped" };
-    started = await start(job, supervision);
+    started = await start(spec, supervision);
   } catch (error) {
     return { kind: "environment", error: `Cannot start a worker in ${supervision.worktree}: ${messageOf(error)}` };
   }
   const { child, log, scrubber } = started;
-  const interruption = await attend(started, job, supervision, clock).finally(() => log.close());
+  const interruption = await attend(started, spec, supervision, clock).finally(() => log.close());
   const { tail } = log;
 
   if (interruption === "stopped") return { kind: "stopped" };
@@ -88,31 +92,37 @@ function overdue(reason: "stalled" | "timed-out", { stallAfterMs, timeoutMs }: S
     : `was stopped at its time limit of ${formatDuration(timeoutMs)} (stepTimeout)`;
 }
 
-async function start(job: Job, supervision: Supervision): Promise<Started> {
+async function start(spec: ProcessSpec, supervision: Supervision): Promise<Started> {
   const { directory, worktree, untrusted } = supervision;
   const own = { ...process.env };
   const scrubber = new Scrubber(own, supervision.secrets);
   const mark = randomBytes(12).toString("hex");
   const env = {
-    ...inheritedBy(own, untrusted !== undefined, job.needsVariable),
-    ...job.variables,
+    ...inheritedBy(own, untrusted !== undefined, spec.needsVariable),
+    ...spec.variables,
     // If the worktree loses its `.git`, a worker's git must not find a repository above it, such as one of dotfiles.
     GIT_CEILING_DIRECTORIES: dirname(worktree),
     DROVER_WORKER: "1",
     [markVariable(mark)]: "1",
   };
-  const prefix = sandboxPrefix(supervision, job);
+  const prefix = sandboxPrefix(supervision, spec);
 
-  mkdirSync(job.exchange ?? directory, { recursive: true, mode: 0o700 });
-  for (const [path, text] of Object.entries(job.files ?? {})) writeFileSync(path, text);
-  const inputPath = job.prompt === undefined ? "/dev/null" : join(directory, "prompt.md");
-  if (job.prompt !== undefined) writeFileSync(inputPath, scrubber.scrub(job.prompt));
-  const pipePath = job.piped ? join(directory, "output.pipe") : undefined;
+  mkdirSync(spec.exchange ?? directory, { recursive: true, mode: 0o700 });
+  for (const [path, text] of Object.entries(spec.files ?? {})) writeFileSync(path, text);
+  const inputPath = spec.prompt === undefined ? "/dev/null" : join(directory, "prompt.md");
+  if (spec.prompt !== undefined) writeFileSync(inputPath, scrubber.scrub(spec.prompt));
+  const pipePath = spec.piped ? join(directory, "output.pipe") : undefined;
   const log = new OutputLog(join(directory, "output.log"));
   try {
-    const child = await startGated({ command: [...prefix, ...job.command], cwd: worktree, env, inputPath, pipePath });
+    const child = await startAtBarrier({
+      command: [...prefix, ...spec.command],
+      cwd: worktree,
+      env,
+      inputPath,
+      pipePath,
+    });
     const obstacle = (): Promise<string | undefined> =>
-      findObstacle({ prefix, program: job.command[0] ?? "", exitCode: child.exitCode, cwd: worktree, env });
+      findObstacle({ prefix, program: spec.command[0] ?? "", exitCode: child.exitCode, cwd: worktree, env });
     return { child, mark, log, scrubber, obstacle };
   } catch (error) {
     log.close();
@@ -123,7 +133,7 @@ async function start(job: Job, supervision: Supervision): Promise<Started> {
 /** Enlists the worker, lets it run, and stops all of it. Resolves with the reason, unless it exited by itself. */
 async function attend(
   { child, mark, log, scrubber }: Started,
-  job: Job,
+  spec: ProcessSpec,
   supervision: Supervision,
   clock: Clock,
 ): Promise<"stopped" | Awaited<ReturnType<typeof watch>>> {
@@ -136,7 +146,7 @@ async function attend(
     });
     return writer;
   });
-  const toLines = job.onLine && splitLines(job.onLine);
+  const toLines = spec.onLine && splitLines(spec.onLine);
   if (toLines) child.stdout.on("data", toLines);
 
   const over = new AbortController();
@@ -150,7 +160,7 @@ async function attend(
     if (worker) supervision.enlist(worker);
     if (supervision.signal.aborted) return "stopped";
     if (worker) letThrough(child);
-    const signs = { lastOutputAt: () => lastOutputAt, hasResult: () => job.hasResult?.() ?? false };
+    const signs = { lastOutputAt: () => lastOutputAt, hasResult: () => spec.hasResult?.() ?? false };
     const reason = await watch(supervision, signs, over.signal, clock);
     return supervision.signal.aborted && child.exitCode !== 0 ? "stopped" : reason;
   } finally {

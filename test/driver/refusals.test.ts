@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { assert, expect, onTestFinished, test, vi } from "vitest";
-import { isOutage, withPatience } from "../../src/driver/retry-outages.js";
+import { isOutage, retryingOutages } from "../../src/driver/retry-outages.js";
 import { Git } from "../../src/git/git.js";
 import { watched } from "../../src/git/silence.js";
 import { RefusedContentError } from "../../src/journal/errors.js";
@@ -81,7 +81,7 @@ test.each(["outageLimit", "a signal"])("a push that is never answered is told of
   const report = vi.fn();
   vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
   onTestFinished(() => void vi.useRealTimers());
-  const patient = withPatience({ ...ports, report }, () => 60_000, stop.signal);
+  const patient = retryingOutages({ ...ports, report }, () => 60_000, stop.signal);
   const pushing = patient.remote.push([move]).catch((error) => error);
   await until(() => existsSync(pidFile));
   const hung = identify(Number(readFileSync(pidFile, "utf8")));

@@ -1,5 +1,5 @@
 import type { Manifest } from "../../src/driver/manifest.js";
-import type { Snapshot } from "../../src/journal/port.js";
+import type { CachedFold } from "../../src/journal/port.js";
 import type { Commit, Tree } from "./git.js";
 import type { Process } from "./process.js";
 
@@ -12,7 +12,7 @@ export interface Folder {
 /** A machine: its clone and its state directory, which outlive any process. */
 export class Host {
   readonly manifests = new Map<string, { manifest: Manifest; process: Process }>();
-  readonly snapshots = new Map<string, Snapshot>();
+  readonly snapshots = new Map<string, CachedFold>();
   /** The worktrees, by `<run>/<name>`. */
   readonly folders = new Map<string, Folder>();
   readonly told = new Set<string>();

@@ -161,8 +161,8 @@ export function portsOf(world: World, process: Process): Ports {
           host.manifests.delete(run);
         }),
       unmergedEpics: () => [...host.snapshots].filter(([, { epic }]) => !epic.merged).map(([id]) => id),
-      loadSnapshot: (epic) => copy(host.snapshots.get(epic)),
-      saveSnapshot(snapshot) {
+      loadFold: (epic) => copy(host.snapshots.get(epic)),
+      saveFold(snapshot) {
         if (process.survives()) host.snapshots.set(snapshot.epic.id, copy(snapshot));
       },
       firstTime: (key) => process.survives() && !host.told.has(key) && Boolean(host.told.add(key)),

@@ -145,6 +145,7 @@ export class Referee {
     const base = remote.tip("main") as Commit;
     if (onRecord) ledger.tips.push(tip);
     if (!from || contains(base, tip)) ledger.cut = git.commonAncestor(base, tip);
+    else if (!contains(tip, git.get(from))) ledger.cut = git.since(base, tip)[0].parents[0];
   }
 
   /** Whether a worker's result can still change anything. */

@@ -1,6 +1,6 @@
 import { ROLES } from "../../src/agents/roles.js";
 import type { Config } from "../../src/config/config.js";
-import { type Driven, type DriveOptions, drive } from "../../src/driver/drive.js";
+import { type Driven, type DriveRequest, drive } from "../../src/driver/drive.js";
 import type { Escalation } from "../../src/driver/ports.js";
 import { stopOrphans } from "../../src/driver/reconcile/dead-runs.js";
 import { work } from "../../src/driver/work.js";
@@ -60,7 +60,7 @@ const CONFIG: Config = {
   forks: { allowedPaths: [] },
 };
 
-export interface Launch extends Omit<DriveOptions, "signal"> {
+export interface Launch extends Omit<DriveRequest, "signal"> {
   host?: string;
   until?: "specs";
   /** False is `--no-deliver`. */

@@ -23,7 +23,7 @@ export interface BoardSetting extends MirrorSettings {
   clock: Clock;
   /** Takes the failure of a write that must not stop a run. */
   warn(text: string): void;
-  /** Gate 1. It throws a `DroverError` if the epic cannot be signed off as it is. */
+  /** It throws a `DroverError` if the epic cannot be signed off as it is. */
   signOff(epic: string): Promise<unknown>;
 }
 

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { Reserve } from "../../disk.js";
 import { replaceFile, textOf } from "../../files.js";
-import { type Checkout, type Remote, settingOf } from "../../git/checkout.js";
+import { type Checkout, type RemoteAddress, settingOf } from "../../git/checkout.js";
 import type { Git } from "../../git/git.js";
 import { configText, withoutPersonalSettings, worktreeSettings } from "../../git/settings.js";
 import { CloneGit, PinnedGit } from "./clone-git.js";
@@ -28,7 +28,7 @@ export interface Clone {
 export async function openClone(
   home: string,
   checkout: Checkout,
-  remote: Remote,
+  remote: RemoteAddress,
   note: (text: string) => void,
 ): Promise<Clone> {
   const directory = join(home, "clone.git");

@@ -10,7 +10,7 @@ import { type Manifest, manifestSchema, type UnlistedRun } from "../../driver/ma
 import type { Host } from "../../driver/ports.js";
 import { FOLD_VERSION } from "../../epic/fold/index.js";
 import { namesIn, replaceFile } from "../../files.js";
-import type { Snapshot } from "../../journal/port.js";
+import type { CachedFold } from "../../journal/port.js";
 import { identify, isAlive } from "../../workers/process-identity.js";
 import { inhibitorOf, keepAwake } from "./keep-awake.js";
 import { removeTree } from "./remove-tree.js";
@@ -97,14 +97,14 @@ export class LocalHost implements Host {
     return namesIn(this.folds).flatMap((name) => /^(.+)\.open$/.exec(name)?.[1] ?? []);
   }
 
-  loadSnapshot(epic: string): Snapshot | undefined {
+  loadFold(epic: string): CachedFold | undefined {
     const path = ["open", "merged"].map((state) => join(this.folds, `${epic}.${state}`)).find(existsSync);
     return path === undefined ? undefined : unlessDamaged(() => deserialize(readFileSync(path)));
   }
 
-  saveSnapshot(snapshot: Snapshot): void {
-    const { id, merged } = snapshot.epic;
-    replaceIfRoom(join(this.folds, `${id}.${merged ? "merged" : "open"}`), serialize(snapshot));
+  saveFold(cached: CachedFold): void {
+    const { id, merged } = cached.epic;
+    replaceIfRoom(join(this.folds, `${id}.${merged ? "merged" : "open"}`), serialize(cached));
     if (merged) rmSync(join(this.folds, `${id}.open`), { force: true });
   }
 

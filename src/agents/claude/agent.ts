@@ -40,7 +40,7 @@ export function claudeAgent({ auth, run = ["claude"] }: VendorSettings, own: Env
     refusal: keyless ? "agent.auth is api-key, but ANTHROPIC_API_KEY is not set. Set it, or change auth." : undefined,
     ownVariables: /^(ANTHROPIC_|CLAUDE_|DISABLE_)/,
     events: claudeEvent,
-    job: ({ role, model }) => ({
+    spec: ({ role, model }) => ({
       command: [
         ...run,
         ...["--print", "--output-format", "stream-json", "--verbose", "--no-session-persistence"],

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Assignment, Usage } from "../contract.js";
+import type { Assignment, RunCost } from "../contract.js";
 import { parseResult, type Report } from "../parse-result.js";
 import { atCapacity, type Transcript } from "../vendor-cli.js";
 
@@ -46,7 +46,7 @@ export const claudeEvent = z.discriminatedUnion("type", [
 
 /** Only the CLI's own fields are read for errors, never what the model or a tool said. */
 export function claudeTranscript({ role, model }: Assignment): Transcript<z.infer<typeof claudeEvent>> {
-  let usage: Usage = { tokens: 0, usd: 0 };
+  let usage: RunCost = { tokens: 0, usd: 0 };
   let lastMessage: string | undefined;
   let errorKind = "";
   let resetMs: number | undefined;

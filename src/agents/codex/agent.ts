@@ -20,7 +20,7 @@ export function codexAgent({ auth, run = ["codex"] }: VendorSettings, own: Envir
       : undefined,
     ownVariables: /^(CODEX_|OPENAI_BASE_URL$)/,
     events: codexEvent,
-    job({ role, model }, exchange) {
+    spec({ role, model }, exchange) {
       const schemaPath = join(exchange, "schema.json");
       return {
         command: [

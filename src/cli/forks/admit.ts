@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { DroverError } from "../../errors.js";
 import { Git } from "../../git/git.js";
-import type { Submission } from "../../leases/forks/admission.js";
+import type { AdmissionRequest } from "../../leases/forks/admission.js";
 import { diffSince } from "../../leases/forks/diff.js";
 import { TICKET_TITLE } from "../../leases/forks/title.js";
 import { withLeases } from "../lease/store.js";
@@ -60,7 +60,7 @@ export function register(forks: Command): void {
     });
 }
 
-async function fromPullRequest(number: number, options: Options): Promise<Submission> {
+async function fromPullRequest(number: number, options: Options): Promise<AdmissionRequest> {
   const { countAhead } = await import("../../leases/forks/admission.js");
   const forge = await gitHubForge(options);
   const open = await forge.forkPullRequests(options.base);
@@ -74,7 +74,7 @@ async function fromPullRequest(number: number, options: Options): Promise<Submis
   return { owner: pullRequest.owner, title: pullRequest.title, diff, openAhead: countAhead(open, pullRequest) };
 }
 
-async function fromCommits({ base, head, owner, title, open }: Options): Promise<Submission> {
+async function fromCommits({ base, head, owner, title, open }: Options): Promise<AdmissionRequest> {
   if (!head || !owner) {
     throw new DroverError(
       "usage",

@@ -2,14 +2,14 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { formatDuration } from "../../duration.js";
 import { PLAIN } from "../../plain-names.js";
-import type { Note, Phase, Report, StepRun } from "../../project/watch/contract.js";
+import type { Note, Phase, Report, StepRow } from "../../project/watch/contract.js";
 import { Graph } from "./graph.js";
 import { usePaged } from "./lists.js";
 import { Problem, Scroll, Section, State, Time } from "./parts.js";
 import { exported, useOutputs, useStory } from "./source.js";
 import { amountText, measureOf, usageText } from "./words.js";
 
-const COLOURS: Record<StepRun["outcome"], Phase> = {
+const COLOURS: Record<StepRow["outcome"], Phase> = {
   running: "delivering",
   passed: "merged",
   findings: "waiting",
@@ -67,7 +67,7 @@ function Happening({ note: { at, text, person } }: { note: Note }): VNode {
   );
 }
 
-function Step({ run }: { run: StepRun }): VNode {
+function Step({ run }: { run: StepRow }): VNode {
   const [open, setOpen] = useState(false);
   const { at, endedAt, step, outcome, text, tier, model, usage } = run;
   const measure = measureOf(usage);
@@ -95,7 +95,7 @@ function Step({ run }: { run: StepRun }): VNode {
   );
 }
 
-function Outputs({ run }: { run: StepRun }): VNode {
+function Outputs({ run }: { run: StepRow }): VNode {
   const { value: outputs, error } = useOutputs(run.dispatch, run.outcome === "running");
   return (
     <>

@@ -76,13 +76,13 @@ export class Intake {
     const fresh = await this.withChanges(listed);
     if (fresh.length === 0) return decisions;
     const unconfined = await forks.whyUnconfined();
-    const gate = { policy: settings, allowedPaths: allowedPaths(config), unconfined, now: ports.clock.now() };
+    const admission = { policy: settings, allowedPaths: allowedPaths(config), unconfined, now: ports.clock.now() };
     return [
       ...decisions,
       ...fresh.map(
         ([one, diff]) =>
           (now: Epic) =>
-            judge(now, policy, gate, one, diff),
+            judge(now, policy, admission, one, diff),
       ),
     ];
   }

@@ -21,7 +21,7 @@ export async function deliverPrivately(
 ): Promise<string | undefined> {
   const { ports, policy } = outer;
   const remote = writingNowhere(ports.remote, epic);
-  const host = Object.create(ports.host, { loadSnapshot: { value: () => ({ tip: "private", epic }) } });
+  const host = Object.create(ports.host, { loadFold: { value: () => ({ tip: "private", epic }) } });
   const journal = new Journal({ ...ports, remote, host }, epic.id);
   journal.listeners.add((entry) => ports.report({ type: "entry", epic, entry }));
   const run = newRun({ ...outer, ports: { ...ports, remote } }, journal, "worker", outer.id, outer.manifest);

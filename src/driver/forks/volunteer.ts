@@ -9,7 +9,7 @@ import type { LeaseClient } from "../../leases/contract.js";
 import { TICKET_TITLE } from "../../leases/forks/title.js";
 import type { HeldLease } from "../../leases/hold.js";
 import { whyInactive } from "../active-epic.js";
-import { hold, release } from "../leasing/acquire.js";
+import { acquire, release } from "../leasing/acquire.js";
 import type { Exit, LoopOptions } from "../loop/loop.js";
 import { exitFor, proveGreen } from "../loop/remote-worker-role.js";
 import type { Forks, Ports } from "../ports.js";
@@ -79,7 +79,7 @@ export class Volunteer {
       this.green ||= await proveGreen(run, this.options.signal);
       if (!this.green) return false;
       const held = this.takesLeases()
-        ? await hold(run, ticketUnit(journal.epic, ticket), this.options.signal)
+        ? await acquire(run, ticketUnit(journal.epic, ticket), this.options.signal)
         : undefined;
       if (held?.outcome === "conflict") continue;
       if (held?.outcome === "denied") this.note(`No lease on ${ticket}: ${held.detail ?? held.reason}`);
@@ -211,12 +211,12 @@ export class Volunteer {
 }
 
 /** A release that finds no sequencer stays on the fork, and the lease runs out in any case: nobody need wait for it. */
-export function releasingOnce(patient: LeaseClient, { leases, report }: Ports): LeaseClient {
+export function releasingOnce(retrying: LeaseClient, { leases, report }: Ports): LeaseClient {
   const release: LeaseClient["release"] = (request) =>
     leases.release(request).catch((error: unknown) => {
       if (!isOutage(error)) throw error;
       report({ type: "note", text: `The lease on ${request.unit} is not yet released: ${error.message}` });
       return { outcome: "denied", reason: "unanswered" };
     });
-  return Object.create(patient, { release: { value: release } });
+  return Object.create(retrying, { release: { value: release } });
 }

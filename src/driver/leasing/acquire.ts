@@ -8,7 +8,7 @@ const SEQUENCER_POLL_MS = 10_000;
  * Acquires a unit for the run. The key is in the manifest first, so that a successor can release whatever came of it.
  * With a `signal`, it waits for a sequencer's decision.
  */
-export async function hold(run: Run, unit: string, signal?: AbortSignal, triesLeft = LATE_GRANTS): Promise<Held> {
+export async function acquire(run: Run, unit: string, signal?: AbortSignal, triesLeft = LATE_GRANTS): Promise<Held> {
   const { ports, manifest, config, id } = run;
   const key = [ports.id(), ports.id(), ports.id()].join("");
   manifest.setKey(unit, key);
@@ -27,7 +27,7 @@ export async function hold(run: Run, unit: string, signal?: AbortSignal, triesLe
     // A machine that slept through its grant asks again.
     if (!(error instanceof LateGrantError) || triesLeft === 1) throw error;
     await ports.leases.release({ unit, key, reason: "LOST" });
-    return hold(run, unit, signal, triesLeft - 1);
+    return acquire(run, unit, signal, triesLeft - 1);
   }
 }
 

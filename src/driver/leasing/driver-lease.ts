@@ -5,10 +5,10 @@ import { DroverError } from "../../errors.js";
 import { FencedError } from "../../journal/errors.js";
 import type { HeldLease } from "../../leases/hold.js";
 import type { Run } from "../run/run.js";
-import { claimOf, hold, release } from "./acquire.js";
+import { acquire, claimOf, release } from "./acquire.js";
 
 /** A run's lease on the repository, and the ownership event that rests on it. */
-export class Ownership {
+export class DriverLease {
   private held: HeldLease | undefined;
   /** Not read from the journal, which may have heard of a successor at any moment. */
   private hasOwned = false;
@@ -20,13 +20,13 @@ export class Ownership {
   }
 
   /** False if another driver won. */
-  async take(guard: string, takeOver = false): Promise<boolean> {
+  async take(reason: string, takeOver = false): Promise<boolean> {
     const { run } = this;
     const { journal } = run;
     const regaining = this.hasOwned;
     // A person's word covers the owner that there was when they gave it, and none that has come since.
     const overruled = takeOver ? journal.epic.owner?.leaseId : undefined;
-    const held = await hold(run, driverUnit(journal.epic));
+    const held = await acquire(run, driverUnit(journal.epic));
     if (held.outcome === "denied") {
       throw new DroverError(
         "denied",
@@ -44,7 +44,7 @@ export class Ownership {
       if (regaining && owner?.run !== run.id) return [];
       if (whyNotOwner(epic, claim) && owner?.leaseId !== overruled) return [];
       const tookOverFrom = owner && owner.exit === null && !regaining ? owner.run : null;
-      return [{ type: "run-started", ...claim, guard, tookOverFrom }];
+      return [{ type: "run-started", ...claim, guard: reason, tookOverFrom }];
     });
     this.hasOwned ||= owned;
     if (owned) return true;

@@ -5,7 +5,7 @@ import { isOurShare } from "../../epic/rules/step-owner.js";
 import { isSetAside, nextStep } from "../../epic/rules/ticket-state.js";
 import type { HeldLease } from "../../leases/hold.js";
 import type { Run } from "../run/run.js";
-import { claimOf, hold, release } from "./acquire.js";
+import { acquire, claimOf, release } from "./acquire.js";
 
 export interface Holder {
   agent: string;
@@ -24,7 +24,7 @@ export class TicketLeases {
   /** The ticket's ownership event, or undefined if someone else has it. */
   async claim(ticket: string): Promise<EventOf<"ticket-owned"> | undefined> {
     if (this.held.get(ticket)?.signal.aborted) await this.release(ticket, "LOST");
-    const held = this.held.get(ticket) ?? (await hold(this.run, ticketUnit(this.run.journal.epic, ticket)));
+    const held = this.held.get(ticket) ?? (await acquire(this.run, ticketUnit(this.run.journal.epic, ticket)));
     if (held.outcome === "granted") {
       this.held.set(ticket, held);
       return { type: "ticket-owned", ticket, ...(await claimOf(this.run, held)) };

@@ -6,7 +6,7 @@ import type { Action } from "../../epic/rules/select.js";
 import type { TicketLeases } from "../leasing/ticket-leases.js";
 import { pullTicketFiles } from "../reconcile/tracker-and-forge.js";
 import type { Run } from "../run/run.js";
-import type { Flights } from "./running-steps.js";
+import type { RunningSteps } from "./running-steps.js";
 
 function owning(epic: Epic, claim: EventOf<"ticket-owned"> | undefined): Event[] {
   return claim && ticketOf(epic, claim.ticket).owner?.leaseId !== claim.leaseId ? [claim] : [];
@@ -16,7 +16,7 @@ function owning(epic: Epic, claim: EventOf<"ticket-owned"> | undefined): Event[]
 export async function dispatch(
   run: Run,
   leases: TicketLeases,
-  flights: Flights,
+  steps: RunningSteps,
   action: Action,
   choose: (epic: Epic) => Action | undefined,
 ): Promise<void> {
@@ -31,11 +31,11 @@ export async function dispatch(
   let outrun = false;
   const recorded = await run.recorder.append((epic): Event[] => {
     const now = choose(epic);
-    const wanted = now?.ticket === action.ticket && now.step === action.step && !flights.unsettled;
+    const wanted = now?.ticket === action.ticket && now.step === action.step && !steps.unsettled;
     outrun = run.recorder.isOutrun(epic, owning(epic, claim));
     return wanted && !outrun ? [...owning(epic, claim), { type: "step-started", ...started }] : [];
   });
-  if (recorded) flights.launch(started);
+  if (recorded) steps.start(started);
   if (outrun && claim) await leases.forfeit(claim.ticket);
 }
 

@@ -4,21 +4,25 @@ import { reviewMode } from "../../epic/rules/mode.js";
 import { awaitsWorkers } from "../../epic/rules/select.js";
 import { BranchMovedError } from "../../journal/errors.js";
 import { Intake } from "../forks/intake.js";
-import type { Ownership } from "../leasing/driver-lease.js";
+import type { DriverLease } from "../leasing/driver-lease.js";
 import { escalate, escalationsOf, mirror } from "../reconcile/announce.js";
 import { audit, hasStrayed } from "../reconcile/epic-branch.js";
 import { pushesTo, takePush } from "../reconcile/ticket-branches.js";
 import { observe } from "../reconcile/tracker-and-forge.js";
 import type { Run } from "../run/run.js";
 import { reclaim } from "./dispatch.js";
-import type { Crew, Duty } from "./loop.js";
+import type { LoopParts, LoopRole } from "./loop.js";
 
-export interface DriverCrew extends Crew {
-  ownership: Ownership;
+export interface DriverParts extends LoopParts {
+  driverLease: DriverLease;
 }
 
 /** `pulse` refreshes the heartbeat if it is due. */
-export function driverDuty(run: Run, { ownership, leases, flights }: DriverCrew, pulse: () => Promise<void>): Duty {
+export function driverRole(
+  run: Run,
+  { driverLease, leases, steps }: DriverParts,
+  pulse: () => Promise<void>,
+): LoopRole {
   const { ports, policy, journal, recorder } = run;
   const tried = new Set<string>();
   const intake = ports.forks && new Intake(run, journal, ports.forks);
@@ -30,8 +34,8 @@ export function driverDuty(run: Run, { ownership, leases, flights }: DriverCrew,
 
   return {
     async rescan() {
-      await ownership.keep();
-      ownership.lost?.addEventListener("abort", flights.wake);
+      await driverLease.keep();
+      driverLease.lost?.addEventListener("abort", steps.wake);
       await takeInChanges(run);
       await intake?.take(recorder.author);
       await reclaim(run, leases);

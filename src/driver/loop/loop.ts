@@ -5,7 +5,7 @@ import { type Action, select } from "../../epic/rules/select.js";
 import type { TicketLeases } from "../leasing/ticket-leases.js";
 import type { Run } from "../run/run.js";
 import { dispatch } from "./dispatch.js";
-import type { Flights } from "./running-steps.js";
+import type { RunningSteps } from "./running-steps.js";
 
 /** While other runs have a share of the work, the journal is looked at this often. */
 const GLANCE_MS = 5000;
@@ -15,19 +15,19 @@ export interface Exit {
   reason: string;
 }
 
-export interface Crew {
+export interface LoopParts {
   leases: TicketLeases;
-  flights: Flights;
+  steps: RunningSteps;
 }
 
 export interface LoopOptions {
-  /** Never wait for others, and keep to the seam budget. */
+  /** Never wait for others, and stop after `seamBudget` changes of a ticket's state. */
   once?: boolean;
   signal: AbortSignal;
 }
 
 /** What a driver and a worker each do around the loop that they share. */
-export interface Duty {
+export interface LoopRole {
   /** Takes in what others did. False if nothing may be dispatched yet. */
   rescan(): Promise<boolean>;
   /** After each round of dispatches. */
@@ -37,20 +37,25 @@ export interface Duty {
 }
 
 /** Re-scan, select, lease, act, close out: until there is a reason to exit. No exit means that no action is left. */
-export async function loop(run: Run, crew: Crew, duty: Duty, options: LoopOptions): Promise<Exit | undefined> {
+export async function loop(
+  run: Run,
+  parts: LoopParts,
+  role: LoopRole,
+  options: LoopOptions,
+): Promise<Exit | undefined> {
   const { ports, config, policy, journal } = run;
-  const { leases, flights } = crew;
+  const { leases, steps } = parts;
   const choose = (epic: Epic): Action | undefined =>
     run.recorder.parkCause
       ? undefined
       : select(epic, policy, { run: run.id, host: ports.host.name, leased: leases.leased });
-  let seams = 0;
+  let stateChanges = 0;
   journal.listeners.add((entry) => {
-    if (isSeam(run, entry)) seams++;
+    if (changesTicketState(run, entry)) stateChanges++;
   });
 
   function handOff(): Exit | undefined {
-    if (options.once && seams >= config.seamBudget)
+    if (options.once && stateChanges >= config.seamBudget)
       return {
         exit: "refresh-park",
         reason: `It has made the ${config.seamBudget} changes of a ticket's state that seamBudget allows. Run it again to go on.`,
@@ -70,49 +75,49 @@ export async function loop(run: Run, crew: Crew, duty: Duty, options: LoopOption
   let heard = -1;
   while (!options.signal.aborted) {
     leases.leased.clear();
-    let action = (await duty.rescan()) ? choose(journal.epic) : undefined;
-    while (action && !handOff() && !flights.unsettled && !options.signal.aborted) {
-      await dispatch(run, leases, flights, action, choose);
+    let action = (await role.rescan()) ? choose(journal.epic) : undefined;
+    while (action && !handOff() && !steps.unsettled && !options.signal.aborted) {
+      await dispatch(run, leases, steps, action, choose);
       action = choose(journal.epic);
     }
     const decidedAt = journal.epic.seq;
 
-    await leases.closeOut((ticket) => flights.has(ticket));
-    await duty.tidy?.();
+    await leases.closeOut((ticket) => steps.has(ticket));
+    await role.tidy?.();
 
-    if (flights.size === 0 && !flights.unsettled) {
+    if (steps.size === 0 && !steps.unsettled) {
       if (action && handOff()) return handOff();
       // What the loop itself appended may have brought others' entries to light.
       if (action || journal.epic.seq !== decidedAt) continue;
-      if (options.once || !duty.expectsOthers()) return undefined;
+      if (options.once || !role.expectsOthers()) return undefined;
     }
     // A run releases a ticket just after its last entry, and the journal does not show that.
     const handover = heard !== journal.heard && leases.leased.size > 0;
     heard = journal.heard;
-    if (!duty.expectsOthers()) await flights.wait(ports.clock, config.pollEveryMs);
-    else await watch(run, flights, handover ? Math.min(GLANCE_MS, config.pollEveryMs) : config.pollEveryMs);
+    if (!role.expectsOthers()) await steps.wait(ports.clock, config.pollEveryMs);
+    else await watch(run, steps, handover ? Math.min(GLANCE_MS, config.pollEveryMs) : config.pollEveryMs);
   }
-  await flights.stopAll();
-  flights.check();
+  await steps.stopAll();
+  steps.check();
   return { exit: "parked", reason: "A signal asked it to stop." };
 }
 
-/** Waits like `Flights.wait`, but no longer than until another process has appended. */
-async function watch({ journal, ports }: Run, flights: Flights, ms: number): Promise<void> {
+/** Waits like `RunningSteps.wait`, but no longer than until another process has appended. */
+async function watch({ journal, ports }: Run, steps: RunningSteps, ms: number): Promise<void> {
   const { heard } = journal;
   for (let leftMs = ms; ; leftMs -= GLANCE_MS) {
-    const woken = await flights.wait(ports.clock, Math.min(leftMs, GLANCE_MS));
+    const woken = await steps.wait(ports.clock, Math.min(leftMs, GLANCE_MS));
     if (woken || leftMs <= GLANCE_MS) return;
     await journal.refresh();
     if (journal.heard !== heard) return;
   }
 }
 
-function isSeam({ journal: { epic }, id }: Run, { by, events }: Entry): boolean {
+function changesTicketState({ journal: { epic }, id }: Run, { by, events }: Entry): boolean {
   const ours = "run" in by && by.run === id;
   return (
     ours &&
-    epic.lastSeam?.seq === epic.seq &&
+    epic.lastProgress?.seq === epic.seq &&
     events.some(
       (event) => event.type === "moved" || event.type === "fork-moved" || (event.type === "merged" && !event.found),
     )

@@ -5,7 +5,7 @@ import type { ParkCause } from "../../epic/rules/step-owner.js";
 import { DroverError } from "../../errors.js";
 import type { Run } from "../run/run.js";
 import { reclaim } from "./dispatch.js";
-import type { Crew, Duty, Exit, LoopOptions } from "./loop.js";
+import type { Exit, LoopOptions, LoopParts, LoopRole } from "./loop.js";
 
 /** A worker's own preflight, which the journal does not hear of. False if it was stopped, or met parkCause. */
 export async function proveGreen(run: Run, signal: AbortSignal): Promise<boolean> {
@@ -34,7 +34,7 @@ export function exitFor(parkCause: ParkCause): Exit {
   return { exit: "parked", reason: `This machine's ${parkCause.tier} model is unavailable${until}: ${parkCause.why}` };
 }
 
-export function workerDuty(run: Run, { leases }: Crew, { once, signal }: LoopOptions): Duty {
+export function remoteWorkerRole(run: Run, { leases }: LoopParts, { once, signal }: LoopOptions): LoopRole {
   const { journal, policy } = run;
   let green = false;
   const hasWork = (): boolean =>

@@ -4,64 +4,66 @@ import { type Dispatch, isCurrent } from "../../epic/rules/outcomes.js";
 import type { Run } from "../run/run.js";
 import { perform } from "../steps/index.js";
 
-interface Flight {
+interface RunningStep {
   dispatch: Dispatch;
   stop: AbortController;
   landed: Promise<void>;
 }
 
 /** The steps that a run has in flight, and the one place where its loop waits. */
-export class Flights {
-  private readonly flights = new Set<Flight>();
+export class RunningSteps {
+  private readonly steps = new Set<RunningStep>();
   private alarm = new AbortController();
   private failure: { error: unknown } | undefined;
 
   constructor(private readonly run: Run) {
     run.journal.listeners.add(({ by, events }) => {
       const next = "run" in by && by.run === run.id ? events.find((event) => event.type === "step-started") : undefined;
-      for (const flight of this.flights) {
-        const ends = events.some((event) => event.type === "step-ended" && event.dispatch === flight.dispatch.dispatch);
-        if (next && ends) flight.dispatch = { ticket: next.ticket, step: next.step, dispatch: next.dispatch };
-        if (!this.isWanted(flight.dispatch)) flight.stop.abort();
+      for (const running of this.steps) {
+        const ends = events.some(
+          (event) => event.type === "step-ended" && event.dispatch === running.dispatch.dispatch,
+        );
+        if (next && ends) running.dispatch = { ticket: next.ticket, step: next.step, dispatch: next.dispatch };
+        if (!this.isWanted(running.dispatch)) running.stop.abort();
       }
     });
   }
 
   get size(): number {
-    return this.flights.size;
+    return this.steps.size;
   }
 
   /** Something has happened since the loop last looked, or is about to. It should look again before it dispatches. */
   get unsettled(): boolean {
-    return this.alarm.signal.aborted || [...this.flights].some(({ stop }) => stop.signal.aborted);
+    return this.alarm.signal.aborted || [...this.steps].some(({ stop }) => stop.signal.aborted);
   }
 
   /** Whether a step of the ticket's own lane is in flight. */
   has(ticket: string): boolean {
-    return [...this.flights].some(({ dispatch }) => dispatch.ticket === ticket && !isForkStep(dispatch.step));
+    return [...this.steps].some(({ dispatch }) => dispatch.ticket === ticket && !isForkStep(dispatch.step));
   }
 
-  launch(dispatch: Dispatch): void {
-    const flight = { dispatch, stop: new AbortController(), landed: Promise.resolve() };
-    this.flights.add(flight);
-    flight.landed = this.fly(flight)
+  start(dispatch: Dispatch): void {
+    const running = { dispatch, stop: new AbortController(), landed: Promise.resolve() };
+    this.steps.add(running);
+    running.landed = this.performEach(running)
       .catch((error: unknown) => {
         this.failure ??= { error };
       })
       .finally(() => {
-        this.flights.delete(flight);
+        this.steps.delete(running);
         this.wake();
       });
   }
 
   /** Performs the step, and each one whose start was recorded with the end of the one before. */
-  private async fly(flight: Flight): Promise<void> {
+  private async performEach(running: RunningStep): Promise<void> {
     for (;;) {
-      const { dispatch } = flight;
+      const { dispatch } = running;
       // After a lost reply, the read that finds the step's start may also bring a cancellation or a takeover.
       if (!this.isWanted(dispatch)) return;
-      await perform(this.run, { ...dispatch, signal: flight.stop.signal });
-      if (flight.dispatch === dispatch) return;
+      await perform(this.run, { ...dispatch, signal: running.stop.signal });
+      if (running.dispatch === dispatch) return;
       // A lane that moves on may free a slot or files for another.
       if (this.run.policy.lanes > 1) this.wake();
     }
@@ -88,7 +90,7 @@ export class Flights {
 
   /** Stops the workers, and waits until each step has saved its work or failed to. */
   async stopAll(): Promise<void> {
-    for (const { stop } of this.flights) stop.abort();
-    await Promise.all([...this.flights].map(({ landed }) => landed));
+    for (const { stop } of this.steps) stop.abort();
+    await Promise.all([...this.steps].map(({ landed }) => landed));
   }
 }

@@ -2,7 +2,7 @@ import type { Author, Event } from "../../epic/model/events.js";
 import { baseBranch, epicBranch, ticketBranch } from "../../epic/model/names.js";
 import { type Epic, headOf, known, ticketOf, unfinished } from "../../epic/model/state.js";
 import { revision } from "../../epic/rules/correctives.js";
-import { isAtGate } from "../../epic/rules/epic-state.js";
+import { isReadyToMerge } from "../../epic/rules/epic-state.js";
 import { newFeedback, quoted, whyUnapproved } from "../../epic/rules/feedback.js";
 import type { Journal } from "../../journal/journal.js";
 import type { Tips } from "../../journal/port.js";
@@ -13,7 +13,7 @@ import { needsApproval } from "../steps/pull-request.js";
 /** Records what people did outside the journal: in the tracker, on pull requests and on the base branch. */
 export async function observe(setting: Setting, journal: Journal, by: Author, tips: Tips): Promise<void> {
   const merged = await baseNews(setting, journal.epic, tips);
-  await journal.append(by, (epic) => (isAtGate(epic) ? merged : []));
+  await journal.append(by, (epic) => (isReadyToMerge(epic) ? merged : []));
   if (journal.epic.merged) return;
   await pullInputs(setting, journal, by);
   await pullReviews(setting, journal, by);
@@ -34,10 +34,10 @@ export async function pullTicketFiles({ ticketFiles, host }: Ports, journal: Jou
   if (appended) await ticketFiles.pull(journal.epic);
 }
 
-/** For an epic at Gate 2: a person has merged it, by any method, or it conflicts with the base. Mere movement is no news. */
+/** For an epic that is ready to merge: a person has merged it, by any method, or it conflicts with the base. Mere movement is no news. */
 export async function baseNews({ ports }: Setting, epic: Epic, tips: Tips): Promise<Event[]> {
-  const base = isAtGate(epic) ? tips.get(baseBranch(epic)) : undefined;
-  if (!base || base === epic.gate?.base) return [];
+  const base = isReadyToMerge(epic) ? tips.get(baseBranch(epic)) : undefined;
+  if (!base || base === epic.finish?.base) return [];
   const { history, remote, forge } = ports;
   const head = headOf(epic);
   if (forge && epic.pullRequest && (await forge.pullRequest(epic.pullRequest.number)).state === "merged")
@@ -46,7 +46,7 @@ export async function baseNews({ ports }: Setting, epic: Epic, tips: Tips): Prom
   if (!(await history.has(head))) return (await wasSquashed(ports, epic, base)) ? [{ type: "epic-merged" }] : [];
   // Every base has all the changes of an epic that made none, so only its own commit there shows a merge.
   if (await isEmpty(ports, epic)) {
-    const isMerged = head !== epic.gate?.base && (await history.commonAncestor(head, base)) === head;
+    const isMerged = head !== epic.finish?.base && (await history.commonAncestor(head, base)) === head;
     return isMerged ? [{ type: "epic-merged" }] : [];
   }
   const landing = await history.landing(head, base);
@@ -55,7 +55,7 @@ export async function baseNews({ ports }: Setting, epic: Epic, tips: Tips): Prom
 }
 
 async function isEmpty({ history }: Ports, epic: Epic): Promise<boolean> {
-  return epic.verdicts.length === 0 && !(await history.differ(known(epic.gate, "a base sync").base, headOf(epic)));
+  return epic.verdicts.length === 0 && !(await history.differ(known(epic.finish, "a base sync").base, headOf(epic)));
 }
 
 /** For a clone that never saw the epic branch, which is gone. The last ticket's branch has the tree of its last merge. */
@@ -84,7 +84,7 @@ async function pullReviews(setting: Setting, journal: Journal, by: Author): Prom
       return over && ticket.halt?.kind === "review" ? [{ type: "review-arrived", ticket: id }] : [];
     });
   }
-  if (!isAtGate(journal.epic) || !journal.epic.pullRequest) return;
+  if (!isReadyToMerge(journal.epic) || !journal.epic.pullRequest) return;
   const pullRequest = await forge.pullRequest(journal.epic.pullRequest.number);
   await journal.append(by, (epic): Event[] => {
     const feedback = pullRequest.state === "open" ? newFeedback(epic, pullRequest) : [];

@@ -24,9 +24,9 @@ export class OwnManifest {
     });
   }
 
-  setWorker(dispatch: string, job: WorkerRecord | null): void {
+  setWorker(dispatch: string, record: WorkerRecord | null): void {
     const others = this.manifest.jobs.filter((other) => other.dispatch !== dispatch);
-    if (job || others.length < this.manifest.jobs.length) this.save({ jobs: job ? [...others, job] : others });
+    if (record || others.length < this.manifest.jobs.length) this.save({ jobs: record ? [...others, record] : others });
   }
 
   /** Whether a live driver on this host has a later lease than this run. */
@@ -39,7 +39,7 @@ export class OwnManifest {
   }
 
   hasWorkerOf(ticket: string): boolean {
-    return this.manifest.jobs.some((job) => job.ticket === ticket);
+    return this.manifest.jobs.some((record) => record.ticket === ticket);
   }
 
   /** Removes it, or leaves it for a successor if the run still has leases or unsaved work. */

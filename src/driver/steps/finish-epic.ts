@@ -1,7 +1,7 @@
 import type { Event } from "../../epic/model/events.js";
 import { baseBranch, epicBranch } from "../../epic/model/names.js";
 import { headOf, known } from "../../epic/model/state.js";
-import { gateFailed } from "../../epic/rules/correctives.js";
+import { finishFailed } from "../../epic/rules/correctives.js";
 import { failed, findingsOf, passed } from "../../epic/rules/outcomes.js";
 import { summaryOf } from "../../epic/views/pull-request-text.js";
 import { literal } from "../../inert.js";
@@ -44,11 +44,11 @@ export function syncBase(run: Run, stepRun: StepRun): Promise<unknown> {
 }
 
 export async function verifyEpic(run: Run, stepRun: StepRun): Promise<void> {
-  const { sha } = known(run.journal.epic.gate, "a base sync");
+  const { sha } = known(run.journal.epic.finish, "a base sync");
   const outcome = await run.workspaces.verify(stepRun, sha);
   await run.recorder.end(stepRun, (ending): Event[] => {
     if (outcome.kind === "failed" && outcome.command === "verify") {
-      return gateFailed(
+      return finishFailed(
         ending,
         "Make verify pass on the epic branch",
         `verify fails on the epic branch:\n\n${outcome.output}`,
@@ -62,7 +62,7 @@ export async function verifyEpic(run: Run, stepRun: StepRun): Promise<void> {
 
 export async function reviewEpic(run: Run, stepRun: StepRun): Promise<void> {
   const { epic } = run.journal;
-  const { sha, base } = known(epic.gate, "a base sync");
+  const { sha, base } = known(epic.finish, "a base sync");
   const diff = { from: base, to: sha, text: await run.ports.history.diff(base, sha) };
   const makeups = [...epic.tickets.values()].flatMap(({ id, owesMakeup, mergeSha }) =>
     owesMakeup && mergeSha ? [{ ticket: id, sha: mergeSha }] : [],
@@ -75,7 +75,7 @@ export async function reviewEpic(run: Run, stepRun: StepRun): Promise<void> {
   await run.recorder.end(stepRun, (ending): Event[] => {
     if (done) return [{ type: "gate-passed", step: "epic-review", sha }, ...passed(ending, done.summary)];
     if (result?.status !== "findings") return setback(ending);
-    return gateFailed(
+    return finishFailed(
       ending,
       "Address the review of the epic",
       findingsOf(result)
@@ -88,7 +88,7 @@ export async function reviewEpic(run: Run, stepRun: StepRun): Promise<void> {
 /** On plain git there is nothing to open: `drive` and `status` print the same text. */
 export async function openEpicPullRequest(run: Run, stepRun: StepRun): Promise<void> {
   const { epic } = run.journal;
-  const { sha } = known(epic.gate, "a base sync");
+  const { sha } = known(epic.finish, "a base sync");
   const request = {
     head: epicBranch(epic),
     base: baseBranch(epic),

@@ -27,7 +27,7 @@ export const foldBranch = {
   merged(epic, { ticket, sha }, when) {
     moveHead(epic, sha);
     epic.unjudged.push({ sha, ticket });
-    epic.lastSeam = when;
+    epic.lastProgress = when;
     if (ticket !== null) finish(ticketOf(epic, ticket), sha);
   },
   "ticket-done"(epic, { ticket }) {
@@ -42,15 +42,15 @@ export const foldBranch = {
   },
   "base-synced"(epic, { sha, base }, when) {
     moveHead(epic, sha);
-    epic.gate = { sha, base, passed: "base-sync", ...when };
+    epic.finish = { sha, base, passed: "base-sync", ...when };
   },
   "base-conflicted"(epic) {
-    epic.gate = null;
+    epic.finish = null;
   },
   "gate-passed"(epic, { step, sha }, when) {
-    if (epic.gate?.sha !== sha) return;
-    Object.assign(epic.gate, { passed: step, ...when });
-    epic.lastSeam = when;
+    if (epic.finish?.sha !== sha) return;
+    Object.assign(epic.finish, { passed: step, ...when });
+    epic.lastProgress = when;
     if (step === "epic-review") for (const ticket of epic.tickets.values()) ticket.owesMakeup = false;
   },
   "epic-merged"(epic) {

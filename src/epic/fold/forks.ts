@@ -44,7 +44,7 @@ export const foldForks = {
   },
   "fork-moved"(epic, { ticket, to }, when) {
     Object.assign(offerOn(epic, ticket), { stage: to, awaits: null, ...when });
-    epic.lastSeam = when;
+    epic.lastProgress = when;
   },
   "fork-awaited"(epic, { ticket, why }, when) {
     offerOn(epic, ticket).awaits = { why, ...when };

@@ -8,7 +8,7 @@ import { foldLane, rewind } from "./lane.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`: it retires the cached folds. */
-export const FOLD_VERSION = 9;
+export const FOLD_VERSION = 10;
 
 const FOLDS: Folds = {
   ...foldLane,
@@ -45,7 +45,7 @@ const FOLDS: Folds = {
     const asked = subject.halt?.kind === "questions" ? `Asked: ${subject.halt.why}\nAnswer: ` : "";
     if (event.note) subject.notes.push(asked + event.note);
     Object.assign(subject, { halt: null, attempts: 0, crashes: 0 });
-    if (event.ticket === null) Object.assign(epic, { gateCorrectives: 0, unpriced: null });
+    if (event.ticket === null) Object.assign(epic, { finishCorrectives: 0, unpriced: null });
     else ticketOf(epic, event.ticket).rounds = {};
   },
   "run-started"(epic, { type, ...owner }, { at }) {

@@ -34,7 +34,7 @@ export const foldLane = {
   },
   moved(epic, { ticket: id, to }, when) {
     const ticket = ticketOf(epic, id);
-    if (STATE_OF[to] !== STATE_OF[ticket.step]) epic.lastSeam = when;
+    if (STATE_OF[to] !== STATE_OF[ticket.step]) epic.lastProgress = when;
     if (to === "implement" && isBefore(ticket.step, to)) ticket.inLane = false;
     if (isBefore(ticket.furthest, to)) {
       if (STATE_OF[to] !== STATE_OF[ticket.furthest]) ticket.attempts = 0;

@@ -36,6 +36,6 @@ export const foldRegister = {
     const ticket = newTicket(id, { title, description, state: "open", ...blank });
     epic.tickets.set(id, { ...ticket, corrective: { cause, depth } });
     for (const blocked of blocks) ticketOf(epic, blocked).correctedBy.push(id);
-    if (cause === "gate") epic.gateCorrectives++;
+    if (cause === "gate") epic.finishCorrectives++;
   },
 } satisfies Partial<Folds>;

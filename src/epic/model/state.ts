@@ -136,14 +136,14 @@ export interface Epic extends Subject {
   notices: Notice[];
   decisions: Decision[];
   /** How far the commit `sha` has come toward the epic's pull request. */
-  gate: (Moment & { sha: string; base: string; passed: "base-sync" | EventOf<"gate-passed">["step"] }) | null;
-  gateCorrectives: number;
+  finish: (Moment & { sha: string; base: string; passed: "base-sync" | EventOf<"gate-passed">["step"] }) | null;
+  finishCorrectives: number;
   merged: boolean;
   capacity: (Moment & Omit<EventOf<"capacity-parked">, "type">) | null;
   /** The step that parked the epic, from a successful probe until that step next ends. */
   probed: { ticket: string | null; step: Step } | null;
   environment: (Moment & { error: string; takeOver?: boolean }) | null;
-  lastSeam: Moment | null;
+  lastProgress: Moment | null;
   flakes: { ticket: string | null; sha: string }[];
   escalated: Set<string>;
   usageByTier: Partial<Record<Tier, Usage>>;
@@ -233,13 +233,13 @@ export function newEpic(id: string): Epic {
     verdicts: [],
     notices: [],
     decisions: [],
-    gate: null,
-    gateCorrectives: 0,
+    finish: null,
+    finishCorrectives: 0,
     merged: false,
     capacity: null,
     probed: null,
     environment: null,
-    lastSeam: null,
+    lastProgress: null,
     flakes: [],
     escalated: new Set(),
     usageByTier: {},

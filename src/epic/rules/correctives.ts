@@ -25,11 +25,11 @@ export function revision(epic: Epic, policy: Policy, text: string): Event[] {
 }
 
 /** `verify` or `epic-review` did not pass the epic's head. */
-export function gateFailed(ending: Ending, title: string, description: string): Event[] {
+export function finishFailed(ending: Ending, title: string, description: string): Event[] {
   const { epic, policy } = ending;
   const end = ended(ending, "findings", description);
-  if (epic.gateCorrectives >= policy.retryCeiling) {
-    const why = `The ${PLAIN.step[ending.step]} still fails after ${counted(epic.gateCorrectives, "corrective ticket")}:\n${description}`;
+  if (epic.finishCorrectives >= policy.retryCeiling) {
+    const why = `The ${PLAIN.step[ending.step]} still fails after ${counted(epic.finishCorrectives, "corrective ticket")}:\n${description}`;
     return [end, { type: "blocked", ticket: null, why }];
   }
   return [end, ...corrective(epic, policy, epic.head, { cause: "gate", title, description, blocks: [], depth: 1 })];

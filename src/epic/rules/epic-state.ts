@@ -17,22 +17,22 @@ export function isDelivered(epic: Epic): boolean {
 }
 
 /** The next step toward the epic's pull request, or none if its head has passed them all. */
-export function nextGateStep(epic: Epic): "base-sync" | "epic-verify" | "epic-review" | "epic-pr" | undefined {
-  if (!epic.gate || epic.gate.sha !== epic.head) return "base-sync";
+export function nextFinishStep(epic: Epic): "base-sync" | "epic-verify" | "epic-review" | "epic-pr" | undefined {
+  if (!epic.finish || epic.finish.sha !== epic.head) return "base-sync";
   const after = { "base-sync": "epic-verify", "epic-verify": "epic-review", "epic-review": "epic-pr" } as const;
-  return epic.gate.passed === "epic-pr" ? undefined : after[epic.gate.passed];
+  return epic.finish.passed === "epic-pr" ? undefined : after[epic.finish.passed];
 }
 
-/** The head that the journal names has all that Gate 2 asks for. */
-export function isAtGate(epic: Epic): boolean {
-  return !epic.merged && !nextGateStep(epic) && isDelivered(epic);
+/** The head that the journal names has passed every step, and waits only for a person to merge it. */
+export function isReadyToMerge(epic: Epic): boolean {
+  return !epic.merged && !nextFinishStep(epic) && isDelivered(epic);
 }
 
 export function epicState(epic: Epic): EpicState {
   if (!epic.signoff) return "awaiting-signoff";
   if (epic.merged) return "merged";
   // Nobody is asked to merge a branch that no longer holds what was verified.
-  return isAtGate(epic) && !epic.environment?.takeOver ? "ready-for-human-merge" : "active";
+  return isReadyToMerge(epic) && !epic.environment?.takeOver ? "ready-for-human-merge" : "active";
 }
 
 export function isActive(epic: Epic): boolean {

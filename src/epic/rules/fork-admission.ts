@@ -21,7 +21,7 @@ export interface Submission extends Source {
   ticket: string;
 }
 
-export interface Gate extends AdmissionRules {
+export interface Admission extends AdmissionRules {
   /** Why no sandbox can start, if none can. */
   unconfined: string | undefined;
   now: number;
@@ -40,10 +40,10 @@ export function isUnjudged(epic: Epic, submission: Submission): boolean {
 }
 
 /** What to record of a submission. A refusal that still stands is not recorded again. */
-export function judge(epic: Epic, policy: Policy, gate: Gate, submission: Submission, diff: Diff): Event[] {
+export function judge(epic: Epic, policy: Policy, admission: Admission, submission: Submission, diff: Diff): Event[] {
   if (!isUnjudged(epic, submission)) return [];
   const { ticket, owner, sha, pullRequest } = submission;
-  const refusal = refusalFor(epic, policy, gate, submission, diff);
+  const refusal = refusalFor(epic, policy, admission, submission, diff);
   if (!refusal) return [{ type: "fork-admitted", ticket, owner, sha, pullRequest }];
   const earlier = ticketOf(epic, ticket).offers.find((other) => isSameSource(other, submission));
   return earlier?.refusal?.reason === refusal.reason ? [] : [refused(ticket, submission, refusal)];
@@ -52,7 +52,7 @@ export function judge(epic: Epic, policy: Policy, gate: Gate, submission: Submis
 function refusalFor(
   epic: Epic,
   policy: Policy,
-  gate: Gate,
+  admission: Admission,
   { ticket: id, owner, sha }: Submission,
   diff: Diff,
 ): Parameters<typeof refused>[2] | undefined {
@@ -66,10 +66,10 @@ function refusalFor(
   if (twins.some(isUndecided)) return { reason: "duplicate", why: "This commit is already on offer.", final: false };
 
   const openAhead = offers.filter((offer) => isUndecided(offer) && sameOwner(offer.owner, owner)).length;
-  const verdict = admit(gate, { owner, diff, openAhead, failedAt: failuresOf(epic, owner) }, gate.now);
+  const verdict = admit(admission, { owner, diff, openAhead, failedAt: failuresOf(epic, owner) }, admission.now);
   if (verdict.outcome === "denied")
     return { reason: verdict.reason, why: verdict.detail ?? "", final: FINAL.includes(verdict.reason) };
-  if (gate.unconfined) return { reason: "sandbox", why: gate.unconfined, final: false };
+  if (admission.unconfined) return { reason: "sandbox", why: admission.unconfined, final: false };
   if (takesOffers(epic, ticket, policy)) return undefined;
   return { reason: "not-ready", why: `${id} is not ready to be built.`, final: false };
 }

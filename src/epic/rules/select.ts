@@ -2,7 +2,7 @@ import type { Policy } from "../model/policy.js";
 import { type Epic, type Ticket, unfinished } from "../model/state.js";
 import type { Step } from "../model/steps.js";
 import { mayRunAgents, maySpend } from "./budget.js";
-import { isCoherencePending, isDelivered, nextGateStep, unresolved } from "./epic-state.js";
+import { isCoherencePending, isDelivered, nextFinishStep, unresolved } from "./epic-state.js";
 import { overlap, patternsOf } from "./file-overlap.js";
 import { mostUrgentFirst } from "./graph.js";
 import { needsAssessment } from "./mode.js";
@@ -163,7 +163,7 @@ function reviewCoherence({ epic, serialFree }: View): Action[] {
 }
 
 function openEpicPullRequest({ epic, policy, serialFree }: View): Action[] {
-  const step = nextGateStep(epic);
+  const step = nextFinishStep(epic);
   return step && serialFree && !policy.matureOnly && isDelivered(epic) ? [{ ticket: null, step }] : [];
 }
 

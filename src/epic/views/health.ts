@@ -17,7 +17,7 @@ const CAPACITY = { longMs: DAY_MS, times: 3, withinMs: 7 * DAY_MS };
 const LOGS_KEPT_MS = 14 * DAY_MS;
 
 /** One line of the janitor's digest. */
-export interface Finding {
+export interface HealthFinding {
   kind: "waiting" | "stuck-driver" | "stalled-epic" | "heartbeat" | "long-capacity-park" | "frequent-capacity-parks";
   epic: string | null;
   ticket?: string;
@@ -34,14 +34,14 @@ export interface Survey {
   nowMs: number;
 }
 
-export function findingsOf(survey: Survey, policy: Policy): Finding[] {
+export function findingsOf(survey: Survey, policy: Policy): HealthFinding[] {
   const open = survey.epics.filter(({ signoff, merged }) => signoff && !merged);
   const ofEpics = open.flatMap((epic) => [...waits(epic, policy), ...idleness(epic, survey), ...parks(epic, survey)]);
   return [...heartbeat(survey), ...ofEpics];
 }
 
 /** A usage limit waits on time, not on a person: it is a finding only when it is long or frequent. */
-function waits(epic: Epic, policy: Policy): Finding[] {
+function waits(epic: Epic, policy: Policy): HealthFinding[] {
   return waitingOn(epic, policy)
     .filter(({ kind }) => kind !== "capacity")
     .map(({ kind, ticket, why, since, command }) => ({
@@ -54,26 +54,26 @@ function waits(epic: Epic, policy: Policy): Finding[] {
     }));
 }
 
-function idleness(epic: Epic, { liveRuns, nowMs }: Survey): Finding[] {
+function idleness(epic: Epic, { liveRuns, nowMs }: Survey): HealthFinding[] {
   const { id, owner } = epic;
-  const seam = (epic.lastSeam ?? known(epic.signoff, "a sign-off")).at;
-  const findings: Finding[] = [];
+  const progressAt = (epic.lastProgress ?? known(epic.signoff, "a sign-off")).at;
+  const findings: HealthFinding[] = [];
   if (owner && liveRuns.has(owner.run)) {
-    const since = Date.parse(owner.at) > Date.parse(seam) ? owner.at : seam;
+    const since = Date.parse(owner.at) > Date.parse(progressAt) ? owner.at : progressAt;
     const why = `Run ${owner.run} on ${owner.host} renews its lease, but no ticket has changed state.`;
     if (nowMs - Date.parse(since) > STUCK_DRIVER_MS)
       findings.push({ kind: "stuck-driver", epic: id, why, since, command: commandLine("drover", "log", id) });
   }
-  if (isActive(epic) && nowMs - Date.parse(seam) > STALLED_EPIC_MS) {
+  if (isActive(epic) && nowMs - Date.parse(progressAt) > STALLED_EPIC_MS) {
     const command = commandLine("drover", "status", id);
-    findings.push({ kind: "stalled-epic", epic: id, why: "No ticket has changed state.", since: seam, command });
+    findings.push({ kind: "stalled-epic", epic: id, why: "No ticket has changed state.", since: progressAt, command });
   }
   return findings;
 }
 
-function parks({ id, capacity, notices }: Epic, { nowMs }: Survey): Finding[] {
+function parks({ id, capacity, notices }: Epic, { nowMs }: Survey): HealthFinding[] {
   const command = commandLine("drover", "status", id);
-  const findings: Finding[] = [];
+  const findings: HealthFinding[] = [];
   if (capacity && nowMs - Date.parse(capacity.at) > CAPACITY.longMs) {
     const why = `The ${capacity.tier} model is unavailable: ${oneLine(capacity.why)}`;
     findings.push({ kind: "long-capacity-park", epic: id, why, since: capacity.at, command });
@@ -88,13 +88,13 @@ function parks({ id, capacity, notices }: Epic, { nowMs }: Survey): Finding[] {
   return findings;
 }
 
-function heartbeat({ epics, heartbeatAt: since, nowMs }: Survey): Finding[] {
+function heartbeat({ epics, heartbeatAt: since, nowMs }: Survey): HealthFinding[] {
   const missing = since ? nowMs - Date.parse(since) > LATE_HEARTBEAT_MS : epics.some(isActive);
   const why = since ? "No drive has refreshed the heartbeat." : "An epic is signed off, and no drive has ever run.";
   return missing ? [{ kind: "heartbeat", epic: null, why, since, command: "drover drive" }] : [];
 }
 
-export function digestOf(findings: Finding[], nowMs: number): string {
+export function digestOf(findings: HealthFinding[], nowMs: number): string {
   const lines = findings.map(({ kind, epic, ticket, why, since, command }) => {
     const age = since ? ` (for ${formatDuration(Math.max(1000, nowMs - Date.parse(since)))})` : "";
     // The `why` of a wait opens with the name of its own kind.

@@ -41,9 +41,9 @@ export function summaryOf(epic: Epic, escaped = (text: string): string => text):
   const byPeople = epic.verdicts
     .filter(({ ticket }) => ticket === null)
     .map(({ sha }) => `${short(sha)} (${verdicts.get(sha)})`);
-  const { gate } = epic;
-  const evidence = gate && [
-    `verify and the epic's review passed on ${short(gate.sha)}, which contains ${baseBranch(epic)} at ${short(gate.base)}.`,
+  const { finish } = epic;
+  const evidence = finish && [
+    `verify and the epic's review passed on ${short(finish.sha)}, which contains ${baseBranch(epic)} at ${short(finish.base)}.`,
     `Each merge has a coherence verdict. \`drover log ${epic.id}\` has every step.`,
   ];
   return [

@@ -83,7 +83,7 @@ function ofEpic(epic: Epic, policy: Policy): Wait[] {
   // Each `drive` tries again, so the key moves only with progress.
   if (environment) {
     const { at, error: why, takeOver } = environment;
-    const moment = { at, seq: epic.lastSeam?.seq ?? 0 };
+    const moment = { at, seq: epic.lastProgress?.seq ?? 0 };
     waits.push({
       ...told("environment", moment, takeOver ? "branch" : ""),
       why,
@@ -192,11 +192,11 @@ function epicMerge(epic: Epic, { remote }: Policy): Wait {
     kind: "epic-merge",
     sha,
     why:
-      sha === epic.gate?.base
+      sha === epic.finish?.base
         ? `${branch} has nothing that ${base} lacks. It stays open for a new ticket or a revision.`
         : `${branch} is verified and reviewed. A person merges it into ${base}.`,
     command: epic.pullRequest ? commandLine("gh", "pr", "merge", epic.pullRequest.url, "--merge") : byHand.join(" && "),
-    since: epic.gate?.at,
+    since: epic.finish?.at,
     key: `epic-merge:${sha}`,
   };
 }

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { type Clock, systemClock } from "../../clock.js";
 import { DroverError, messageOf } from "../../errors.js";
-import type { Remote } from "../../git/checkout.js";
+import type { RemoteAddress } from "../../git/checkout.js";
 import { stateDirectory } from "../../state-directory.js";
 import { type OpenOptions, withDefaults } from "../open-options.js";
 import { digest } from "../rules/digest.js";
@@ -19,7 +19,7 @@ const TIMEOUT_MS = 120_000;
 const LOST_RACES = 5;
 
 interface EvidenceTarget {
-  remote: Remote;
+  remote: RemoteAddress;
   branch?: string;
   stateDirectory?: string;
   clock?: Clock;

@@ -1,7 +1,7 @@
 import picomatch from "picomatch";
 import type { Denied } from "../contract.js";
 import { denied } from "../rules/commands.js";
-import { type Policy, refusalOf } from "../rules/policy.js";
+import { type AccessRules, refusalOf } from "../rules/policy.js";
 import { sameOwner } from "../rules/roster.js";
 import { titleReader } from "./title.js";
 
@@ -11,7 +11,7 @@ const PATHS_SHOWN = 5;
 
 export interface AdmissionRules {
   /** A store's settings serve. */
-  policy: Policy;
+  policy: AccessRules;
   /** Globs from the repository's root. One that starts with `!` forbids what it matches, whatever else allows it. */
   allowedPaths: readonly string[];
   /** Undefined where there are no titles, as with plain git. */
@@ -25,7 +25,7 @@ export interface Diff {
   complete: boolean;
 }
 
-export interface Submission {
+export interface AdmissionRequest {
   owner: string;
   title?: string;
   diff: Diff;
@@ -38,7 +38,7 @@ export interface Submission {
 type Admission = { outcome: "admitted"; unit?: string } | Denied;
 
 /** Whether a fork's work is worth a verifier's time. It says nothing of whether the work is safe to run. */
-export function admit(rules: AdmissionRules, submission: Submission, now: number): Admission {
+export function admit(rules: AdmissionRules, submission: AdmissionRequest, now: number): Admission {
   const { owner, title = "", diff, openAhead, failedAt } = submission;
   const refusal = refusalOf(rules.policy, { owner }, { openPullRequests: openAhead, failedAt }, now);
   if (refusal) return refusal;

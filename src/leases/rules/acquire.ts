@@ -5,7 +5,7 @@ import { digest } from "./digest.js";
 import type { Draft } from "./draft.js";
 import { FAILURE_MEMORY_MS, sweep } from "./end.js";
 import { grantEvent } from "./events.js";
-import { HOUR_MS, refusalOf, type Usage } from "./policy.js";
+import { HOUR_MS, type QuotaUse, refusalOf } from "./policy.js";
 import { memberOf, membersOf } from "./roster.js";
 import { DEFAULT_TTL_MS, isDriverUnit, type Settings, unitCapOf } from "./settings.js";
 import { type Grant, topics } from "./state.js";
@@ -61,7 +61,7 @@ function policyRefusal(draft: Draft, command: Acquire): Denied | undefined {
   return refusal?.reason === "unlisted" && isDriverUnit(command.unit) ? undefined : refusal;
 }
 
-function usageOf(draft: Draft, owner: string): Usage {
+function usageOf(draft: Draft, owner: string): QuotaUse {
   const grants = membersOf(draft.settings.roster, owner).flatMap(({ agent }) => draft.heldBy(agent));
   sweep(draft, grants);
   return {

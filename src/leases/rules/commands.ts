@@ -11,7 +11,7 @@ export interface Proof {
 }
 
 /** A checked request, as a store decides it. It holds the key's hash, never the key. */
-export type Command = (
+export type LeaseCommand = (
   | { op: "acquire"; unit: string; agent: string; keyHash: string; ttlMs?: number; metadata: Record<string, string> }
   | { op: "renew"; unit: string; keyHash: string; ttlMs?: number }
   | { op: "release"; unit: string; keyHash: string; reason?: string }
@@ -29,8 +29,8 @@ export type Command = (
   proof?: Proof | "unsigned";
 };
 
-export type Op = Command["op"];
-export type CommandOf<O extends Op> = Extract<Command, { op: O }>;
+export type Op = LeaseCommand["op"];
+export type CommandOf<O extends Op> = Extract<LeaseCommand, { op: O }>;
 
 export interface Answers {
   acquire:
@@ -54,18 +54,18 @@ export function denied(reason: string, detail: string): Denied {
   return { outcome: "denied", reason, detail };
 }
 
-export function isRead(command: Command): boolean {
+export function isRead(command: LeaseCommand): boolean {
   return command.op === "inspect" || command.op === "list" || command.op === "settings";
 }
 
 /** The unit of each acquire in a batch that met a conflict. */
-export function conflictsIn(commands: readonly Command[], answers: readonly Answer[]): string[] {
+export function conflictsIn(commands: readonly LeaseCommand[], answers: readonly Answer[]): string[] {
   return commands.flatMap((command, index) => {
     const answer = answers[index];
     return command.op === "acquire" && answer && "holders" in answer ? command.unit : [];
   });
 }
 
-export function signerOf(command: Command): string | undefined {
+export function signerOf(command: LeaseCommand): string | undefined {
   return typeof command.proof === "object" ? command.proof.signer : undefined;
 }

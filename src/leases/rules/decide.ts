@@ -1,6 +1,6 @@
 import type { Renewed } from "../contract.js";
 import { acquire, ttlRefusal } from "./acquire.js";
-import { type Answer, type Answers, type Command, type CommandOf, denied } from "./commands.js";
+import { type Answer, type Answers, type CommandOf, denied, type LeaseCommand } from "./commands.js";
 import { canonicalJson } from "./digest.js";
 import { type Changes, Draft } from "./draft.js";
 import { forceRelease, notHolder, release, sweep } from "./end.js";
@@ -21,13 +21,13 @@ export interface Decision {
  * Every rule of every store. `state` must hold what `needsOf` names for these commands, and is not changed.
  * A `configure` alters what the commands after it need, so it must be alone in its batch.
  */
-export function decide(state: State, commands: readonly Command[], now: number): Decision {
+export function decide(state: State, commands: readonly LeaseCommand[], now: number): Decision {
   const draft = new Draft(state, now);
   const answers = commands.map((command) => checkProof(draft, command) ?? answer(draft, command));
   return { answers, changes: draft.changes() };
 }
 
-function answer(draft: Draft, command: Command): Answer {
+function answer(draft: Draft, command: LeaseCommand): Answer {
   const live = (grants: Grant[]): Answers["list"] => ({ leases: grants.filter(draft.isLive).map(draft.leaseOf) });
   switch (command.op) {
     case "acquire":

@@ -1,5 +1,5 @@
 import type { Lease } from "../contract.js";
-import { type Command, signerOf } from "./commands.js";
+import { type LeaseCommand, signerOf } from "./commands.js";
 import { type EventFields, eventOf, type LeaseEvent } from "./events.js";
 import type { Settings } from "./settings.js";
 import { type Grant, leaseOf, type Mark, type State } from "./state.js";
@@ -76,7 +76,7 @@ export class Draft {
     if (this.indexMark({ topic, until })) this.marks.push({ topic, until });
   }
 
-  record(fields: EventFields, cause?: Command): void {
+  record(fields: EventFields, cause?: LeaseCommand): void {
     const signer = cause && signerOf(cause);
     this.events.push(eventOf(signer ? { ...fields, signed_by: signer } : fields, this.state.substrate, this.now));
   }

@@ -1,5 +1,5 @@
 import { applicantOf, denialsTopic, ttlRefusal } from "./acquire.js";
-import type { Command, CommandOf } from "./commands.js";
+import type { CommandOf, LeaseCommand } from "./commands.js";
 import { memberOf, membersOf } from "./roster.js";
 import { countsAgents, isDriverUnit, type Settings } from "./settings.js";
 import { topics } from "./state.js";
@@ -16,7 +16,7 @@ export interface Needs {
   allGrants: boolean;
 }
 
-export function needsOf(settings: Settings, commands: readonly Command[]): Needs {
+export function needsOf(settings: Settings, commands: readonly LeaseCommand[]): Needs {
   const needs: Needs = { units: new Set(), agents: new Set(), topics: new Set(), allGrants: false };
   for (const command of commands) {
     if ("unit" in command) needs.units.add(command.unit);

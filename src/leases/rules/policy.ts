@@ -13,13 +13,13 @@ const QUOTAS: Record<TrustTier, Quota> = {
   operator: { liveLeases: null, openPullRequests: null, claimsPerHour: null, failuresPerHour: null },
 };
 
-export type Policy = Pick<Settings, "paused" | "denylist" | "roster">;
+export type AccessRules = Pick<Settings, "paused" | "denylist" | "roster">;
 
 /** An agent that asks for a lease, or the owner of a pull request at the merge chokepoint. */
 type Applicant = { agent: string } | { owner: string };
 
 /** What the owner already has, over all of its agents and apart from this request. What is left out is not judged. */
-export interface Usage {
+export interface QuotaUse {
   liveLeases?: number;
   openPullRequests?: number;
   claimsPerHour?: number;
@@ -34,7 +34,7 @@ const COUNTED = [
 ] as const;
 
 /** The one policy of the stores, the service and the merge chokepoint: why the applicant gets nothing new, if so. */
-export function refusalOf(policy: Policy, applicant: Applicant, usage: Usage, now: number): Denied | undefined {
+export function refusalOf(policy: AccessRules, applicant: Applicant, usage: QuotaUse, now: number): Denied | undefined {
   if (policy.paused) return denied("paused", "The store is paused. An operator can run `drover lease resume`.");
   const standing = standingOf(policy, applicant);
   if (!standing || "outcome" in standing) return standing;
@@ -53,7 +53,7 @@ export function refusalOf(policy: Policy, applicant: Applicant, usage: Usage, no
 
 /** The applicant's owner and tier, or why it has none. Undefined for an agent where there is no roster. */
 export function standingOf(
-  { denylist, roster }: Policy,
+  { denylist, roster }: AccessRules,
   applicant: Applicant,
 ): { owner: string; tier: TrustTier } | Denied | undefined {
   const member = "agent" in applicant ? memberOf(roster, applicant.agent) : undefined;

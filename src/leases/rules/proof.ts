@@ -1,6 +1,6 @@
 import { createPublicKey, type KeyObject, sign, verify } from "node:crypto";
 import type { Denied } from "../contract.js";
-import { type Command, denied, isRead, type Proof } from "./commands.js";
+import { denied, isRead, type LeaseCommand, type Proof } from "./commands.js";
 import { canonicalJson } from "./digest.js";
 import type { Draft } from "./draft.js";
 import { standingOf } from "./policy.js";
@@ -20,12 +20,12 @@ export function isSigned(value: unknown, signature: string, publicKey: string): 
 }
 
 /** What a proof's signature covers: the whole command, and the rest of the proof. */
-export function statementOf(command: Command, terms: Omit<Proof, "signature">): unknown {
+export function statementOf(command: LeaseCommand, terms: Omit<Proof, "signature">): unknown {
   return { format: "drover-lease-request/1", ...command, proof: { ...terms, signature: undefined } };
 }
 
 /** Why a stranger's command may not be decided, if so. A good proof is used up. */
-export function checkProof(draft: Draft, command: Command): Denied | undefined {
+export function checkProof(draft: Draft, command: LeaseCommand): Denied | undefined {
   const { proof } = command;
   const { roster, storeId } = draft.settings;
   if (proof === undefined || roster === null || isRead(command)) return undefined;
@@ -46,7 +46,7 @@ export function checkProof(draft: Draft, command: Command): Denied | undefined {
   return checkAuthority(draft, command, proof.signer);
 }
 
-function checkAuthority(draft: Draft, command: Command, signer: string): Denied | undefined {
+function checkAuthority(draft: Draft, command: LeaseCommand, signer: string): Denied | undefined {
   const standing = standingOf(draft.settings, { agent: signer });
   // An acquire meets the same refusal later, where it becomes an event.
   if (standing && "outcome" in standing && !(command.op === "acquire" && command.agent === signer)) return standing;

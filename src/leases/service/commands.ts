@@ -8,14 +8,14 @@ import {
   releaseCommand,
   renewCommand,
 } from "../requests.js";
-import type { Command, Op } from "../rules/commands.js";
+import type { LeaseCommand, Op } from "../rules/commands.js";
 import { firstIssue } from "../schemas.js";
 import { OPERATIONS } from "./api.js";
 
 type Requests = { [O in Op]: z.output<(typeof OPERATIONS)[O]["request"]> };
 
 /** The key is hashed here and not by the client, or whoever read a hash from the store could use it as the key. */
-const BUILDERS: { [O in Op]: (request: Requests[O]) => Command | Promise<Command> } = {
+const BUILDERS: { [O in Op]: (request: Requests[O]) => LeaseCommand | Promise<LeaseCommand> } = {
   acquire: acquireCommand,
   renew: renewCommand,
   release: releaseCommand,
@@ -28,8 +28,8 @@ const BUILDERS: { [O in Op]: (request: Requests[O]) => Command | Promise<Command
 };
 
 /** The command that a stranger's request stands for. It always has a `proof`, so the rules never take it on trust. */
-export async function commandOf<O extends Op>(op: O, input: unknown): Promise<Command> {
-  const request = parseRequest<unknown>(OPERATIONS[op].request, input) as Requests[O] & Pick<Command, "proof">;
+export async function commandOf<O extends Op>(op: O, input: unknown): Promise<LeaseCommand> {
+  const request = parseRequest<unknown>(OPERATIONS[op].request, input) as Requests[O] & Pick<LeaseCommand, "proof">;
   const command = await BUILDERS[op](request);
   command.proof = request.proof ?? "unsigned";
   return command;

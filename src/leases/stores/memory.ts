@@ -1,4 +1,4 @@
-import type { Command } from "../rules/commands.js";
+import type { LeaseCommand } from "../rules/commands.js";
 import { type Decision, decide } from "../rules/decide.js";
 import { needsOf } from "../rules/needs.js";
 import type { Settings } from "../rules/settings.js";
@@ -15,7 +15,7 @@ export class MemoryState {
     private readonly substrate: string,
   ) {}
 
-  apply(commands: readonly Command[], now: number): Decision {
+  apply(commands: readonly LeaseCommand[], now: number): Decision {
     const { settings, substrate, token } = this;
     const { units, agents, topics, allGrants } = needsOf(settings, commands);
     const grants = [...this.grants.values()].filter(

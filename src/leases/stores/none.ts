@@ -1,5 +1,5 @@
 import { DroverError } from "../../errors.js";
-import type { Answer, Answers, Command } from "../rules/commands.js";
+import type { Answer, Answers, LeaseCommand } from "../rules/commands.js";
 import { DEFAULT_TTL_MS, initialSettings } from "../rules/settings.js";
 import { leaseOf } from "../rules/state.js";
 import type { Store, StoreOptions } from "../store.js";
@@ -7,14 +7,14 @@ import type { Store, StoreOptions } from "../store.js";
 /** Claimless: it grants everything, remembers nothing and excludes nobody. */
 export async function openStore(_address: string, { clock }: StoreOptions): Promise<Store> {
   return {
-    submit: async <C extends Command>(command: C) => answer(command, clock.now()) as Answers[C["op"]],
+    submit: async <C extends LeaseCommand>(command: C) => answer(command, clock.now()) as Answers[C["op"]],
     async *history() {},
     contention: async () => ({ attempts: 0, conflicts: 0, retries: 0, failedPushes: 0, contended: [] }),
     close: async () => undefined,
   };
 }
 
-function answer(command: Command, now: number): Answer {
+function answer(command: LeaseCommand, now: number): Answer {
   switch (command.op) {
     case "acquire":
     case "renew": {

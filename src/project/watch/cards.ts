@@ -80,7 +80,7 @@ async function particulars(epic: Epic, policy: Policy, wait: Wait, readDiff: Rea
       };
     }
     case "epic-merge": {
-      const { base, sha } = known(epic.gate, "the commit that is ready for the final merge");
+      const { base, sha } = known(epic.finish, "the commit that is ready for the final merge");
       const revise = "Makes a corrective ticket.";
       const document = { title: "The summary", text: summaryOf(epic) };
       return { document, diff: await readDiff(base, sha), actions: ["revise"], effects: { revise } };

@@ -73,7 +73,7 @@ export interface Note {
   person: string | null;
 }
 
-export interface StepRun {
+export interface StepRow {
   at: string;
   step: Stored<"step">;
   dispatch: string;
@@ -88,7 +88,7 @@ export interface StepRun {
 /** The page of a ticket, or of the epic's own steps. */
 export interface Story {
   description: string;
-  timeline: (StepRun | Note)[];
+  timeline: (StepRow | Note)[];
 }
 
 export interface Output {

@@ -1,12 +1,12 @@
 import type { Entry, Event, EventOf } from "../../epic/model/events.js";
 import { addRun, noUsage } from "../../epic/model/state.js";
 import { describe, ticketIn } from "../../epic/views/describe-event.js";
-import type { Note, StepRun, Usage } from "./contract.js";
+import type { Note, StepRow, Usage } from "./contract.js";
 
 const LATEST_NOTES = 12;
 
 interface Timeline {
-  items: (StepRun | Note)[];
+  items: (StepRow | Note)[];
   usageByTier: Partial<Record<string, Usage>>;
 }
 
@@ -15,7 +15,7 @@ export class Timelines {
   /** Newest first. */
   latest: Note[] = [];
   private readonly timelines = new Map<string | null, Timeline>();
-  private readonly steps = new Map<string, StepRun>();
+  private readonly steps = new Map<string, StepRow>();
   private readonly ticketOfMerge = new Map<string, string | null>();
 
   of(ticket: string | null): Timeline {
@@ -39,7 +39,7 @@ export class Timelines {
 
   private start({ ticket, step, dispatch }: EventOf<"step-started">, at: string): void {
     const unknown = { endedAt: null, text: "", tier: null, model: null };
-    const run: StepRun = { at, step, dispatch, outcome: "running", usage: noUsage(), ...unknown };
+    const run: StepRow = { at, step, dispatch, outcome: "running", usage: noUsage(), ...unknown };
     this.steps.set(dispatch, run);
     this.of(ticket).items.push(run);
   }

@@ -1,4 +1,4 @@
-import { type Answer, type Command, denied } from "../../rules/commands.js";
+import { type Answer, denied, type LeaseCommand } from "../../rules/commands.js";
 import { decide } from "../../rules/decide.js";
 import type { Settings } from "../../rules/settings.js";
 import { leaseOf } from "../../rules/state.js";
@@ -13,7 +13,7 @@ export interface Plan {
 }
 
 /** Decides a command by the common rules, and writes the result as the old scripts would. */
-export function plan(files: Map<string, string>, settings: Settings, command: Command, now: number): Plan {
+export function plan(files: Map<string, string>, settings: Settings, command: LeaseCommand, now: number): Plan {
   const claims = [...files].map(([path, text]) => ({ path, claim: parseClaim(path, text) }));
   const unreadable = claims.filter(({ claim }) => !claim).map(({ path }) => path);
   if (command.op === "acquire" && unreadable.includes(claimPath(command))) {

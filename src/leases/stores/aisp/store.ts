@@ -3,14 +3,14 @@ import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
 import { type Backoff, backoffMs } from "../../../backoff.js";
 import { DroverError } from "../../../errors.js";
-import type { Answer, Answers, Command } from "../../rules/commands.js";
+import type { Answer, Answers, LeaseCommand } from "../../rules/commands.js";
 import { digest } from "../../rules/digest.js";
 import { initialSettings } from "../../rules/settings.js";
 import type { Store, StoreOptions } from "../../store.js";
 import type { Pushed } from "../git/branches.js";
 import { faultOf, NoStore } from "../git/faults.js";
 import { nameOf } from "../git/location.js";
-import { BUSY_PATIENCE } from "../git/pace.js";
+import { BUSY_WAIT } from "../git/pace.js";
 import { openClaimsBranch } from "./branch.js";
 import { checkClaimName, MAX_TTL_SECONDS, MIN_TTL_SECONDS } from "./format.js";
 import { eventsOf } from "./grants.js";
@@ -35,8 +35,8 @@ export async function openStore(address: string, options: StoreOptions): Promise
     return git.push(await git.write([{ shard: 0, parent, files, message, timeMs: clock.now() }]));
   }
 
-  async function settle(command: Command, key = ""): Promise<Answer> {
-    const deadline = clock.monotonic() + BUSY_PATIENCE * timeoutMs;
+  async function settle(command: LeaseCommand, key = ""): Promise<Answer> {
+    const deadline = clock.monotonic() + BUSY_WAIT * timeoutMs;
     const agent = keys.agentOf(key);
     const isKnown = agent !== undefined && !(command.op === "acquire" && command.agent !== agent);
     const asAgent = isKnown && "keyHash" in command ? { ...command, keyHash: digest(agentKey(agent)) } : command;
@@ -66,7 +66,7 @@ export async function openStore(address: string, options: StoreOptions): Promise
     await push(undefined, { subject: "Start the claims branch", files: new Map() });
 
   return {
-    async submit<C extends Command>(command: C, key?: string) {
+    async submit<C extends LeaseCommand>(command: C, key?: string) {
       if (command.op === "configure") throw noSettings();
       if (command.op === "acquire") checkClaimName(command);
       return (await inTurn(settle, command, key)) as Answers[C["op"]];

@@ -1,5 +1,5 @@
 import { jsonIn } from "../../json.js";
-import type { Command } from "../../rules/commands.js";
+import type { LeaseCommand } from "../../rules/commands.js";
 import { needsOf } from "../../rules/needs.js";
 import type { State } from "../../rules/state.js";
 import { corrupt, NoStore } from "./faults.js";
@@ -69,7 +69,7 @@ export async function loadChecked(
 export async function loadState(
   view: View,
   manifest: Manifest,
-  commands: readonly Command[],
+  commands: readonly LeaseCommand[],
   wantsFresh: (shard: number) => boolean,
 ): Promise<Loaded> {
   const { shards } = manifest.settings;

@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import { DroverError } from "../../../errors.js";
-import { findCheckout, type Remote, remoteAt, remoteOf } from "../../../git/checkout.js";
+import { findCheckout, type RemoteAddress, remoteAt, remoteOf } from "../../../git/checkout.js";
 import { withoutCredentials } from "../../../git/git.js";
 import type { StoreOptions } from "../../store.js";
 
 export interface Location {
-  remote: Remote;
+  remote: RemoteAddress;
   /** Shard 0. Shard n is this with `-n` added. */
   branch: string;
 }

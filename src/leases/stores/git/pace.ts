@@ -1,7 +1,7 @@
 import type { Clock } from "../../../clock.js";
 
 /** A busy store is given this many times as long as a silent one. */
-export const BUSY_PATIENCE = 8;
+export const BUSY_WAIT = 8;
 
 const RIVALS_REMEMBERED_MS = 60_000;
 /** Commits in a row on one shard before a writer steps aside. One that never loses cannot see who is waiting. */

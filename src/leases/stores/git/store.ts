@@ -4,7 +4,7 @@ import { asDiskFull } from "../../../disk.js";
 import { DroverError, messageOf } from "../../../errors.js";
 import { stateDirectory } from "../../../state-directory.js";
 import { groupCommit } from "../../group-commit.js";
-import { type Answer, type Command, isRead } from "../../rules/commands.js";
+import { type Answer, isRead, type LeaseCommand } from "../../rules/commands.js";
 import { digest } from "../../rules/digest.js";
 import type { Contention, HistoryPage, HistoryRange, Store, StoreOptions } from "../../store.js";
 import { Branches } from "./branches.js";
@@ -15,7 +15,7 @@ import { FORMAT_VERSION } from "./format.js";
 import { contentionOf, historyOf } from "./history.js";
 import { cachedManifest } from "./load.js";
 import { type Location, locate } from "./location.js";
-import { BUSY_PATIENCE, Pace } from "./pace.js";
+import { BUSY_WAIT, Pace } from "./pace.js";
 import { type Context, homeOf, type Notary, TooWide, Transaction } from "./transaction.js";
 import { type Snapshot, View } from "./view.js";
 
@@ -80,7 +80,7 @@ export class GitStore implements Store {
   /** Runs `use` on a new view; and once more, on a new cache, if the old one may be what failed. */
   async transact<T>(use: (transaction: Transaction, view: View) => Promise<T>): Promise<T> {
     const { clock, timeoutMs, create } = this.options;
-    const context = { ...this.context, deadline: clock.monotonic() + BUSY_PATIENCE * timeoutMs };
+    const context = { ...this.context, deadline: clock.monotonic() + BUSY_WAIT * timeoutMs };
     for (let caches = 1; ; ) {
       const view = this.newView();
       try {
@@ -101,7 +101,7 @@ export class GitStore implements Store {
     }
   }
 
-  private async commit(commands: readonly Command[]): Promise<Answer[]> {
+  private async commit(commands: readonly LeaseCommand[]): Promise<Answer[]> {
     const manifest = cachedManifest(this.newView());
     const homes = commands.map((command) => (manifest ? homeOf(command, manifest) : 0));
     if (!commands.every(isRead)) await this.context.pace.giveWay(homes);

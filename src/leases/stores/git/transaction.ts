@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { type Backoff, backoffMs } from "../../../backoff.js";
 import type { Clock } from "../../../clock.js";
 import { DroverError } from "../../../errors.js";
-import { type Answer, type Command, conflictsIn, isRead } from "../../rules/commands.js";
+import { type Answer, conflictsIn, isRead, type LeaseCommand } from "../../rules/commands.js";
 import { type Decision, decide } from "../../rules/decide.js";
 import type { LeaseEvent } from "../../rules/events.js";
 import type { NewCommit, Pushed } from "./branches.js";
@@ -29,7 +29,7 @@ import type { Inspector, View } from "./view.js";
 /** What a push is about to record. */
 export interface Entry {
   before: Manifest | undefined;
-  commands: readonly Command[];
+  commands: readonly LeaseCommand[];
   answers: readonly Answer[];
   now: number;
 }
@@ -91,7 +91,7 @@ export class Transaction {
     }
   }
 
-  async commit(commands: readonly Command[]): Promise<Answer[]> {
+  async commit(commands: readonly LeaseCommand[]): Promise<Answer[]> {
     const { view, context } = this;
     const answers = await this.withManifest((manifest) => this.attempt(manifest, commands));
     context.conflicts.add([...this.carried, ...conflictsIn(commands, answers)]);
@@ -100,7 +100,7 @@ export class Transaction {
   }
 
   /** What the commands would do to the store as it is now. Nothing is written. */
-  preview(commands: readonly Command[]): Promise<Decision> {
+  preview(commands: readonly LeaseCommand[]): Promise<Decision> {
     return this.withManifest(async (manifest) => {
       const loaded = await loadState(this.view, manifest, commands, () => true);
       return decide(loaded.state, commands, this.now(loaded));
@@ -132,7 +132,7 @@ export class Transaction {
   }
 
   /** Undefined if it must be tried again. */
-  private async attempt(manifest: Manifest, commands: readonly Command[]): Promise<Answer[] | undefined> {
+  private async attempt(manifest: Manifest, commands: readonly LeaseCommand[]): Promise<Answer[] | undefined> {
     const { view, context } = this;
     const { pace, notary } = context;
     const onlyReads = commands.every(isRead);
@@ -163,7 +163,7 @@ export class Transaction {
     return undefined;
   }
 
-  private refuseWrites(loaded: Loaded, commands: readonly Command[], refusal: Answer): Answer[] {
+  private refuseWrites(loaded: Loaded, commands: readonly LeaseCommand[], refusal: Answer): Answer[] {
     return commands.flatMap((each) =>
       isRead(each) ? decide(loaded.state, [each], this.now(loaded)).answers : refusal,
     );
@@ -262,6 +262,6 @@ export class Transaction {
   }
 }
 
-export function homeOf(command: Command, { settings }: Manifest): number {
+export function homeOf(command: LeaseCommand, { settings }: Manifest): number {
   return "unit" in command ? shardOf(placeOf(command.unit), settings.shards) : 0;
 }

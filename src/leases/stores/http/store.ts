@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { DroverError } from "../../../errors.js";
 import { signCommand } from "../../identity.js";
-import { type Answers, type Command, isRead } from "../../rules/commands.js";
+import { type Answers, isRead, type LeaseCommand } from "../../rules/commands.js";
 import { OPERATIONS, REPORTS } from "../../service/api.js";
 import type { Store, StoreOptions } from "../../store.js";
 import { caller } from "./call.js";
@@ -20,7 +20,7 @@ export async function openStore(address: string, { identity, timeoutMs, clock }:
   const call = caller(connection, url.origin, timeoutMs);
   let storeId: string | undefined;
 
-  async function submit<C extends Command>(command: C, key?: string): Promise<Answers[C["op"]]> {
+  async function submit<C extends LeaseCommand>(command: C, key?: string): Promise<Answers[C["op"]]> {
     const answer = OPERATIONS[command.op].answer as z.ZodType as z.ZodType<Answers[C["op"]]>;
     const { op, ...fields } = command;
     if (isRead(command)) return call(() => get(op, fields), answer);

@@ -2,9 +2,9 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
-import type { Remote } from "../../../git/checkout.js";
+import type { RemoteAddress } from "../../../git/checkout.js";
 import { jsonIn } from "../../json.js";
-import type { Command, Proof } from "../../rules/commands.js";
+import type { LeaseCommand, Proof } from "../../rules/commands.js";
 import { digest } from "../../rules/digest.js";
 import { signedCommandSchema } from "../../schemas.js";
 import { Branches } from "../git/branches.js";
@@ -13,7 +13,7 @@ import { faultOf } from "../git/faults.js";
 import { fileText } from "../git/format.js";
 import type { Location } from "../git/location.js";
 
-export type SignedCommand = Command & { proof: Proof };
+export type SignedCommand = LeaseCommand & { proof: Proof };
 
 export const MOST_REQUESTS = 16;
 const MOST_BYTES = 128 * 1024;
@@ -28,7 +28,7 @@ interface Mailbox {
 }
 
 /** Each agent has a branch of its own on its owner's fork, for each store. */
-export function mailboxAt(fork: Remote, storeId: string, agent: string): Location {
+export function mailboxAt(fork: RemoteAddress, storeId: string, agent: string): Location {
   return { remote: fork, branch: `drover/requests/${digest(`${storeId}\n${agent}`).slice(0, 16)}` };
 }
 

@@ -1,7 +1,7 @@
 import { DroverError } from "../../../errors.js";
-import { type Remote, remoteAt } from "../../../git/checkout.js";
+import { type RemoteAddress, remoteAt } from "../../../git/checkout.js";
 import { type Identity, newIdentity, signCommand } from "../../identity.js";
-import { type Answers, type Command, isRead } from "../../rules/commands.js";
+import { type Answers, isRead, type LeaseCommand } from "../../rules/commands.js";
 import { HOUR_MS } from "../../rules/policy.js";
 import { memberOf, ownerOf } from "../../rules/roster.js";
 import { changed, type Settings } from "../../rules/settings.js";
@@ -19,7 +19,7 @@ export async function openStore(address: string, options: StoreOptions): Promise
   const log = await openLog(address, options, identity);
   let known: Promise<Settings> | undefined;
 
-  async function submit(command: Command): Promise<unknown> {
+  async function submit(command: LeaseCommand): Promise<unknown> {
     if (isRead(command)) return log.submit(command);
     if (command.op === "configure") demandOneShard(command.change.shards);
     known ??= log.submit({ op: "settings" }).then(({ settings }) => settings);
@@ -31,7 +31,7 @@ export async function openStore(address: string, options: StoreOptions): Promise
     // A stranger's command that came unsigned must not get this writer's authority.
     if (settings.roster && (command.proof || !options.identity)) return log.submit({ ...command, proof: "unsigned" });
     const signer = command.proof ? newIdentity("anonymous") : identity;
-    const sign = (each: Command): SignedCommand =>
+    const sign = (each: LeaseCommand): SignedCommand =>
       signCommand(each, signer, { storeId: settings.storeId, deadline: options.clock.now() + HOUR_MS });
     const fork = forkOf(settings, identity, options);
     if (!fork) return log.submit(sign(command));
@@ -42,7 +42,7 @@ export async function openStore(address: string, options: StoreOptions): Promise
   }
 
   return {
-    submit: <C extends Command>(command: C) => submit(command) as Promise<Answers[C["op"]]>,
+    submit: <C extends LeaseCommand>(command: C) => submit(command) as Promise<Answers[C["op"]]>,
     history: (range) => log.history(range),
     contention: (since) => log.contention(since),
     close: () => log.close(),
@@ -67,7 +67,7 @@ function withFounder(settings: Settings, founder: Identity | undefined): Setting
 }
 
 /** An agent whose owner has a fork on the roster is a volunteer, unless it is an operator. */
-function forkOf({ roster }: Settings, { agent }: Identity, options: StoreOptions): Remote | undefined {
+function forkOf({ roster }: Settings, { agent }: Identity, options: StoreOptions): RemoteAddress | undefined {
   const member = memberOf(roster, agent);
   const listed = member && member.tier !== "operator" ? ownerOf(roster, member.owner)?.fork : undefined;
   return listed === undefined ? undefined : remoteAt(absoluteUrl(options.fork ?? listed, options.directory));

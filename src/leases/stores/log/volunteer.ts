@@ -1,5 +1,5 @@
 import { DroverError } from "../../../errors.js";
-import { type Answer, type Command, denied } from "../../rules/commands.js";
+import { type Answer, denied, type LeaseCommand } from "../../rules/commands.js";
 import { canonicalJson } from "../../rules/digest.js";
 import type { StoreOptions } from "../../store.js";
 import type { Branches } from "../git/branches.js";
@@ -13,12 +13,12 @@ export class Volunteer {
   constructor(
     private readonly log: GitStore,
     private readonly fork: Branches,
-    private readonly sign: (command: Command) => SignedCommand,
+    private readonly sign: (command: LeaseCommand) => SignedCommand,
     private readonly options: StoreOptions,
   ) {}
 
   /** An acquire may come back `pending`. The contract has no such answer to the rest, so they wait a while. */
-  async ask(command: Command): Promise<Answer> {
+  async ask(command: LeaseCommand): Promise<Answer> {
     const { clock, timeoutMs } = this.options;
     const deadline = clock.monotonic() + timeoutMs;
     do {
@@ -32,7 +32,7 @@ export class Volunteer {
   }
 
   /** Reads the answer from the log, or sees to it that the request is on the fork. */
-  private async look(command: Command): Promise<Answer | "waiting" | "raced"> {
+  private async look(command: LeaseCommand): Promise<Answer | "waiting" | "raced"> {
     const mailbox = await readMailbox(this.fork);
     const posted = mailbox.requests ?? [];
     const { fates, answer, writes } = await this.log.transact(async (transaction) => {
@@ -40,7 +40,7 @@ export class Volunteer {
       const { answers, changes } = await transaction.preview([this.sign(command)]);
       return { fates: old.answers.map(fateOf), answer: answers[0], writes: Boolean(changes?.events.length) };
     });
-    const isSame = (other: Command): boolean =>
+    const isSame = (other: LeaseCommand): boolean =>
       canonicalJson({ ...other, proof: undefined }) === canonicalJson({ ...command, proof: undefined });
     const own = fates.filter((_, index) => isSame(posted[index] ?? command));
     // A decided renewal stays until its sender has seen it: nothing else tells it from one that was never sent.

@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { DroverError } from "../../../errors.js";
 import { groupCommit } from "../../group-commit.js";
-import type { Answer, Command } from "../../rules/commands.js";
+import type { Answer, LeaseCommand } from "../../rules/commands.js";
 import { decide } from "../../rules/decide.js";
 import type { LeaseEvent } from "../../rules/events.js";
 import { needsOf } from "../../rules/needs.js";
@@ -22,7 +22,7 @@ export async function sqlStore(database: Database, create: Settings | undefined)
   });
   let prunedAt = 0;
 
-  const commit = (commands: Command[]): Promise<Answer[]> =>
+  const commit = (commands: LeaseCommand[]): Promise<Answer[]> =>
     database.exclusively(async ({ query, writeAll, now }) => {
       const { dialect, substrate } = database;
       const head = await readHead(database, query);

@@ -1,4 +1,4 @@
-import { type Answer, type Command, conflictsIn, isRead } from "../../rules/commands.js";
+import { type Answer, conflictsIn, isRead, type LeaseCommand } from "../../rules/commands.js";
 import type { Contention } from "../../store.js";
 import type { Database, Dialect, Statement } from "./database.js";
 
@@ -10,7 +10,7 @@ const minuteOf = (ms: number): number => Math.floor(ms / 60_000);
 /** Counts a batch's attempts and conflicts by the minute, so that a client that polls adds no rows. */
 export function* tally(
   { elements }: Dialect,
-  commands: Command[],
+  commands: LeaseCommand[],
   answers: Answer[],
   now: number,
 ): Iterable<Statement> {
