@@ -6,7 +6,9 @@ import { MODES } from "../modes.js";
 import { oneLine } from "../words.js";
 import type { TrackedEpic, TrackedTicket } from "./contract.js";
 import { splitFrontMatter, splitTitle } from "./files-markdown.js";
+import { priorityOf } from "./files-priority.js";
 import { meaningOf } from "./files-status.js";
+import { unsupportedKeys } from "./files-unsupported.js";
 
 interface TypedFile {
   id: string;
@@ -25,32 +27,50 @@ const epicFields = mapping(
   { shared: true, aliases: { labels: ["label", "tags"] } },
 );
 
+const priority = fromText(
+  (given) => (priorityOf(given) === undefined ? given : priorityOf(given)),
+  number(z.number("must be a number, or one of: critical, high, medium, low, lowest.")).nullable(),
+);
+
+/** Other names for a ticket's keys. */
+export const ALIASES = {
+  blockedBy: ["blocker", "blockers", "dependsOn", "depends", "dependencies", "deps", "needs", "requires", "after"],
+  labels: ["label", "tags"],
+  files: ["file"],
+  state: ["status"],
+};
+
 const ticketFields = mapping(
   {
     ...common,
     id: text.optional(),
     blockedBy: list(text).default([]),
     blocks: z.never('is not read. Name this ticket in the "blockedBy" of those that wait for it.').optional(),
-    priority: fromText((given) => given.replace(/^p(?=\d)/i, ""), number(z.number())).optional(),
+    priority: priority.optional(),
     files: list(text.transform((glob) => glob.replace(/^\.\//, ""))).default([]),
     state: text.optional(),
   },
-  {
-    shared: true,
-    aliases: {
-      blockedBy: ["blocker", "blockers", "dependsOn", "depends", "dependencies", "deps", "needs", "requires", "after"],
-      labels: ["label", "tags"],
-      files: ["file"],
-      state: ["status"],
-    },
-  },
+  { shared: true, aliases: ALIASES },
 );
+
+type Warn = (text: string) => void;
+
+/** The same schema, which also warns of keys that ask for what Drover cannot do. */
+function warning<T>(schema: z.ZodType<T>, source: string, warn: Warn): z.ZodType<T> {
+  return z.preprocess((given) => {
+    for (const text of unsupportedKeys(given, source)) warn(text);
+    return given;
+  }, schema);
+}
 
 export function parseEpic({ id, source, text }: TypedFile): Omit<TrackedEpic, "tickets" | "outsideBlockers"> {
   const { frontMatter, firstLine, body } = splitFrontMatter(text, source);
-  const fields = parseYaml(frontMatter, epicFields, source, firstLine);
+  const warnings: string[] = [];
+  const schema = warning(epicFields, source, (text) => warnings.push(text));
+  const fields = parseYaml(frontMatter, schema, source, firstLine);
   const { title = id, text: intent } = splitTitle(body, fields.title);
-  return { id, title, intent, mode: fields.mode ?? null, labels: [...new Set(fields.labels)], source };
+  const epic = { id, title, intent, mode: fields.mode ?? null, labels: [...new Set(fields.labels)], source };
+  return warnings.length > 0 ? { ...epic, warnings } : epic;
 }
 
 export function parseTickets(files: TypedFile[]): Pick<TrackedEpic, "tickets" | "warnings"> {
@@ -60,17 +80,13 @@ export function parseTickets(files: TypedFile[]): Pick<TrackedEpic, "tickets" | 
   return warnings.length > 0 ? { tickets, warnings } : { tickets };
 }
 
-function parseTicket(
-  { id, source, text }: TypedFile,
-  ids: Map<string, string>,
-  warn: (text: string) => void,
-): TrackedTicket {
+function parseTicket({ id, source, text }: TypedFile, ids: Map<string, string>, warn: Warn): TrackedTicket {
   const { frontMatter, firstLine, body } = splitFrontMatter(text, source);
   if (/^[\w -]+: +#\d/m.test(frontMatter)) {
     const message = `${source}: a value in the front matter starts with "#", which makes it a YAML comment.`;
     throw new DroverError("usage", message, "Write 12 for #12, or put the value in quotes.");
   }
-  const fields = parseYaml(frontMatter, ticketFields, source, firstLine);
+  const fields = parseYaml(frontMatter, warning(ticketFields, source, warn), source, firstLine);
   if (fields.id !== undefined && idKey(fields.id) !== idKey(id)) {
     const message = `${source}: "id" says ${fields.id}, but a ticket's id is its file's name, ${id}.`;
     throw new DroverError("usage", message, "Rename the file, or remove the key.");

@@ -7,9 +7,9 @@ import type { TrackedEpic, Tracker } from "./contract.js";
 import { type Standing, standingOf } from "./files-status.js";
 import { checkId, checkIds } from "./graph.js";
 
-const MAX_FILE_KIB = 256;
-const MAX_EPIC_MIB = 32;
-const MAX_TICKETS = 5000;
+export const MAX_FILE_KIB = 256;
+export const MAX_EPIC_MIB = 32;
+export const MAX_TICKETS = 5000;
 
 const MARKDOWN = /\.(md|markdown)$/i;
 const EPIC_FILE = /^epic\.(md|markdown)$/i;
@@ -62,11 +62,10 @@ export function filesTracker(root: string, dir: string): FilesTracker {
       if (text !== undefined) return { id, source, text };
       throw new DroverError("usage", `${source} is gone, or links to nothing.`, "Restore or remove it.");
     };
-    return {
-      ...parseEpic({ ...load(epicFile), id: epic }),
-      ...parseTickets(files.filter((file) => file !== epicFile).map(load)),
-      outsideBlockers: [],
-    };
+    const head = parseEpic({ ...load(epicFile), id: epic });
+    const rest = parseTickets(files.filter((file) => file !== epicFile).map(load));
+    const warnings = [...(head.warnings ?? []), ...(rest.warnings ?? [])];
+    return { ...head, tickets: rest.tickets, outsideBlockers: [], ...(warnings.length > 0 && { warnings }) };
   }
 
   return { epics, fingerprint, read };

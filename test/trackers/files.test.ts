@@ -112,7 +112,7 @@ test.each<[string, string | Buffer, string]>([
   ["T2.md", "---\nblokedBy: T1\n---", 'T2.md:2: "blokedBy" is not a known key. Did you mean "blockedBy"?'],
   ["T2.md", "---\nblocks: T1\n---", 'T2.md:2: "blocks" is not read'],
   ["T2.md", "---\nblockedBy: T1\ndeps: T3\n---", 'T2.md:3: "deps" says "blockedBy" a second time'],
-  ["T2.md", "---\npriority: high\n---", 'T2.md:2: "priority" must be a number'],
+  ["T2.md", "---\npriority: soonish\n---", 'T2.md:2: "priority" must be a number'],
   ["T2.md", "---\nblockedBy: #12\n---", 'T2.md: a value in the front matter starts with "#"'],
   ["epic.md", "# Shop\nmode: sprint", "epic.md:2: this line looks like front matter"],
   ["T2.md", "---\nid: T3\n---", 'T2.md: "id" says T3'],
