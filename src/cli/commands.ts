@@ -11,6 +11,7 @@ export const COMMANDS = new Map<string, Loader>([
   ["init", () => import("./init.js")],
   ["doctor", () => import("./doctor.js")],
   ["plan", () => import("./plan.js")],
+  ["import", () => import("./import.js")],
   // Driving
   ["signoff", () => import("./signoff.js")],
   ["sync", () => import("./sync.js")],

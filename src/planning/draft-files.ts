@@ -35,9 +35,12 @@ export function epicFile(goal: string, assumptions: string): string {
 
 /** Front matter and a heading always come first, so that nothing in the text can pass for either. */
 function markdown(fields: string[], title: string, text: string): string {
-  // Markdown drops the hashes that end a heading, so a title's own need some more after them.
-  const heading = title.endsWith("#") ? `# ${title} #` : `# ${title}`;
-  return `---\n${fields.join("\n")}\n---\n\n${heading}\n\n${text}\n`;
+  return `---\n${fields.join("\n")}\n---\n\n${headingOf(title)}\n\n${text}\n`;
+}
+
+/** Markdown drops the hashes that end a heading, so a title's own need some more after them. */
+export function headingOf(title: string): string {
+  return title.endsWith("#") ? `# ${title} #` : `# ${title}`;
 }
 
 /** JSON is YAML. The reader takes a bare no-break space for a space, so that one is escaped. */
@@ -46,7 +49,7 @@ function yamlList(items: string[]): string {
 }
 
 /** Less what a text file cannot hold: NUL, other line ends, and half of a surrogate pair. */
-function prose(text: string): string {
+export function prose(text: string): string {
   return Buffer.from(text).toString().replaceAll("\0", "").replace(/\r\n?/g, "\n").trim();
 }
 
