@@ -58,6 +58,21 @@ const IN_A_WORKTREE: GitSettings = [
   ["submodule.recurse", "false"],
 ];
 
+/**
+ * In place of a person's private ignore rules: what tools drop into any folder, and is nobody's work. It is the same on
+ * every machine, and a repository's .gitignore outranks it.
+ */
+export const LITTER = [
+  ".DS_Store",
+  "Thumbs.db",
+  "__pycache__/",
+  ".*.sw[op]",
+  ".aider.chat.history.md",
+  ".aider.input.history",
+  ".aider.tags.cache.*/",
+  "**/.claude/settings.local.json",
+];
+
 /** Facts about a disk. `git init` finds them out for the state directory's, and writes down those that differ from these. */
 const USUAL_DISK: GitSettings = [
   ["core.filemode", "true"],

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { GitWorktrees } from "../../src/adapters/worktree/worktrees.js";
 import { Git } from "../../src/git/git.js";
 import { scratch } from "../support/repository.js";
@@ -59,6 +59,9 @@ test.each<[string, string, string[]]>([
   ["nests one whose .git is a file", "git init -q --separate-git-dir ../x.git x; echo 1 >x/f", ["A x/f"]],
   ["puts a repository in a file's place", `${NEST} rm a; nest a`, ["D a", "A a/f"]],
   ["commits an extra worktree", "git worktree add -q --detach side; echo 1 >new; save", ["A new"]],
+  ["leaves litter", "mkdir src/__pycache__; touch src/__pycache__/b.pyc .DS_Store new; save", ["A new"]],
+  ["adds litter by force", "touch .DS_Store; git add -f .DS_Store", ["A .DS_Store"]],
+  ["asks for litter in .gitignore", "touch .DS_Store; echo '!.DS_Store' >>.gitignore", ["A .DS_Store", "M .gitignore"]],
   ["uses a name that is not UTF-8", "echo 1 >$(printf 'caf\\351')", ['A "caf\\351"']],
 ])("all of the work lands if an agent %s", async (_, script, expected) => {
   const { landed, leftOut, inClone, start, head } = await afterAgent(script);
@@ -129,6 +132,32 @@ test("a submodule stays a link, and an edit inside it is named and kept", async 
   }
 });
 
+test("litter in a submodule is no edit, and a global ignore rule hides none", async () => {
+  const library = scratch();
+  shell(
+    library,
+    "git init -q; echo 1 >f; save; echo '*.log' >ignore; git config -f global core.excludesFile $PWD/ignore",
+  );
+  vi.stubEnv("GIT_CONFIG_GLOBAL", join(library, "global"));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const { worktree, start, leftOut } = await afterAgent("mkdir lib/__pycache__; touch lib/__pycache__/f.pyc", {
+    history: `git submodule -q add ${library} lib; save`,
+    setup: "git submodule -q update --init",
+  });
+  expect(leftOut).toEqual([]);
+  shell(worktree.path, "echo 1 >lib/expected.log");
+  expect((await worktree.capture(start, "Work")).leftOut[0]?.what).toContain("submodule lib");
+});
+
+test("one agent's git gc neither drops another's commits nor hands it a branch", async () => {
+  const { worktrees, start, inClone } = await worktreesOf(HISTORY);
+  const [busy, tidy] = [await worktrees.create("run", "T1", start), await worktrees.create("run", "T2", start)];
+  const commit = shell(busy.path, "echo 1 >new; save; git rev-parse HEAD").trim();
+  shell(tidy.path, "git switch -qc work; git gc -q --prune=now; git prune || :; git repack -adq || :");
+  expect(inClone("show", `${commit}:new`)).toBe("1");
+  expect(inClone("for-each-ref", "refs/heads")).toBe("");
+});
+
 test("a copied file is never committed, even once it is off the list, and its name is then free", async () => {
   const { worktrees, clone, home, root, start, changes } = await worktreesOf(`${HISTORY}; echo s >src/key`, ["src"]);
   const first = await worktrees.create("run", "T1", start);
@@ -140,6 +169,12 @@ test("a copied file is never committed, even once it is off the list, and its na
   const second = await later.create("run", "T2", start);
   shell(second.path, "echo mine >src/key");
   expect(changes(start, (await second.capture(start, "Work")).head)).toEqual(["A src/key"]);
+});
+
+test("a new file in a copied folder is merged, unless the checkout ignores that folder", async () => {
+  const history = `${HISTORY}; mkdir tokens data; touch tokens/old data/old; echo tokens/ >.git/info/exclude`;
+  const { landed } = await afterAgent("touch tokens/new data/new; save", { history, copy: ["tokens/", "data"] });
+  expect(landed).toEqual(["A data/new"]);
 });
 
 test("copied links lead to the worktree's code, and never into the checkout", async () => {

@@ -11,11 +11,14 @@ import {
 import { copyFile, readdir } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import { DroverError } from "../../errors.js";
+import { Git } from "../../git/git.js";
 
 /** What the copying made, from the worktree's root. */
 export interface Copies {
   files: string[];
   folders: string[];
+  /** The folders that are entries, and that the checkout ignores. */
+  ignored: string[];
 }
 
 /**
@@ -31,7 +34,7 @@ export async function copyInto(tree: string, root: string, entries: string[]): P
       "Create it, or take it off the list.",
     );
   }
-  const made: Copies = { files: [], folders: [] };
+  const made: Omit<Copies, "ignored"> = { files: [], folders: [] };
   const checkout: Move[] = [root, realpathSync(root)].map((from) => ({ from, to: tree }));
   const sources: Move[] = entries.map((entry) => ({ from: realpathSync(join(root, entry)), to: join(tree, entry) }));
   // An entry that is a link stands for what it leads to, unless the worktree has its own version of that.
@@ -76,7 +79,14 @@ export async function copyInto(tree: string, root: string, entries: string[]): P
     if (target && !lstatSync(to, { throwIfNoEntry: false })) link(relative(dirname(to), target) || ".", to);
     else await copy(from, to);
   }
-  return made;
+  const named = sources.map(({ to }) => relative(tree, to)).filter((entry) => made.folders.includes(entry));
+  return { ...made, ignored: await ignoredIn(root, named) };
+}
+
+async function ignoredIn(root: string, paths: string[]): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const { stdout } = await new Git(root).attempt(["check-ignore", "--stdin", "-z"], { input: paths.join("\0") });
+  return stdout.toString().split("\0").filter(Boolean);
 }
 
 interface Move {

@@ -1,8 +1,26 @@
-import { copyFileSync, existsSync, lstatSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import {
+  appendFileSync,
+  copyFileSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+} from "node:fs";
 import { join } from "node:path";
+import { configText } from "../../git/settings.js";
 import type { Clone } from "../clone/clone.js";
 
 const SHARED = ["objects", "personal", "shallow", "packed-refs", "refs/remotes", "refs/heads/saved"];
+/**
+ * A worker's `git gc` sees no other worktree's commits, so it would drop them, and it would pack its own branches into
+ * the shared file. Git reads an extension from no included file.
+ */
+const NO_COLLECTING = configText([
+  ["extensions.preciousObjects", "true"],
+  ["gc.packRefs", "false"],
+]);
 
 /**
  * What git takes for a worktree's repository: the clone's history, with settings, branches and a stash of its own. So a
@@ -17,6 +35,7 @@ export function ensureCommonDirectory({ git }: Clone, directory: string): void {
   rmSync(draft, { recursive: true, force: true });
   mkdirSync(join(draft, "refs", "heads"), { recursive: true });
   copyFileSync(join(git.directory, "config"), join(draft, "config"));
+  appendFileSync(join(draft, "config"), NO_COLLECTING);
   copyFileSync(join(git.directory, "HEAD"), join(draft, "HEAD"));
   for (const name of SHARED) symlinkSync(join(git.directory, name), join(draft, name));
   renameSync(draft, directory);

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { z } from "zod";
 import { replaceFile, textOf } from "../../files.js";
+import { LITTER } from "../../git/settings.js";
 import { foldersOf, isWithin, onDisk, statsOf } from "./tree-paths.js";
 import { isOpener, type Listing, type WorktreeGit } from "./worktree-git.js";
 
@@ -15,6 +16,8 @@ const recordSchema = z.object({
   version: z.literal(1),
   /** Files and folders from `copy`. */
   copied: z.array(z.string()).default([]),
+  /** Folders from `copy` that the user's checkout ignores, by whatever rule. So does the worktree. */
+  ignoredCopies: z.array(z.string()).default([]),
   /** Each file that `setup` made, its stamp at the last reset, and the digest of what `setup` wrote. */
   made: z.array(z.tuple([z.string(), z.string(), z.string()])).default([]),
   /** Files and folders that were ignored after `setup`. A worker may stop that, as by checking out an older commit. */
@@ -31,14 +34,16 @@ export class Spared {
   private readonly made: Map<string, { stamp: string; digest: string }>;
   private readonly large: Set<string>;
   private ignored: Set<string>;
+  private ignoredCopies: string[];
 
   /** The `fallback` is for a worktree that has no record, or a damaged one. */
   constructor(
     private readonly git: WorktreeGit,
     fallback: () => SparedRecord,
   ) {
-    const { copied, made, ignored, large } = stored(this.file) ?? recordSchema.parse(fallback());
+    const { copied, ignoredCopies, made, ignored, large } = stored(this.file) ?? recordSchema.parse(fallback());
     this.copied = new Set(copied);
+    this.ignoredCopies = ignoredCopies;
     this.made = new Map(made.map(([path, stamp, digest]) => [path, { stamp, digest }]));
     this.ignored = new Set(ignored);
     this.large = new Set(large);
@@ -67,8 +72,9 @@ export class Spared {
     return made.stamp === stampOf(stats) || made.digest === this.digestOf(path, stats);
   }
 
-  /** `folders` are those that the copying made. */
-  addCopies(files: string[], folders: ReadonlySet<string>): void {
+  /** `folders` are those that the copying made, and `ignored` are those of them that stay ignored. */
+  addCopies(files: string[], folders: ReadonlySet<string>, ignored: string[]): void {
+    this.ignoredCopies = ignored;
     for (const path of files) this.copied.add(path);
     this.findLarge(files, (folder) => folders.has(folder));
     this.save();
@@ -119,19 +125,19 @@ export class Spared {
   /** So that `git add --all`, `git stash -u` and `git clean` pass them by. */
   hideFromGit(): void {
     const files = [...this.copied, ...this.made.keys()].filter((path) => !isWithin(this.large, path));
-    const pattern = (path: string): string => `/${path.replace(/[\\*?[ ]/g, "\\$&").replace(/[\r\n]/g, "?")}\n`;
-    this.exclude([...this.large, ...files].map(pattern).join(""));
+    this.exclude([...this.large, ...files]);
   }
 
   /** It also drops any pattern that a worker added. */
   showToGit(): void {
-    this.exclude("");
+    this.exclude([]);
   }
 
   save(): void {
     const record: SparedRecord = {
       version: 1,
       copied: [...this.copied],
+      ignoredCopies: this.ignoredCopies,
       made: [...this.made].map(([path, { stamp, digest }]) => [path, stamp, digest]),
       ignored: [...this.ignored],
       large: [...this.large],
@@ -145,8 +151,11 @@ export class Spared {
     return !!stats && stats.ctimeMs >= sinceMs && stats.ctimeMs > stats.mtimeMs;
   }
 
-  private exclude(patterns: string): void {
-    replaceFile(join(this.git.common, "info", "exclude"), Buffer.from(patterns, "latin1"));
+  /** All that a worktree ignores besides its .gitignore files is written here. */
+  private exclude(paths: string[]): void {
+    const pattern = (path: string): string => `/${path.replace(/[\\*?[ ]/g, "\\$&").replace(/[\r\n]/g, "?")}`;
+    const patterns = [...LITTER, ...[...this.ignoredCopies, ...paths].map(pattern)];
+    replaceFile(join(this.git.common, "info", "exclude"), Buffer.from(`${patterns.join("\n")}\n`, "latin1"));
   }
 
   private findLarge(files: string[], isNew: (folder: string) => boolean): void {

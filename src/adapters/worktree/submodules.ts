@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { textOf } from "../../files.js";
 import { Git } from "../../git/git.js";
+import { LITTER, withoutPersonalSettings } from "../../git/settings.js";
 import { filesIn, raw, readable, statsOf } from "./tree-paths.js";
 import type { IndexEntry, WorktreeGit } from "./worktree-git.js";
 
@@ -27,14 +28,15 @@ export async function judgeGitlink(
   const directory = gitDirectoryOf(git.tree, path);
   if (!directory) return filesIn(git.tree, path).some(touched) ? { kind: "edited" } : { kind: "submodule", id };
 
-  const inner = new Git(join(git.tree, readable(path)));
+  const inner = new Git(join(git.tree, readable(path)), git.clone.git.settings, withoutPersonalSettings(process.env));
   const ask = async (...args: string[]): Promise<string | undefined> => {
     const result = await inner.attempt(["--git-dir", directory, ...args], { env: OFFLINE });
     return result.exitCode === 0 ? result.stdout.toString("latin1").trimEnd() : undefined;
   };
   // Listing edits runs a repository's filters, so it is done only where no sandboxed worker can have set them.
   if (directory.startsWith(join(git.directory, "modules", "/"))) {
-    const edits = await ask("ls-files", "-z", "--modified", "--others", "--exclude-standard");
+    const litter = LITTER.map((pattern) => `--exclude=${pattern}`);
+    const edits = await ask("ls-files", "-z", "--modified", "--others", "--exclude-standard", ...litter);
     if (edits?.split("\0").some((file) => file && touched(`${path}/${file}`))) return { kind: "edited" };
   }
   // A checkout that the worker did not move may be from before the link last changed.

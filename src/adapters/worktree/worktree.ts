@@ -50,8 +50,8 @@ export class GitWorktree implements Worktree {
   async create(sha: string, withCopies: boolean): Promise<void> {
     const spared = new Spared(this.git, () => ({ version: 1 }));
     await this.checkOut(sha);
-    const { files, folders } = await copyInto(this.path, this.copy.root, withCopies ? this.copy.entries : []);
-    spared.addCopies(files.map(raw), new Set(folders.map(raw)));
+    const { files, folders, ignored } = await copyInto(this.path, this.copy.root, withCopies ? this.copy.entries : []);
+    spared.addCopies(files.map(raw), new Set(folders.map(raw)), ignored.map(raw));
     spared.hideFromGit();
     this.keepConfig();
     this.handOver();
