@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { appendFileSync, mkdirSync, mkdtempSync, rmdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { needs } from "./needs.js";
 
 /** Mounts a small disk in memory at the folder. Undefined without the right to, which takes root on Linux. */
 export function mountSmallDisk(folder: string, mib = 16) {
@@ -30,12 +31,11 @@ export function mountSmallDisk(folder: string, mib = 16) {
 
 export type SmallDisk = NonNullable<ReturnType<typeof mountSmallDisk>>;
 
-/** For `test.runIf`. A container may not allow a mount even in CI, so this skips there too, with a message. */
+/** For `test.runIf`. */
 export function canMount() {
   const folder = mkdtempSync(join(tmpdir(), "drover-disk-"));
   const disk = mountSmallDisk(folder, 1);
   disk?.unmount();
   rmdirSync(folder);
-  if (!disk) console.warn("Skipping the tests that fill a disk. They mount a small one, which takes root on Linux.");
-  return disk !== undefined;
+  return needs("a small disk to fill", disk, "Mounting one takes root on Linux, and in a container, CAP_SYS_ADMIN.");
 }
