@@ -15,6 +15,7 @@ import { escalate, escalationsOf, mirror } from "./reconcile/announce.js";
 import { hasStrayed } from "./reconcile/epic-branch.js";
 import { pushesTo } from "./reconcile/ticket-branches.js";
 import { observe } from "./reconcile/tracker-and-forge.js";
+import { releaseUnlistedRun } from "./reconcile/unlisted-runs.js";
 import type { Setting } from "./run/run.js";
 
 /** Why to boot, or why not. `journal` is that of the epic in question, if there is one. */
@@ -115,12 +116,14 @@ async function openAll(ports: Ports, { epic, takeOver }: ChoiceOptions): ReturnT
 }
 
 /** Says who has the lease, unless this host can prove that run dead, in which case its lease is released. */
-async function liveDriver({ leases, host }: Ports, unit: string): Promise<string | undefined> {
+async function liveDriver(ports: Ports, unit: string): Promise<string | undefined> {
+  const { leases, host } = ports;
   const [lease] = (await leases.inspect(unit)).leases;
   if (!lease) return undefined;
   const corpse = host.manifests().find(({ run, dead }) => dead && run === lease.metadata.run);
   const key = corpse?.keys.find((held) => held.unit === unit)?.key;
   if (key && (await leases.release({ unit, key, reason: "DEAD" })).outcome === "released") return undefined;
+  if (lease.metadata.run && (await releaseUnlistedRun(ports, lease.metadata.run))) return undefined;
   return `A driver is live: run ${lease.metadata.run ?? lease.leaseId} on ${lease.metadata.host ?? lease.agent}, with a lease until ${lease.expiresAt}.`;
 }
 

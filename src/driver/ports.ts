@@ -153,6 +153,8 @@ export interface Host extends FoldCache {
   manifests(): (Manifest & { dead: boolean })[];
   /** The runs that have worktrees, and no manifest that can be read. */
   unlistedRuns?(): UnlistedRun[];
+  /** The lease keys of a run that has no manifest that can be read, if its process is provably gone. */
+  keysOfUnlisted?(run: string): string[];
   /** Removes the run's manifest and worktrees. */
   forget(run: string): Promise<void>;
   /** The epics that were not merged when their folds were last cached. One that has no journal now has lost it. */
@@ -177,6 +179,8 @@ export interface TicketFiles {
   pull(epic: Epic): Promise<(epic: Epic) => Event[]>;
   /** False if `pull` would have nothing to say of the ticket. */
   isEdited(ticket: Ticket): boolean;
+  /** For `sync`: a ticket that is recorded as open stays so while its file is unchanged, whatever its word now means. */
+  withRecordedStatus(epic: Epic, tracked: TrackedEpic): TrackedEpic;
   /** Call it before the files are read, and the function that it gives once they are in the journal. */
   recording(): Promise<(tracked: TrackedEpic) => void>;
 }

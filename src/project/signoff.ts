@@ -98,9 +98,10 @@ async function read({ tracker, hosted, ports, checkout }: Context, id: string): 
     checkout,
     [tracked, ...tracked.tickets].map(({ source }) => source),
   );
+  const against = (epic: Epic): TrackedEpic => ports.ticketFiles?.withRecordedStatus(epic, tracked) ?? tracked;
   return {
-    tracked: () => tracked,
-    news: (epic) => recorded(epic, tracked),
+    tracked: against,
+    news: (epic) => recorded(epic, against(epic)),
     async past({ branch }) {
       if (!branch) return [];
       throw new DroverError("usage", "--adopt needs a hosted tracker.", "Set `tracker` in drover.yaml.");

@@ -4,9 +4,11 @@ import { expect, test } from "vitest";
 import { openClone } from "../../src/adapters/clone/clone.js";
 import { GitHistory } from "../../src/adapters/clone/history.js";
 import { GitRemote } from "../../src/adapters/clone/remote.js";
+import { keysOfDead, writeKeyNames } from "../../src/adapters/host/key-names.js";
 import { LocalHost } from "../../src/adapters/host/local-host.js";
 import { GitWorktrees } from "../../src/adapters/worktree/worktrees.js";
 import { findCheckout, remoteOf } from "../../src/git/checkout.js";
+import { identify } from "../../src/workers/process-identity.js";
 import { type Harm, harm, pathsIn } from "../support/damage.js";
 import { git, scratch, writeFiles } from "../support/repository.js";
 
@@ -142,4 +144,15 @@ test("a manifest has a spare, and a run that has lost both is listed by its work
   expect([host.manifests(), host.unlistedRuns()]).toEqual([[], [{ run: "r", worktrees: ["ticket-T1"] }]]);
   writeFileSync(join(host.runs, "r/manifest.json"), '{"version":2}');
   expect([host.unlistedRuns(), readdirSync(host.runs)]).toEqual([[], ["r"]]);
+});
+
+test("the keys that a run still has outlast its files' contents, and are given only once its process is gone", () => {
+  const folder = scratch();
+  const self = identify(process.pid) ?? expect.unreachable();
+  writeKeyNames(folder, self, ["released", "kept"]);
+  writeKeyNames(folder, self, ["kept"]);
+  expect([readdirSync(folder).length, keysOfDead(folder)]).toEqual([1, []]);
+  writeKeyNames(folder, { ...self, bootId: "an earlier boot" }, ["kept"]);
+  writeFiles(folder, { stray: "" });
+  expect(keysOfDead(folder)).toEqual(["kept"]);
 });

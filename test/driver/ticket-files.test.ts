@@ -9,16 +9,16 @@ import { newEpic, ticketOf } from "../../src/epic/model/state.js";
 import { closedAs, recorded } from "../../src/epic/rules/tracker-diff.js";
 import { summaryOf } from "../../src/epic/views/pull-request-text.js";
 import { filesTracker } from "../../src/trackers/files.js";
-import { meaningOf } from "../../src/trackers/files-status.js";
+import { meaningOf, standingOf } from "../../src/trackers/files-status.js";
 import { git, scratch, writeFiles } from "../support/repository.js";
 
 const file = (status: string, text = "Write it.") => `---\nstatus: ${status}\n---\n${text}\n`;
 
 /** A checkout with one ticket, and a journal that is only a fold. */
-function checkout(status = "todo") {
+function checkout(status = "todo", clock = systemClock) {
   const [root, home] = [scratch(), scratch()];
   const epic = newEpic("E1");
-  const files = new CheckoutTicketFiles(root, home, systemClock);
+  const files = new CheckoutTicketFiles(root, home, clock);
   const tracker = filesTracker(root, "epics");
   const write = (text: string) => writeFiles(root, { "epics/E1/T1.md": text });
   const append = (events: Event[], at = new Date().toISOString()) =>
@@ -30,9 +30,10 @@ function checkout(status = "todo") {
   }
   async function sync() {
     const remember = await files.recording();
-    const tracked = await tracker.read("E1");
+    const tracked = files.withRecordedStatus(epic, await tracker.read("E1"));
     append(recorded(epic, tracked));
     remember(tracked);
+    return tracked.warnings ?? [];
   }
   async function pull() {
     const events = (await files.pull(epic))(epic);
@@ -116,3 +117,20 @@ test("in a checkout that never recorded the file, only a status newer than the j
   expect(await pulledAfterRecordAt(60_000)).toEqual([]);
   expect(await pulledAfterRecordAt(-60_000)).toEqual(["cancelled"]);
 });
+
+test.each(["resolved", "deferred"])(
+  "a ticket recorded as open under %s stays open until its file changes",
+  async (word) => {
+    const later = { ...systemClock, now: () => Date.now() + 60_000 };
+    const { epic, tracker, append, sync, pull, write, ticket } = checkout(word, later);
+    const tracked = await tracker.read("E1");
+    const tickets = tracked.tickets.map((each) => ({ ...each, state: "open" as const, labels: [] }));
+    append(recorded(epic, { ...tracked, tickets }), new Date(later.now()).toISOString());
+    for (const _ of ["once", "and again"]) {
+      expect(await sync()).toEqual([expect.stringContaining("T1 stays open")]);
+      expect([await pull(), standingOf(ticket().record)]).toEqual([[], "open"]);
+    }
+    write(file(word, "Saved again."));
+    expect([await sync(), standingOf(ticket().record)]).toEqual([[], meaningOf(word)]);
+  },
+);

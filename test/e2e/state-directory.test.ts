@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { expire, harm, keysIn, pathsIn } from "../support/damage.js";
+import { harm, pathsIn } from "../support/damage.js";
 import { createProject, jsonLines, says } from "../support/project.js";
 import { git } from "../support/repository.js";
 import { canMount, mountSmallDisk } from "../support/small-disk.js";
@@ -20,7 +20,6 @@ test("with every file of Drover's emptied after a kill, the next drive keeps the
   await driver;
   process.kill(worker, "SIGKILL");
   expect(readFileSync(`${project.agent.folder}/found`, "utf8")).toBe("");
-  await expire(project, keysIn(project.state));
   for (const path of pathsIn(project.state, /^(?!.*\/tree\/)/)) if (statSync(path).isFile()) harm(path, "emptied");
 
   const { exitCode, stdout, stderr } = await project.run("drive", "--json");

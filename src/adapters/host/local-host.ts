@@ -13,6 +13,7 @@ import { namesIn, replaceFile } from "../../files.js";
 import type { CachedFold } from "../../journal/port.js";
 import { identify, isAlive } from "../../workers/process-identity.js";
 import { inhibitorOf, keepAwake } from "./keep-awake.js";
+import { keysOfDead, writeKeyNames } from "./key-names.js";
 import { removeTree } from "./remove-tree.js";
 
 const storedManifest = manifestSchema.extend({
@@ -24,6 +25,7 @@ const laterManifest = z.object({ version: z.number().gt(1) });
 const MANIFEST = "manifest.json";
 /** Read only if the manifest cannot be. */
 const SPARE = "manifest.spare";
+const KEYS = "keys";
 
 /** This machine. `home` is the project's folder in the state directory. */
 export class LocalHost implements Host {
@@ -57,6 +59,8 @@ export class LocalHost implements Host {
     try {
       replaceFile(join(this.runs, manifest.run, SPARE), text);
       replaceFile(join(this.runs, manifest.run, MANIFEST), text, { durable: true });
+      const keys = manifest.keys.map(({ key }) => key);
+      if (this.process) writeKeyNames(join(this.runs, manifest.run, KEYS), this.process, keys);
     } catch (cause) {
       if (!isNoSpace(cause)) throw cause;
       if (!new Reserve(this.home).release()) throw new DiskFullError(this.home, "failure", { cause });
@@ -78,6 +82,11 @@ export class LocalHost implements Host {
       const worktrees = names.filter((name) => existsSync(join(this.runs, run, name, "tree")));
       return worktrees.length > 0 && !this.manifestOf(run) && !this.isOfLaterVersion(run) ? [{ run, worktrees }] : [];
     });
+  }
+
+  keysOfUnlisted(run: string): string[] {
+    const isUnlisted = namesIn(this.runs).includes(run) && !this.manifestOf(run) && !this.isOfLaterVersion(run);
+    return isUnlisted ? keysOfDead(join(this.runs, run, KEYS)) : [];
   }
 
   /**

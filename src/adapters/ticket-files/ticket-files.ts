@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Clock } from "../../clock.js";
 import { shortDigest } from "../../digest.js";
@@ -61,6 +62,27 @@ export class CheckoutTicketFiles implements TicketFiles {
       .map((ticket) => this.look(ticket));
     const news = looks.length > 0 ? await this.newsIn(epic.id, looks) : [];
     return (now) => news.flatMap(([id, standing]) => withdrawn(now, id, standing));
+  }
+
+  withRecordedStatus(epic: Epic, tracked: TrackedEpic): TrackedEpic {
+    const baseline = this.load(epic.id);
+    const warnings = [...(tracked.warnings ?? [])];
+    const tickets = tracked.tickets.map((read) => {
+      const ticket = epic.tickets.get(read.id);
+      if (!ticket || ticket.end || standingOf(ticket.record) !== "open" || standingOf(read) === "open") return read;
+      const asRecorded = { id: read.id, ...ticket.record };
+      const asOpen = { ...read, state: "open", labels: read.labels.filter((label) => label !== "hold") };
+      const sinceMs = Math.min(Date.parse(ticket.recordedAt ?? ""), baseline?.atMs ?? Number.POSITIVE_INFINITY);
+      const wasOpenHere = (baseline?.standings.get(read.id) ?? "open") === "open";
+      const isUnchanged =
+        wasOpenHere && this.look(ticket).changedAtMs < sinceMs && isDeepStrictEqual(asOpen, asRecorded);
+      if (!isUnchanged) return read;
+      warnings.push(
+        `${read.source}: ${read.id} stays open, as it was recorded after the file last changed. To apply the file's status, save it again and run sync.`,
+      );
+      return asRecorded;
+    });
+    return { ...tracked, tickets, warnings };
   }
 
   async recording(): Promise<(tracked: TrackedEpic) => void> {

@@ -1,4 +1,5 @@
 import { DroverError } from "../../errors.js";
+import type { Ports } from "../ports.js";
 import type { Run } from "../run/run.js";
 import { ticketOfWorktree } from "../run/workspaces.js";
 import { captureWork } from "../steps/capture.js";
@@ -25,6 +26,18 @@ export async function salvageUnlistedRuns(run: Run): Promise<void> {
     }
     if (saved) await host.forget(unlisted.run);
   }
+}
+
+/** Releases the leases of a dead run of this host that has lost its manifest. False if it is no such run. */
+export async function releaseUnlistedRun({ host, leases }: Ports, run: string): Promise<boolean> {
+  const keys = host.keysOfUnlisted?.(run) ?? [];
+  if (keys.length === 0) return false;
+  const held = async (): Promise<string[]> =>
+    (await leases.list()).leases.flatMap(({ unit, metadata }) => (metadata.run === run ? unit : []));
+  for (const unit of await held()) {
+    for (const key of keys) if ((await leases.release({ unit, key, reason: "DEAD" })).outcome === "released") break;
+  }
+  return (await held()).length === 0;
 }
 
 async function salvage(run: Run, id: string, ticket: string): Promise<void> {
