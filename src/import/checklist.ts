@@ -1,6 +1,7 @@
 import { basename, dirname } from "node:path";
 import { counted } from "../words.js";
 import { furtherReading, specIn } from "./beside.js";
+import { safeId } from "./ids.js";
 import { paragraphs, splitHeading, titled } from "./markdown.js";
 import type { Source, Task, TaskList } from "./model.js";
 import { type Line, outline, rendered } from "./outline.js";
@@ -97,11 +98,17 @@ export function checklist(
   const generic =
     /^(tasks?|task list|implementation (plan|tasks)|requirements( document)?|feature specification|change|proposal)\s*(:\s*|$)/i;
   const notes = rendered(withoutEmptyHeadings(rest));
+  // Beside numbered groups, a position would pass for the number of another.
+  const isNumbered = groups.some(({ number }) => number !== undefined);
+  const idOf = ({ number, title }: Group, index: number): string =>
+    number === undefined && isNumbered
+      ? safeId(title.toLowerCase().split(" ", 4).join(" "), "more")
+      : `${prefix}${number ?? index + 1}`;
   return {
     name,
     title: named.map((heading) => heading.replace(generic, "")).find(Boolean) ?? name,
     intent: paragraphs(spec.rest, furtherReading(files, folder, ...documents), titled("From the task list", notes)),
-    tasks: groups.map((group, index) => taskOf(group, `${prefix}${group.number ?? index + 1}`, tasks)),
+    tasks: groups.map((group, index) => taskOf(group, idOf(group, index), tasks)),
     ordered: true,
     counts: { tasks: tasks.size, done: [...tasks].filter(({ box }) => box?.ticked).length },
   };

@@ -1,10 +1,9 @@
 import { parseDocument } from "yaml";
 import { z } from "zod";
 import { plain } from "../config/spelling.js";
-import { headingOf, prose } from "../planning/draft-files.js";
 import { MAX_FILE_KIB } from "../trackers/files.js";
 import { ALIASES, parseTickets } from "../trackers/files-format.js";
-import { splitFrontMatter } from "../trackers/files-markdown.js";
+import { headingOf, prose, splitFrontMatter } from "../trackers/files-markdown.js";
 import { standingOf } from "../trackers/files-status.js";
 import { oneLine } from "../words.js";
 import { paragraphs } from "./markdown.js";

@@ -1,5 +1,6 @@
 import type { DraftTicket } from "../agents/contract.js";
 import type { TrackedTicket } from "../trackers/contract.js";
+import { headingOf, prose } from "../trackers/files-markdown.js";
 import { oneLine } from "../words.js";
 
 const TITLE_LENGTH = 200;
@@ -38,19 +39,9 @@ function markdown(fields: string[], title: string, text: string): string {
   return `---\n${fields.join("\n")}\n---\n\n${headingOf(title)}\n\n${text}\n`;
 }
 
-/** Markdown drops the hashes that end a heading, so a title's own need some more after them. */
-export function headingOf(title: string): string {
-  return title.endsWith("#") ? `# ${title} #` : `# ${title}`;
-}
-
 /** JSON is YAML. The reader takes a bare no-break space for a space, so that one is escaped. */
 function yamlList(items: string[]): string {
   return `[${items.map((item) => JSON.stringify(item).replaceAll("\u00a0", "\\u00a0")).join(", ")}]`;
-}
-
-/** Less what a text file cannot hold: NUL, other line ends, and half of a surrogate pair. */
-export function prose(text: string): string {
-  return Buffer.from(text).toString().replaceAll("\0", "").replace(/\r\n?/g, "\n").trim();
 }
 
 function line(text: string, limit: number): string {

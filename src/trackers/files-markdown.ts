@@ -59,6 +59,16 @@ export function splitTitle(body: string, given: string | undefined): { title: st
   return { title, text: trimmed(lines.slice(skipped).join("\n")) };
 }
 
+/** Markdown drops the hashes that end a heading, so a title's own need some more after them. */
+export function headingOf(title: string): string {
+  return title.endsWith("#") ? `# ${title} #` : `# ${title}`;
+}
+
+/** Less what a text file cannot hold: NUL, other line ends, and half of a surrogate pair. */
+export function prose(text: string): string {
+  return Buffer.from(text).toString().replaceAll("\0", "").replace(/\r\n?/g, "\n").trim();
+}
+
 /** Keeps the first line's indent, which in Markdown has a meaning. */
 function trimmed(text: string): string {
   return text.slice(text.lastIndexOf("\n", text.search(/\S/)) + 1).trimEnd();

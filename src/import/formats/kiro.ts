@@ -38,6 +38,11 @@ export function topLevelGroups(lines: Line[], tasks: Set<Line>): Group[] {
         [above, parentDepth] = [[], line.depth];
         continue;
       }
+      if (group?.head?.box && group.number === undefined && minor !== undefined) {
+        // The parent's number was its bullet, or had no dot after it.
+        if (group.title.startsWith(`${major} `)) group.title = numbered(group.title).title;
+        group.number = major;
+      }
       if (!isIndented && group?.number !== major) {
         // Children with no parent take the title of the heading above them.
         const [head, ...rest] = above[0]?.kind === "heading" ? above : [];
