@@ -3,7 +3,7 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { existsSync, readdirSync, realpathSync, rmSync, statfsSync, statSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { DroverError, type ErrorCode } from "./errors.js";
+import { DiskFullError, type ErrorCode } from "./errors.js";
 import { replaceFile } from "./files.js";
 import { stateDirectory } from "./state-directory.js";
 
@@ -18,22 +18,20 @@ const MEASURE_TIMEOUT_MS = 10_000;
 /** The operating system's words for it, which git and most other programs pass on. */
 export const NO_SPACE = /No space left on device|Dis[kc] quota exceeded|Out of diskspace|\bENOSPC\b|\bEDQUOT\b/i;
 
-/** It names the disk that holds `path`, the space that is free, and the largest worktree there. */
-export class DiskFullError extends DroverError {
-  constructor(path: string, code: ErrorCode = "failure", options?: ErrorOptions) {
-    const mount = mountOf(path);
-    const free = freeBytes(mount);
-    const room = free === undefined ? "" : ` (${sizeText(free)} free)`;
-    const largest = largestWorktree(mount);
-    const worktree = largest ? ` The largest worktree is ${largest.path} (${sizeText(largest.bytes)}).` : "";
-    const care = largest ? " A worktree may hold unsaved work, so delete only what can be built again from it." : "";
-    super(
-      code,
-      `The disk at ${mount} is full${room}: there is no room to write in ${path}.${worktree}`,
-      `Free some space or raise your quota there, then run the command again.${care} DROVER_STATE_DIR can name a folder on a larger disk.`,
-      options,
-    );
-  }
+/** An error that names the disk that holds `path`, the space that is free, and the largest worktree there. */
+export function diskFull(path: string, code: ErrorCode = "failure", options?: ErrorOptions): DiskFullError {
+  const mount = mountOf(path);
+  const free = freeBytes(mount);
+  const room = free === undefined ? "" : ` (${sizeText(free)} free)`;
+  const largest = largestWorktree(mount);
+  const worktree = largest ? ` The largest worktree is ${largest.path} (${sizeText(largest.bytes)}).` : "";
+  const care = largest ? " A worktree may hold unsaved work, so delete only what can be built again from it." : "";
+  return new DiskFullError(
+    code,
+    `The disk at ${mount} is full${room}: there is no room to write in ${path}.${worktree}`,
+    `Free some space or raise your quota there, then run the command again.${care} DROVER_STATE_DIR can name a folder on a larger disk.`,
+    options,
+  );
 }
 
 /** The error under its true name if a full disk caused it, and otherwise undefined. */
@@ -42,7 +40,7 @@ export function asDiskFull(error: unknown, code?: ErrorCode): DiskFullError | un
   if (!isNoSpace(error)) return undefined;
   // A failed write names no file. Nearly all that Drover writes is in the state directory.
   const path = error.dest ?? error.path;
-  return new DiskFullError(path ? dirname(path) : stateDirectory(), code, { cause: error });
+  return diskFull(path ? dirname(path) : stateDirectory(), code, { cause: error });
 }
 
 export function isNoSpace(error: unknown): error is NodeJS.ErrnoException & { dest?: string } {

@@ -31,6 +31,9 @@ export class RefusalError extends DroverError {
 /** It refused the credentials. */
 export class CredentialsError extends RefusalError {}
 
+/** There is no room to write. Waiting does not help: a person must free some space. */
+export class DiskFullError extends DroverError {}
+
 export function messageOf(error: unknown): string {
   // A refused connection to a name with several addresses has no message of its own.
   if (error instanceof AggregateError && error.message === "") return messageOf(error.errors[0]);

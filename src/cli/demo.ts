@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import type { DemoAgent } from "../demo/create.js";
+import { commandLine } from "../words.js";
 import { withContext } from "./context.js";
 import { example, printProgress, wantsJson } from "./output.js";
 
@@ -18,11 +19,10 @@ export function register(program: Command): void {
     )
     .addHelpText("after", example("drover demo", "drover demo ./try-drover --agent claude"))
     .action(async (folder: string | undefined, { agent }: { agent: DemoAgent }, command: Command) => {
-      const [{ createDemo }, { signoff }, { driveAloud }, { commandLine }] = await Promise.all([
+      const [{ createDemo }, { signoff }, { driveAloud }] = await Promise.all([
         import("../demo/create.js"),
         import("../project/signoff.js"),
         import("./driving.js"),
-        import("../epic/model/names.js"),
       ]);
       const directory = folder ? resolve(folder) : await mkdtemp(join(tmpdir(), "drover-demo-"));
       await createDemo(directory, agent);

@@ -1,7 +1,5 @@
-import { openAgent } from "../agents/open.js";
-import type { Config } from "../config/config.js";
-import { type Driven, type DriveRequest, drive } from "../driver/drive.js";
 import type { Context } from "../project/context.js";
+import { type Driven, type DriveRequest, driveEpic, payersOf } from "../project/drive.js";
 import { describeEpic, status } from "../project/status.js";
 import { unrecordedEdits } from "../project/unsynced-tickets.js";
 import { printError, printJson, printProgress, printText } from "./output.js";
@@ -21,7 +19,7 @@ export async function driveAloud(context: Context, options: DriveRequest, json: 
     }
     view.report(progress);
   };
-  const driven = await drive({ ...context, ports: { ...context.ports, report } }, { ...options, signal: stopSignal() });
+  const driven = await driveEpic(context, { ...options, signal: stopSignal() }, report);
   await edits;
   view.close();
 
@@ -48,8 +46,4 @@ export async function driveAloud(context: Context, options: DriveRequest, json: 
     printText((exit === "no-op" ? "" : "\n") + parts.filter(Boolean).join("\n\n"));
   }
   return driven;
-}
-
-export function payersOf({ roles }: Config): string {
-  return [...new Set(Object.values(roles).map(({ agent }) => openAgent(agent).payer))].join("; ");
 }

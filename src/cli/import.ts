@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Command } from "commander";
-import { commandLine } from "../epic/model/names.js";
 import type { Imported, ImportOptions } from "../import/import.js";
 import { FORMATS } from "../import/model.js";
-import { counted, oneLine } from "../words.js";
+import { commandLine, counted, oneLine } from "../words.js";
 import { example, printResult } from "./output.js";
 
 const MAX_ROWS = 50;

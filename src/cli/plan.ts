@@ -1,9 +1,7 @@
 import type { Command } from "commander";
 import type { TrackerConfig } from "../config/config.js";
-import { commandLine } from "../epic/model/names.js";
-import { costOf } from "../epic/views/pull-request-text.js";
 import type { Planned } from "../planning/plan.js";
-import { oneLine } from "../words.js";
+import { commandLine, costOf, oneLine } from "../words.js";
 import { withContext } from "./context.js";
 import { example, printResult } from "./output.js";
 import { stopSignal } from "./signals.js";

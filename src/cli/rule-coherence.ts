@@ -18,7 +18,7 @@ export function register(program: Command): void {
     .action(async (prefix: string, ruling: string, _: unknown, command: Command) => {
       const [{ rule }, { eventLines }] = await Promise.all([
         import("../project/steer.js"),
-        import("./views/events.js"),
+        import("../project/log.js"),
       ]);
       const json = wantsJson(command);
       const { epic, sha, events } = await asPerson("give a ruling", (context) => rule(context, prefix, ruling));

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Command as Order } from "../epic/rules/commands.js";
+import type { Command as Order } from "../project/steer.js";
 import { withContext } from "./context.js";
 import { example, printResult } from "./output.js";
 
@@ -45,7 +45,7 @@ export function register(program: Command): void {
 }
 
 async function steer(command: Command, epic: string, order: Order): Promise<void> {
-  const [people, { eventLines }] = await Promise.all([import("../project/steer.js"), import("./views/events.js")]);
+  const [people, { eventLines }] = await Promise.all([import("../project/steer.js"), import("../project/log.js")]);
   const events = await withContext((context) => people.command(context, epic, order));
   const next = ["answer", "unblock", "resume", "revise"].includes(order.command)
     ? ["If no driver is live: drover drive"]

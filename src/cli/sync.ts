@@ -11,7 +11,7 @@ export function register(program: Command): void {
     .action(async (epic: string, _: unknown, command: Command) => {
       const [{ sync }, { eventLines }] = await Promise.all([
         import("../project/signoff.js"),
-        import("./views/events.js"),
+        import("../project/log.js"),
       ]);
       const { events, warnings } = await withContext((context) => sync(context, epic));
       const changes = eventLines(epic, events).join("\n") || "Nothing changed.";

@@ -1,4 +1,3 @@
-import { asDiskFull } from "../disk.js";
 import type { Event } from "../epic/model/events.js";
 import { subjectOf, ticketOf, unfinished } from "../epic/model/state.js";
 import { UNPRICED_HINT, whyUnpriced } from "../epic/rules/budget.js";
@@ -50,7 +49,7 @@ export async function boot(run: Run, options: BootOptions): Promise<Exit> {
     options.hurry();
     await parts.steps.stopAll();
     if (error instanceof FencedError) return { exit: "taken-over", reason: error.message };
-    const full = asDiskFull(error);
+    const full = run.ports.host.asDiskFull(error);
     if (full && run.journal.epic.owner?.run === run.id) await park(run, full).catch(() => undefined);
     const cause = full ?? error;
     await leave(run, parts, { exit: full ? "parked" : "error", reason: messageOf(cause) }).catch(() => undefined);

@@ -1,5 +1,5 @@
 import type { Author } from "../epic/model/events.js";
-import { commandLine, driverUnit, ticketUnit } from "../epic/model/names.js";
+import { driverUnit, ticketUnit } from "../epic/model/names.js";
 import { type Epic, unfinished } from "../epic/model/state.js";
 import { isForkStep } from "../epic/model/steps.js";
 import { isActive, whoseTurn } from "../epic/rules/epic-state.js";
@@ -9,6 +9,7 @@ import { RewrittenError } from "../journal/errors.js";
 import { epicsIn, Journal, openEach } from "../journal/journal.js";
 import type { Tips } from "../journal/port.js";
 import { PLAIN } from "../plain-names.js";
+import { commandLine } from "../words.js";
 import { Intake } from "./forks/intake.js";
 import type { Escalation, Ports } from "./ports.js";
 import { escalate, escalationsOf, mirror } from "./reconcile/announce.js";

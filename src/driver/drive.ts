@@ -1,9 +1,8 @@
 import { isoTime } from "../clock.js";
-import { asDiskFull, DiskFullError } from "../disk.js";
 import type { Entry } from "../epic/model/events.js";
 import type { Epic } from "../epic/model/state.js";
 import { isActive } from "../epic/rules/epic-state.js";
-import { DroverError, messageOf } from "../errors.js";
+import { DiskFullError, DroverError, messageOf } from "../errors.js";
 import { RewrittenError } from "../journal/errors.js";
 import { boot } from "./boot.js";
 import { type ChoiceOptions, chooseEpic } from "./choose-epic.js";
@@ -106,7 +105,7 @@ async function driveOnce(plain: Setting, options: DriveRequest & { signal: Abort
       journal.remember();
     }
   } catch (error) {
-    return { ...(await failure(ports, asDiskFull(error) ?? error, epic)), epic };
+    return { ...(await failure(ports, ports.host.asDiskFull(error) ?? error, epic)), epic };
   }
 }
 

@@ -3,6 +3,7 @@ import type { Entry, Event } from "../epic/model/events.js";
 import type { Epic, Ticket } from "../epic/model/state.js";
 import type { Casting } from "../epic/rules/tiers.js";
 import type { Wait } from "../epic/views/waits.js";
+import type { DiskFullError } from "../errors.js";
 import type { Forge } from "../forges/contract.js";
 import type { SilenceWatch } from "../git/silence.js";
 import type { FoldCache, JournalPorts, Tips } from "../journal/port.js";
@@ -147,6 +148,8 @@ export interface Host extends FoldCache {
   keepAwake?(): () => void;
   /** Throws if the disk of the state directory is too full to work on. */
   checkRoom?(): void;
+  /** If a full disk caused the error, one that says which disk and what fills it. Otherwise undefined. */
+  asDiskFull(error: unknown): DiskFullError | undefined;
   /** Durable when it returns. */
   saveManifest(manifest: Manifest): void;
   /** Every run's manifest. A run is `dead` if its process is provably gone, or if it gave up. */

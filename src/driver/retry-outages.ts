@@ -1,6 +1,5 @@
-import { DiskFullError } from "../disk.js";
 import { formatDuration } from "../duration.js";
-import { DroverError, RefusalError } from "../errors.js";
+import { DiskFullError, DroverError, RefusalError } from "../errors.js";
 import type { SilenceWatch } from "../git/silence.js";
 import type { Move } from "../journal/port.js";
 import type { Ports } from "./ports.js";

@@ -3,7 +3,8 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { DroverError } from "../errors.js";
 import { type Checkout, settingOf } from "./checkout.js";
-import { Git, GitError, type GitOptions } from "./git.js";
+import { GitError } from "./errors.js";
+import { Git, type GitOptions } from "./git.js";
 
 /**
  * A path, or a pattern, with the attribute `filter`. A person's git passes such a file through a program, as git-crypt

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { DroverError } from "../errors.js";
+import { GitError, type GitResult } from "./errors.js";
 import { ALWAYS, type GitSettings, REPOSITORY_VARIABLES } from "./settings.js";
 import { Silence } from "./silence.js";
 
@@ -13,22 +14,6 @@ export interface GitOptions {
   maxBytes?: number;
   /** It may name a commit that has yet to be fetched, so its failure is no sign of damage. */
   mayFail?: boolean;
-}
-
-export interface GitResult {
-  /** -1 if git was stopped at its time limit. */
-  exitCode: number;
-  stdout: Buffer;
-  stderr: string;
-}
-
-export class GitError extends DroverError {
-  constructor(
-    args: readonly string[],
-    readonly result: GitResult,
-  ) {
-    super("failure", `git ${args[0]} failed: ${result.stderr.trim()}`, "Fix what git reports, then run it again.");
-  }
 }
 
 /** The one place that runs git: with no hooks and no prompts, and with settings kept off the command line. */

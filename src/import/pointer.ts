@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { commandLine } from "../epic/model/names.js";
 import { DroverError } from "../errors.js";
+import { commandLine } from "../words.js";
 import { diskFiles } from "./disk.js";
 import { type Found, listsAt, listsIn } from "./find.js";
 import { READERS } from "./read.js";

@@ -1,5 +1,6 @@
-import { commandLine, journalBranch } from "../epic/model/names.js";
+import { journalBranch } from "../epic/model/names.js";
 import { DroverError } from "../errors.js";
+import { commandLine } from "../words.js";
 
 /** The fence tripped: someone else owns what this run meant to write about. */
 export class FencedError extends DroverError {

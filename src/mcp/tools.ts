@@ -1,8 +1,8 @@
 import { z } from "zod";
-import type { Command } from "../epic/rules/commands.js";
 import type { Context } from "../project/context.js";
 import { log } from "../project/log.js";
 import { status, statusOfAll } from "../project/status.js";
+import type { Command } from "../project/steer.js";
 import { command } from "../project/steer.js";
 import { startDrive } from "./start-drive.js";
 import { epic, type Tool, ticket, tool } from "./tool.js";

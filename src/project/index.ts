@@ -1,9 +1,9 @@
-import { drive } from "../driver/drive.js";
 import type { Progress } from "../driver/ports.js";
 import type { ExitKind } from "../epic/model/events.js";
 import type { Command } from "../epic/rules/commands.js";
 import type { Mode } from "../modes.js";
 import type { Context } from "./context.js";
+import { driveEpic } from "./drive.js";
 import { type LoggedEvent, log, loggedEvents } from "./log.js";
 import { openContext } from "./open.js";
 import { type SignedOff, signoff, sync } from "./signoff.js";
@@ -73,9 +73,10 @@ async function driveWith(context: Context, { epic, once, watch, signal, onEvent 
       stop.abort();
     }
   };
-  const { exit, reason, error } = await drive(
-    { ...context, ports: { ...context.ports, report } },
+  const { exit, reason, error } = await driveEpic(
+    context,
     { epic, once, watch, signal: signal ? AbortSignal.any([signal, stop.signal]) : stop.signal },
+    report,
   );
   if (thrown.length > 0) throw thrown[0];
   if (exit === "error") throw error;

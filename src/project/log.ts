@@ -3,7 +3,7 @@ import { logFolder } from "../adapters/local-workers.js";
 import type { Author, Entry, Event } from "../epic/model/events.js";
 import { journalBranch } from "../epic/model/names.js";
 import { findTicket } from "../epic/rules/commands.js";
-import { ticketIn } from "../epic/views/describe-event.js";
+import { describe, ticketIn } from "../epic/views/describe-event.js";
 import type { Context } from "./context.js";
 import { signedOffJournal } from "./steer.js";
 
@@ -32,4 +32,14 @@ export async function log(context: Context, id: string, ticket?: string): Promis
       const output = "dispatch" in event && logFolder(context.home, id, event.dispatch);
       return output && existsSync(output) ? { ...event, output } : event;
     });
+}
+
+/** The event as one line for a person. Undefined for one that is not worth a line. */
+export function eventLine(epic: string, event: Event): string | undefined {
+  const text = describe(event);
+  return text && `${(ticketIn(event) ?? epic).padEnd(4)} ${text}`;
+}
+
+export function eventLines(epic: string, events: Event[]): string[] {
+  return events.flatMap((event) => eventLine(epic, event) ?? []);
 }

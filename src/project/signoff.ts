@@ -1,7 +1,7 @@
 import type { Tier } from "../agents/roles.js";
 import type { Reading } from "../driver/ports.js";
 import type { Author, Event } from "../epic/model/events.js";
-import { commandLine, epicBranch } from "../epic/model/names.js";
+import { epicBranch } from "../epic/model/names.js";
 import { type Epic, known } from "../epic/model/state.js";
 import { leastRuns } from "../epic/rules/tiers.js";
 import { recorded } from "../epic/rules/tracker-diff.js";
@@ -12,6 +12,7 @@ import type { Tips } from "../journal/port.js";
 import type { Mode } from "../modes.js";
 import type { TrackedEpic } from "../trackers/contract.js";
 import { checkGraph, checkId } from "../trackers/graph.js";
+import { commandLine } from "../words.js";
 import type { Context } from "./context.js";
 import { appendAsPerson, signedOffJournal } from "./steer.js";
 

@@ -3,7 +3,7 @@ import { deadRuns } from "../driver/reconcile/dead-runs.js";
 import { hasStrayed } from "../driver/reconcile/epic-branch.js";
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import { suppose } from "../epic/fold/index.js";
-import { commandLine, epicBranch } from "../epic/model/names.js";
+import { epicBranch } from "../epic/model/names.js";
 import type { Epic } from "../epic/model/state.js";
 import { epicState } from "../epic/rules/epic-state.js";
 import { recorded } from "../epic/rules/tracker-diff.js";
@@ -14,6 +14,7 @@ import { epicsIn, openEach, openJournal } from "../journal/journal.js";
 import type { Tips } from "../journal/port.js";
 import type { Lease } from "../leases/contract.js";
 import { checkId } from "../trackers/graph.js";
+import { commandLine } from "../words.js";
 import type { Context } from "./context.js";
 import { unrecordedEdits } from "./unsynced-tickets.js";
 

@@ -1,7 +1,6 @@
 import { mirror } from "../driver/reconcile/announce.js";
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import type { Author, Event } from "../epic/model/events.js";
-import { commandLine } from "../epic/model/names.js";
 import type { Epic } from "../epic/model/state.js";
 import { ruled } from "../epic/rules/coherence.js";
 import { type Command, commanded } from "../epic/rules/commands.js";
@@ -10,7 +9,10 @@ import { DroverError } from "../errors.js";
 import { settingOf } from "../git/checkout.js";
 import { epicsIn, type Journal, openJournal, readableJournals } from "../journal/journal.js";
 import { checkId } from "../trackers/graph.js";
+import { commandLine } from "../words.js";
 import type { Context } from "./context.js";
+
+export type { Command };
 
 function personOf({ checkout }: Context): Author {
   return { kind: "person", name: settingOf(checkout, "user.name") ?? process.env.USER ?? "a person" };

@@ -2,13 +2,12 @@ import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { shortDigest } from "../digest.js";
 import { replaceIfRoom } from "../disk.js";
-import { commandLine } from "../epic/model/names.js";
 import type { Epic } from "../epic/model/state.js";
 import { recorded } from "../epic/rules/tracker-diff.js";
 import { ticketIn } from "../epic/views/describe-event.js";
 import { messageOf } from "../errors.js";
 import { filesTracker } from "../trackers/files.js";
-import { oneLine } from "../words.js";
+import { commandLine, oneLine } from "../words.js";
 import type { Context } from "./context.js";
 
 /** Says so if this checkout's ticket files differ from the record. They are read only when either has changed. */

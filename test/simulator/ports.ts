@@ -1,3 +1,4 @@
+import { asDiskFull } from "../../src/disk.js";
 import type { Ports, Worktree } from "../../src/driver/ports.js";
 import { short } from "../../src/epic/model/names.js";
 import { DroverError } from "../../src/errors.js";
@@ -146,6 +147,7 @@ export function portsOf(world: World, process: Process): Ports {
     },
     host: {
       name: host.name,
+      asDiskFull,
       memoryBytes: () => process.memoryBytes,
       saveManifest(manifest) {
         if (process.survives()) host.manifests.set(manifest.run, { manifest: { ...manifest }, process });

@@ -1,8 +1,8 @@
 import type { Ports, Reading } from "../../driver/ports.js";
 import type { Event } from "../../epic/model/events.js";
-import { commandLine } from "../../epic/model/names.js";
 import { DroverError } from "../../errors.js";
 import type { Family, HostedTracker } from "../../trackers/hosted/contract.js";
+import { commandLine } from "../../words.js";
 import { adopted, checkAdoptable, isBegunBySkill } from "./adopt.js";
 import { inputs, written } from "./pull.js";
 

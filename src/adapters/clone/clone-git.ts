@@ -1,6 +1,7 @@
-import { DiskFullError, type Reserve, ranOutOfSpace } from "../../disk.js";
+import { diskFull, type Reserve, ranOutOfSpace } from "../../disk.js";
 import { DroverError } from "../../errors.js";
-import { Git, type GitOptions, type GitResult } from "../../git/git.js";
+import type { GitResult } from "../../git/errors.js";
+import { Git, type GitOptions } from "../../git/git.js";
 
 /** Words that make it worth looking for damage. A false alarm costs time, and changes nothing. */
 const SUSPECT = new RegExp(
@@ -46,7 +47,7 @@ export class CloneGit extends PinnedGit {
       const result = await super.attempt(args, options);
       if (result.exitCode <= 0) return result;
       if (ranOutOfSpace(this.directory, args[0], result.stderr)) {
-        if (!this.care.reserve.release()) throw new DiskFullError(this.directory);
+        if (!this.care.reserve.release()) throw diskFull(this.directory);
       } else if (!mended && !options.mayFail && suggestsDamage(result.stderr)) {
         mended = true;
         await this.care.mend().catch((error: unknown) => {

@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { DiskFullError, ranOutOfSpace } from "../../disk.js";
+import { diskFull, ranOutOfSpace } from "../../disk.js";
 import { textOf } from "../../files.js";
-import { Git, GitError } from "../../git/git.js";
+import { GitError } from "../../git/errors.js";
+import { Git } from "../../git/git.js";
 import { withoutPersonalSettings } from "../../git/settings.js";
 
 const INCLUDE = "[include]\n\tpath = personal\n";
@@ -52,7 +53,7 @@ async function withDraft(directory: string, format: string, use: (draft: string)
     use(draft);
   } catch (error) {
     const isFull = error instanceof GitError && ranOutOfSpace(draft, "init", error.result.stderr);
-    throw isFull ? new DiskFullError(dirname(directory)) : error;
+    throw isFull ? diskFull(dirname(directory)) : error;
   } finally {
     rmSync(draft, { recursive: true, force: true });
   }

@@ -3,6 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Filters } from "../../driver/ports.js";
 import type { Checkout } from "../../git/checkout.js";
+import { GitError } from "../../git/errors.js";
 import {
   asBytes,
   type Filtered,
@@ -12,7 +13,6 @@ import {
   unwaived,
   WAIVER,
 } from "../../git/filters.js";
-import { GitError } from "../../git/git.js";
 import type { Clone } from "./clone.js";
 
 const ATTRIBUTES = ":(glob)**/.gitattributes";

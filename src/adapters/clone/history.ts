@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Commit, History } from "../../driver/ports.js";
-import { GitError } from "../../git/git.js";
+import { GitError } from "../../git/errors.js";
 import type { Clone } from "./clone.js";
 import { landingCandidates } from "./landing-candidates.js";
 

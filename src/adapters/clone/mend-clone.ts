@@ -1,4 +1,4 @@
-import { DiskFullError, ranOutOfSpace } from "../../disk.js";
+import { diskFull, ranOutOfSpace } from "../../disk.js";
 import { DroverError } from "../../errors.js";
 import { type Git, withoutCredentials } from "../../git/git.js";
 import { clearLocks } from "../../git/locks.js";
@@ -66,7 +66,7 @@ async function fetchAll({ online, url }: DamagedClone, afresh: boolean): Promise
   for (let tries = 1; ; tries++) {
     const { exitCode, stderr } = await online.attempt(args, { silenceMs: FETCH_SILENCE_MS });
     if (exitCode === 0) return;
-    if (ranOutOfSpace(online.directory, "fetch", stderr)) throw new DiskFullError(online.directory);
+    if (ranOutOfSpace(online.directory, "fetch", stderr)) throw diskFull(online.directory);
     const raced = (await clearLocks(stderr, url, online.directory)) || /lock ref|update local ref/.test(stderr);
     if (raced && tries < FETCH_TRIES) continue;
     const why = stderr.match(/^(fatal|error|ssh): .*$/gm)?.join(" ") ?? stderr.slice(-200).trim();

@@ -1,5 +1,5 @@
 import { DroverError } from "../../errors.js";
-import type { GitResult } from "../../git/git.js";
+import type { GitResult } from "../../git/errors.js";
 import { RefusedContentError } from "../../journal/errors.js";
 import type { Move, Tips } from "../../journal/port.js";
 

@@ -1,4 +1,4 @@
-import { DiskFullError, freeBytes, isNearlyFull, NO_SPACE, refusesWrites } from "../../disk.js";
+import { diskFull, freeBytes, isNearlyFull, NO_SPACE, refusesWrites } from "../../disk.js";
 
 /** With more than this free, a worker's talk of a full disk is not believed: it may be about a disk that it only imagines. */
 const LOW_BYTES = 256 * 2 ** 20;
@@ -10,6 +10,6 @@ const LOW_BYTES = 256 * 2 ** 20;
 export function lackOfRoom(folder: string, complaint?: string): string | undefined {
   const blamesDisk = NO_SPACE.test(complaint ?? "") && (freeBytes(folder) ?? LOW_BYTES) < LOW_BYTES;
   if (!blamesDisk && !isNearlyFull(folder) && !(complaint !== undefined && refusesWrites(folder))) return undefined;
-  const { message, hint } = new DiskFullError(folder);
+  const { message, hint } = diskFull(folder);
   return `${message}\n${hint}`;
 }

@@ -5,10 +5,11 @@ import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { z } from "zod";
 import { shortDigest } from "../../digest.js";
-import { DiskFullError, isNearlyFull, isNoSpace, Reserve, replaceIfRoom } from "../../disk.js";
+import { asDiskFull, diskFull, isNearlyFull, isNoSpace, Reserve, replaceIfRoom } from "../../disk.js";
 import { type Manifest, manifestSchema, type UnlistedRun } from "../../driver/manifest.js";
 import type { Host } from "../../driver/ports.js";
 import { FOLD_VERSION } from "../../epic/fold/index.js";
+import type { DiskFullError } from "../../errors.js";
 import { namesIn, replaceFile } from "../../files.js";
 import type { CachedFold } from "../../journal/port.js";
 import { identify, isAlive } from "../../workers/process-identity.js";
@@ -50,8 +51,12 @@ export class LocalHost implements Host {
     return keepAwake(inhibitorOf(process.platform, existsSync("/run/systemd/system")));
   }
 
+  asDiskFull(error: unknown): DiskFullError | undefined {
+    return asDiskFull(error);
+  }
+
   checkRoom(): void {
-    if (isNearlyFull(this.home)) throw new DiskFullError(this.home);
+    if (isNearlyFull(this.home)) throw diskFull(this.home);
   }
 
   saveManifest(manifest: Manifest): void {
@@ -63,7 +68,7 @@ export class LocalHost implements Host {
       if (this.process) writeKeyNames(join(this.runs, manifest.run, KEYS), this.process, keys);
     } catch (cause) {
       if (!isNoSpace(cause)) throw cause;
-      if (!new Reserve(this.home).release()) throw new DiskFullError(this.home, "failure", { cause });
+      if (!new Reserve(this.home).release()) throw diskFull(this.home, "failure", { cause });
       this.saveManifest(manifest);
     }
   }

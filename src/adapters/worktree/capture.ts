@@ -1,5 +1,5 @@
 import type { Captured, LeftOut } from "../../driver/ports.js";
-import { GitError } from "../../git/git.js";
+import { GitError } from "../../git/errors.js";
 import { commitTree, GitHistory } from "../clone/history.js";
 import { reword } from "./reword.js";
 import { entriesAt, type Outset, type Snapshot } from "./snapshot.js";

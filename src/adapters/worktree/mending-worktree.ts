@@ -1,10 +1,10 @@
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync, lstatSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { asDiskFull, DiskFullError, ranOutOfSpace } from "../../disk.js";
+import { asDiskFull, diskFull, ranOutOfSpace } from "../../disk.js";
 import type { Captured } from "../../driver/ports.js";
 import { bytesOf, namesIn, replaceFile, textOf } from "../../files.js";
-import { GitError, type GitResult } from "../../git/git.js";
+import { GitError, type GitResult } from "../../git/errors.js";
 import type { Clone } from "../clone/clone.js";
 import { suggestsDamage } from "../clone/clone-git.js";
 import { damagedFilesIn } from "../clone/clone-layout.js";
@@ -66,7 +66,7 @@ export class MendingWorktree extends GitWorktree {
         return await work(metDamage);
       } catch (error) {
         const said = error instanceof GitError ? error.result.stderr : "";
-        if (ranOutOfSpace(this.path, undefined, said)) throw new DiskFullError(this.path, "failure", { cause: error });
+        if (ranOutOfSpace(this.path, undefined, said)) throw diskFull(this.path, "failure", { cause: error });
         const isSuspect = suggestsDamage(said) || damagedFilesIn(clone.git.directory).length > 0;
         if (metDamage || !isSuspect) throw asDiskFull(error) ?? error;
         await clone.mend();

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { copyFileSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { Git, GitError, type GitOptions, type GitResult } from "../../git/git.js";
+import { GitError, type GitResult } from "../../git/errors.js";
+import { Git, type GitOptions } from "../../git/git.js";
 import { withoutPersonalSettings } from "../../git/settings.js";
 import type { Clone } from "../clone/clone.js";
 import { setupProgramsOff } from "../clone/setup-programs.js";

@@ -2,7 +2,7 @@ import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, st
 import { dirname, join } from "node:path";
 import type { Captured, Worktree } from "../../driver/ports.js";
 import { bytesOf, replaceFile, textOf } from "../../files.js";
-import { GitError } from "../../git/git.js";
+import { GitError } from "../../git/errors.js";
 import { secretsInFiles } from "../../workers/file-secrets.js";
 import { Scrubber } from "../../workers/scrubber.js";
 import type { Clone } from "../clone/clone.js";

@@ -1,15 +1,11 @@
 import { createLogUpdate } from "log-update";
 import colors from "picocolors";
-import type { Progress } from "../../driver/ports.js";
 import { formatDuration } from "../../duration.js";
-import type { Epic } from "../../epic/model/state.js";
-import { leadingOffer } from "../../epic/rules/offers.js";
-import { costOf } from "../../epic/views/pull-request-text.js";
 import { PLAIN } from "../../plain-names.js";
-import { loggedEvents } from "../../project/log.js";
-import { oneLine } from "../../words.js";
+import { eventLines, loggedEvents } from "../../project/log.js";
+import { type Activity, activityOf, type Progress } from "../../project/progress.js";
+import { costOf, oneLine } from "../../words.js";
 import { inert, printJson, printProgress } from "../output.js";
-import { eventLines } from "./events.js";
 
 const BAR_WIDTH = 24;
 const ESCALATIONS = { ...PLAIN.wait, ...PLAIN.escalation };
@@ -48,12 +44,12 @@ function linesOf(progress: Progress, withStarts: boolean): string[] {
 function liveView(): ProgressView {
   const panel = createLogUpdate(process.stderr, { showCursor: true });
   const began = Date.now();
-  let epic: Epic | undefined;
-  const draw = (): void => void (epic && panel(panelText(epic, began)));
+  let activity: Activity | undefined;
+  const draw = (): void => void (activity && panel(panelText(activity, began)));
   const timer = setInterval(draw, 1000).unref();
   return {
     report(progress) {
-      if (progress.type === "entry") epic = progress.epic;
+      if (progress.type === "entry") activity = activityOf(progress.epic);
       panel.clear();
       linesOf(progress, false).forEach(printProgress);
       draw();
@@ -65,22 +61,14 @@ function liveView(): ProgressView {
   };
 }
 
-function panelText(epic: Epic, began: number): string {
+function panelText({ merged, wanted, usage, running }: Activity, began: number): string {
   const { green, dim, cyan } = colors.createColors(!process.env.NO_COLOR);
-  const tickets = [...epic.tickets.values()].filter(({ end }) => end !== "cancelled");
-  const merged = tickets.filter(({ end }) => end).length;
-  const filled = Math.round((BAR_WIDTH * merged) / Math.max(1, tickets.length));
+  const filled = Math.round((BAR_WIDTH * merged) / Math.max(1, wanted));
   const since = (ms: number): string => formatDuration(Math.max(1000, Date.now() - ms));
-  const offers = tickets.map((ticket) => ({ ...ticket, running: leadingOffer(ticket)?.running }));
-  const running = [epic, ...tickets, ...offers].flatMap(({ id, running, record }) =>
-    running
-      ? [
-          `  ${cyan(`${inert(id)} ${PLAIN.step[running.step]}`)} ${dim(`${since(Date.parse(running.at))} · ${inert(oneLine(record.title, 50))}`)}`,
-        ]
-      : [],
+  const steps = running.map(
+    ({ id, title, step, at }) =>
+      `  ${cyan(`${inert(id)} ${PLAIN.step[step]}`)} ${dim(`${since(Date.parse(at))} · ${inert(oneLine(title, 50))}`)}`,
   );
   const bar = green("█".repeat(filled)) + dim("░".repeat(BAR_WIDTH - filled));
-  return ["", `${bar} ${merged}/${tickets.length} merged · ${since(began)} · ${costOf(epic.usage)}`, ...running].join(
-    "\n",
-  );
+  return ["", `${bar} ${merged}/${wanted} merged · ${since(began)} · ${costOf(usage)}`, ...steps].join("\n");
 }

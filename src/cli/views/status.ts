@@ -1,7 +1,6 @@
-import { costOf } from "../../epic/views/pull-request-text.js";
 import { capitalized, PLAIN, type Stored } from "../../plain-names.js";
 import type { EpicStatus } from "../../project/status.js";
-import { oneLine } from "../../words.js";
+import { costOf, oneLine } from "../../words.js";
 
 const WHY_LINES = 12;
 

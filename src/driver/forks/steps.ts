@@ -7,7 +7,7 @@ import { allowedPaths } from "../../epic/rules/fork-admission.js";
 import { refused } from "../../epic/rules/offers.js";
 import { type Ending, ended, findingsOf, isCurrent, struck } from "../../epic/rules/outcomes.js";
 import { mayMergeOffer } from "../../epic/rules/select.js";
-import { GitError } from "../../git/git.js";
+import { GitError } from "../../git/errors.js";
 import { forbiddenIn } from "../../leases/forks/admission.js";
 import { audit } from "../reconcile/epic-branch.js";
 import { purgedUnder } from "../reconcile/purged-commits.js";

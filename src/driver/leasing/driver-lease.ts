@@ -1,9 +1,10 @@
 import type { Event } from "../../epic/model/events.js";
-import { commandLine, driverUnit } from "../../epic/model/names.js";
+import { driverUnit } from "../../epic/model/names.js";
 import { whyNotOwner } from "../../epic/rules/fence.js";
 import { DroverError } from "../../errors.js";
 import { FencedError } from "../../journal/errors.js";
 import type { HeldLease } from "../../leases/hold.js";
+import { commandLine } from "../../words.js";
 import type { Run } from "../run/run.js";
 import { acquire, claimOf, release } from "./acquire.js";
 

@@ -1,4 +1,3 @@
-import { asDiskFull } from "../../disk.js";
 import { epicBranch, ticketBranch } from "../../epic/model/names.js";
 import { known, ticketOf } from "../../epic/model/state.js";
 import type { Step } from "../../epic/model/steps.js";
@@ -63,7 +62,7 @@ export async function perform(run: Run, stepRun: StepRun): Promise<void> {
     await PERFORMERS[stepRun.step](run, stepRun);
     run.manifest.setWorker(stepRun.dispatch, null);
   } catch (caught) {
-    const error = asDiskFull(caught) ?? caught;
+    const error = run.ports.host.asDiskFull(caught) ?? caught;
     if (error instanceof DroverError && error.code !== "failure") throw error;
     // The step broke off, but its agent was paid all the same.
     await run.recorder.end(stepRun, () => []);

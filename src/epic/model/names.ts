@@ -35,13 +35,6 @@ export function short(sha: string): string {
   return sha.slice(0, 10);
 }
 
-/** A command for a person to paste into a shell. */
-export function commandLine(...words: string[]): string {
-  return words
-    .map((word) => (/^[\p{L}\p{N}_./:@+-]+$/u.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
-    .join(" ");
-}
-
 /** A title as one line of a commit message, in which a forge finds no mention and no issue to close. */
 export function commitLine(title: string): string {
   return defuse(title)

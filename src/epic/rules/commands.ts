@@ -1,7 +1,7 @@
 import { closest } from "fastest-levenshtein";
 import { DroverError } from "../../errors.js";
+import { commandLine } from "../../words.js";
 import type { Event } from "../model/events.js";
-import { commandLine } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, type Ticket, unfinished } from "../model/state.js";
 import { revision } from "./correctives.js";

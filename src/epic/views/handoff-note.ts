@@ -1,12 +1,12 @@
 import { capitalized, PLAIN } from "../../plain-names.js";
-import { oneLine } from "../../words.js";
+import { costOf, oneLine } from "../../words.js";
 import { short } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, unfinished } from "../model/state.js";
 import { epicState } from "../rules/epic-state.js";
 import { select } from "../rules/select.js";
 import { stateOf } from "../rules/ticket-state.js";
-import { costOf, section } from "./pull-request-text.js";
+import { section } from "./pull-request-text.js";
 import { waitingOn } from "./waits.js";
 
 const LIMIT = 30;

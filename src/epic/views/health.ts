@@ -1,7 +1,7 @@
 import { formatDuration } from "../../duration.js";
 import { PLAIN } from "../../plain-names.js";
-import { oneLine } from "../../words.js";
-import { commandLine, epicBranch, ticketBranch } from "../model/names.js";
+import { commandLine, oneLine } from "../../words.js";
+import { epicBranch, ticketBranch } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, known } from "../model/state.js";
 import { isActive } from "../rules/epic-state.js";

@@ -1,18 +1,9 @@
 import { verdictText } from "../../plain-names.js";
-import { counted, oneLine } from "../../words.js";
+import { costOf, oneLine } from "../../words.js";
 import { baseBranch, short } from "../model/names.js";
-import type { Epic, Usage } from "../model/state.js";
+import type { Epic } from "../model/state.js";
 import { canonOf } from "../rules/coherence.js";
 import { closedAs } from "../rules/tracker-diff.js";
-
-export function costOf({ runs, tokens, usd }: Usage): string {
-  const parts = [
-    counted(runs, "agent run"),
-    tokens > 0 && `${tokens.toLocaleString("en")} tokens`,
-    usd > 0 && `$${usd.toFixed(2)}`,
-  ];
-  return parts.filter(Boolean).join(", ");
-}
 
 /** A Markdown section with a list, or nothing if the list is empty. */
 export function section(title: string, items: string[], limit = 200): string[] {

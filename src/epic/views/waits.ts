@@ -1,4 +1,5 @@
-import { baseBranch, commandLine, epicBranch, short } from "../model/names.js";
+import { commandLine } from "../../words.js";
+import { baseBranch, epicBranch, short } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, type Moment, type Subject, type Ticket, unfinished } from "../model/state.js";
 import { spentBudget, UNPRICED_HINT, whyUnpriced } from "../rules/budget.js";

@@ -1,6 +1,7 @@
 import { join } from "node:path";
-import { DiskFullError, ranOutOfSpace } from "../../../disk.js";
-import { Git, type GitResult } from "../../../git/git.js";
+import { diskFull, ranOutOfSpace } from "../../../disk.js";
+import type { GitResult } from "../../../git/errors.js";
+import { Git } from "../../../git/git.js";
 import { removeAbandonedLocks } from "../../../git/locks.js";
 import { type GitSettings, withoutPersonalSettings } from "../../../git/settings.js";
 import { type Cache, readNote } from "./cache.js";
@@ -167,7 +168,7 @@ export class Branches {
   /** A full disk here is no fault of the remote's, and a new cache does not help. */
   private checkSpace([command]: readonly string[], { exitCode, stderr }: GitResult): void {
     const { directory } = this.cache;
-    if (exitCode > 0 && ranOutOfSpace(directory, command, stderr)) throw new DiskFullError(directory, "unavailable");
+    if (exitCode > 0 && ranOutOfSpace(directory, command, stderr)) throw diskFull(directory, "unavailable");
   }
 
   private variablesFor(gitDirectory: string): Record<string, string> {

@@ -1,6 +1,6 @@
 import { DroverError, RefusalError } from "../../../errors.js";
 import { ATOMIC_PUSH_HINT, NO_ATOMIC_PUSH } from "../../../git/atomic-push.js";
-import type { GitResult } from "../../../git/git.js";
+import type { GitResult } from "../../../git/errors.js";
 import { MissingStoreError } from "../../missing-store.js";
 import { type Location, nameOf } from "./location.js";
 

@@ -1,0 +1,39 @@
+import { openAgent } from "../agents/open.js";
+import type { Config } from "../config/config.js";
+import { type Driven, type DriveRequest, drive } from "../driver/drive.js";
+import type { Progress } from "../driver/ports.js";
+import { type WorkOptions, work } from "../driver/work.js";
+import { DroverError } from "../errors.js";
+import { absoluteUrl } from "../leases/stores/git/location.js";
+import type { Context } from "./context.js";
+
+export type { Driven, DriveRequest, WorkOptions };
+
+type Report = (progress: Progress) => void;
+
+/** Runs the driver, and tells `report` of each thing as it happens. */
+export function driveEpic(context: Context, request: DriveRequest, report: Report): Promise<Driven> {
+  return drive(reportingTo(context, report), request);
+}
+
+/** Runs a remote worker, and tells `report` of each thing as it happens. */
+export function workOnEpic(context: Context, options: WorkOptions, report: Report): Promise<Driven> {
+  return work(reportingTo(context, report), options);
+}
+
+/** The accounts that pay for the agents. */
+export function payersOf({ roles }: Config): string {
+  return [...new Set(Object.values(roles).map(({ agent }) => openAgent(agent).payer))].join("; ");
+}
+
+/** A fork holds at best a stale copy of the journal, so it cannot stand in for the project's remote. */
+export function checkFork({ clone, checkout }: Context, fork: string): void {
+  const bare = (url: string): string => url.replace(/(\.git)?\/*$/, "");
+  if (fork.trim() !== "" && bare(absoluteUrl(fork, checkout.root)) !== bare(clone.url)) return;
+  const hint = "Clone the project itself, and give --fork the URL of your fork.";
+  throw new DroverError("usage", "--fork must name another repository than this clone's remote.", hint);
+}
+
+function reportingTo(context: Context, report: Report): Context {
+  return { ...context, ports: { ...context.ports, report } };
+}

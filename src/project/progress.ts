@@ -1,0 +1,24 @@
+import type { Epic, Usage } from "../epic/model/state.js";
+import type { Step } from "../epic/model/steps.js";
+import { leadingOffer } from "../epic/rules/offers.js";
+
+export type { Progress } from "../driver/ports.js";
+
+/** How far an epic is, and what is being done to it now. */
+export interface Activity {
+  merged: number;
+  /** The number of tickets that are not cancelled. */
+  wanted: number;
+  usage: Usage;
+  /** `id` and `title` are those of the ticket, or of the epic for a step of its own. */
+  running: { id: string; title: string; step: Step; at: string }[];
+}
+
+export function activityOf(epic: Epic): Activity {
+  const tickets = [...epic.tickets.values()].filter(({ end }) => end !== "cancelled");
+  const offers = tickets.map((ticket) => ({ ...ticket, running: leadingOffer(ticket)?.running }));
+  const running = [epic, ...tickets, ...offers].flatMap(({ id, running, record }) =>
+    running ? [{ id, title: record.title, step: running.step, at: running.at }] : [],
+  );
+  return { merged: tickets.filter(({ end }) => end).length, wanted: tickets.length, usage: epic.usage, running };
+}
