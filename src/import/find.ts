@@ -49,7 +49,8 @@ export function listsIn(files: Files, folder: string): Found[] {
     files
       .names(path)
       .some(
-        (name) => TASK_FILE.test(name) || (/^task-[\d.]+md$/i.test(name) && hasField(files, join(path, name), "id")),
+        (name) =>
+          TASK_FILE.test(name) || (/^task-[\d.]+md$/i.test(name) && hasField(files, join(path, name), "createddate")),
       );
   if (["tasks", "completed"].some((way) => hasTaskFiles(existing(files, folder, way)))) {
     return [{ format: "backlog", path: folder }];

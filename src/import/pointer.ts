@@ -4,6 +4,7 @@ import { DroverError } from "../errors.js";
 import { commandLine } from "../words.js";
 import { diskFiles } from "./disk.js";
 import { type Found, listsAt, listsIn } from "./find.js";
+import type { Files } from "./model.js";
 import { READERS } from "./read.js";
 import { RECEIPT } from "./receipt.js";
 
@@ -30,13 +31,17 @@ export function checkForLists(root: string, dir: string, epic: string, signedOff
   const folder = resolve(root, dir, epic);
   const imported = existsSync(join(folder, RECEIPT));
   const own = listsOf(root, folder, listsIn).filter(({ format }) => !imported || READERS[format].shape !== "folder");
-  const checklist = own.find(({ format }) => READERS[format].shape === "checklist");
+  const checklist = own.find(
+    (list) =>
+      READERS[list.format].shape === "checklist" &&
+      (list.format !== "openspec" || hasParts(diskFiles(root, folder), list)),
+  );
   if (checklist && !signedOff) {
     const message = `${diskFiles(root, folder).shown(checklist.path)} is a whole task list, which would become one ticket.`;
     throw new DroverError("usage", message, `${pointer(root, checklist)}\nIf it is meant as one ticket, rename it.`);
   }
-  const renamed = imported || checklist ? [] : listsOf(root, folder, renamedChecklists);
-  return [...own, ...renamed].map((list) => pointer(root, list));
+  const renamed = imported ? [] : listsOf(root, folder, renamedChecklists);
+  return [...new Set([...own, ...renamed].map((list) => pointer(root, list)))];
 }
 
 type Search = typeof listsIn;
@@ -49,7 +54,11 @@ const renamedChecklists: Search = (files, folder) =>
     .map((name) => join(folder, name))
     .filter((path) => !files.isFolder(path) && /\[[ xX]\] (T\d{3}|\d+\.\d+) /.test(files.text(path)))
     .flatMap((path) => listsAt(files, path))
-    .filter(({ format, path }) => READERS[format].read({ path, files, note: () => undefined }).tasks.length > 1);
+    .filter((list) => hasParts(files, list));
+
+function hasParts(files: Files, { format, path }: Found): boolean {
+  return READERS[format].read({ path, files, note: () => undefined }).tasks.length > 1;
+}
 
 /** What cannot be read is no list to point to. */
 function listsOf(root: string, path: string, search: Search): Found[] {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Context } from "../project/context.js";
+import { FORMATS, importList } from "../project/import.js";
 import { log } from "../project/log.js";
 import { status, statusOfAll } from "../project/status.js";
 import type { Command } from "../project/steer.js";
@@ -69,6 +70,21 @@ export function everydayTools(drover: string[]): Tool[] {
         input: { epic, ticket },
       },
       (context, { epic, ...rest }) => steer(context, epic, { command: "hold", ...rest }),
+    ),
+    tool(
+      {
+        name: "import",
+        description:
+          "Write an epic's files from a task list of Backlog.md, Task Master, Beads, CCPM, Ralph, spec-kit, Kiro or OpenSpec. Run again, it keeps edits to the files. It signs nothing off. Pass on its `notes` and `conflicts`.",
+        annotations: { ...APPENDS, idempotentHint: true },
+        input: {
+          path: z.string().describe("The list's file or folder, from the repository's root."),
+          epic: epic.optional(),
+          format: z.enum(FORMATS).optional().describe("By default, it is told from the files."),
+          tag: z.string().optional().describe("One Task Master tag. By default, all of them."),
+        },
+      },
+      (context, { path, ...options }) => importList(context, path, options),
     ),
     tool(
       {

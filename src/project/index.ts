@@ -1,9 +1,11 @@
 import type { Progress } from "../driver/ports.js";
 import type { ExitKind } from "../epic/model/events.js";
 import type { Command } from "../epic/rules/commands.js";
+import type { Imported, ImportOptions } from "../import/import.js";
 import type { Mode } from "../modes.js";
 import type { Context } from "./context.js";
 import { driveEpic } from "./drive.js";
+import { importList } from "./import.js";
 import { type LoggedEvent, log, loggedEvents } from "./log.js";
 import { openContext } from "./open.js";
 import { type SignedOff, signoff, sync } from "./signoff.js";
@@ -29,6 +31,8 @@ export interface DriveResult {
 
 /** What the commands of the same names do. A method that gives a boolean says whether anything changed. */
 export interface Project {
+  /** A relative path is from the repository's root. */
+  import(path: string, options?: ImportOptions): Promise<Imported>;
   signoff(epic: string, options?: { mode?: Mode; adopt?: string }): Promise<SignedOff>;
   sync(epic: string): Promise<boolean>;
   /** It throws where the command would exit `error`. */
@@ -46,6 +50,7 @@ export interface Project {
 export async function openProject(directory = "."): Promise<Project> {
   const context = await openContext(directory);
   return {
+    import: (path, options) => importList(context, path, options),
     signoff: (epic, options) => signoff(context, epic, options),
     sync: async (epic) => (await sync(context, epic)).events.length > 0,
     drive: (options = {}) => driveWith(context, options),

@@ -37,7 +37,24 @@ export interface SignoffOptions {
 
 /** Checks the graph, and records the intent and the tickets. */
 export async function signoff(context: Context, id: string, options: SignoffOptions = {}): Promise<SignedOff> {
-  const { mode, adopt, by } = options;
+  const { tracker } = context.config;
+  if (tracker.kind !== "files") return record(context, id, options, () => []);
+  const { checkForLists, withPointer } = await import("../import/pointer.js");
+  const { root } = context.checkout;
+  try {
+    return await record(context, id, options, (signedOff) => checkForLists(root, tracker.dir, id, signedOff));
+  } catch (error) {
+    throw withPointer(error, root, tracker.dir, id);
+  }
+}
+
+/** `checkForLists` warns of other tools' task lists among the tickets, or refuses them. */
+async function record(
+  context: Context,
+  id: string,
+  { mode, adopt, by }: SignoffOptions,
+  checkForLists: (signedOff: boolean) => string[],
+): Promise<SignedOff> {
   checkId(id, "EPIC");
   const remember = await context.ports.ticketFiles?.recording();
   const reading = await read(context, id);
@@ -47,6 +64,7 @@ export async function signoff(context: Context, id: string, options: SignoffOpti
   if (tracked.tickets.length === 0)
     throw new DroverError("usage", `${tracked.source}: ${id} has no tickets.`, "Add at least one.");
   check(journal.epic, tracked);
+  const lists = checkForLists(Boolean(journal.epic.signoff));
   const place = journal.epic.signoff ?? (await placeOf(context, tips));
   if (journal.epic.signoff && adopt && adopt !== epicBranch(journal.epic)) {
     throw new DroverError(
@@ -76,7 +94,7 @@ export async function signoff(context: Context, id: string, options: SignoffOpti
     base: place.base,
     tickets: epic.tickets.size,
     leastRuns: leastRuns(epic, context.policy),
-    warnings: [...(tracked.warnings ?? []), ...(filtered ? [filtered] : [])],
+    warnings: [...lists, ...(tracked.warnings ?? []), ...(filtered ? [filtered] : [])],
   };
 }
 

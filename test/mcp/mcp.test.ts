@@ -7,7 +7,7 @@ import { identify } from "../../src/workers/process-identity.js";
 import { BIN } from "../support/cli.js";
 import { createProject, jsonLines, type Project, says, until } from "../support/project.js";
 
-const EVERYDAY = ["status", "log", "answer", "unblock", "hold", "drive"];
+const EVERYDAY = ["status", "log", "answer", "unblock", "hold", "import", "drive"];
 
 async function connect(project: Project, flags: string[] = [], env = {}) {
   const client = new Client({ name: "test", version: "1" });
@@ -30,6 +30,9 @@ test("the SDK's client reads, steers and starts a drive that outlives it", async
   const T1 = { epic: "E1", ticket: "T1" };
   expect(await call("status")).toMatchObject({ epics: [{ state: "awaiting-signoff" }] });
   expect(await call("drive")).toMatchObject({ state: "ended", output: expect.stringContaining("No epic is signed") });
+  expect(await call("import", { path: "README.md" })).toMatchObject({
+    error: { message: "There is no task list in README.md." },
+  });
   await project.signoff();
   await project.drive();
 

@@ -1,0 +1,14 @@
+import type { Imported, ImportOptions } from "../import/import.js";
+import type { Context } from "./context.js";
+
+export { FORMATS } from "../import/model.js";
+
+/** Writes an epic's files from another tool's task list. A relative `path` is from the repository's root. */
+export async function importList(
+  { checkout, config }: Context,
+  path: string,
+  options?: ImportOptions,
+): Promise<Imported> {
+  const { importTasks } = await import("../import/import.js");
+  return importTasks(checkout.root, config.tracker, path, options);
+}
