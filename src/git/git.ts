@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { DroverError } from "../errors.js";
 import { GitError, type GitResult } from "./errors.js";
 import { ALWAYS, type GitSettings, REPOSITORY_VARIABLES } from "./settings.js";
@@ -45,6 +45,11 @@ export class Git {
     const result = await this.attempt(args, options);
     if (result.exitCode !== 0) throw new GitError(args, result);
     return result.stdout.toString().replace(/\n$/, "");
+  }
+
+  /** For a command that answers while it is still being asked. It ends when the caller ends its input. */
+  start(args: readonly string[]): ChildProcessWithoutNullStreams {
+    return spawn("git", ["-C", this.directory, ...args], { env: this.env, detached: true });
   }
 
   /** For commands whose exit code is an answer. */

@@ -22,7 +22,7 @@ export function secretsInFiles(root: string, paths: readonly string[]): string[]
 }
 
 /** A worker can put anything at the path, so a link is not followed and a pipe is not opened. */
-function textsAt(start: string): string[] {
+export function textsAt(start: string): string[] {
   const texts: string[] = [];
   const paths = [start];
   for (const path of paths) {

@@ -1,0 +1,46 @@
+import type { Change } from "./change.js";
+import { debrisGuard } from "./debris.js";
+import type { Finding, Guard } from "./finding.js";
+import { bare } from "./globs.js";
+import { protectedGuard } from "./protected.js";
+import { reachOf } from "./reach.js";
+import { scopeGuard } from "./scope.js";
+import type { Secret } from "./secret-values.js";
+import { masked, secretsGuard } from "./secrets.js";
+import type { GuardSettings } from "./settings.js";
+import { testChanges, testsGuard } from "./tests.js";
+import { earlierTestsTrial, proofTrial, type Trial } from "./trials.js";
+
+export interface Inspection {
+  findings: Finding[];
+  /** Runs of `verify` that may each add a finding. A change that leaves the tests alone needs none. */
+  trials: Trial[];
+}
+
+/** Runs every guard that is not off. No finding quotes a secret. */
+export async function inspect(change: Change, settings: GuardSettings, known: readonly Secret[]): Promise<Inspection> {
+  const isOn = (guard: Guard): boolean => settings.guards[guard] !== "off";
+  const reach = await reachOf(settings.verify, bare(settings.folder ?? ""), change);
+  const tests = await testChanges(change, settings, reach);
+  const findings = [
+    isOn("secrets") ? await secretsGuard(change, known) : [],
+    isOn("debris") ? await debrisGuard(change) : [],
+    isOn("protected") ? await protectedGuard(change, settings, reach) : [],
+    isOn("tests") ? testsGuard(tests) : [],
+    isOn("scope") ? await scopeGuard(change, settings, tests) : [],
+  ].flat();
+  const planned = [
+    isOn("tests") ? await earlierTestsTrial(change, settings, tests) : undefined,
+    isOn("proof") ? await proofTrial(change, settings, tests) : undefined,
+  ];
+  const trials: Trial[] = [];
+  for (const trial of planned.filter((trial) => trial !== undefined)) {
+    for (const finding of await masked([trial.finding], known)) trials.push({ ...trial, finding });
+  }
+  return { findings: await masked(findings, known), trials };
+}
+
+/** The `secrets` guard alone, for a push of work that is not finished. */
+export async function inspectPush(change: Change, known: readonly Secret[]): Promise<Finding[]> {
+  return masked(await secretsGuard(change, known), known);
+}

@@ -1,0 +1,107 @@
+import { type Change, type ChangedFile, isFile, type Version } from "./change.js";
+import { type Finding, finding, listed } from "./finding.js";
+import type { Reach } from "./reach.js";
+import type { GuardSettings } from "./settings.js";
+import { type TestCase, type TestFile, testsIn } from "./test-cases.js";
+import { hasTestName, staysInSight, testRole } from "./test-files.js";
+
+interface Placed extends TestCase {
+  path: string;
+}
+
+/** What became of the tests in the files that a change touches. */
+export interface TestChanges {
+  files: (ChangedFile & { was: TestFile; is: TestFile })[];
+  /** Each earlier test, and what it is now, wherever and under whatever name. A deleted one has no entry. */
+  heirs: Map<TestCase, Placed>;
+  /** Test files that now have another path, at which the runner still finds them. */
+  moves: Map<string, ChangedFile>;
+  addsTests: boolean;
+}
+
+/** Past this many comparisons, tests are matched by name alone. */
+const MAX_COMPARISONS = 1_000_000;
+
+export async function testChanges(change: Change, settings: GuardSettings, reach: Reach): Promise<TestChanges> {
+  const roleOf = testRole(settings.tests);
+  const inSight = staysInSight(settings.tests, reach.named);
+  const read = async (path: string, version: Version | undefined): Promise<TestFile> =>
+    testsIn(path, (isFile(version) && (await change.textOf(version))) || "");
+  const files: TestChanges["files"] = [];
+  for (const file of change.files) {
+    const role = roleOf(file.path);
+    if (role !== "test" && !(role === undefined && file.path.endsWith(".rs"))) continue;
+    files.push({ ...file, was: await read(file.path, file.before), is: await read(file.path, file.after) });
+  }
+
+  const unclaimed = new Set(files.flatMap(({ path, is }) => is.cases.map((test): Placed => ({ ...test, path }))));
+  const byName = new Map<string, Placed[]>();
+  for (const test of unclaimed) byName.set(test.name, [...(byName.get(test.name) ?? []), test]);
+  const heirs = new Map<TestCase, Placed>();
+  const match = (among: (old: TestCase) => Iterable<Placed>, fits: (old: Placed, test: Placed) => boolean): void => {
+    for (const { path, was } of files) {
+      for (const old of was.cases.filter((test) => !heirs.has(test))) {
+        const placed = { ...old, path };
+        const heir = [...among(old)].find(
+          (test) => unclaimed.has(test) && fits(placed, test) && inSight(path, test.path),
+        );
+        if (heir && unclaimed.delete(heir)) heirs.set(old, heir);
+      }
+    }
+  };
+  const namesakes = (old: TestCase): Placed[] => byName.get(old.name) ?? [];
+  match(namesakes, (old, test) => old.path === test.path && old.skips === test.skips && isAlike(old, test));
+  match(namesakes, (old, test) => old.path === test.path);
+  match(namesakes, () => true);
+  const lost = files.reduce((sum, { was }) => sum + was.cases.length, 0) - heirs.size;
+  if (lost * unclaimed.size <= MAX_COMPARISONS) match(() => unclaimed, isAlike);
+
+  const added = files.filter(({ before }) => !before);
+  const moves = new Map<string, ChangedFile>();
+  for (const { path, before, was } of files.filter(({ after }) => !after)) {
+    const [first] = was.cases.flatMap((test) => heirs.get(test) ?? []);
+    const candidates = added.filter((file) => inSight(path, file.path));
+    const to =
+      candidates.find(({ after }) => after?.id === before?.id) ??
+      candidates.find((file) => (first ? file.path === first.path : stemOf(file.path) === stemOf(path)));
+    if (to) moves.set(path, to);
+  }
+  const destinations = new Set([...moves.values()].map(({ path }) => path));
+  const addsFile = added.some(({ path }) => hasTestName(path) && !destinations.has(path));
+  return { files, heirs, moves, addsTests: unclaimed.size > 0 || addsFile };
+}
+
+/** Finds tests that are deleted, skipped or made the only one. */
+export function testsGuard({ files, heirs, moves }: TestChanges): Finding[] {
+  return files.flatMap(({ path, before, after, was, is }) => {
+    const about = (verb: string, tests: TestCase[]): Finding[] => {
+      const names = tests.map(({ name }) => name);
+      const why = `${verb} the test${names.length > 1 ? "s" : ""} ${listed(names.map((name) => `"${name}"`))}`;
+      return names.length > 0 ? [finding("tests", [path], why, [verb, names])] : [];
+    };
+    const deleted = was.cases.filter((test) => !heirs.has(test));
+    const skipped = was.cases.filter((test) => (heirs.get(test)?.skips ?? 0) > test.skips);
+    const origin = files.find((file) => moves.get(file.path)?.path === path)?.was ?? was;
+    // A shell test is often a whole script, with no cases inside.
+    const isWhole = was.cases.length === 0 && (hasTestName(path) || /\.(ba)?sh$/.test(path));
+    const isGone = before && !isFile(after) && isFile(before) && !moves.has(path);
+    const whole = (why: string, content: unknown): Finding[] => [finding("tests", [path], why, content)];
+    return [
+      ...(isGone && (isWhole || (deleted.length > 0 && deleted.length === was.cases.length))
+        ? whole("Deletes a file of tests, or moves it to where the runner does not look", "deleted")
+        : about("Deletes", deleted)),
+      ...about("Skips", skipped),
+      ...(before && isWhole && is.skips > was.skips ? whole("Skips a file of tests", after) : []),
+      ...(is.onlies > origin.onlies ? whole("Marks a test as the only one to run", ["only", is.onlies]) : []),
+    ];
+  });
+}
+
+/** Whether most of the earlier test's statements are still there. */
+function isAlike(old: TestCase, test: TestCase): boolean {
+  return old.body.filter((line) => test.body.includes(line)).length > old.body.length / 2;
+}
+
+function stemOf(path: string): string {
+  return path.replace(/^.*\/|\.\w+$/g, "");
+}

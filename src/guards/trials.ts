@@ -1,0 +1,107 @@
+import { type Change, type ChangedFile, type Edit, isFile } from "./change.js";
+import { type Finding, finding } from "./finding.js";
+import type { GuardSettings } from "./settings.js";
+import { testRole } from "./test-files.js";
+import { testPartOf } from "./test-parts.js";
+import type { TestChanges } from "./tests.js";
+
+/** A run of `verify` on a tree that no commit has: one side of the change, with edits. */
+export interface Trial {
+  on: "head" | "base";
+  edits: Edit[];
+  /** The outcome of `verify` on which `finding` holds. */
+  firesIf: "fails" | "passes";
+  finding: Finding;
+}
+
+/** The new code with the earlier tests and runner's config. None is needed if the change only adds or renames tests. */
+export async function earlierTestsTrial(
+  change: Change,
+  settings: GuardSettings,
+  { moves }: TestChanges,
+): Promise<Trial | undefined> {
+  const roleOf = testRole(settings.tests);
+  const renames = change.files.flatMap(({ path, before }) => {
+    const to = moves.get(path);
+    return to && to.after?.id === before?.id ? [path, to.path] : [];
+  });
+  const renamed = new Set(renames);
+  const edits: Edit[] = [];
+  const causes: ChangedFile[] = [];
+  for (const file of change.files.filter(({ path }) => !renamed.has(path))) {
+    const { path, before } = file;
+    const role = roleOf(path);
+    // New tests are taken out too, since they may need the new fixtures. Rust's source may declare one as a module.
+    if (role && !before && path.endsWith(".rs") && !/(^|\/)tests\//.test(path.replace(/.*src\//, ""))) continue;
+    const edit = role ? { path, to: before } : await grafted(change, file, "head");
+    if (!edit) continue;
+    edits.push(edit);
+    if (role === "config" || (role ? before : !path.endsWith(".rs") || edit.hadPart)) causes.push(file);
+  }
+  if (causes.length === 0) return undefined;
+  // A project's first tests come with their config, and there are no earlier ones to run.
+  const changesTests = causes.some(({ path, before }) => before && (roleOf(path) || path.endsWith(".rs")));
+  if (
+    !changesTests &&
+    ![...(await change.list("base")).keys()].some((path) => roleOf(path) === "test" || path.endsWith(".rs"))
+  ) {
+    return undefined;
+  }
+  const why = "Changes tests or their runner's config, and `verify` fails on the new code with the earlier versions";
+  return {
+    on: "head",
+    edits: edits.map(({ path, to }) => ({ path, to })),
+    firesIf: "fails",
+    finding: about("tests", why, causes),
+  };
+}
+
+/** The base with the new tests alone. None is needed if the change adds no test, or nothing but tests. */
+export async function proofTrial(
+  change: Change,
+  settings: GuardSettings,
+  { addsTests }: TestChanges,
+): Promise<Trial | undefined> {
+  const roleOf = testRole(settings.tests);
+  const isArtifact = (path: string): boolean =>
+    settings.artifacts !== undefined && path.startsWith(`${settings.artifacts}/`);
+  if (!addsTests || change.files.every(({ path }) => roleOf(path) || isArtifact(path))) return undefined;
+  const edits: Edit[] = [];
+  const tests: ChangedFile[] = [];
+  for (const file of change.files) {
+    const { path, after } = file;
+    const edit = roleOf(path) ? { path, to: after } : await grafted(change, file, "base");
+    if (!edit) continue;
+    edits.push({ path, to: edit.to });
+    if (after && (roleOf(path) === "test" || path.endsWith(".rs"))) tests.push(file);
+  }
+  if (tests.length === 0) return undefined;
+  const why = "Adds tests that pass without the rest of the change";
+  return { on: "base", edits, firesIf: "passes", finding: about("proof", why, tests) };
+}
+
+/** The file as one side has it, with the other side's part for the tests. None if the two parts are the same. */
+async function grafted(
+  change: Change,
+  { path, before, after }: ChangedFile,
+  on: Trial["on"],
+): Promise<(Edit & { hadPart?: boolean }) | undefined> {
+  const part = testPartOf(path);
+  const [kept, other] = on === "head" ? [after, before] : [before, after];
+  if (!part || !isFile(kept)) return undefined;
+  // A new module's tests are only new tests.
+  if (!other && path.endsWith(".rs")) return undefined;
+  const [text, donor = ""] = [await change.textOf(kept), await change.textOf(other)];
+  if (text === undefined || part.of(text) === part.of(donor)) return undefined;
+  const result = part.graft(text, donor);
+  return { path, to: result ? { mode: kept.mode, text: result } : undefined, hadPart: part.of(donor) !== "" };
+}
+
+function about(guard: "tests" | "proof", why: string, files: ChangedFile[]): Finding {
+  return finding(
+    guard,
+    files.map(({ path }) => path),
+    why,
+    files.map(({ after }) => after),
+  );
+}

@@ -1,0 +1,21 @@
+import { join } from "node:path";
+import { isOrdinary, passwordsIn, type Secret, secretsInCopy } from "../guards/secret-values.js";
+import { type Environment, OWN_SECRETS } from "./environment.js";
+import { textsAt } from "./file-secrets.js";
+
+/** The keys that Drover hands to agents, who can therefore read them. */
+const AGENT_KEYS = /^(ANTHROPIC|CLAUDE_CODE|OPENAI|CODEX|GEMINI|GOOGLE|DASHSCOPE|OPENROUTER)_\w*(KEY|TOKEN)$/;
+
+/** What the `secrets` guard looks for by value: Drover's credentials, and the secrets in the `copy` files of `root`. */
+export function knownSecrets(environment: Environment, root: string, copy: readonly string[]): Secret[] {
+  const credentials = Object.entries(environment).flatMap(([name, text = ""]) => {
+    const isCredential = OWN_SECRETS.test(name) || AGENT_KEYS.test(name);
+    const values = name === "DROVER_STORE" ? passwordsIn(text) : isCredential ? text.split("\n") : [];
+    return values
+      .map((line) => line.trim())
+      .filter((value) => !isOrdinary(value) && !value.startsWith("-----"))
+      .map((value) => ({ value, what: `the credential in ${name}` }));
+  });
+  const copied = copy.flatMap((path) => textsAt(join(root, path)).flatMap((text) => secretsInCopy(path, text)));
+  return [...credentials, ...copied];
+}
