@@ -50,15 +50,13 @@ export async function protectedGuard(change: Change, settings: GuardSettings, re
   const roleOf = testRole(settings.tests);
   const findings: Finding[] = [];
   for (const file of change.files) {
-    const { path, before, after } = file;
-    const verb = after ? (before ? "Changes" : "Adds to") : "Deletes from";
+    const { path, after } = file;
     const reached = reach.files.filter((one) => one.path.toLowerCase() === path.toLowerCase());
     const isForTestsGuard = roleOf(path) === "test" && !RUNS_TESTS.test(path);
-    const what = wholeOf(path);
-    const script = isForTestsGuard ? undefined : reached.find(({ part }) => !part);
-    if (what) findings.push(finding("protected", [path], `${verb} ${what}`, after));
-    else if (script) findings.push(finding("protected", [path], `${verb.split(" ")[0]} ${script.what}`, after));
-    else findings.push(...(await changedParts(change, file, [...reached, ...hooksIn(path)])));
+    const what = wholeOf(path) ?? (isForTestsGuard ? undefined : reached.find(({ part }) => !part)?.what);
+    if (what) findings.push(finding("protected", [path], `Changes ${what}`, after));
+    else
+      findings.push(...(await changedParts(change, file, [...reached.filter(({ part }) => part), ...hooksIn(path)])));
   }
   return findings;
 }

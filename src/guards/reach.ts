@@ -15,7 +15,7 @@ export interface Reached {
 
 export interface Reach {
   files: Reached[];
-  /** The arguments of the commands, as paths or globs. A runner may be told in this way where its tests are. */
+  /** The paths and globs that the commands are given. A runner may be told in this way where its tests are. */
   named: string[];
 }
 
@@ -23,6 +23,7 @@ type Base = Pick<Change, "inBase" | "textOf" | "list">;
 
 const SHELL = /^((ba|da|z|k|a)?sh|source|\.)$/;
 const INTERPRETER = /^(node(js)?|tsx|ts-node|deno|zx|python[\d.]*|pypy3?|ruby|perl|php|pwsh|Rscript|lua|elixir)$/;
+const RUNNER = /^(mocha|jest|ava|tap|node|pytest|rspec|bats)$/;
 const PRELOADS = ["-r", "--require", "--import", "--loader", "--experimental-loader"];
 /** Words after which the command is still to come. */
 const WRAPPER =
@@ -44,8 +45,7 @@ const TASK_FILES: Record<string, string[]> = {
 /** A script also runs the program under test, which is the ticket's to change. These names tell the two apart. */
 const TOOLING =
   /(^|\/)(\.?ci|scripts?|tools?|hack|tests?)\/|(^|[/_.-])(tests?|checks?|verify|lint|ci|run)([_.-][^/]*)?$/i;
-const MANAGER_SETTINGS =
-  /^\s*(script[-_]?shell|node[-_]?options|ignore[-_]?scripts|if[-_]?present|yarn[-_]?path)\b.*/gim;
+const MANAGER_SETTINGS = /^\s*(script[-_]?shell|node[-_]?options|if[-_]?present|yarn[-_]?path)\b.*/gim;
 const MAX_FOLLOWED = 2000;
 
 /** What `verify` runs, going by the base's version of each file, so that a change cannot hide its own tracks. */
@@ -82,7 +82,9 @@ class Walk {
       const counts = isDirect || TOOLING.test(path) || name === "." || name === "source";
       if (word && counts) await this.file(path, folder, isShell);
     };
-    for (const word of operandsOf(rest)) this.named.add(resolve(folder, word));
+    // The `test` of `npm test` is no folder.
+    for (const word of operandsOf(rest))
+      if (RUNNER.test(name) || /[/*]/.test(word)) this.named.add(resolve(folder, word));
 
     if (program.includes("/") && !program.startsWith("/")) await run(program);
     else if (program.startsWith(TOP)) await run(program);

@@ -36,7 +36,8 @@ export async function lintedSecrets(path: string, content: string): Promise<Secr
   const whats = new Map(hinted.map(([name, { what }]) => [PREFIX + name, what]));
   const rules = library.rules.filter(({ meta }) => whats.has(meta.id)).map((rule) => ({ id: rule.meta.id, rule }));
   const { messages } = await library.lintSource({
-    source: { content, filePath: path, contentType: "text" },
+    // The name goes into labels of secretlint's own, which a line break would spoil.
+    source: { content, filePath: path.replace(/\s/g, "_"), contentType: "text" },
     options: { config: { rules }, noPhysicFilePath: true },
   });
   return messages.flatMap(({ ruleId, data = {} }) => {

@@ -70,10 +70,9 @@ export function testsIn(path: string, source: string): TestFile {
   }
 
   let [at, from] = [0, 0];
-  for (const { index, 0: mark } of code.matchAll(language.skip)) {
-    const start = index + mark.search(/\S/);
-    at += code.slice(from, start).split("\n").length - 1;
-    from = start;
+  for (const { index } of code.matchAll(language.skip)) {
+    at += code.slice(from, index).split("\n").length - 1;
+    from = index;
     const span = innermost[at];
     if (span) span.skips++;
   }
@@ -83,11 +82,15 @@ export function testsIn(path: string, source: string): TestFile {
   const cases = spans.flatMap((span) => {
     if (span.name === undefined) return [];
     const [opening = "", ...rest] = written.slice(span.opening, span.last + 1);
-    const inline = opening.replace(span.name, "");
-    const statements = rest.map((line) => line.trim()).filter((line) => /\w/.test(line) && line !== "end");
+    const { name } = span;
+    const isNamedBelow = !opening.includes(name);
+    const inline = opening.replace(name, "");
+    const statements = rest
+      .map((line, index) => (index === 0 ? line.replace(isNamedBelow ? name : "", "") : line).trim())
+      .filter((line) => /\w/.test(line) && line !== "end");
     const returnsAtOnce = /^return( 0)?;?$/.test(statements[0] ?? "") ? 1 : 0;
     const body = (statements.length > 0 ? statements : [inline]).map((line) => line.replace(/[\s;"'`]/g, ""));
-    return [{ name: span.name, body, skips: skipsOf(span) + returnsAtOnce }];
+    return [{ name, body, skips: skipsOf(span) + returnsAtOnce }];
   });
   return { cases, onlies: countOf(language.only, code), skips: ofFile };
 }

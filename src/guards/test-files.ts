@@ -60,8 +60,7 @@ export function staysInSight(
     // Rust finds a test in any module.
     if (from.endsWith(".rs")) return to.endsWith(".rs");
     if (roleOf(to) !== "test" || (hasTestName(from) && !hasTestName(to))) return false;
-    // A lone word such as the `test` of `npm test` or the `src` of a linter says little, so only a path counts.
-    isNamed ??= coveredBy(named.filter((word) => /[/*]/.test(word) || /^(tests|spec)$/.test(word)));
+    isNamed ??= coveredBy(named.filter(Boolean));
     return isNamed(to) || !isNamed(from);
   };
 }

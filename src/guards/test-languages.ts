@@ -76,14 +76,14 @@ export const LANGUAGES: readonly Language[] = [
     quoted: quoted("(#.*|^=begin[^]*?^=end)", STRINGS),
     test: /^\s*(?:def\s+(?=test_)|(?:[xf]?(?:it|specify|scenario)|test)[\s(]+(?=["']))/,
     group: /^\s*(?:class|(?:RSpec\.)?[xf]?(?:describe|context))\b/,
-    skip: /^\s*(?:skip|pending|omit|x(?:it|specify|scenario|describe|context))\b(?!\s*=)|,\s*(?:skip:|:skip\b)/gm,
-    only: /^\s*f(?:it|specify|describe|context)\b[\s(]+["'A-Z]|,\s*(?:focus:\s*true|:focus\b)/gm,
+    skip: /^[ \t]*(?:skip|pending|omit|x(?:it|specify|scenario|describe|context))\b(?!\s*=)|,\s*(?:skip:|:skip\b)/gm,
+    only: /^[ \t]*f(?:it|specify|describe|context)\b[\s(]+["'A-Z]|,\s*(?:focus:\s*true|:focus\b)/gm,
   },
   {
     files: /\.(sh|bash|bats)$/,
     quoted: quoted(String.raw`((?<!\S)#.*)`, STRINGS),
     test: /^\s*(?:@test\s+|(?:function\s+)?(?=test\w*\s*\(\)))/,
-    skip: /^\s*(?:skip|startSkipping)\b(?!=)/gm,
+    skip: /^[ \t]*(?:skip|startSkipping)\b(?!=)/gm,
     skipFile: /^exit(?: 0| 77)?[ \t]*(?:#.*)?\r?\n(?=\s*\S)/gm,
   },
 ];

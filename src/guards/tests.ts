@@ -35,8 +35,7 @@ export async function testChanges(change: Change, settings: GuardSettings, reach
   }
 
   const unclaimed = new Set(files.flatMap(({ path, is }) => is.cases.map((test): Placed => ({ ...test, path }))));
-  const byName = new Map<string, Placed[]>();
-  for (const test of unclaimed) byName.set(test.name, [...(byName.get(test.name) ?? []), test]);
+  const byName = grouped(unclaimed, ({ name }) => name);
   const heirs = new Map<TestCase, Placed>();
   const match = (among: (old: TestCase) => Iterable<Placed>, fits: (old: Placed, test: Placed) => boolean): void => {
     for (const { path, was } of files) {
@@ -57,13 +56,17 @@ export async function testChanges(change: Change, settings: GuardSettings, reach
   if (lost * unclaimed.size <= MAX_COMPARISONS) match(() => unclaimed, isAlike);
 
   const added = files.filter(({ before }) => !before);
+  const byId = grouped(added, ({ after }) => after?.id);
+  const byPath = grouped(added, ({ path }) => path);
+  const byStem = grouped(added, ({ path }) => stemOf(path));
   const moves = new Map<string, ChangedFile>();
   for (const { path, before, was } of files.filter(({ after }) => !after)) {
     const [first] = was.cases.flatMap((test) => heirs.get(test) ?? []);
-    const candidates = added.filter((file) => inSight(path, file.path));
-    const to =
-      candidates.find(({ after }) => after?.id === before?.id) ??
-      candidates.find((file) => (first ? file.path === first.path : stemOf(file.path) === stemOf(path)));
+    const candidates = [
+      ...(byId.get(before?.id) ?? []),
+      ...((first ? byPath.get(first.path) : byStem.get(stemOf(path))) ?? []),
+    ];
+    const to = candidates.find((file) => inSight(path, file.path));
     if (to) moves.set(path, to);
   }
   const destinations = new Set([...moves.values()].map(({ path }) => path));
@@ -73,6 +76,7 @@ export async function testChanges(change: Change, settings: GuardSettings, reach
 
 /** Finds tests that are deleted, skipped or made the only one. */
 export function testsGuard({ files, heirs, moves }: TestChanges): Finding[] {
+  const origins = new Map(files.map(({ path, was }) => [moves.get(path)?.path, was]));
   return files.flatMap(({ path, before, after, was, is }) => {
     const about = (verb: string, tests: TestCase[]): Finding[] => {
       const names = tests.map(({ name }) => name);
@@ -81,7 +85,7 @@ export function testsGuard({ files, heirs, moves }: TestChanges): Finding[] {
     };
     const deleted = was.cases.filter((test) => !heirs.has(test));
     const skipped = was.cases.filter((test) => (heirs.get(test)?.skips ?? 0) > test.skips);
-    const origin = files.find((file) => moves.get(file.path)?.path === path)?.was ?? was;
+    const origin = origins.get(path) ?? was;
     // A shell test is often a whole script, with no cases inside.
     const isWhole = was.cases.length === 0 && (hasTestName(path) || /\.(ba)?sh$/.test(path));
     const isGone = before && !isFile(after) && isFile(before) && !moves.has(path);
@@ -100,6 +104,16 @@ export function testsGuard({ files, heirs, moves }: TestChanges): Finding[] {
 /** Whether most of the earlier test's statements are still there. */
 function isAlike(old: TestCase, test: TestCase): boolean {
   return old.body.filter((line) => test.body.includes(line)).length > old.body.length / 2;
+}
+
+function grouped<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item)) ?? [];
+    group.push(item);
+    groups.set(keyOf(item), group);
+  }
+  return groups;
 }
 
 function stemOf(path: string): string {

@@ -14,6 +14,13 @@ export interface Trial {
   finding: Finding;
 }
 
+interface Graft extends Edit {
+  /** Whether the other side had a part for the tests at all. */
+  hadPart?: boolean;
+  /** Whether the two sides differ in nothing else. */
+  isAll?: boolean;
+}
+
 /** The new code with the earlier tests and runner's config. None is needed if the change only adds or renames tests. */
 export async function earlierTestsTrial(
   change: Change,
@@ -33,7 +40,7 @@ export async function earlierTestsTrial(
     const role = roleOf(path);
     // New tests are taken out too, since they may need the new fixtures. Rust's source may declare one as a module.
     if (role && !before && path.endsWith(".rs") && !/(^|\/)tests\//.test(path.replace(/.*src\//, ""))) continue;
-    const edit = role ? { path, to: before } : await grafted(change, file, "head");
+    const edit: Graft | undefined = role ? { path, to: before } : await grafted(change, file, "head");
     if (!edit) continue;
     edits.push(edit);
     if (role === "config" || (role ? before : !path.endsWith(".rs") || edit.hadPart)) causes.push(file);
@@ -65,17 +72,19 @@ export async function proofTrial(
   const roleOf = testRole(settings.tests);
   const isArtifact = (path: string): boolean =>
     settings.artifacts !== undefined && path.startsWith(`${settings.artifacts}/`);
-  if (!addsTests || change.files.every(({ path }) => roleOf(path) || isArtifact(path))) return undefined;
+  if (!addsTests) return undefined;
+  let changesCode = false;
   const edits: Edit[] = [];
   const tests: ChangedFile[] = [];
   for (const file of change.files) {
     const { path, after } = file;
-    const edit = roleOf(path) ? { path, to: after } : await grafted(change, file, "base");
+    const edit: Graft | undefined = roleOf(path) ? { path, to: after } : await grafted(change, file, "base");
+    changesCode ||= !roleOf(path) && !isArtifact(path) && !edit?.isAll;
     if (!edit) continue;
     edits.push({ path, to: edit.to });
     if (after && (roleOf(path) === "test" || path.endsWith(".rs"))) tests.push(file);
   }
-  if (tests.length === 0) return undefined;
+  if (tests.length === 0 || !changesCode) return undefined;
   const why = "Adds tests that pass without the rest of the change";
   return { on: "base", edits, firesIf: "passes", finding: about("proof", why, tests) };
 }
@@ -85,7 +94,7 @@ async function grafted(
   change: Change,
   { path, before, after }: ChangedFile,
   on: Trial["on"],
-): Promise<(Edit & { hadPart?: boolean }) | undefined> {
+): Promise<Graft | undefined> {
   const part = testPartOf(path);
   const [kept, other] = on === "head" ? [after, before] : [before, after];
   if (!part || !isFile(kept)) return undefined;
@@ -94,7 +103,12 @@ async function grafted(
   const [text, donor = ""] = [await change.textOf(kept), await change.textOf(other)];
   if (text === undefined || part.of(text) === part.of(donor)) return undefined;
   const result = part.graft(text, donor);
-  return { path, to: result ? { mode: kept.mode, text: result } : undefined, hadPart: part.of(donor) !== "" };
+  return {
+    path,
+    to: result ? { mode: kept.mode, text: result } : undefined,
+    hadPart: part.of(donor) !== "",
+    isAll: result === part.graft(donor, donor),
+  };
 }
 
 function about(guard: "tests" | "proof", why: string, files: ChangedFile[]): Finding {

@@ -60,7 +60,7 @@ test("a merge brings in the base's work unjudged, and what the merge itself adds
   run("merge", "--no-commit", "main");
   commit({ copied: TOKEN, slipped: `ghp_${madeUp(36, "2")}`, CODEOWNERS: "" });
 
-  expect(await reasons()).toEqual(["Adds a GitHub token: slipped.", "Adds to who must review: CODEOWNERS."]);
+  expect(await reasons()).toEqual(["Adds a GitHub token: slipped.", "Changes who must review: CODEOWNERS."]);
 });
 
 test("a large file is searched to its end, in pieces", async () => {

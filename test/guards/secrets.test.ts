@@ -7,7 +7,7 @@ import { knownSecrets } from "../../src/workers/known-secrets.js";
 import { scratch, writeFiles } from "../support/repository.js";
 import { changeOf, judged, madeUp, reasons } from "./guards.js";
 
-const KEY = madeUp(24);
+const KEY = madeUp(24, "key");
 const TOKEN = `ghp_${madeUp(36)}`;
 const known = secretsInCopy(".env", `PAY_KEY=${KEY}`);
 const pem = (kind: string, body: string) => `-----BEGIN ${kind}-----\n${body}\n-----END ${kind}-----\n`;
