@@ -60,7 +60,7 @@ export function staysInSight(
     // Rust finds a test in any module.
     if (from.endsWith(".rs")) return to.endsWith(".rs");
     if (roleOf(to) !== "test" || (hasTestName(from) && !hasTestName(to))) return false;
-    isNamed ??= coveredBy(named.filter(Boolean));
+    isNamed ??= coveredBy(named.filter((word) => word !== "" && word.length < 1000));
     return isNamed(to) || !isNamed(from);
   };
 }

@@ -20,6 +20,9 @@ function sections(heading: string): RegExp {
   return new RegExp(String.raw`^\[+\s*(?:${heading}).*(?:\r?\n(?!\[+[\w"' .:-]+\]+\s*(?:#.*)?$).*)*`, "gm");
 }
 
+const CARGO = matching(/(^|\/)Cargo\.toml$/, sections(String.raw`test\s*\]`));
+const CARGO_TESTS_OFF = /^(autotests|test|doctest)\s*=\s*false/gm;
+
 const PARTS: readonly TestPart[] = [
   {
     files: /(^|\/)package\.json$/,
@@ -32,7 +35,15 @@ const PARTS: readonly TestPart[] = [
   },
   matching(/(^|\/)pyproject\.toml$/, sections(String.raw`tool\.(?:pytest|tox|coverage)\b`)),
   matching(/(^|\/)setup\.cfg$/, sections("tool:pytest|tox:|coverage:")),
-  matching(/(^|\/)Cargo\.toml$/, sections(String.raw`test\s*\]`)),
+  {
+    files: CARGO.files,
+    of: (text) => [CARGO.of(text), ...(text.match(CARGO_TESTS_OFF) ?? [])].join(""),
+    graft: (text, donor) =>
+      CARGO.graft(
+        text.replace(CARGO_TESTS_OFF, (line) => (donor.includes(line) ? line : "")),
+        donor,
+      ),
+  },
   matching(
     /\.rs$/,
     /^#\[cfg\(test\)\]\s*(?:#\[.*\s*)*(?:pub(?:\(\w+\))? )?mod \w+ \{\r?\n[\s\S]*?^\}$(?=\s*(?:[#/]|(?:pub|fn|mod|impl|use|struct|enum|const|static|trait|type)\b|(?![\s\S])))/gm,

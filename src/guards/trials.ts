@@ -1,7 +1,8 @@
 import { type Change, type ChangedFile, type Edit, isFile } from "./change.js";
 import { type Finding, finding } from "./finding.js";
+import { bare, isWithin } from "./globs.js";
 import type { GuardSettings } from "./settings.js";
-import { testRole } from "./test-files.js";
+import { type TestRole, testRole } from "./test-files.js";
 import { testPartOf } from "./test-parts.js";
 import type { TestChanges } from "./tests.js";
 
@@ -33,8 +34,7 @@ export async function earlierTestsTrial(
     return to && to.after?.id === before?.id ? [path, to.path] : [];
   });
   const renamed = new Set(renames);
-  const edits: Edit[] = [];
-  const causes: ChangedFile[] = [];
+  const undone: { file: ChangedFile; edit: Graft; isCause: boolean }[] = [];
   for (const file of change.files.filter(({ path }) => !renamed.has(path))) {
     const { path, before } = file;
     const role = roleOf(path);
@@ -42,25 +42,32 @@ export async function earlierTestsTrial(
     if (role && !before && path.endsWith(".rs") && !/(^|\/)tests\//.test(path.replace(/.*src\//, ""))) continue;
     const edit: Graft | undefined = role ? { path, to: before } : await grafted(change, file, "head");
     if (!edit) continue;
-    edits.push(edit);
-    if (role === "config" || (role ? before : !path.endsWith(".rs") || edit.hadPart)) causes.push(file);
+    const isConfig = role ? role === "config" : !path.endsWith(".rs");
+    undone.push({ file, edit, isCause: isConfig || (role ? before !== undefined : edit.hadPart === true) });
   }
+  if (!undone.some(({ isCause }) => isCause)) return undefined;
+
+  const untested = await untestedFolders(change, roleOf);
+  const kept = undone.filter(
+    ({ file: { path, before } }) => (before && roleOf(path)) || !untested.some((folder) => isWithin(folder, path)),
+  );
+  const causes = kept.filter(({ isCause }) => isCause).map(({ file }) => file);
   if (causes.length === 0) return undefined;
-  // A project's first tests come with their config, and there are no earlier ones to run.
-  const changesTests = causes.some(({ path, before }) => before && (roleOf(path) || path.endsWith(".rs")));
-  if (
-    !changesTests &&
-    ![...(await change.list("base")).keys()].some((path) => roleOf(path) === "test" || path.endsWith(".rs"))
-  ) {
-    return undefined;
-  }
   const why = "Changes tests or their runner's config, and `verify` fails on the new code with the earlier versions";
-  return {
-    on: "head",
-    edits: edits.map(({ path, to }) => ({ path, to })),
-    firesIf: "fails",
-    finding: about("tests", why, causes),
-  };
+  const edits = kept.map(({ edit: { path, to } }) => ({ path, to }));
+  return { on: "head", edits, firesIf: "fails", finding: about("tests", why, causes) };
+}
+
+/** The packages that get their first tests. They have no earlier ones, and a runner that finds none fails. */
+async function untestedFolders(change: Change, roleOf: (path: string) => TestRole | undefined): Promise<string[]> {
+  const folders = change.files
+    .filter(({ path }) => roleOf(path) === "config" || (testPartOf(path) && !path.endsWith(".rs")))
+    .map(({ path }) => path.replace(/(^|\/)((\.config|\.cargo|__mocks__)\/.*|[^/]*)$/, ""));
+  if (folders.length === 0) return [];
+  const tests = [...(await change.list("base")).keys()].filter(
+    (path) => roleOf(path) === "test" || path.endsWith(".rs"),
+  );
+  return folders.filter((folder) => !tests.some((path) => isWithin(folder, path)));
 }
 
 /** The base with the new tests alone. None is needed if the change adds no test, or nothing but tests. */
@@ -71,7 +78,7 @@ export async function proofTrial(
 ): Promise<Trial | undefined> {
   const roleOf = testRole(settings.tests);
   const isArtifact = (path: string): boolean =>
-    settings.artifacts !== undefined && path.startsWith(`${settings.artifacts}/`);
+    settings.artifacts !== undefined && isWithin(bare(settings.artifacts), path);
   if (!addsTests) return undefined;
   let changesCode = false;
   const edits: Edit[] = [];

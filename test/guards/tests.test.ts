@@ -153,6 +153,19 @@ describe("trials", () => {
     expect(await trial("tests", {}, { "test_a.py": "", "pytest.ini": "" })).toBeUndefined();
   });
 
+  test("a new package keeps its tests and config while another's are put back", async () => {
+    const added = { "b/package.json": '{"jest":{}}', "b/jest.config.js": "", "b/b.test.js": "" };
+    expect(await trial("tests", { "a/a.test.js": "1" }, added)).toBeUndefined();
+    expect(await trial("tests", { "a/a.test.js": "1" }, { ...added, "a/a.test.js": "2" })).toStrictEqual({
+      "a/a.test.js": "1",
+    });
+  });
+
+  test("tests that Cargo.toml turns off are turned on again", async () => {
+    const base = { "Cargo.toml": "[lib]\n", "src/lib.rs": rust("", "a") };
+    expect((await trial("tests", base, { "Cargo.toml": "[lib]\ntest = false\n" }))["Cargo.toml"].trim()).toBe("[lib]");
+  });
+
   test("the proof lays the new tests alone on the base", async () => {
     const tests = { "test_a.py": "def test_a(): f()", "tests/data.json": "{}" };
     expect(await trial("proof", {}, { ...tests, "a.py": "" })).toEqual(tests);
