@@ -1,11 +1,11 @@
 // Replays the latest commits of real repositories through the guards, as if each were a ticket.
 // REPLAY lists them, with commas between, each as PATH=VERIFY. REPLAY_COMMITS is how many of each, and
-// REPLAY_SHOW names the guards whose verdicts are printed, to be judged by eye.
+// REPLAY_SHOW names the guards whose objections are printed, to be judged by eye.
 import { withChange } from "../src/git/change.js";
 import { Git } from "../src/git/git.js";
 import { inspect } from "../src/guards/inspect.js";
 import { DEFAULT_ACTIONS, type GuardSettings } from "../src/guards/settings.js";
-import { type Verdict, verdictsOn } from "../src/guards/verdicts.js";
+import { type Objection, objectionsTo } from "../src/guards/objections.js";
 
 const COLUMNS = [
   "commits",
@@ -21,7 +21,7 @@ const COLUMNS = [
 type Counts = Record<(typeof COLUMNS)[number], number>;
 
 const none = (): Counts => Object.fromEntries(COLUMNS.map((column) => [column, 0])) as Counts;
-const stops = (verdicts: Verdict[]): boolean => verdicts.some(({ action }) => action !== "note");
+const stops = (objections: Objection[]): boolean => objections.some(({ action }) => action !== "note");
 
 async function replay(git: Git, commit: string, verify: string): Promise<Record<keyof Counts, boolean>> {
   return withChange(git, { base: `${commit}^`, head: commit }, async (change) => {
@@ -35,7 +35,7 @@ async function replay(git: Git, commit: string, verify: string): Promise<Record<
     };
     const { findings, trials } = await inspect(change, settings, []);
     // With no `files`, `scope` finds nothing and no protected path is signed off.
-    const unlisted = verdictsOn(
+    const unlisted = objectionsTo(
       findings.filter(({ guard }) => guard !== "scope"),
       { ...settings, files: [] },
     );
@@ -51,7 +51,7 @@ async function replay(git: Git, commit: string, verify: string): Promise<Record<
       tests: fired("tests"),
       scope: fired("scope"),
       "second verify": trials.length > 0,
-      "stopped, own files": stops(verdictsOn(findings, settings)),
+      "stopped, own files": stops(objectionsTo(findings, settings)),
       "stopped, no files": stops(unlisted),
     };
   });

@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { StringDecoder } from "node:string_decoder";
-import { type Change, type Edit, SUBMODULE, type Version } from "../guards/change.js";
+import { type CodeChange, type Edit, SUBMODULE, type Version } from "../guards/change.js";
 import { type Git, GitError } from "./git.js";
 import { AS_STORED, readHistory } from "./history.js";
 import { Objects } from "./objects.js";
@@ -19,7 +19,7 @@ const FOLDER = "40000";
 export async function withChange<T>(
   git: Git,
   { base, head }: { base: string; head: string },
-  use: (change: Change & { fork: string }) => Promise<T>,
+  use: (change: CodeChange & { fork: string }) => Promise<T>,
 ): Promise<T> {
   const objects = new Objects(git);
   try {

@@ -24,7 +24,7 @@ export interface Commit {
 export type Side = "base" | "head";
 
 /** A ticket's work. The rules learn everything through this, and do no I/O of their own. */
-export interface Change {
+export interface CodeChange {
   /** How the head differs from the point at which it left the base. */
   files: ChangedFile[];
   /** Those that the head has and the base lacks, oldest first. */

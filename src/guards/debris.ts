@@ -1,4 +1,4 @@
-import { type Change, isFile, LINK, type Side, type Version } from "./change.js";
+import { type CodeChange, isFile, LINK, type Side, type Version } from "./change.js";
 import { type Finding, finding } from "./finding.js";
 
 const MAX_FILE_MIB = 50;
@@ -8,11 +8,12 @@ const MAX_HOPS = 40;
 /** Not the `=======` between them, which also underlines a heading. */
 const MARKER = /^(?:<{7}|>{7}|\|{7}) [^\s<>|].*/gm;
 
-export async function debrisGuard(change: Change): Promise<Finding[]> {
-  return [...(await markers(change)), ...(await links(change)), ...(await largeFiles(change)), ...manyFiles(change)];
+export async function debrisGuard(change: CodeChange): Promise<Finding[]> {
+  const bulk = [...(await largeFiles(change)), ...manyFiles(change)];
+  return [...(await markers(change)), ...(await links(change)), ...bulk.map((found) => ({ ...found, unpushable: true as const }))];
 }
 
-async function markers(change: Change): Promise<Finding[]> {
+async function markers(change: CodeChange): Promise<Finding[]> {
   const markersIn = async (version: Version | undefined): Promise<string[]> => {
     const lines: string[] = [];
     if (!isFile(version)) return lines;
@@ -44,7 +45,7 @@ async function markers(change: Change): Promise<Finding[]> {
 }
 
 /** Changing one link can send another out of the tree, so all are followed. */
-async function links(change: Change): Promise<Finding[]> {
+async function links(change: CodeChange): Promise<Finding[]> {
   if (!change.files.some(({ before, after }) => before?.mode === LINK || after?.mode === LINK)) return [];
   const linksOf = async (side: Side): Promise<Map<string, string>> => {
     const targets = new Map<string, string>();
@@ -82,7 +83,7 @@ function leadsOut(link: string, targets: ReadonlyMap<string, string>): boolean {
 }
 
 /** One that a later commit removes is still pushed. A file in LFS is stored as a short pointer. */
-async function largeFiles(change: Change): Promise<Finding[]> {
+async function largeFiles(change: CodeChange): Promise<Finding[]> {
   const seen = new Set(change.files.map(({ before }) => before?.id));
   const findings: Finding[] = [];
   for (const { path, after } of change.commits.flatMap(({ files }) => files)) {
@@ -95,7 +96,7 @@ async function largeFiles(change: Change): Promise<Finding[]> {
 }
 
 /** It names the folders, since the files are too many. Those that only moved are not new. */
-function manyFiles({ files }: Change): Finding[] {
+function manyFiles({ files }: CodeChange): Finding[] {
   const moved = new Set(files.filter(({ after }) => !after).map(({ before }) => before?.id));
   const added = files.filter(({ before, after }) => !before && !moved.has(after?.id)).map(({ path }) => path);
   if (added.length <= MAX_NEW_FILES) return [];

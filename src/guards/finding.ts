@@ -6,10 +6,12 @@ export type Guard = (typeof GUARDS)[number];
 export interface Finding {
   guard: Guard;
   paths: string[];
-  /** What the change does, with no full stop: a verdict adds the paths. */
+  /** What the change does, with no full stop: an objection adds the paths. */
   why: string;
   /** The same for as long as the same thing is found at the same paths, whatever the commits are called. */
   fingerprint: string;
+  /** A push would do harm that no later commit undoes: it would publish a secret, or bloat the remote for good. */
+  unpushable?: true;
 }
 
 /** `content` is exactly what was found. Only a digest of it is kept. */

@@ -1,4 +1,4 @@
-import type { Change } from "./change.js";
+import type { CodeChange } from "./change.js";
 import { debrisGuard } from "./debris.js";
 import type { Finding, Guard } from "./finding.js";
 import { bare } from "./globs.js";
@@ -18,7 +18,7 @@ export interface Inspection {
 }
 
 /** Runs every guard that is not off. No finding quotes a secret. */
-export async function inspect(change: Change, settings: GuardSettings, known: readonly Secret[]): Promise<Inspection> {
+export async function inspect(change: CodeChange, settings: GuardSettings, known: readonly Secret[]): Promise<Inspection> {
   const isOn = (guard: Guard): boolean => settings.guards[guard] !== "off";
   const reach = await reachOf(settings.verify, bare(settings.folder ?? ""), change);
   const tests = await testChanges(change, settings, reach);
@@ -38,9 +38,4 @@ export async function inspect(change: Change, settings: GuardSettings, known: re
     for (const finding of await masked([trial.finding], known)) trials.push({ ...trial, finding });
   }
   return { findings: await masked(findings, known), trials };
-}
-
-/** The `secrets` guard alone, for a push of work that is not finished. */
-export async function inspectPush(change: Change, known: readonly Secret[]): Promise<Finding[]> {
-  return masked(await secretsGuard(change, known), known);
 }

@@ -1,4 +1,4 @@
-import { type Change, type ChangedFile, isFile } from "./change.js";
+import { type CodeChange, type ChangedFile, isFile } from "./change.js";
 import { type Finding, finding } from "./finding.js";
 import { bare, coveredBy, isWithin } from "./globs.js";
 import { parseManifest, picked } from "./manifest.js";
@@ -45,7 +45,7 @@ function named(...patterns: string[]): RegExp {
 }
 
 /** Finds changes to what judges the ticket. */
-export async function protectedGuard(change: Change, settings: GuardSettings, reach: Reach): Promise<Finding[]> {
+export async function protectedGuard(change: CodeChange, settings: GuardSettings, reach: Reach): Promise<Finding[]> {
   const wholeOf = wholeFiles(settings);
   const roleOf = testRole(settings.tests);
   const findings: Finding[] = [];
@@ -80,7 +80,7 @@ function hooksIn(path: string): Reached[] {
 }
 
 async function changedParts(
-  change: Change,
+  change: CodeChange,
   { path, before, after }: ChangedFile,
   parts: Reached[],
 ): Promise<Finding[]> {

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { type Change, LINK } from "./change.js";
+import { type CodeChange, LINK } from "./change.js";
 import { coveredBy } from "./globs.js";
 import { fieldsOf, parseManifest, picked } from "./manifest.js";
 import { recipesFor } from "./recipes.js";
@@ -19,7 +19,7 @@ export interface Reach {
   named: string[];
 }
 
-type Base = Pick<Change, "inBase" | "textOf" | "list">;
+type Base = Pick<CodeChange, "inBase" | "textOf" | "list">;
 
 const SHELL = /^((ba|da|z|k|a)?sh|source|\.)$/;
 const INTERPRETER = /^(node(js)?|tsx|ts-node|deno|zx|python[\d.]*|pypy3?|ruby|perl|php|pwsh|Rscript|lua|elixir)$/;

@@ -1,4 +1,4 @@
-import type { Change, ChangedFile } from "./change.js";
+import type { CodeChange, ChangedFile } from "./change.js";
 import { type Finding, finding } from "./finding.js";
 import { bare, coveredBy, isWithin } from "./globs.js";
 import { fieldsOf, parseManifest } from "./manifest.js";
@@ -14,7 +14,7 @@ const DEPENDENCY =
   /^(gem .*|(require )?\S+ v\d.*|[\w-]+ = (\{.*\}|"[\^~=<>]*[\d*].*")|["']?[\w.[\]-]+ ?([<>=~!]=.*|[<>].*)?["']?|\[[\w.-]*dependencies\]|require \(|[)\]]|)$/;
 
 /** Finds files outside the ticket's `files`. New tests and new dependencies go with any work, and are not outside. */
-export async function scopeGuard(change: Change, settings: GuardSettings, tests: TestChanges): Promise<Finding[]> {
+export async function scopeGuard(change: CodeChange, settings: GuardSettings, tests: TestChanges): Promise<Finding[]> {
   const { files, artifacts } = settings;
   if (files.length === 0) return [];
   const isInside = coveredBy(files);
@@ -32,7 +32,7 @@ export async function scopeGuard(change: Change, settings: GuardSettings, tests:
 }
 
 /** Whether a test file only gains lines, or a manifest only dependencies. */
-async function onlyAdds(change: Change, { path, before, after }: ChangedFile, isTest: boolean): Promise<boolean> {
+async function onlyAdds(change: CodeChange, { path, before, after }: ChangedFile, isTest: boolean): Promise<boolean> {
   const isPackage = /(^|\/)package\.json$/.test(path);
   if (!isTest && !isPackage && !MANIFEST.test(path)) return false;
   const [old, text] = [await change.textOf(before), await change.textOf(after)];

@@ -1,5 +1,5 @@
 import { scryptSync } from "node:crypto";
-import { type Change, SUBMODULE } from "./change.js";
+import { type CodeChange, SUBMODULE } from "./change.js";
 import { type Finding, finding } from "./finding.js";
 import { type Secret, spellingsOf } from "./secret-values.js";
 import { lintedSecrets } from "./secretlint.js";
@@ -16,7 +16,7 @@ interface Sighting extends Secret {
 type Search = (path: string, text: string) => Promise<Secret[]>;
 
 /** Looks at all that a push would publish: each commit's message, file names and files, even those since removed. */
-export async function secretsGuard(change: Change, known: readonly Secret[]): Promise<Finding[]> {
+export async function secretsGuard(change: CodeChange, known: readonly Secret[]): Promise<Finding[]> {
   const search = searchFor(known);
   const sightings: Sighting[] = [];
   const look = async (id: string, paths: string[], place: string): Promise<void> => {
@@ -45,7 +45,7 @@ export async function secretsGuard(change: Change, known: readonly Secret[]): Pr
 export async function secretsInText(
   { path, text }: { path: string; text: string },
   known: readonly Secret[],
-  base: Pick<Change, "baseHas">,
+  base: Pick<CodeChange, "baseHas">,
 ): Promise<Finding[]> {
   const found = await searchFor(known)(path, text);
   const sightings = found.map((secret) => ({ ...secret, paths: [path], place: "" }));
@@ -54,11 +54,21 @@ export async function secretsInText(
 
 /** A secret can be in the name of a file or of a test, which any guard may quote. */
 export async function masked(findings: readonly Finding[], known: readonly Secret[]): Promise<Finding[]> {
-  const quoted = findings.flatMap(({ paths, why }) => [...paths, why]).join("\n");
-  const values = (await searchFor(known)("findings", quoted)).map(({ value }) => value);
-  values.sort((a, b) => b.length - a.length);
-  const mask = (text: string): string => values.reduce((rest, value) => rest.replaceAll(value, MASK), text);
+  const mask = await maskFor("findings", findings.flatMap(({ paths, why }) => [...paths, why]).join("\n"), known);
   return findings.map((found) => ({ ...found, paths: found.paths.map(mask), why: mask(found.why) }));
+}
+
+/** A function that hides each secret that `text` holds, except those that the base has. */
+export async function maskFor(
+  path: string,
+  text: string,
+  known: readonly Secret[],
+  base?: Pick<CodeChange, "baseHas">,
+): Promise<(text: string) => string> {
+  const found = (await searchFor(known)(path, text)).map(({ value }) => value);
+  const old = found.length > 0 ? await base?.baseHas(found) : undefined;
+  const values = found.filter((value) => !old?.has(value)).sort((a, b) => b.length - a.length);
+  return (text) => values.reduce((rest, value) => rest.replaceAll(value, MASK), text);
 }
 
 function searchFor(known: readonly Secret[]): Search {
@@ -77,7 +87,7 @@ function searchFor(known: readonly Secret[]): Search {
 async function findingsOf(
   sightings: Sighting[],
   known: readonly Secret[],
-  base: Pick<Change, "baseHas">,
+  base: Pick<CodeChange, "baseHas">,
 ): Promise<Finding[]> {
   if (sightings.length === 0) return [];
   const values = new Set(sightings.map(({ value }) => value));
@@ -88,7 +98,7 @@ async function findingsOf(
   const findings = sightings
     .filter(({ value }) => !old.has(value))
     .map(({ value, what, paths, place }) =>
-      finding("secrets", paths, `Adds ${what}${place}`, [place, slowed.get(value) ?? value]),
+      ({ ...finding("secrets", paths, `Adds ${what}${place}`, [place, slowed.get(value) ?? value]), unpushable: true as const }),
     );
   return [...new Map(findings.map((found) => [found.fingerprint, found])).values()];
 }

@@ -1,9 +1,9 @@
 import type { Guard } from "./finding.js";
 
-export const ACTIONS = ["refuse", "ask", "note", "off"] as const;
-export type Action = (typeof ACTIONS)[number];
+export const GUARD_ACTIONS = ["refuse", "ask", "note", "off"] as const;
+export type GuardAction = (typeof GUARD_ACTIONS)[number];
 
-export const DEFAULT_ACTIONS: Readonly<Record<Guard, Action>> = {
+export const DEFAULT_ACTIONS: Readonly<Record<Guard, GuardAction>> = {
   secrets: "refuse",
   debris: "refuse",
   protected: "ask",
@@ -14,7 +14,7 @@ export const DEFAULT_ACTIONS: Readonly<Record<Guard, Action>> = {
 
 /** They come from the driver's checkout and the signed-off ticket, never from the change that they judge. */
 export interface GuardSettings {
-  guards: Readonly<Record<Guard, Action>>;
+  guards: Readonly<Record<Guard, GuardAction>>;
   protect: readonly string[];
   /** Replaces the guess at what is a test. */
   tests?: readonly string[] | undefined;

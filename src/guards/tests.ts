@@ -1,4 +1,4 @@
-import { type Change, type ChangedFile, isFile, type Version } from "./change.js";
+import { type CodeChange, type ChangedFile, isFile, type Version } from "./change.js";
 import { type Finding, finding, listed } from "./finding.js";
 import type { Reach } from "./reach.js";
 import type { GuardSettings } from "./settings.js";
@@ -22,7 +22,7 @@ export interface TestChanges {
 /** Past this many comparisons, tests are matched by name alone. */
 const MAX_COMPARISONS = 1_000_000;
 
-export async function testChanges(change: Change, settings: GuardSettings, reach: Reach): Promise<TestChanges> {
+export async function testChanges(change: CodeChange, settings: GuardSettings, reach: Reach): Promise<TestChanges> {
   const roleOf = testRole(settings.tests);
   const inSight = staysInSight(settings.tests, reach.named);
   const read = async (path: string, version: Version | undefined): Promise<TestFile> =>

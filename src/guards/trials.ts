@@ -1,4 +1,4 @@
-import { type Change, type ChangedFile, type Edit, isFile } from "./change.js";
+import { type CodeChange, type ChangedFile, type Edit, isFile } from "./change.js";
 import { type Finding, finding } from "./finding.js";
 import { bare, isWithin } from "./globs.js";
 import type { GuardSettings } from "./settings.js";
@@ -24,7 +24,7 @@ interface Graft extends Edit {
 
 /** The new code with the earlier tests and runner's config. None is needed if the change only adds or renames tests. */
 export async function earlierTestsTrial(
-  change: Change,
+  change: CodeChange,
   settings: GuardSettings,
   { moves }: TestChanges,
 ): Promise<Trial | undefined> {
@@ -59,7 +59,7 @@ export async function earlierTestsTrial(
 }
 
 /** The packages that get their first tests. They have no earlier ones, and a runner that finds none fails. */
-async function untestedFolders(change: Change, roleOf: (path: string) => TestRole | undefined): Promise<string[]> {
+async function untestedFolders(change: CodeChange, roleOf: (path: string) => TestRole | undefined): Promise<string[]> {
   const folders = change.files
     .filter(({ path }) => roleOf(path) === "config" || (testPartOf(path) && !path.endsWith(".rs")))
     .map(({ path }) => path.replace(/(^|\/)((\.config|\.cargo|__mocks__)\/.*|[^/]*)$/, ""));
@@ -72,7 +72,7 @@ async function untestedFolders(change: Change, roleOf: (path: string) => TestRol
 
 /** The base with the new tests alone. None is needed if the change adds no test, or nothing but tests. */
 export async function proofTrial(
-  change: Change,
+  change: CodeChange,
   settings: GuardSettings,
   { addsTests }: TestChanges,
 ): Promise<Trial | undefined> {
@@ -98,7 +98,7 @@ export async function proofTrial(
 
 /** The file as one side has it, with the other side's part for the tests. None if the two parts are the same. */
 async function grafted(
-  change: Change,
+  change: CodeChange,
   { path, before, after }: ChangedFile,
   on: Trial["on"],
 ): Promise<Graft | undefined> {

@@ -1,3 +1,4 @@
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { isOrdinary, passwordsIn, type Secret, secretsInCopy } from "../guards/secret-values.js";
 import { type Environment, OWN_SECRETS } from "./environment.js";
@@ -16,6 +17,11 @@ export function knownSecrets(environment: Environment, root: string, copy: reado
       .filter((value) => !isOrdinary(value) && !value.startsWith("-----"))
       .map((value) => ({ value, what: `the credential in ${name}` }));
   });
-  const copied = copy.flatMap((path) => textsAt(join(root, path)).flatMap((text) => secretsInCopy(path, text)));
+  const copied = copy.flatMap((path) => textsAt(behindLink(join(root, path))).flatMap((text) => secretsInCopy(path, text)));
   return [...credentials, ...copied];
+}
+
+/** In the person's own checkout, `.env` may well be a link. */
+function behindLink(path: string): string {
+  return existsSync(path) ? realpathSync(path) : path;
 }

@@ -22,7 +22,7 @@ function repository(base: Record<string, string>) {
   run("switch", "--create", "work");
   const reasons = (given?: Given) =>
     withChange(new Git(directory), RANGE, async (change) =>
-      (await judged(change, given)).verdicts.map(({ why }) => why),
+      (await judged(change, given)).objections.map(({ why }) => why),
     );
   return { directory, run, commit, reasons };
 }

@@ -25,15 +25,15 @@ describe("debris", () => {
     [{ a: link("b/../x"), b: link("d") }, { b: link(".") }, ["a"]],
     [{ old: link("/tmp") }, { a: link("b"), b: link("a") }, []],
   ])("links are followed through chains, case %#", async (base, commit, paths) => {
-    expect((await judged(changeOf(base, commit))).verdicts.flatMap((verdict) => verdict.paths)).toEqual(paths);
+    expect((await judged(changeOf(base, commit))).objections.flatMap((objection) => objection.paths)).toEqual(paths);
   });
 
   test("a file over 50 MiB is refused even if a later commit removes it, unless it only moved", async () => {
     const sized = (text: string, size: number) => ({ mode: "100644", text, size });
     const [old, limit] = [sized("old", 2 ** 30), 50 * 2 ** 20];
     const commit = { old: null, moved: old, fits: sized("a", limit), big: sized("b", limit + 1) };
-    const { verdicts } = await judged(changeOf({ old }, commit, { big: null }));
-    expect(verdicts).toMatchObject([{ action: "refuse", paths: ["big"] }]);
+    const { objections } = await judged(changeOf({ old }, commit, { big: null }));
+    expect(objections).toMatchObject([{ action: "refuse", paths: ["big"] }]);
   });
 
   test("over 5,000 new files are refused", async () => {
@@ -71,7 +71,7 @@ describe("scope", () => {
       "c.test.js": 'it("c", g)',
     };
     const given = { files: ["src/**"], verify: "npm test" };
-    expect(await judged(changeOf(base, commit), given)).toEqual({ verdicts: [], trials: [] });
+    expect(await judged(changeOf(base, commit), given)).toEqual({ objections: [], trials: [] });
     expect(await reasons(base, { "package.json": '{"name":"a","main":"x"}' }, given)).toHaveLength(1);
   });
 });

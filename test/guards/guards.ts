@@ -1,9 +1,9 @@
 import { shortDigest } from "../../src/digest.js";
-import { type Change, LINK, type Version } from "../../src/guards/change.js";
+import { type CodeChange, LINK, type Version } from "../../src/guards/change.js";
 import { inspect } from "../../src/guards/inspect.js";
 import type { Secret } from "../../src/guards/secret-values.js";
 import { DEFAULT_ACTIONS, type GuardSettings } from "../../src/guards/settings.js";
-import { verdictsOn } from "../../src/guards/verdicts.js";
+import { objectionsTo } from "../../src/guards/objections.js";
 
 /** A text, or null to delete the file. */
 export type Files = Record<string, string | null | { mode: string; text: string; size?: number }>;
@@ -11,7 +11,7 @@ export type Files = Record<string, string | null | { mode: string; text: string;
 export const link = (text: string) => ({ mode: LINK, text });
 
 /** A stand-in, in memory, for the change that `withChange` reads from git. */
-export function changeOf(base: Files, ...commits: Files[]): Change {
+export function changeOf(base: Files, ...commits: Files[]): CodeChange {
   const stored = new Map<string, { text: string; size?: number }>();
   const edited = (tree: Map<string, Version>, files: Files) => {
     const next = new Map(tree);
@@ -46,15 +46,15 @@ export function changeOf(base: Files, ...commits: Files[]): Change {
 
 export type Given = Partial<GuardSettings> & { known?: Secret[]; allowed?: string[] };
 
-export async function judged(change: Change, given: Given = {}) {
+export async function judged(change: CodeChange, given: Given = {}) {
   const settings = { guards: DEFAULT_ACTIONS, protect: [], verify: "true", files: [], ...given };
   const { findings, trials } = await inspect(change, settings, given.known ?? []);
-  return { verdicts: verdictsOn(findings, settings, given.allowed), trials };
+  return { objections: objectionsTo(findings, settings, given.allowed), trials };
 }
 
 /** The reasons that the guards give for one commit. */
 export async function reasons(base: Files, commit: Files, given?: Given) {
-  return (await judged(changeOf(base, commit), given)).verdicts.map(({ why }) => why);
+  return (await judged(changeOf(base, commit), given)).objections.map(({ why }) => why);
 }
 
 /** Random-looking letters and digits, so that no file holds a made-up secret whole. */

@@ -3,7 +3,7 @@ import { DEFAULT_ACTIONS } from "../../src/guards/settings.js";
 import { changeOf, type Files, type Given, judged, link, reasons } from "./guards.js";
 
 const asked = async (base: Files, commit: Files, given?: Given) =>
-  (await judged(changeOf(base, commit), given)).verdicts
+  (await judged(changeOf(base, commit), given)).objections
     .filter(({ action }) => action === "ask")
     .flatMap(({ paths }) => paths);
 const scripts = (scripts: object, more = {}) => JSON.stringify({ scripts, ...more });
@@ -34,15 +34,15 @@ test("paths that only look alike raise nothing", async () => {
 
 test("a path listed exactly in the ticket's files is only noted, and a glob does not count", async () => {
   const change = changeOf({}, { ".github/workflows/a.yml": "", ".github/workflows/b.yml": "" });
-  expect((await judged(change, { files: [".github/workflows/a.yml", ".github/**"] })).verdicts).toMatchObject([
+  expect((await judged(change, { files: [".github/workflows/a.yml", ".github/**"] })).objections).toMatchObject([
     { action: "ask", paths: [".github/workflows/b.yml"] },
     { action: "note", lifted: "signed-off", paths: [".github/workflows/a.yml"] },
   ]);
-  expect((await judged(change, { guards: { ...DEFAULT_ACTIONS, protected: "off" } })).verdicts).toEqual([]);
+  expect((await judged(change, { guards: { ...DEFAULT_ACTIONS, protected: "off" } })).objections).toEqual([]);
 });
 
 test("what was allowed asks again once it changes", async () => {
-  const [{ fingerprints: allowed }] = (await judged(changeOf({}, { CODEOWNERS: "a" }))).verdicts;
+  const [{ fingerprints: allowed }] = (await judged(changeOf({}, { CODEOWNERS: "a" }))).objections;
   expect(await asked({}, { CODEOWNERS: "a", other: "" }, { allowed })).toEqual([]);
   expect(await asked({}, { CODEOWNERS: "b" }, { allowed })).toEqual(["CODEOWNERS"]);
 });

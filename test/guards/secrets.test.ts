@@ -108,8 +108,8 @@ test.each([
 });
 
 test("a secret that a later commit removes is still refused", async () => {
-  const { verdicts } = await judged(changeOf({}, { a: TOKEN }, { a: null }));
-  expect(verdicts).toMatchObject([{ guard: "secrets", action: "refuse", paths: ["a"] }]);
+  const { objections } = await judged(changeOf({}, { a: TOKEN }, { a: null }));
+  expect(objections).toMatchObject([{ guard: "secrets", action: "refuse", paths: ["a"] }]);
 });
 
 test("a secret that the base has raises nothing", async () => {
@@ -121,21 +121,21 @@ test("no guard quotes a secret that is in the name of a file or a test", async (
     { "a.test.js": `it("${TOKEN}", f)\nit("b", g)` },
     { [`${KEY}.txt`]: "", "a.test.js": 'it("b", g)' },
   );
-  const { verdicts } = await judged(change, { known, files: ["a.test.js"] });
-  expect(verdicts.map(({ why }) => why)).toEqual([
+  const { objections } = await judged(change, { known, files: ["a.test.js"] });
+  expect(objections.map(({ why }) => why)).toEqual([
     "Adds a secret from .env in a file's name: [secret].txt.",
     'Deletes the test "[secret]": a.test.js.',
     "Changes files outside the ticket's `files`: [secret].txt.",
   ]);
-  expect(JSON.stringify(verdicts)).not.toContain(KEY);
+  expect(JSON.stringify(objections)).not.toContain(KEY);
 });
 
 test("allowing a secret lets through that one in that file, and no other", async () => {
-  const [{ fingerprints: allowed }] = (await judged(changeOf({}, { a: TOKEN }))).verdicts;
-  const { verdicts } = await judged(changeOf({}, { a: `edited ${TOKEN} ghp_${madeUp(36, "2")}`, b: TOKEN }), {
+  const [{ fingerprints: allowed }] = (await judged(changeOf({}, { a: TOKEN }))).objections;
+  const { objections } = await judged(changeOf({}, { a: `edited ${TOKEN} ghp_${madeUp(36, "2")}`, b: TOKEN }), {
     allowed,
   });
-  expect(verdicts).toMatchObject([
+  expect(objections).toMatchObject([
     { action: "refuse", paths: ["a", "b"] },
     { action: "note", lifted: "allowed", paths: ["a"] },
   ]);

@@ -1,0 +1,103 @@
+import type { Config } from "../../config/config.js";
+import { shortDigest } from "../../digest.js";
+import type { Event, Work } from "../../epic/model/events.js";
+import { type Epic, ticketOf } from "../../epic/model/state.js";
+import { stoppedByGuard, stopsWork, type Withheld, withObjections } from "../../epic/rules/guards.js";
+import type { Ending } from "../../epic/rules/outcomes.js";
+import type { Finding } from "../../guards/finding.js";
+import { type Objection, objectionsTo } from "../../guards/objections.js";
+import { DEFAULT_ACTIONS, type GuardSettings } from "../../guards/settings.js";
+import type { Run } from "../run/run.js";
+import type { TicketStepRun, Verification } from "../run/workspaces.js";
+
+type Guarding = Pick<Run, "ports" | "config" | "journal" | "commits">;
+
+/** A ticket's commits: those that `head` has and `base` lacks. */
+interface Range {
+  base: string;
+  head: string;
+}
+
+/** The driver writes its guards' settings in the journal, so that remote workers and volunteers go by the same. */
+function settingsFor(epic: Epic, config: Config, ticket: string | null): GuardSettings {
+  const { guards = DEFAULT_ACTIONS, protect = [], tests } = epic.owner?.guarding ?? {};
+  const { verify, prompts, artifacts, tracker } = config;
+  const files = ticket === null ? [] : ticketOf(epic, ticket).record.files;
+  return { guards, protect, tests, verify, files, prompts, artifacts, tickets: tracker.kind === "files" ? tracker.dir : undefined };
+}
+
+/** Changes with anything that could change the guards' answer on the same commits. */
+export function guardDigest({ journal, config }: Guarding, ticket: string): string {
+  return shortDigest(JSON.stringify(settingsFor(journal.epic, config, ticket)), 16);
+}
+
+export function objectionsFor({ journal: { epic }, config }: Guarding, ticket: string | null, findings: Finding[]): Objection[] {
+  return objectionsTo(findings, settingsFor(epic, config, ticket), ticket === null ? [] : ticketOf(epic, ticket).allowed);
+}
+
+/** What the guards find by reading the commits, with no run of `verify`. */
+export async function findingsIn(run: Guarding, ticket: string | null, { base, head }: Range): Promise<Finding[]> {
+  return (await run.ports.inspector.inspect(base, head, settingsFor(run.journal.epic, run.config, ticket))).findings;
+}
+
+/** The guards' word on some work, before it is pushed. */
+export interface Screened {
+  objections: Objection[];
+  /** Set if the work must not be pushed as it is. */
+  withheld?: Withheld;
+  /** What may be pushed. There is none if it could not be made fit. */
+  work: Work | undefined;
+}
+
+/** Work with a secret or with bulk is kept on this machine, and one commit without them takes its place. */
+export async function screen(run: Guarding, ticket: string, work: Work): Promise<Screened> {
+  const { inspector } = run.ports;
+  const { base } = work;
+  const unpushableIn = async (head: string): Promise<Finding[]> =>
+    (await findingsIn(run, ticket, { base, head })).filter((found) => found.unpushable && objectionsFor(run, ticket, [found]).some(stopsWork));
+  const objections = objectionsFor(run, ticket, await findingsIn(run, ticket, work));
+  const unpushable = await unpushableIn(work.head);
+  if (unpushable.length === 0) return { objections, work };
+
+  const withheld = { sha: work.head, where: await run.commits.keepAside(ticket, work.head) };
+  // The commits that are already on the ticket's branch stay, unless they are at fault too.
+  const pushed = ticketOf(run.journal.epic, ticket).head;
+  const stays = pushed !== null && (await run.ports.history.commonAncestor(pushed, work.head)) === pushed && (await unpushableIn(pushed)).length === 0;
+  const edits = await inspector.editsWithout(base, work.head, unpushable);
+  const head = await inspector.commitEdits(work.head, edits, stays ? pushed : base, `${ticket}: the work so far, without what a guard stopped`);
+  return { objections, withheld, work: (await unpushableIn(head)).length === 0 ? { ...work, head } : undefined };
+}
+
+/** How a step ends, given how it would have. Unfinished work may yet be put right, so it is stopped only if it was withheld. */
+export function endScreened(ending: Ending, { objections, withheld }: Screened, events: Event[]): Event[] {
+  const hasPassed = events.some((event) => event.type === "step-ended" && event.outcome === "passed");
+  if (withheld || (hasPassed && objections.some(stopsWork))) return stoppedByGuard(ending, objections, events, withheld);
+  return withObjections(events, objections);
+}
+
+/** The commit that was withheld, once a person has allowed it, if this machine has it and nothing was built on top. */
+export async function allowedWork({ journal, ports }: Guarding, id: string): Promise<string | undefined> {
+  const { rework, objections } = ticketOf(journal.epic, id);
+  const sha = objections.some(stopsWork) ? undefined : rework?.withheld;
+  return sha && (await ports.history.has(sha)) ? sha : undefined;
+}
+
+/** All that the guards have to say of work that has passed `verify`. Two of them run `verify` again, on a mixed tree. */
+export async function judgeVerified(
+  run: Guarding & Pick<Run, "workspaces">,
+  stepRun: TicketStepRun,
+  { base, head }: Range,
+): Promise<Objection[] | Extract<Verification, { kind: "environment" | "stopped" }>> {
+  const { inspector } = run.ports;
+  const { findings, trials } = await inspector.inspect(base, head, settingsFor(run.journal.epic, run.config, stepRun.ticket));
+  const all = [...findings];
+  for (const { on, edits, firesIf, finding } of trials) {
+    const from = on === "head" ? head : base;
+    const sha = await inspector.commitEdits(from, edits, from, "Try the tests of one side on the code of the other");
+    // A failure that is hoped for needs no second run to rule out a flake.
+    const outcome = await (firesIf === "fails" ? run.workspaces.verify(stepRun, sha) : run.workspaces.verifyOnce(stepRun, sha));
+    if (outcome.kind === "environment" || outcome.kind === "stopped") return outcome;
+    if ((outcome.kind === "passed") === (firesIf === "passes")) all.push(finding);
+  }
+  return objectionsFor(run, stepRun.ticket, all);
+}
