@@ -4,8 +4,8 @@
 import { withChange } from "../src/git/change.js";
 import { Git } from "../src/git/git.js";
 import { inspect } from "../src/guards/inspect.js";
-import { DEFAULT_ACTIONS, type GuardSettings } from "../src/guards/settings.js";
 import { type Objection, objectionsTo } from "../src/guards/objections.js";
+import { DEFAULT_ACTIONS, type GuardSettings } from "../src/guards/settings.js";
 
 const COLUMNS = [
   "commits",

@@ -27,6 +27,29 @@ const adaptSource = {
   },
 };
 
+/** Parts of secretlint: its profiler keeps a record of every call for good, and `debug` could print a secret. */
+const LEFT_OUT = [
+  [/^@secretlint\/profiler$/, "export const secretLintProfiler = { mark() {} };"],
+  [/^debug$/, "export default () => () => {};"],
+];
+
+const trimSecretlint = {
+  name: "trim-secretlint",
+  setup({ onResolve, onLoad }) {
+    const isInSecretlint = (importer) => importer.includes("@secretlint");
+    for (const [filter, contents] of LEFT_OUT) {
+      onResolve({ filter }, ({ path, importer }) =>
+        isInSecretlint(importer) ? { path, namespace: "left-out" } : undefined,
+      );
+      onLoad({ filter, namespace: "left-out" }, () => ({ contents }));
+    }
+    // All that it loads on demand is a large reader of .p12 files, which the guards never call.
+    onResolve({ filter: /^\.\// }, ({ path, kind, importer }) =>
+      kind === "dynamic-import" && isInSecretlint(importer) ? { path, external: true } : undefined,
+    );
+  },
+};
+
 const { outputFiles, metafile } = await build({
   entryPoints: ["src/cli/main.ts", "src/index.ts", "src/leases/index.ts"],
   outdir: "dist",
@@ -44,7 +67,7 @@ const { outputFiles, metafile } = await build({
     js: 'import { createRequire as __requireFrom } from "node:module";\nconst require = __requireFrom(import.meta.url);',
   },
   legalComments: "none",
-  plugins: [adaptSource],
+  plugins: [adaptSource, trimSecretlint],
   metafile: true,
   write: false,
 });

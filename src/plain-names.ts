@@ -95,6 +95,7 @@ export const PLAIN = {
     ruling: "needs a ruling",
     questions: "has questions",
     blocked: "blocked",
+    guard: "stopped by a guard",
     hotfix: "hotfix",
     hold: "on hold",
     paused: "paused",

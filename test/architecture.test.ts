@@ -26,16 +26,16 @@ const MAY_IMPORT: Record<string, string[]> = {
   "driver/": ["journal/", "epic/", "guards/", ...SERVICES],
   "journal/": ["epic/"],
   "epic/": ["guards/", "trackers/", "forges/", "agents/", "prompts/", "config/", "leases/"],
-  "guards/": ["config/"],
   "trackers/": ["hosting/", "config/"],
   "forges/": ["hosting/", "config/"],
   "hosting/": ["git/"],
   "prompts/": ["agents/", "config/"],
   "agents/": ["workers/", "config/"],
-  "workers/": ["git/"],
-  "config/": ["agents/roles.ts", "git/"],
+  "workers/": ["git/", "guards/"],
+  "config/": ["agents/roles.ts", "git/", "guards/"],
   "leases/": ["git/"],
-  "git/": [],
+  "git/": ["guards/"],
+  "guards/": [],
 };
 
 /** Each import names a file of the source, or a package. Those of types and those that load lazily count too. */

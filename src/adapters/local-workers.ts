@@ -41,13 +41,14 @@ export function localWorkers(config: Config, root: string, home: string): Worker
         prompt: renderPrompt(briefing, resolve(root, config.prompts)),
         artifactPath: briefing.artifactPath && join(posting.worktree, briefing.artifactPath),
       };
-      const outcome = await openAgent(agent).run(assignment, supervision(posting));
+      const outcome = await withoutSecrets(await openAgent(agent).run(assignment, supervision(posting)));
       // Even `done` is in doubt on a full disk, where a file may have been cut short.
       const error = outcome.kind !== "stopped" && lackOfRoom(home, complaintIn(outcome));
       return error ? { kind: "environment", error, usage: outcome.usage } : outcome;
     },
     async shell(name, command, posting) {
-      const outcome = await (await import("../workers/shell.js")).runShell(command, supervision(posting, name));
+      const { runShell } = await import("../workers/shell.js");
+      const outcome = await withoutSecrets(await runShell(command, supervision(posting, name)));
       if (outcome.kind === "passed" || outcome.kind === "stopped") return outcome;
       const error = lackOfRoom(home, outcome.kind === "failed" ? outcome.output : outcome.error);
       return error ? { kind: "environment", error } : outcome;
@@ -56,6 +57,17 @@ export function localWorkers(config: Config, root: string, home: string): Worker
       await (await import("../workers/stop.js")).stopWorker(worker);
     },
   };
+}
+
+/** What a worker says goes into the journal. Secrets that Drover knows are masked already; these are told by their form. */
+async function withoutSecrets<Outcome>(outcome: Outcome): Promise<Outcome> {
+  const texts: string[] = [];
+  const json = JSON.stringify(outcome, (_, value) => {
+    if (typeof value === "string") texts.push(value);
+    return value;
+  });
+  const mask = await (await import("../guards/secrets.js")).maskFor("output", texts.join("\n"), []);
+  return JSON.parse(json, (_, value) => (typeof value === "string" ? mask(value) : value));
 }
 
 /** What an agent that could not do its step said of why. */

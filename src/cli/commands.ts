@@ -22,6 +22,7 @@ export const COMMANDS = new Map<string, Loader>([
   ["dashboard", () => import("./dashboard.js")],
   ["answer", steer],
   ["unblock", steer],
+  ["allow", steer],
   ["hold", steer],
   ["cancel", steer],
   ["pause", steer],

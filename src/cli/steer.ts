@@ -24,6 +24,15 @@ export function register(program: Command): void {
     'drover unblock E1 T3 --note "The fixture is in test/data."',
     (ticket) => ({ command: "unblock", ticket, note: unblock.opts().note }),
   ).option("--note <text>", "a note for the next worker");
+  add(
+    "allow <epic> <ticket>",
+    "let through what a guard stopped, and nothing more",
+    "drover allow E1 T3",
+    (ticket) => ({
+      command: "allow",
+      ticket,
+    }),
+  );
   add("hold <epic> <ticket>", "keep a ticket from being worked on or merged", "drover hold E1 T3", (ticket) => ({
     command: "hold",
     ticket,
@@ -47,7 +56,7 @@ export function register(program: Command): void {
 async function steer(command: Command, epic: string, order: Order): Promise<void> {
   const [people, { eventLines }] = await Promise.all([import("../project/steer.js"), import("../project/log.js")]);
   const events = await withContext((context) => people.command(context, epic, order));
-  const next = ["answer", "unblock", "resume", "revise"].includes(order.command)
+  const next = ["answer", "unblock", "allow", "resume", "revise"].includes(order.command)
     ? ["If no driver is live: drover drive"]
     : [];
   printResult(

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { ROLES, TIERS } from "../agents/roles.js";
+import type { Guard } from "../guards/finding.js";
+import { DEFAULT_ACTIONS, GUARD_ACTIONS } from "../guards/settings.js";
 import { choice, fromText, kinds, list, mapping, number, text } from "./fields.js";
 import { command, duration, innerPath, path, size, url } from "./values.js";
 
@@ -48,6 +50,12 @@ const role = mapping({ agent: agent.optional(), models: models.optional(), tier:
   id: "role",
 });
 
+const guardAction = choice(GUARD_ACTIONS);
+
+function guard(name: Guard): z.ZodDefault<typeof guardAction> {
+  return guardAction.default(DEFAULT_ACTIONS[name]);
+}
+
 const leaseKeys = {
   version: fromText(Number, z.literal(1, "must be 1: this Drover reads no other version of the file."))
     .optional()
@@ -90,6 +98,18 @@ const keys = {
   sandbox: sandbox.optional().describe("A command prefix for agents, setup and verify, or the preset bubblewrap."),
   artifacts: innerPath.prefault("docs/epics").describe("The folder of specs and plans on the epic branch."),
   prompts: path.prefault(".drover/prompts").describe("The folder of this project's prompts, one file a role."),
+  guards: mapping({
+    secrets: guard("secrets"),
+    debris: guard("debris"),
+    protected: guard("protected"),
+    tests: guard("tests"),
+    scope: guard("scope"),
+    proof: guard("proof"),
+  })
+    .prefault({})
+    .describe("What each guard does when it fires: refuse, ask, note or off."),
+  protect: list(text).default([]).describe("More paths that a ticket may change only with a person's leave, as globs."),
+  tests: list(text).optional().describe("Which files are tests, as globs. It replaces the built-in guess."),
   forks: mapping({ allowedPaths: list(text).default(["**"]) })
     .prefault({})
     .describe("What a fork's work may touch, as globs."),

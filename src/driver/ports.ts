@@ -6,6 +6,10 @@ import type { Wait } from "../epic/views/waits.js";
 import type { DiskFullError } from "../errors.js";
 import type { Forge } from "../forges/contract.js";
 import type { SilenceWatch } from "../git/silence.js";
+import type { Edit } from "../guards/change.js";
+import type { Finding } from "../guards/finding.js";
+import type { Inspection } from "../guards/inspect.js";
+import type { GuardSettings } from "../guards/settings.js";
 import type { FoldCache, JournalPorts, Tips } from "../journal/port.js";
 import type { LeaseClient } from "../leases/contract.js";
 import type { Diff } from "../leases/forks/admission.js";
@@ -19,6 +23,7 @@ import type { Manifest, UnlistedRun } from "./manifest.js";
 export interface Ports extends JournalPorts {
   history: History;
   filters: Filters;
+  inspector: Inspector;
   worktrees: Worktrees;
   workers: Workers;
   leases: LeaseClient;
@@ -84,6 +89,18 @@ export interface Filters {
   againstCommits(start: string, head: string): Promise<string | undefined>;
   /** A file that would be committed on `sha`. */
   againstFile(sha: string, path: string): Promise<string | undefined>;
+}
+
+/** Reads commits and texts for the guards. No finding quotes a secret. */
+export interface Inspector {
+  /** The commits that `head` has and `base` lacks. */
+  inspect(base: string, head: string, settings: GuardSettings): Promise<Inspection>;
+  /** The secrets that a text adds to `base`, and the text with those masked. */
+  inspectText(base: string, path: string, text: string): Promise<{ findings: Finding[]; masked: string }>;
+  /** The edits that take these findings out of the tree of `head`. */
+  editsWithout(base: string, head: string, findings: Finding[]): Promise<Edit[]>;
+  /** A commit on `parent`, with the tree of `sha` after the edits. */
+  commitEdits(sha: string, edits: Edit[], parent: string, message: string): Promise<string>;
 }
 
 /** Work of an agent that cannot be merged as it was left. */

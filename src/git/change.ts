@@ -4,7 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import { type CodeChange, type Edit, SUBMODULE, type Version } from "../guards/change.js";
-import { type Git, GitError } from "./git.js";
+import { GitError } from "./errors.js";
+import type { Git } from "./git.js";
 import { AS_STORED, readHistory } from "./history.js";
 import { Objects } from "./objects.js";
 

@@ -1,5 +1,6 @@
 import type { ChangedFile, Commit, Version } from "../guards/change.js";
-import { type Git, GitError } from "./git.js";
+import { GitError } from "./errors.js";
+import type { Git } from "./git.js";
 
 /** A ref under refs/replace could show other commits than those that a push sends. */
 export const AS_STORED = { GIT_NO_REPLACE_OBJECTS: "1" };

@@ -1,5 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
-import { type Git, GitError } from "./git.js";
+import { GitError } from "./errors.js";
+import type { Git } from "./git.js";
 
 const ARGS = ["--no-replace-objects", "cat-file", "--batch-command"];
 

@@ -10,7 +10,11 @@ const MARKER = /^(?:<{7}|>{7}|\|{7}) [^\s<>|].*/gm;
 
 export async function debrisGuard(change: CodeChange): Promise<Finding[]> {
   const bulk = [...(await largeFiles(change)), ...manyFiles(change)];
-  return [...(await markers(change)), ...(await links(change)), ...bulk.map((found) => ({ ...found, unpushable: true as const }))];
+  return [
+    ...(await markers(change)),
+    ...(await links(change)),
+    ...bulk.map((found) => ({ ...found, unpushable: true as const })),
+  ];
 }
 
 async function markers(change: CodeChange): Promise<Finding[]> {

@@ -18,7 +18,11 @@ export interface Inspection {
 }
 
 /** Runs every guard that is not off. No finding quotes a secret. */
-export async function inspect(change: CodeChange, settings: GuardSettings, known: readonly Secret[]): Promise<Inspection> {
+export async function inspect(
+  change: CodeChange,
+  settings: GuardSettings,
+  known: readonly Secret[],
+): Promise<Inspection> {
   const isOn = (guard: Guard): boolean => settings.guards[guard] !== "off";
   const reach = await reachOf(settings.verify, bare(settings.folder ?? ""), change);
   const tests = await testChanges(change, settings, reach);

@@ -10,7 +10,7 @@ export interface Objection {
   /** What to record when a person allows it. */
   fingerprints: string[];
   /** Why it is only a note, where the settings would have stopped it. */
-  lifted?: "allowed" | "signed-off";
+  lifted?: "allowed" | "signed-off" | undefined;
 }
 
 /** What to do about the findings, gravest first. Those with one reason and one action become one objection. */

@@ -1,4 +1,4 @@
-import { type CodeChange, type ChangedFile, isFile } from "./change.js";
+import { type ChangedFile, type CodeChange, isFile } from "./change.js";
 import { type Finding, finding } from "./finding.js";
 import { bare, coveredBy, isWithin } from "./globs.js";
 import { parseManifest, picked } from "./manifest.js";

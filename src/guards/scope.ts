@@ -1,4 +1,4 @@
-import type { CodeChange, ChangedFile } from "./change.js";
+import type { ChangedFile, CodeChange } from "./change.js";
 import { type Finding, finding } from "./finding.js";
 import { bare, coveredBy, isWithin } from "./globs.js";
 import { fieldsOf, parseManifest } from "./manifest.js";

@@ -1,3 +1,3 @@
-// The build replaces this file with a bundle, so that an install needs neither package.
+// In a file of its own, so that it is loaded only when a text looks as if it holds a secret.
 export { lintSource } from "@secretlint/core";
 export { rules } from "@secretlint/secretlint-rule-preset-recommend";

@@ -97,8 +97,9 @@ async function findingsOf(
   const slowed = new Map(passwords.map((value) => [value, scryptSync(value, "drover", 16).toString("hex")]));
   const findings = sightings
     .filter(({ value }) => !old.has(value))
-    .map(({ value, what, paths, place }) =>
-      ({ ...finding("secrets", paths, `Adds ${what}${place}`, [place, slowed.get(value) ?? value]), unpushable: true as const }),
-    );
+    .map(({ value, what, paths, place }) => ({
+      ...finding("secrets", paths, `Adds ${what}${place}`, [place, slowed.get(value) ?? value]),
+      unpushable: true as const,
+    }));
   return [...new Map(findings.map((found) => [found.fingerprint, found])).values()];
 }

@@ -1,4 +1,4 @@
-import { type CodeChange, type ChangedFile, isFile, type Version } from "./change.js";
+import { type ChangedFile, type CodeChange, isFile, type Version } from "./change.js";
 import { type Finding, finding, listed } from "./finding.js";
 import type { Reach } from "./reach.js";
 import type { GuardSettings } from "./settings.js";

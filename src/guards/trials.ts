@@ -1,4 +1,4 @@
-import { type CodeChange, type ChangedFile, type Edit, isFile } from "./change.js";
+import { type ChangedFile, type CodeChange, type Edit, isFile } from "./change.js";
 import { type Finding, finding } from "./finding.js";
 import { bare, isWithin } from "./globs.js";
 import type { GuardSettings } from "./settings.js";

@@ -7,7 +7,11 @@ import { maskFor } from "./secrets.js";
  * The edits that take what must not be pushed out of the change's last tree, and keep as much else as they can. A secret
  * in a text is masked. Any other file at fault goes back to what the base has.
  */
-export async function editsWithout(change: CodeChange, found: readonly Finding[], known: readonly Secret[]): Promise<Edit[]> {
+export async function editsWithout(
+  change: CodeChange,
+  found: readonly Finding[],
+  known: readonly Secret[],
+): Promise<Edit[]> {
   const withSecret = new Set(found.flatMap(({ guard, paths }) => (guard === "secrets" ? paths : [])));
   // A finding of too many files names the fullest folder first.
   const bulky = found.flatMap(({ guard, paths }) => (guard === "debris" ? paths.slice(0, 1) : []));
@@ -22,7 +26,11 @@ export async function editsWithout(change: CodeChange, found: readonly Finding[]
   return edits;
 }
 
-async function withoutSecret(change: CodeChange, { path, before, after }: ChangedFile, known: readonly Secret[]): Promise<Edit> {
+async function withoutSecret(
+  change: CodeChange,
+  { path, before, after }: ChangedFile,
+  known: readonly Secret[],
+): Promise<Edit> {
   const text = isFile(after) ? await change.textOf(after) : undefined;
   if (!after || text === undefined || /[\0\uFFFD]/.test(text)) return { path, to: before };
   return { path, to: { mode: after.mode, text: (await maskFor(path, text, known, change))(text) } };

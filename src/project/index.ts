@@ -40,7 +40,7 @@ export interface Project {
   status(epic: string): Promise<EpicStatus>;
   epics(): Promise<EpicStatus[]>;
   log(epic: string, ticket?: string): Promise<LoggedEvent[]>;
-  /** `answer`, `unblock`, `hold`, `cancel`, `pause`, `resume` or `revise`. */
+  /** `answer`, `unblock`, `allow`, `hold`, `cancel`, `pause`, `resume` or `revise`. */
   command(epic: string, command: Command): Promise<boolean>;
   ruleCoherence(sha: string, ruling: string): Promise<boolean>;
   close(): Promise<void>;

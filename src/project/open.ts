@@ -5,6 +5,7 @@ import { openClone } from "../adapters/clone/clone.js";
 import { GitFilters } from "../adapters/clone/filters.js";
 import { gitForks } from "../adapters/clone/forks.js";
 import { GitHistory } from "../adapters/clone/history.js";
+import { GitInspector } from "../adapters/clone/inspector.js";
 import { GitRemote } from "../adapters/clone/remote.js";
 import { LocalHost } from "../adapters/host/local-host.js";
 import { leaseStore } from "../adapters/lease-store.js";
@@ -68,6 +69,7 @@ export async function openContext(directory: string, options: ContextOptions = {
       remote: new GitRemote(clone, config.heartbeat?.url),
       history: new GitHistory(clone),
       filters: new GitFilters(clone, checkout),
+      inspector: new GitInspector(clone, root, config.copy),
       worktrees: new GitWorktrees(clone, host.runs, root, config.copy),
       workers: localWorkers(config, root, home),
       leases: store.client,

@@ -59,6 +59,8 @@ async function refuseIfMerged(context: Context, epic: Epic): Promise<void> {
 }
 
 export async function command(context: Context, epic: string, order: Command): Promise<Event[]> {
+  if (order.command === "allow")
+    (await import("./require-person.js")).refuseOwnWorker(context, "allow what a guard stopped");
   return appendAsPerson(context, await signedOffJournal(context, epic), (now) => commanded(now, context.policy, order));
 }
 

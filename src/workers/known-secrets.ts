@@ -17,7 +17,9 @@ export function knownSecrets(environment: Environment, root: string, copy: reado
       .filter((value) => !isOrdinary(value) && !value.startsWith("-----"))
       .map((value) => ({ value, what: `the credential in ${name}` }));
   });
-  const copied = copy.flatMap((path) => textsAt(behindLink(join(root, path))).flatMap((text) => secretsInCopy(path, text)));
+  const copied = copy.flatMap((path) =>
+    textsAt(behindLink(join(root, path))).flatMap((text) => secretsInCopy(path, text)),
+  );
   return [...credentials, ...copied];
 }
 

@@ -1,9 +1,9 @@
 import { shortDigest } from "../../src/digest.js";
 import { type CodeChange, LINK, type Version } from "../../src/guards/change.js";
 import { inspect } from "../../src/guards/inspect.js";
+import { objectionsTo } from "../../src/guards/objections.js";
 import type { Secret } from "../../src/guards/secret-values.js";
 import { DEFAULT_ACTIONS, type GuardSettings } from "../../src/guards/settings.js";
-import { objectionsTo } from "../../src/guards/objections.js";
 
 /** A text, or null to delete the file. */
 export type Files = Record<string, string | null | { mode: string; text: string; size?: number }>;

@@ -4,7 +4,7 @@ import { isoTime } from "../../src/clock.js";
 import type { Step } from "../../src/epic/model/steps.js";
 import type { Casting } from "../../src/epic/rules/tiers.js";
 import type { Briefing } from "../../src/prompts/briefing.js";
-import { mended, resolved, withLines } from "./code.js";
+import { mended, resolved, WORKFLOW, withLines } from "./code.js";
 import type { Tree } from "./git.js";
 import { SIMULATED } from "./process.js";
 import type { World } from "./world.js";
@@ -106,6 +106,12 @@ export class Agents {
     if (role === "test") return withLines(files, { [`test/${ticket}.ts`]: line });
     if (role !== "implement" && role !== "fix") return files;
     const [path = `src/${ticket}.ts`] = this.world.referee.filesOf(briefing.epic.id, ticket ?? "");
+    const isSentBack = briefing.findings?.some((finding) => finding.includes("protected guard"));
+    if (isSentBack)
+      return withoutWorkflowEdit(
+        withLines(files, { [path.replace("**", "a.ts")]: line }),
+        this.world.git.get(briefing.diff?.from as string).tree,
+      );
     const isCorrective = !this.world.people.tracked(briefing.epic.id).tickets.some(({ id }) => id === ticket);
     return withLines(role === "fix" || isCorrective ? mended(files) : files, { [path.replace("**", "a.ts")]: line });
   }
@@ -115,3 +121,7 @@ const USUAL: Partial<Record<Casting["role"], Partial<AgentResult>>> = {
   assess: { mode: "sprint" },
   coherence: { verdict: "ALIGNED" },
 };
+
+function withoutWorkflowEdit({ [WORKFLOW]: _, ...files }: Tree, base: Tree): Tree {
+  return WORKFLOW in base ? { ...files, [WORKFLOW]: base[WORKFLOW] } : files;
+}

@@ -7,6 +7,11 @@ export const CLASH = "listen on port 80\n";
 /** A line that passes `verify`, and fails a hosted check. */
 export const LINT = "LINT\n";
 
+/** A line that must reach no branch of the remote, unless a person allows it. */
+export const SECRET = "key = hunter2\n";
+/** A file that no ticket may change, unless a person allows it. */
+export const WORKFLOW = "ci.yml";
+
 export function filesWith(tree: Tree, line: string): string[] {
   return Object.keys(tree).filter((path) => tree[path].includes(line));
 }

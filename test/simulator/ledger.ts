@@ -13,6 +13,8 @@ export class TicketFacts {
   held = false;
   cancelled = false;
   mergedByHand = false;
+  /** What a person has let through the guards. */
+  readonly allowed = new Set<string>();
   /** More than one only if a person took an earlier one off the branch. */
   readonly merges: Commit[] = [];
   correctives: string[] = [];
@@ -93,6 +95,7 @@ export class Ledger {
         if (event.outcome === "findings" && event.step === "plan-review") facts.due(["plan"]);
         if (event.outcome === "failed" && event.text.includes("no difference")) facts.passed.clear();
         if (event.outcome === "stopped" && event.text.includes("is done again")) facts.passed.clear();
+        if (event.guards?.some(({ action }) => action !== "note") && event.outcome !== "passed") facts.due(LAST_LOOKS);
         if (event.step === "checks" && event.outcome === "stopped") facts.due(LAST_LOOKS);
         if (event.outcome === "failed" && ["checks", "merge"].includes(event.step)) facts.due(LAST_LOOKS);
         return;
@@ -107,6 +110,7 @@ export class Ledger {
         if (!event.demoted) Object.assign(facts, { failures: 0, agentRuns: 0 });
         return;
       case "unblocked":
+        for (const fingerprint of event.allowed ?? []) facts.allowed.add(fingerprint);
         Object.assign(facts, { failures: 0, agentRuns: 0 });
         return;
       case "merge-lost":

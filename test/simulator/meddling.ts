@@ -1,6 +1,7 @@
 import { TIERS } from "../../src/agents/roles.js";
 import { ticketUnit } from "../../src/epic/model/names.js";
 import { unfinished } from "../../src/epic/model/state.js";
+import { stopsWork } from "../../src/epic/rules/guards.js";
 import type { Wait } from "../../src/epic/views/waits.js";
 import { CLASH, whyRed } from "./code.js";
 import { SECOND, type World } from "./world.js";
@@ -13,6 +14,8 @@ type Act = (world: World, ticket: string, branch: string) => unknown;
 const ON_TICKETS: Act[] = [
   ({ people }, ticket) => people.command({ command: "hold", ticket }),
   ({ people }, ticket) => people.command({ command: "cancel", ticket }),
+  (world, ticket) =>
+    world.ticket(ticket).objections.some(stopsWork) && world.people.command({ command: "allow", ticket }),
   ({ people }, ticket) => people.command({ command: "unblock", ticket, note: "Try this." }),
   (world, ticket) => edit(world, ticket, { description: `Do it as ${world.newId()} says.` }),
   (world, ticket) => edit(world, ticket, { labels: [world.random.pick(LABELS)] }),
@@ -96,6 +99,7 @@ export function attend(world: World, { kind, ticket, sha, command }: Omit<Wait, 
   else if (kind === "paused") people.command({ command: "resume" });
   else if (kind === "budget") world.config = { ...world.config, budget: { runs: 100_000 } };
   else if (kind === "review") review(world, `ticket/E1/${ticket}`);
+  else if (kind === "guard") people.command({ command: random.pick(["allow", "unblock"]), ticket: ticket as string });
   else if (kind === "questions") people.command({ command: "answer", ticket: ticket as string, text: "The first." });
   else if (command.startsWith("drover unblock")) people.command({ command: "unblock", ticket });
   else if (command.startsWith("drover sync")) edit(world, ticket as string, { labels: [], blockedBy: [] });

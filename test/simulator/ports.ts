@@ -3,6 +3,7 @@ import type { Ports, Worktree } from "../../src/driver/ports.js";
 import { short } from "../../src/epic/model/names.js";
 import { DroverError } from "../../src/errors.js";
 import { type Commit, changedPaths, contains, MARKER, type Tree } from "./git.js";
+import { inspectorOf } from "./inspector.js";
 import { type Process, SIMULATED } from "./process.js";
 import type { World } from "./world.js";
 
@@ -121,6 +122,7 @@ export function portsOf(world: World, process: Process): Ports {
           return `refs/kept/${name}`;
         }),
     },
+    inspector: inspectorOf(git, process, { get, commit }),
     worktrees: {
       create: (run, name, sha) =>
         process.local(() => {

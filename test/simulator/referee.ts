@@ -5,6 +5,7 @@ import { ticketIn } from "../../src/epic/views/describe-event.js";
 import type { Move } from "../../src/journal/port.js";
 import type { Lease } from "../../src/leases/contract.js";
 import type { AgentRun } from "./agents.js";
+import { filesWith, SECRET, WORKFLOW } from "./code.js";
 import { type Commit, contains, type Tree, treeId } from "./git.js";
 import { Ledger } from "./ledger.js";
 import { SIMULATED } from "./process.js";
@@ -183,6 +184,14 @@ export class Referee {
     if (!to || !author) return;
     const commit = git.get(to);
     this.kept(commit);
+    const mayLeak = [...this.ledgers.values()].some(({ tickets }) =>
+      [...tickets.values()].some(({ allowed }) => [...allowed].some((one) => one.startsWith("secret"))),
+    );
+    const pushed = git.between(this.world.tip("main"), commit);
+    this.must(
+      mayLeak || pushed.every(({ tree }) => filesWith(tree, SECRET).length === 0),
+      `A secret was pushed to ${branch}.`,
+    );
     // Only a ticket's branch that holds purged commits is replaced.
     const holdsPurged = from && branch.startsWith("ticket/") && this.purgedIn(git.get(from), branch.split("/")[1]);
     this.must(!from || holdsPurged || contains(commit, git.get(from)), `Drover pushed a commit away from ${branch}.`);
@@ -214,6 +223,11 @@ export class Referee {
       this.must(this.isDone(ledger, blocker, before), `${id} was merged before its blocker ${blocker}.`);
     this.must(this.greenTrees.has(treeId(merge.tree)), `${id} was merged on a tree that was not verified.`);
     this.must(contains(head, before), `The merge of ${id} undoes what was on the epic branch.`);
+    const workflow = merge.tree[WORKFLOW];
+    this.must(
+      workflow === before.tree[WORKFLOW] || facts.allowed.has(`${WORKFLOW} ${workflow}`),
+      `${id} changed a protected file with nobody's leave.`,
+    );
     this.mustBeCoherent(ledger, before, `${id} was merged`);
 
     // A clean merge of the epic branch keeps the review.

@@ -27,7 +27,17 @@ export const ROUTES = [
     "exit",
     EXITS.filter((exit) => exit !== "ruled"),
   ),
-  ...each("escalation", ["ruling", "questions", "blocked", "review", "budget", "environment", "epic-merge", "error"]),
+  ...each("escalation", [
+    "ruling",
+    "questions",
+    "blocked",
+    "guard",
+    "review",
+    "budget",
+    "environment",
+    "epic-merge",
+    "error",
+  ]),
   ...["crash", "pause", "lost reply", "late push", "outage", "takeover", "lease regained", "found merge"],
   ...["conflict", "flake", "make-up", "lanes side by side", "janitor meets an orphan", "cancel after a lost reply"],
 ];

@@ -1,6 +1,6 @@
 import { FLAGS, VERDICTS } from "../../src/agents/contract.js";
 import type { AgentRun, Reply } from "./agents.js";
-import { BUG, CLASH, LINT } from "./code.js";
+import { BUG, CLASH, LINT, SECRET, WORKFLOW } from "./code.js";
 import type { Random } from "./random.js";
 
 export const FILES = ["lib/a.ts", "lib/b.ts", "lib/**", "app/c.ts", "app/d.ts", "app/e.ts", "cli/f.ts", "cli/g.ts"];
@@ -53,7 +53,16 @@ function mishap(random: Random, run: AgentRun): Reply {
 
 function codeFault(random: Random, { ticket }: AgentRun): Reply {
   const own = `src/${ticket}.ts`;
-  return { adds: random.pick([{ [own]: BUG }, { [own]: CLASH }, { [own]: LINT }, { "README.md": `${ticket}\n` }]) };
+  return {
+    adds: random.pick([
+      { [own]: BUG },
+      { [own]: CLASH },
+      { [own]: LINT },
+      { "README.md": `${ticket}\n` },
+      { [own]: SECRET },
+      { [WORKFLOW]: `${ticket}\n` },
+    ]),
+  };
 }
 
 function judgement(random: Random, { briefing }: AgentRun): Reply {

@@ -10,6 +10,7 @@ import { type Policy, policyOf } from "../../src/epic/model/policy.js";
 import { type Epic, newEpic, type Ticket, ticketOf } from "../../src/epic/model/state.js";
 import { type Status, statusOf } from "../../src/epic/views/status.js";
 import { messageOf } from "../../src/errors.js";
+import { DEFAULT_ACTIONS } from "../../src/guards/settings.js";
 import { memoryLeases } from "../support/memory-leases.js";
 import { Agents } from "./agents.js";
 import { Forge } from "./forge.js";
@@ -57,6 +58,8 @@ const CONFIG: Config = {
   budget: {},
   artifacts: "docs/epics",
   prompts: "prompts",
+  guards: DEFAULT_ACTIONS,
+  protect: [],
   forks: { allowedPaths: [] },
 };
 

@@ -16,7 +16,7 @@ export type HaltKind = keyof typeof HALT_LABELS;
 /** The halt that a label stands for, with the key of the comment that announces it. */
 export function labelledHalt({ halt }: Subject): { kind: HaltKind; key: string; at: string; why: string } | undefined {
   if (!halt || halt.kind === "review") return undefined;
-  return { ...halt, kind: halt.kind, key: `halt/${halt.kind}/${halt.seq}` };
+  return { ...halt, kind: halt.kind === "guard" ? "blocked" : halt.kind, key: `halt/${halt.kind}/${halt.seq}` };
 }
 
 export function settledKey(haltKey: string): string {

@@ -26,7 +26,10 @@ export class GitInspector implements Inspector {
     const key = JSON.stringify([base, head, settings]);
     const remembered = this.recent.get(key);
     if (remembered) return remembered;
-    const [{ withChange }, { inspect }] = await Promise.all([import("../../git/change.js"), import("../../guards/inspect.js")]);
+    const [{ withChange }, { inspect }] = await Promise.all([
+      import("../../git/change.js"),
+      import("../../guards/inspect.js"),
+    ]);
     const known = await this.known();
     const inspection = await withChange(this.clone.git, { base, head }, (change) => inspect(change, settings, known));
     for (const old of [...this.recent.keys()].slice(0, -REMEMBERED)) this.recent.delete(old);
@@ -35,7 +38,10 @@ export class GitInspector implements Inspector {
   }
 
   async inspectText(base: string, path: string, text: string): Promise<{ findings: Finding[]; masked: string }> {
-    const [{ valuesIn }, { maskFor, secretsInText }] = await Promise.all([import("../../git/change.js"), import("../../guards/secrets.js")]);
+    const [{ valuesIn }, { maskFor, secretsInText }] = await Promise.all([
+      import("../../git/change.js"),
+      import("../../guards/secrets.js"),
+    ]);
     const known = await this.known();
     const inBase = { baseHas: (values: readonly string[]) => valuesIn(this.clone.git, [base], values) };
     const findings = await secretsInText({ path, text }, known, inBase);
@@ -43,7 +49,10 @@ export class GitInspector implements Inspector {
   }
 
   async editsWithout(base: string, head: string, findings: Finding[]): Promise<Edit[]> {
-    const [{ withChange }, { editsWithout }] = await Promise.all([import("../../git/change.js"), import("../../guards/withhold.js")]);
+    const [{ withChange }, { editsWithout }] = await Promise.all([
+      import("../../git/change.js"),
+      import("../../guards/withhold.js"),
+    ]);
     const known = await this.known();
     return withChange(this.clone.git, { base, head }, (change) => editsWithout(change, findings, known));
   }

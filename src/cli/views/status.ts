@@ -4,6 +4,11 @@ import { costOf, oneLine } from "../../words.js";
 
 const WHY_LINES = 12;
 
+const OTHER_WAYS: Partial<Record<Stored<"wait">, string>> = {
+  ruling: "    (or reject, or redirect:SCOPE)",
+  guard: "    (or send it back: unblock in place of allow, with --note TEXT)",
+};
+
 export function headline({ epic, title, state, tickets, usage }: EpicStatus): string {
   const merged = tickets.filter((ticket) => ticket.state === "merged").length;
   const wanted = tickets.filter((ticket) => ticket.state !== "cancelled").length;
@@ -56,7 +61,7 @@ export function waitsText({ epic, waitingOn }: EpicStatus): string {
       lines.length > WHY_LINES
         ? [lines[0], `… (drover log ${epic} --json has all of it)`, ...lines.slice(2 - WHY_LINES)]
         : lines;
-    const others = kind === "ruling" ? "    (or reject, or redirect:SCOPE)" : "";
+    const others = OTHER_WAYS[kind] ?? "";
     return `  ${ticket ?? epic} · ${PLAIN.wait[kind]}\n${shown.map((line) => `    ${line?.slice(0, 400)}`).join("\n")}\n    $ ${command}${others && `\n${others}`}`;
   });
   return waits.length > 0 ? `Waiting on you:\n${waits.join("\n\n")}` : "";

@@ -9,6 +9,7 @@ const BUTTONS: Record<Action, { label: string; done: string; field?: string; nee
   signoff: { label: "Sign off", done: "Signed off." },
   answer: { label: "Send answer", done: "Answered.", field: "Your answer", needsText: true },
   unblock: { label: "Unblock", done: "Unblocked.", field: "A note for the next worker (optional)" },
+  allow: { label: "Allow", done: "Allowed." },
   lift: { label: "Lift the hold", done: "The hold is lifted." },
   resume: { label: "Resume", done: "Resumed." },
   approve: { label: "Approve", done: "Approved." },

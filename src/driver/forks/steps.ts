@@ -4,16 +4,19 @@ import { commitLine } from "../../epic/model/names.js";
 import type { Offer } from "../../epic/model/state.js";
 import { headOf, known, ticketOf } from "../../epic/model/state.js";
 import { allowedPaths } from "../../epic/rules/fork-admission.js";
+import { stoppedByGuard, stopsWork, withObjections } from "../../epic/rules/guards.js";
 import { refused } from "../../epic/rules/offers.js";
 import { type Ending, ended, findingsOf, isCurrent, struck } from "../../epic/rules/outcomes.js";
 import { mayMergeOffer } from "../../epic/rules/select.js";
 import { GitError } from "../../git/errors.js";
+import type { Objection } from "../../guards/objections.js";
 import { forbiddenIn } from "../../leases/forks/admission.js";
 import { audit } from "../reconcile/epic-branch.js";
 import { purgedUnder } from "../reconcile/purged-commits.js";
 import { pullInputs } from "../reconcile/tracker-and-forge.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
+import { findingsIn, judgeVerified, objectionsFor } from "../steps/guards.js";
 import { askAgent } from "../steps/run-agent.js";
 import { objection } from "./pull-requests.js";
 
@@ -30,9 +33,16 @@ type Refusal = Parameters<typeof refused>[2];
 
 export function verifyOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
   return withTrial(run, stepRun, async (trial) => {
+    if (!(await guard(run, stepRun, trial, "reading"))) return;
     const proof = await prove(run, stepRun, trial);
+    const objections = proof && (await guard(run, stepRun, trial, "verifying"));
     const onward: Event = { type: "fork-moved", ticket: stepRun.ticket, to: "fork-review" };
-    if (proof) await run.recorder.end(stepRun, () => [ended(stepRun, "passed", ""), ...proof, onward]);
+    if (proof && objections)
+      await run.recorder.end(stepRun, () => [
+        ...withObjections([ended(stepRun, "passed", "")], objections),
+        ...proof,
+        onward,
+      ]);
   });
 }
 
@@ -63,6 +73,8 @@ export function mergeOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
   const { ticket } = stepRun;
   const land = async (trial: Trial): Promise<void> => {
     const { offer, base, merged } = trial;
+    // The settings may have changed since it was verified.
+    if (!(await guard(run, stepRun, trial, "reading"))) return;
     const proof = offer.verifiedOn === base ? [] : await prove(run, stepRun, trial);
     if (!proof) return;
     const putOff = (): Event[] => [ended(stepRun, "stopped", "Something changed before the merge."), ...proof];
@@ -120,6 +132,28 @@ async function mergedWith({ ports, config, journal }: Run, { sha }: Offer, base:
   // A merge follows renames, so it can carry an edit to a path that the fork's own diff never named.
   const denial = forbiddenIn(await forks.changes(base, merged), allowedPaths(config));
   return denial ? { reason: denial.reason, why: denial.detail ?? "" } : merged;
+}
+
+/** The guards' objections, by reading alone or with their runs of `verify`. With none, the step has been ended. */
+async function guard(
+  run: Run,
+  stepRun: TicketStepRun,
+  { base, merged }: Trial,
+  by: "reading" | "verifying",
+): Promise<Objection[] | undefined> {
+  const range = { base, head: merged };
+  const judged =
+    by === "reading"
+      ? objectionsFor(run, stepRun.ticket, await findingsIn(run, stepRun.ticket, range))
+      : await judgeVerified(run, stepRun, range);
+  if (Array.isArray(judged) && !judged.some(stopsWork)) return judged;
+  await run.recorder.end(stepRun, (ending) => {
+    if (Array.isArray(judged)) return stoppedByGuard(ending, judged, []);
+    return judged.kind === "stopped"
+      ? [ended(stepRun, "stopped", "Asked to stop.")]
+      : struck(ending, "failed", judged.error);
+  });
+  return undefined;
 }
 
 /** The record of a pass. Without one, the step has been concluded. */

@@ -40,12 +40,14 @@ export class DriverLease {
     const claim = await claimOf(run, held);
     run.manifest.setClaim({ token: claim.token, storeId: claim.storeId });
 
+    const { guards, protect, tests } = run.config;
+    const guarding = { guards, protect, ...(tests && { tests }) };
     const owned = await run.recorder.append((epic): Event[] => {
       const { owner } = epic;
       if (regaining && owner?.run !== run.id) return [];
       if (whyNotOwner(epic, claim) && owner?.leaseId !== overruled) return [];
       const tookOverFrom = owner && owner.exit === null && !regaining ? owner.run : null;
-      return [{ type: "run-started", ...claim, guard: reason, tookOverFrom }];
+      return [{ type: "run-started", ...claim, guard: reason, tookOverFrom, guarding }];
     });
     this.hasOwned ||= owned;
     if (owned) return true;

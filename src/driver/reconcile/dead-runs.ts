@@ -5,6 +5,7 @@ import type { Manifest, WorkerRecord } from "../manifest.js";
 import type { Ports } from "../ports.js";
 import type { Run } from "../run/run.js";
 import { captureWork } from "../steps/capture.js";
+import { screenText } from "../steps/guards.js";
 import { endWithWork } from "../steps/push-work.js";
 
 /** Cleans up after this host's earlier runs: those that are dead, and those that this one has deposed. */
@@ -53,7 +54,9 @@ async function save(run: Run, manifest: Manifest, { ticket, step, dispatch, star
   await run.commits.fetchNamed();
 
   if (step === "spec" || step === "plan") {
-    const text = subject && (await worktree.read(artifactPath(run.config.artifacts, epic, ticket, step)));
+    const path = artifactPath(run.config.artifacts, epic, ticket, step);
+    const draft = subject && (await worktree.read(path));
+    const text = draft && (await screenText(run, ticket, path, draft)).masked;
     if (text)
       await recorder.end(stepRun, (ending): Event[] => [{ type: "draft-kept", ticket, text }, ...crashed(ending)]);
     return;

@@ -99,7 +99,7 @@ export class Workspaces {
   }
 
   /** In a fresh worktree, where nothing that an agent left uncommitted can help it pass. */
-  private async verifyOnce(site: Site, sha: string): Promise<Verification> {
+  async verifyOnce(site: Site, sha: string): Promise<Verification> {
     const worktree = await this.at(site, sha, true);
     const setup = await this.setUp(site, worktree, sha);
     const command = setup.kind === "passed" ? "verify" : "setup";

@@ -8,6 +8,7 @@ import { literal } from "../../inert.js";
 import type { Run } from "../run/run.js";
 import type { StepRun } from "../run/workspaces.js";
 import { captureWork } from "./capture.js";
+import { whyResolutionIsStopped } from "./guards.js";
 import { baseTip } from "./preflight.js";
 import { filteredWork } from "./push-work.js";
 import { askAgent } from "./run-agent.js";
@@ -34,7 +35,8 @@ export function syncBase(run: Run, stepRun: StepRun): Promise<unknown> {
       const fault =
         captured.fault ??
         (await markersLeft(run, resolved, conflicts)) ??
-        (await filteredWork(run, journal.epic.id, sha, resolved));
+        (await filteredWork(run, journal.epic.id, sha, resolved)) ??
+        (await whyResolutionIsStopped(run, sha, resolved, conflicts));
       if (fault) return run.recorder.end(stepRun, (ending) => failed(ending, fault));
       sha = await ports.history.commit(resolved, [from, base], message);
     }

@@ -1,8 +1,8 @@
 import type { Config } from "../../config/config.js";
 import { shortDigest } from "../../digest.js";
 import type { Event, Work } from "../../epic/model/events.js";
-import { type Epic, ticketOf } from "../../epic/model/state.js";
-import { stoppedByGuard, stopsWork, type Withheld, withObjections } from "../../epic/rules/guards.js";
+import { type Epic, headOf, ticketOf } from "../../epic/model/state.js";
+import { reasonOf, stoppedByGuard, stopsWork, type Withheld, withObjections } from "../../epic/rules/guards.js";
 import type { Ending } from "../../epic/rules/outcomes.js";
 import type { Finding } from "../../guards/finding.js";
 import { type Objection, objectionsTo } from "../../guards/objections.js";
@@ -23,7 +23,16 @@ function settingsFor(epic: Epic, config: Config, ticket: string | null): GuardSe
   const { guards = DEFAULT_ACTIONS, protect = [], tests } = epic.owner?.guarding ?? {};
   const { verify, prompts, artifacts, tracker } = config;
   const files = ticket === null ? [] : ticketOf(epic, ticket).record.files;
-  return { guards, protect, tests, verify, files, prompts, artifacts, tickets: tracker.kind === "files" ? tracker.dir : undefined };
+  return {
+    guards,
+    protect,
+    tests,
+    verify,
+    files,
+    prompts,
+    artifacts,
+    tickets: tracker.kind === "files" ? tracker.dir : undefined,
+  };
 }
 
 /** Changes with anything that could change the guards' answer on the same commits. */
@@ -31,8 +40,16 @@ export function guardDigest({ journal, config }: Guarding, ticket: string): stri
   return shortDigest(JSON.stringify(settingsFor(journal.epic, config, ticket)), 16);
 }
 
-export function objectionsFor({ journal: { epic }, config }: Guarding, ticket: string | null, findings: Finding[]): Objection[] {
-  return objectionsTo(findings, settingsFor(epic, config, ticket), ticket === null ? [] : ticketOf(epic, ticket).allowed);
+export function objectionsFor(
+  { journal: { epic }, config }: Guarding,
+  ticket: string | null,
+  findings: Finding[],
+): Objection[] {
+  return objectionsTo(
+    findings,
+    settingsFor(epic, config, ticket),
+    ticket === null ? [] : ticketOf(epic, ticket).allowed,
+  );
 }
 
 /** What the guards find by reading the commits, with no run of `verify`. */
@@ -54,7 +71,9 @@ export async function screen(run: Guarding, ticket: string, work: Work): Promise
   const { inspector } = run.ports;
   const { base } = work;
   const unpushableIn = async (head: string): Promise<Finding[]> =>
-    (await findingsIn(run, ticket, { base, head })).filter((found) => found.unpushable && objectionsFor(run, ticket, [found]).some(stopsWork));
+    (await findingsIn(run, ticket, { base, head })).filter(
+      (found) => found.unpushable && objectionsFor(run, ticket, [found]).some(stopsWork),
+    );
   const objections = objectionsFor(run, ticket, await findingsIn(run, ticket, work));
   const unpushable = await unpushableIn(work.head);
   if (unpushable.length === 0) return { objections, work };
@@ -62,16 +81,36 @@ export async function screen(run: Guarding, ticket: string, work: Work): Promise
   const withheld = { sha: work.head, where: await run.commits.keepAside(ticket, work.head) };
   // The commits that are already on the ticket's branch stay, unless they are at fault too.
   const pushed = ticketOf(run.journal.epic, ticket).head;
-  const stays = pushed !== null && (await run.ports.history.commonAncestor(pushed, work.head)) === pushed && (await unpushableIn(pushed)).length === 0;
+  const stays =
+    pushed !== null &&
+    (await run.ports.history.commonAncestor(pushed, work.head)) === pushed &&
+    (await unpushableIn(pushed)).length === 0;
   const edits = await inspector.editsWithout(base, work.head, unpushable);
-  const head = await inspector.commitEdits(work.head, edits, stays ? pushed : base, `${ticket}: the work so far, without what a guard stopped`);
+  const head = await inspector.commitEdits(
+    work.head,
+    edits,
+    stays ? pushed : base,
+    `${ticket}: the work so far, without what a guard stopped`,
+  );
   return { objections, withheld, work: (await unpushableIn(head)).length === 0 ? { ...work, head } : undefined };
+}
+
+/** The same for a spec or a plan. `masked` is the text without its secrets. */
+export async function screenText(
+  run: Guarding,
+  ticket: string,
+  path: string,
+  text: string,
+): Promise<{ objections: Objection[]; masked: string }> {
+  const { findings, masked } = await run.ports.inspector.inspectText(headOf(run.journal.epic), path, text);
+  return { objections: objectionsFor(run, ticket, findings), masked };
 }
 
 /** How a step ends, given how it would have. Unfinished work may yet be put right, so it is stopped only if it was withheld. */
 export function endScreened(ending: Ending, { objections, withheld }: Screened, events: Event[]): Event[] {
   const hasPassed = events.some((event) => event.type === "step-ended" && event.outcome === "passed");
-  if (withheld || (hasPassed && objections.some(stopsWork))) return stoppedByGuard(ending, objections, events, withheld);
+  if (withheld || (hasPassed && objections.some(stopsWork)))
+    return stoppedByGuard(ending, objections, events, withheld);
   return withObjections(events, objections);
 }
 
@@ -89,15 +128,36 @@ export async function judgeVerified(
   { base, head }: Range,
 ): Promise<Objection[] | Extract<Verification, { kind: "environment" | "stopped" }>> {
   const { inspector } = run.ports;
-  const { findings, trials } = await inspector.inspect(base, head, settingsFor(run.journal.epic, run.config, stepRun.ticket));
+  const { findings, trials } = await inspector.inspect(
+    base,
+    head,
+    settingsFor(run.journal.epic, run.config, stepRun.ticket),
+  );
   const all = [...findings];
   for (const { on, edits, firesIf, finding } of trials) {
     const from = on === "head" ? head : base;
     const sha = await inspector.commitEdits(from, edits, from, "Try the tests of one side on the code of the other");
     // A failure that is hoped for needs no second run to rule out a flake.
-    const outcome = await (firesIf === "fails" ? run.workspaces.verify(stepRun, sha) : run.workspaces.verifyOnce(stepRun, sha));
+    const outcome = await (firesIf === "fails"
+      ? run.workspaces.verify(stepRun, sha)
+      : run.workspaces.verifyOnce(stepRun, sha));
     if (outcome.kind === "environment" || outcome.kind === "stopped") return outcome;
     if ((outcome.kind === "passed") === (firesIf === "passes")) all.push(finding);
   }
   return objectionsFor(run, stepRun.ticket, all);
+}
+
+/** Why the guards stop an agent's resolution of a conflict with the base branch. It may change the files in conflict. */
+export async function whyResolutionIsStopped(
+  run: Guarding,
+  base: string,
+  head: string,
+  conflicts: string[],
+): Promise<string | undefined> {
+  const findings = await findingsIn(run, null, { base, head });
+  const uncalledFor = findings.filter(
+    ({ guard, paths }) => guard === "secrets" || guard === "debris" || !paths.every((path) => conflicts.includes(path)),
+  );
+  // No ticket could carry a note to the reviewer or wait for a person, so whatever is found fails the attempt.
+  return objectionsFor(run, null, uncalledFor).map(reasonOf).join("\n") || undefined;
 }

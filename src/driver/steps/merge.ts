@@ -1,16 +1,19 @@
 import type { Event, Work } from "../../epic/model/events.js";
 import { commitLine, epicBranch, ticketBranch } from "../../epic/model/names.js";
-import { headOf, ticketOf } from "../../epic/model/state.js";
+import { headOf, known, ticketOf } from "../../epic/model/state.js";
+import { stoppedByGuard, stopsWork, withObjections } from "../../epic/rules/guards.js";
 import { ended, passed } from "../../epic/rules/outcomes.js";
 import { mayMerge } from "../../epic/rules/select.js";
+import type { Objection } from "../../guards/objections.js";
 import { audit } from "../reconcile/epic-branch.js";
 import { purgedUnder, replay } from "../reconcile/purged-commits.js";
 import { pullInputs } from "../reconcile/tracker-and-forge.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
+import { guardDigest, judgeVerified } from "./guards.js";
 import { needsApproval } from "./pull-request.js";
 import { endWithWork } from "./push-work.js";
-import { unverified } from "./verify.js";
+import { isStoppedByGuard, unverified } from "./verify.js";
 
 /** The ticket's branch with the epic branch merged in, or nothing if it has it already. */
 async function withEpicMergedIn(run: Run, id: string, base: string): Promise<Work | undefined> {
@@ -51,6 +54,8 @@ export function merge(run: Run, stepRun: TicketStepRun): Promise<void> {
   return run.epicBranch.inTurn(async () => {
     if (await leavePurged(run, stepRun)) return;
     const { ticket } = stepRun;
+    const objections = await judgeHere(run, stepRun);
+    if (!objections) return;
     const base = headOf(run.journal.epic);
     const before = { ...ticketOf(run.journal.epic, ticket) };
     const work = await withEpicMergedIn(run, ticket, base);
@@ -88,12 +93,38 @@ export function merge(run: Run, stepRun: TicketStepRun): Promise<void> {
       if (!mayMerge(epic, ticketOf(epic, ticket), policy)) return undefined;
       const committed: Event[] = work ? [{ type: "committed", ticket, ...work }] : [];
       return {
-        events: [...committed, ...proof, ended(stepRun, "passed", ""), { type: "merged", ticket, sha, found: false }],
+        events: [
+          ...committed,
+          ...proof,
+          ...withObjections([ended(stepRun, "passed", "")], objections),
+          { type: "merged", ticket, sha, found: false },
+        ],
         moves: [{ branch, from: before.head, to: head }],
       };
     });
     if (!allowed) await putOff();
   });
+}
+
+/**
+ * The guards' objections to a ticket that may merge. They judge it again if they last did on another machine, or under
+ * other settings. There are none if that stops it: the step has then ended.
+ */
+async function judgeHere(run: Run, stepRun: TicketStepRun): Promise<Objection[] | undefined> {
+  const { id, guardedAs, objections, base, head } = ticketOf(run.journal.epic, stepRun.ticket);
+  if (guardedAs === guardDigest(run, id) && !objections.some(stopsWork)) return objections;
+  if (await isStoppedByGuard(run, stepRun)) return undefined;
+  const judged = await judgeVerified(run, stepRun, {
+    base: known(base, `a base for ${id}`),
+    head: known(head, `a branch for ${id}`),
+  });
+  if (Array.isArray(judged) && !judged.some(stopsWork)) return judged;
+  await run.recorder.end(stepRun, (ending) =>
+    Array.isArray(judged)
+      ? stoppedByGuard(ending, judged, [{ type: "moved", ticket: id, to: "verify" }])
+      : unverified(ending, judged),
+  );
+  return undefined;
 }
 
 /** Since the checks step, a person has closed or merged the pull request, asked for more, or taken an approval back. */

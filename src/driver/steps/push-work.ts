@@ -6,18 +6,46 @@ import { BranchMovedError } from "../../journal/errors.js";
 import type { Change } from "../../journal/journal.js";
 import { isRewritten, joinPush } from "../reconcile/ticket-branches.js";
 import type { Run } from "../run/run.js";
+import { endScreened, type Screened, screen } from "./guards.js";
 
-/** Ends the step, and moves the ticket's branch to the work in the same push. What a person pushed meanwhile is merged in. */
+type Pushing = Pick<Run, "ports" | "config" | "journal" | "recorder" | "commits">;
+
+/** Ends the step, and moves the ticket's branch to the work in the same push. An agent's work passes the guards first. */
 export async function endWithWork(
-  run: Pick<Run, "ports" | "journal" | "recorder" | "commits">,
+  run: Pushing,
   stepRun: Dispatch & { ticket: string },
   work: Work | undefined,
   decide: (ending: Ending) => Event[],
 ): Promise<void> {
   if (!work) return void (await run.recorder.end(stepRun, decide));
   const { ticket } = stepRun;
-  const filtered = work.by === "agent" && (await filteredWork(run, ticket, work.base, work.head));
+  if (work.by !== "agent") return push(run, stepRun, work, decide);
+  const filtered = await filteredWork(run, ticket, work.base, work.head);
   if (filtered) return void (await run.recorder.end(stepRun, (ending) => failed(ending, filtered)));
+  await endScreenedWork(run, stepRun, await screen(run, ticket, work), decide);
+}
+
+/** `endWithWork`, for work that the guards have already screened. Only what the branch lacks is pushed. */
+export async function endScreenedWork(
+  run: Pushing,
+  stepRun: Dispatch & { ticket: string },
+  screened: Screened,
+  decide: (ending: Ending) => Event[],
+): Promise<void> {
+  const { work } = screened;
+  const end = (ending: Ending): Event[] => endScreened(ending, screened, decide(ending));
+  if (work && work.head !== ticketOf(run.journal.epic, stepRun.ticket).head) await push(run, stepRun, work, end);
+  else await run.recorder.end(stepRun, end);
+}
+
+/** What a person pushed meanwhile is merged in. */
+async function push(
+  run: Pushing,
+  stepRun: Dispatch & { ticket: string },
+  work: Work,
+  decide: (ending: Ending) => Event[],
+): Promise<void> {
+  const { ticket } = stepRun;
   const move = {
     branch: ticketBranch(run.journal.epic, ticket),
     from: ticketOf(run.journal.epic, ticket).head,

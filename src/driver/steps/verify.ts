@@ -1,8 +1,11 @@
-import type { Event } from "../../epic/model/events.js";
+import type { Event, Work } from "../../epic/model/events.js";
 import { headOf, known, ticketOf } from "../../epic/model/state.js";
+import { stoppedByGuard, stopsWork, withObjections } from "../../epic/rules/guards.js";
 import { checkFailed, type Ending, ended, environmentFailed, failed, passed } from "../../epic/rules/outcomes.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun, Verification } from "../run/workspaces.js";
+import { guardDigest, judgeVerified, screen } from "./guards.js";
+import { endScreenedWork } from "./push-work.js";
 
 /** The events for a verification that did not pass. A failure on the epic's own commit is the environment's. */
 export function unverified(ending: Ending, outcome: Exclude<Verification, { kind: "passed" }>): Event[] {
@@ -23,9 +26,37 @@ export async function verify(run: Run, stepRun: TicketStepRun): Promise<void> {
     await run.recorder.end(stepRun, (ending) => [...failed(ending, why), { type: "moved", ticket, to: "implement" }]);
     return;
   }
+  if (await isStoppedByGuard(run, stepRun)) return;
   const outcome = await run.workspaces.verify(stepRun, sha);
+  const range = { base: known(subject.base, `a base for ${ticket}`), head: sha };
+  const judged = outcome.kind === "passed" ? await judgeVerified(run, stepRun, range) : [];
   await run.recorder.end(stepRun, (ending) => {
     if (outcome.kind !== "passed") return unverified(ending, outcome);
-    return [{ type: "verified", ticket, sha, flake: outcome.flake }, ...passed(ending)];
+    if (!Array.isArray(judged)) return unverified(ending, judged);
+    const proof: Event = { type: "verified", ticket, sha, flake: outcome.flake };
+    if (judged.some(stopsWork)) return stoppedByGuard(ending, judged, [proof]);
+    return [proof, ...withObjections(passed(ending), judged, guardDigest(run, ticket))];
   });
+}
+
+/**
+ * Reads the ticket's whole branch, which may hold a person's push or another machine's work, before any of it runs.
+ * True if a guard stops it: the step has then ended.
+ */
+export async function isStoppedByGuard(run: Run, stepRun: TicketStepRun): Promise<boolean> {
+  const { ticket } = stepRun;
+  const subject = ticketOf(run.journal.epic, ticket);
+  const work: Work = {
+    base: known(subject.base, `a base for ${ticket}`),
+    head: headOf(subject),
+    by: "agent",
+    conflicts: [],
+  };
+  const screened = await screen(run, ticket, work);
+  if (!screened.objections.some(stopsWork)) return false;
+  await endScreenedWork(run, stepRun, screened, (ending) => [
+    ended(ending, "passed", ""),
+    { type: "moved", ticket, to: "verify" },
+  ]);
+  return true;
 }

@@ -1,11 +1,13 @@
 import type { Event } from "../../epic/model/events.js";
 import { artifactPath } from "../../epic/model/names.js";
 import { headOf } from "../../epic/model/state.js";
+import { stoppedByGuard, stopsWork, withObjections } from "../../epic/rules/guards.js";
 import { ended, failed, passed } from "../../epic/rules/outcomes.js";
 import { BranchMovedError } from "../../journal/errors.js";
 import { audit } from "../reconcile/epic-branch.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
+import { screenText } from "./guards.js";
 import { askAgent } from "./run-agent.js";
 
 /** `spec` and `plan`. The artifact reaches the epic branch with the event that depends on it. */
@@ -23,6 +25,14 @@ export async function writeArtifact(run: Run, stepRun: TicketStepRun): Promise<v
   });
   const { done } = answer;
   const text = await answer.worktree?.read(path);
+  const { objections, masked } = await screenText(run, ticket, path, text ?? "");
+  if (objections.some(stopsWork)) {
+    const kept: Event = { type: "draft-kept", ticket, text: masked };
+    await run.recorder.end(stepRun, (ending) =>
+      stoppedByGuard(ending, objections, [kept, ...(done ? [] : answer.setback(ending))]),
+    );
+    return;
+  }
 
   if (!done || !text?.trim()) {
     const missing = `The agent said done, but ${path} is missing, empty or past 1 MiB.`;
@@ -47,7 +57,7 @@ export async function writeArtifact(run: Run, stepRun: TicketStepRun): Promise<v
         return await run.epicBranch.land(stepRun, from, sha, (ending) => [
           landed,
           ...planned,
-          ...passed(ending, done.summary),
+          ...withObjections(passed(ending, done.summary), objections),
         ]);
       } catch (error) {
         if (!(error instanceof BranchMovedError)) throw error;

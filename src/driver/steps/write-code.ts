@@ -5,6 +5,7 @@ import { type Ending, failed, passed } from "../../epic/rules/outcomes.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
 import { captureWork } from "./capture.js";
+import { allowedWork } from "./guards.js";
 import { endWithWork } from "./push-work.js";
 import { askAgent } from "./run-agent.js";
 
@@ -14,6 +15,12 @@ export async function writeCode(run: Run, stepRun: TicketStepRun): Promise<void>
   const { head, base: cutAt, conflicts, record } = ticketOf(run.journal.epic, stepRun.ticket);
   const base = cutAt ?? headOf(run.journal.epic);
   const start = head ?? base;
+  const allowed = stepRun.step === "fix" && (await allowedWork(run, stepRun.ticket));
+  if (allowed) {
+    const restored = await history.commit(allowed, [start], `${stepRun.ticket}: put back what a person allowed`);
+    const work: Work = { head: restored, base, by: "agent", conflicts: [] };
+    return endWithWork(run, stepRun, work, (ending) => passed(ending, "What a person allowed is put back."));
+  }
   const diff = head ? { from: base, to: head, text: await history.diff(base, head) } : undefined;
   const answer = await askAgent(run, stepRun, { at: start, setup: head ? "tried" : "required", briefing: { diff } });
   const message = commitLine(`${stepRun.ticket} ${stepRun.step}: ${record.title}`);

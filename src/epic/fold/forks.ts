@@ -5,7 +5,7 @@ import { isSameSource, isUndecided, leadingOffer } from "../rules/offers.js";
 
 function newOffer({ owner, sha, pullRequest }: Source, revision: number, when: Moment): Offer {
   const untried = { stage: null, running: null, starts: 0, strikes: 0, verifiedOn: null, awaits: null };
-  return { owner, sha, pullRequest, revision, ...untried, refusal: null, merged: false, ...when };
+  return { owner, sha, pullRequest, revision, ...untried, objections: [], refusal: null, merged: false, ...when };
 }
 
 export function offerOn(epic: Epic, ticket: string | null): Offer {
@@ -50,6 +50,8 @@ export const foldForks = {
     offerOn(epic, ticket).awaits = { why, ...when };
   },
   "fork-merged"(epic, { ticket }) {
-    offerOn(epic, ticket).merged = true;
+    const offer = offerOn(epic, ticket);
+    offer.merged = true;
+    Object.assign(ticketOf(epic, ticket), { objections: offer.objections, refusals: [] });
   },
 } satisfies Partial<Folds>;

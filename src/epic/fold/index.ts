@@ -4,11 +4,12 @@ import { addRun, type Epic, type Moment, newTicket, noUsage, subjectOf, ticketOf
 import { isForkStep } from "../model/steps.js";
 import { foldBranch } from "./branch.js";
 import { endOfferStep, foldForks, offerOn, rewindOffers } from "./forks.js";
+import { allow, noteObjections } from "./guards.js";
 import { foldLane, rewind } from "./lane.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`: it retires the cached folds. */
-export const FOLD_VERSION = 10;
+export const FOLD_VERSION = 11;
 
 const FOLDS: Folds = {
   ...foldLane,
@@ -41,6 +42,7 @@ const FOLDS: Folds = {
     epic.paused = null;
   },
   unblocked(epic, event) {
+    if (event.allowed && event.ticket !== null) return allow(ticketOf(epic, event.ticket), event.allowed);
     const subject = subjectOf(epic, event.ticket);
     const asked = subject.halt?.kind === "questions" ? `Asked: ${subject.halt.why}\nAnswer: ` : "";
     if (event.note) subject.notes.push(asked + event.note);
@@ -83,9 +85,10 @@ const FOLDS: Folds = {
     if (offer) offer.starts++;
     else if (ticket !== null) ticketOf(epic, ticket).inLane = true;
   },
-  "step-ended"(epic, event) {
+  "step-ended"(epic, event, _, { by }) {
     const { ticket: id, step, outcome, text } = event;
     if (epic.probed?.ticket === id && epic.probed.step === step && outcome !== "crashed") epic.probed = null;
+    noteObjections(epic, event, by);
     if (isForkStep(step)) return endOfferStep(epic, event);
     const subject = subjectOf(epic, id);
     subject.running = null;
@@ -118,8 +121,8 @@ const FOLDS: Folds = {
   asked(epic, { ticket, questions }, when) {
     subjectOf(epic, ticket).halt = { kind: "questions", why: questions.join("\n"), ...when };
   },
-  blocked(epic, { ticket, why }, when) {
-    subjectOf(epic, ticket).halt = { kind: "blocked", why, ...when };
+  blocked(epic, { ticket, why, guard }, when) {
+    subjectOf(epic, ticket).halt = { kind: guard ? "guard" : "blocked", why, ...when };
   },
   verified(epic, { ticket, sha, flake }, _, { by }) {
     // What is merged must have passed on the driver's own machine.

@@ -42,8 +42,8 @@ export const foldLane = {
     }
     ticket.step = to;
   },
-  "rework-wanted"(epic, { ticket, findings, output }) {
-    ticketOf(epic, ticket).rework = { findings, output };
+  "rework-wanted"(epic, { type, ticket, ...rework }) {
+    ticketOf(epic, ticket).rework = rework;
   },
   "sent-back"(epic, { ticket: id, reason, demoted }) {
     const ticket = ticketOf(epic, id);
@@ -51,7 +51,7 @@ export const foldLane = {
     Object.assign(ticket, { step: "spec", inLane: false, rounds: {}, rework: null, draft: null, lowered: false });
     ticket.outdated = ticket.head !== null;
     ticket.notes.push(`Sent back: ${reason}`);
-    if (ticket.halt?.kind === "review") ticket.halt = null;
+    if (ticket.halt?.kind === "review" || ticket.halt?.kind === "guard") ticket.halt = null;
     // A demotion keeps the attempts and the furthest state, so that demoting without end meets the ceiling.
     if (demoted) {
       ticket.demoted = true;
@@ -68,6 +68,7 @@ export const foldLane = {
   },
   committed(epic, { ticket: id, head, base, by, conflicts }) {
     const ticket = ticketOf(epic, id);
+    if (by === "person" && ticket.rework) ticket.rework.withheld = undefined;
     if (ticket.head === null && by === "person") ticket.outdated = true;
     Object.assign(ticket, { head, base, conflicts: [...new Set([...ticket.conflicts, ...conflicts])] });
     // Only a clean merge of the epic branch keeps its review; the merge step verifies that one itself.

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { FLAGS, VERDICTS } from "../../agents/contract.js";
 import { ROLES, TIERS } from "../../agents/roles.js";
+import { GUARDS } from "../../guards/finding.js";
+import { GUARD_ACTIONS } from "../../guards/settings.js";
 import { MODES } from "../../modes.js";
 import { LANE_STEPS, OFFER_STAGES, STEPS } from "./steps.js";
 
@@ -27,6 +29,21 @@ const amount = z
   .transform((value) => Math.min(value ?? MOST_SPENT, MOST_SPENT));
 const claim = { run: text, host: text, leaseId: text, token: z.number(), storeId: text };
 const proposal = z.object({ text, supersedes: texts, affects: texts });
+
+const objection = z.object({
+  guard: z.enum(GUARDS),
+  action: z.enum(["refuse", "ask", "note"]),
+  paths: texts,
+  why: text,
+  fingerprints: texts,
+  lifted: z.enum(["allowed", "signed-off"]).optional(),
+});
+
+const guarding = z.object({
+  guards: z.record(z.enum(GUARDS), z.enum(GUARD_ACTIONS)),
+  protect: texts,
+  tests: texts.optional(),
+});
 
 const ticketRecord = z.object({
   title: text,
@@ -62,12 +79,13 @@ const fromPeople = [
   event("freed", { ticket }),
   event("cancelled", { ticket, why: text }),
   event("reopened", { ticket }),
-  event("unblocked", { ticket: subject, note: text }),
+  /** With `allowed`, it is `drover allow`: these findings of the guards may pass. */
+  event("unblocked", { ticket: subject, note: text, allowed: texts.optional() }),
   event("ruled", { sha, ruling: text }),
 ] as const;
 
 const ofRuns = [
-  event("run-started", { ...claim, guard: text, tookOverFrom: text.nullable() }),
+  event("run-started", { ...claim, guard: text, tookOverFrom: text.nullable(), guarding: guarding.optional() }),
   event("run-ended", { exit: z.enum(EXITS), reason: text, brief: text }),
   event("ticket-owned", { ticket, ...claim }),
   event("escalated", { key: text }),
@@ -85,6 +103,10 @@ const ofSteps = [
     /** `failed` is an attempt. `stopped` spends nothing, and `crashed` means that the step's driver died. */
     outcome: z.enum(["passed", "findings", "failed", "stopped", "crashed"]),
     text,
+    /** What the guards say of the work as it now stands. */
+    guards: z.array(objection).optional(),
+    /** The digest of the guards' settings, if all of them have judged that work. */
+    guarded: text.optional(),
   }),
   event("spent", {
     ticket: subject,
@@ -98,7 +120,8 @@ const ofSteps = [
   }),
   event("tier-lowered", { ticket: subject, step, makeup: z.boolean() }),
   event("asked", { ticket: subject, questions: texts }),
-  event("blocked", { ticket: subject, why: text }),
+  /** With `guard`, it waits for a person to allow what a guard asks about. */
+  event("blocked", { ticket: subject, why: text, guard: z.boolean().optional() }),
   event("verified", { ticket: subject, sha, flake: z.boolean() }),
   event("pull-request-opened", { ticket: subject, number: z.number(), url: text }),
   event("feedback-taken", { ticket: subject, ids: texts }),
@@ -106,7 +129,14 @@ const ofSteps = [
 
 const ofLanes = [
   event("moved", { ticket, to: z.enum(LANE_STEPS) }),
-  event("rework-wanted", { ticket, findings: texts, output: text }),
+  /** With `guard`, a guard sent it back. `withheld` is the commit that the guard kept from being pushed. */
+  event("rework-wanted", {
+    ticket,
+    findings: texts,
+    output: text,
+    guard: z.boolean().optional(),
+    withheld: sha.optional(),
+  }),
   event("sent-back", { ticket, reason: text, demoted: z.boolean() }),
   event("artifact-landed", { ticket, path: text, sha }),
   event("draft-kept", { ticket, text }),

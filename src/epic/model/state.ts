@@ -1,5 +1,6 @@
 import type { Role, Tier } from "../../agents/roles.js";
 import type { PullRequestLink } from "../../forges/contract.js";
+import type { Objection } from "../../guards/objections.js";
 import type { Mode } from "../../modes.js";
 import type { Entry, Event, EventOf, ExitKind, TicketRecord } from "./events.js";
 import type { LaneStep, OfferStage, Step } from "./steps.js";
@@ -19,7 +20,7 @@ export interface Moment {
 /** What a ticket and the epic itself have in common: both take steps, and count attempts. */
 export interface Subject {
   running: { step: Step; dispatch: string; run: string; remote: boolean; at: string } | null;
-  halt: (Moment & { kind: "blocked" | "questions" | "review"; why: string }) | null;
+  halt: (Moment & { kind: "blocked" | "questions" | "review" | "guard"; why: string }) | null;
   attempts: number;
   /** How often a driver died in the present step. */
   crashes: number;
@@ -29,6 +30,8 @@ export interface Subject {
   notes: string[];
   pullRequest: PullRequestLink | null;
   feedbackTaken: string[];
+  /** What the guards last said of its work. */
+  objections: Objection[];
   usage: Usage;
 }
 
@@ -46,7 +49,13 @@ export interface Ticket extends Subject {
   /** It has begun its present lane. */
   inLane: boolean;
   rounds: Partial<Record<Step, number>>;
-  rework: { findings: string[]; output: string } | null;
+  rework: Omit<EventOf<"rework-wanted">, "type" | "ticket"> | null;
+  /** The digest of the settings under which the driver's guards judged its present work. */
+  guardedAs: string | null;
+  /** Why guards have refused its work so far. */
+  refusals: string[];
+  /** The fingerprints of the guards' findings that a person has allowed. */
+  allowed: string[];
   conflicts: string[];
   /** The text of a spec or plan whose attempt did not finish. */
   draft: string | null;
@@ -90,6 +99,7 @@ export interface Offer extends Source, Moment {
   verifiedOn: string | null;
   /** Why it waits for a person on its pull request. */
   awaits: (Moment & { why: string }) | null;
+  objections: Objection[];
   refusal: Pick<EventOf<"fork-refused">, "reason" | "why" | "final"> | null;
   merged: boolean;
 }
@@ -173,6 +183,7 @@ function newSubject(): Subject {
     notes: [],
     pullRequest: null,
     feedbackTaken: [],
+    objections: [],
     usage: noUsage(),
   };
 }
@@ -190,6 +201,9 @@ export function newTicket(id: string, record: TicketRecord): Ticket {
     inLane: false,
     rounds: {},
     rework: null,
+    guardedAs: null,
+    refusals: [],
+    allowed: [],
     conflicts: [],
     draft: null,
     plannedFiles: [],

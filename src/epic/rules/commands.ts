@@ -5,6 +5,7 @@ import type { Event } from "../model/events.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, type Ticket, unfinished } from "../model/state.js";
 import { revision } from "./correctives.js";
+import { allowed, declinedOffer } from "./guards.js";
 
 const MAX_TEXT_LENGTH = 100_000;
 
@@ -12,7 +13,7 @@ const MAX_TEXT_LENGTH = 100_000;
 export type Command =
   | { command: "answer"; ticket: string; text: string }
   | { command: "unblock"; ticket?: string; note?: string }
-  | { command: "hold" | "cancel"; ticket: string }
+  | { command: "hold" | "cancel" | "allow"; ticket: string }
   | { command: "pause" | "resume" }
   | { command: "revise"; text: string };
 
@@ -31,6 +32,8 @@ export function commanded(epic: Epic, policy: Policy, order: Command): Event[] {
     case "cancel":
       if (findTicket(epic, order.ticket).end === "cancelled") return [];
       return [{ type: "cancelled", ticket: openTicket(epic, order.ticket).id, why: "Cancelled by a person." }];
+    case "allow":
+      return allowed(epic, openTicket(epic, order.ticket));
     case "answer":
       return answer(epic, openTicket(epic, order.ticket), checked(order.text));
     case "unblock":
@@ -47,7 +50,7 @@ function answer(epic: Epic, ticket: Ticket, note: string): Event[] {
 function unblock(epic: Epic, id: string | undefined, note: string): Event[] {
   if (id !== undefined) {
     const freed: Event[] = openTicket(epic, id).held ? [{ type: "freed", ticket: id }] : [];
-    return [{ type: "unblocked", ticket: id, note }, ...freed];
+    return [...declinedOffer(openTicket(epic, id), note), { type: "unblocked", ticket: id, note }, ...freed];
   }
   const stuck = unfinished(epic).filter(({ halt, attempts }) => (halt ? halt.kind === "blocked" : attempts > 0));
   return [null, ...stuck.map((ticket) => ticket.id)].map((ticket) => ({ type: "unblocked", ticket, note }));

@@ -1,7 +1,7 @@
-import type { Objection } from "../../guards/objections.js";
 import { DroverError } from "../../errors.js";
+import type { Objection } from "../../guards/objections.js";
+import { commandLine } from "../../words.js";
 import type { Event } from "../model/events.js";
-import { commandLine } from "../model/names.js";
 import { type Epic, known, type Ticket, ticketOf } from "../model/state.js";
 import { isForkStep } from "../model/steps.js";
 import { leadingOffer, refused } from "./offers.js";
@@ -22,7 +22,9 @@ export function reasonOf({ guard, why }: Objection): string {
 
 /** The same events, with the guards' objections on the step's end. `guarded` says that all guards have judged the work. */
 export function withObjections(events: Event[], guards: Objection[], guarded?: string): Event[] {
-  return events.map((event) => (event.type === "step-ended" ? { ...event, guards, ...(guarded && { guarded }) } : event));
+  return events.map((event) =>
+    event.type === "step-ended" ? { ...event, guards, ...(guarded && { guarded }) } : event,
+  );
 }
 
 /** Work that was not pushed as it was. */
@@ -63,16 +65,25 @@ export function stoppedByGuard(ending: Ending, objections: Objection[], events: 
     ...events.filter(({ type }) => type !== "step-ended" && type !== "blocked" && type !== "rework-wanted"),
     ...withObjections(end, objections),
     ...events.filter(({ type }) => type === "blocked"),
-    { type: "rework-wanted", ticket, findings: [...new Set([...unanswered, ...findings])], output: "", guard: true, ...(withheld && { withheld: withheld.sha }) },
+    {
+      type: "rework-wanted",
+      ticket,
+      findings: [...new Set([...unanswered, ...findings])],
+      output: "",
+      guard: true,
+      ...(withheld && { withheld: withheld.sha }),
+    },
     ...(isRefused || end.length > 1 ? [] : [question]),
   ];
 }
 
 /** `drover allow`: lets through exactly what the guards have stopped so far. */
 export function allowed(epic: Epic, ticket: Ticket): Event[] {
-  const { objections } = leadingOffer(ticket) ?? ticket.offers.findLast(({ refusal }) => refusal?.reason === "guard") ?? ticket;
+  const { objections } =
+    leadingOffer(ticket) ?? ticket.offers.findLast(({ refusal }) => refusal?.reason === "guard") ?? ticket;
   const fingerprints = [...objections, ...ticket.objections].filter(stopsWork).flatMap((stop) => stop.fingerprints);
-  if (fingerprints.length > 0) return [{ type: "unblocked", ticket: ticket.id, note: "", allowed: [...new Set(fingerprints)] }];
+  if (fingerprints.length > 0)
+    return [{ type: "unblocked", ticket: ticket.id, note: "", allowed: [...new Set(fingerprints)] }];
   if (ticket.allowed.length > 0 && !ticket.halt) return [];
   const hint = `If it is blocked for another reason: ${commandLine("drover", "unblock", epic.id, ticket.id)}`;
   throw new DroverError("usage", `No guard has stopped ${ticket.id}.`, hint);
@@ -82,5 +93,10 @@ export function allowed(epic: Epic, ticket: Ticket): Event[] {
 export function declinedOffer(ticket: Ticket, note: string): Event[] {
   const offer = leadingOffer(ticket);
   if (ticket.halt?.kind !== "guard" || !offer?.objections.some(stopsWork)) return [];
-  return [refused(ticket.id, offer, { reason: "guard", why: `${ticket.halt.why}\nA person did not allow it. ${note}`.trim() })];
+  return [
+    refused(ticket.id, offer, {
+      reason: "guard",
+      why: `${ticket.halt.why}\nA person did not allow it. ${note}`.trim(),
+    }),
+  ];
 }

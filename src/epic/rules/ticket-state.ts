@@ -38,7 +38,7 @@ export function nextStep(ticket: Ticket, policy: Policy): TicketStep {
 
 export function stateOf(ticket: Ticket, policy: Policy): TicketState {
   if (ticket.end) return ticket.end;
-  if (ticket.halt?.kind === "blocked") return "blocked";
+  if (ticket.halt?.kind === "blocked" || ticket.halt?.kind === "guard") return "blocked";
   if (ticket.halt?.kind === "questions") return "needs-human-spec";
   const own = laneStep(ticket, policy);
   const stage = leadingOffer(ticket)?.stage;

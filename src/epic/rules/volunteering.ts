@@ -1,3 +1,5 @@
+import { GUARDS } from "../../guards/finding.js";
+import { DEFAULT_ACTIONS } from "../../guards/settings.js";
 import { ownShardFirst } from "../../leases/forks/shard.js";
 import type { Policy } from "../model/policy.js";
 import type { Offer } from "../model/state.js";
@@ -33,9 +35,17 @@ export interface Refused {
 
 /** A copy of the epic in which the ticket is the run's own, and only what the run has spent counts against a budget. */
 export function privateCopy(epic: Epic, id: string, own: { run: string; usage: Usage }, earlier?: Refused): Epic {
-  const { record, notes, plannedFiles, needsCapable } = structuredClone(ticketOf(epic, id));
+  const { record, notes, plannedFiles, needsCapable, allowed } = structuredClone(ticketOf(epic, id));
   const owner = { run: own.run, host: "", leaseId: "", token: 0, storeId: "" };
-  const ticket: Ticket = { ...newTicket(id, record), notes, plannedFiles, needsCapable, owner, step: "implement" };
+  const ticket: Ticket = {
+    ...newTicket(id, record),
+    notes,
+    plannedFiles,
+    needsCapable,
+    allowed,
+    owner,
+    step: "implement",
+  };
   if (earlier && earlier.refusal.reason !== "revised") {
     const { head, base, refusal } = earlier;
     const rework = refusal.reason === "conflict" ? null : { findings: [refusal.why], output: "" };
@@ -44,5 +54,15 @@ export function privateCopy(epic: Epic, id: string, own: { run: string; usage: U
   const copy = structuredClone(epic);
   for (const subject of [copy, ...copy.tickets.values()]) subject.running = null;
   copy.tickets.set(id, ticket);
+  if (copy.owner) copy.owner.guarding = withoutQuestions(copy.owner.guarding);
   return Object.assign(copy, { usage: own.usage, unpriced: null });
+}
+
+type Guarding = NonNullable<Epic["owner"]>["guarding"];
+
+/** Nobody can answer a guard on a volunteer's machine: the driver asks. A secret must not reach the fork meanwhile. */
+function withoutQuestions(guarding: Guarding): Guarding {
+  const guards = { ...(guarding?.guards ?? DEFAULT_ACTIONS) };
+  for (const guard of GUARDS) if (guards[guard] === "ask") guards[guard] = guard === "secrets" ? "refuse" : "note";
+  return { protect: [], ...guarding, guards };
 }

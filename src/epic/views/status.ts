@@ -1,3 +1,4 @@
+import type { Objection } from "../../guards/objections.js";
 import type { Lease } from "../../leases/contract.js";
 import type { Mode } from "../../modes.js";
 import { driverUnit, epicBranch, ticketUnit } from "../model/names.js";
@@ -7,6 +8,7 @@ import type { Step } from "../model/steps.js";
 import { canonOf } from "../rules/coherence.js";
 import { type EpicState, epicState, isCoherencePending } from "../rules/epic-state.js";
 import { graphFaults } from "../rules/graph.js";
+import { objectionsOf } from "../rules/guards.js";
 import { blockersOf, stateOf, type TicketState } from "../rules/ticket-state.js";
 import { closedAs } from "../rules/tracker-diff.js";
 import { type Wait, waitingOn } from "./waits.js";
@@ -24,6 +26,8 @@ export interface TicketStatus {
   running: Step | null;
   corrective: boolean;
   lastError: string | null;
+  /** What the guards last said of its work. */
+  guards: Pick<Objection, "guard" | "action" | "paths" | "why">[];
   usage: Usage;
 }
 
@@ -77,6 +81,7 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
       running: ticket.running?.step ?? null,
       corrective: ticket.corrective !== null,
       lastError: ticket.lastFailure || null,
+      guards: objectionsOf(ticket).map(({ guard, action, paths, why }) => ({ guard, action, paths, why })),
       usage: ticket.usage,
     })),
     register: epic.verdicts.map(({ sha, ticket, verdict, flags, ruling, summary }) => ({

@@ -15,6 +15,7 @@ export interface Wait {
     | "ruling"
     | "questions"
     | "blocked"
+    | "guard"
     | "hotfix"
     | "hold"
     | "paused"
@@ -111,6 +112,7 @@ function halted(epic: Epic, { halt, pullRequest }: Subject, ticket: string | nul
   if (ticket === null) return [{ ...told("blocked", halt), why, command: drover("unblock", epic.id) }];
   const commands = {
     blocked: drover("unblock", epic.id, ticket),
+    guard: drover("allow", epic.id, ticket),
     questions: `${drover("answer", epic.id, ticket)} "…"`,
     review: commandLine("gh", "pr", "review", pullRequest?.url ?? "", "--approve"),
   };

@@ -1,9 +1,10 @@
 import { shortDigest } from "../../digest.js";
 import { short } from "../../epic/model/names.js";
 import type { Policy } from "../../epic/model/policy.js";
-import { type Epic, known, subjectOf, type Verdict } from "../../epic/model/state.js";
+import { type Epic, known, subjectOf, ticketOf, type Verdict } from "../../epic/model/state.js";
 import { canonOf } from "../../epic/rules/coherence.js";
 import { unresolved } from "../../epic/rules/epic-state.js";
+import { isUndecided } from "../../epic/rules/offers.js";
 import { leastRuns } from "../../epic/rules/tiers.js";
 import { summaryOf } from "../../epic/views/pull-request-text.js";
 import type { Status } from "../../epic/views/status.js";
@@ -19,6 +20,7 @@ const HEADINGS: Record<Wait["kind"], string> = {
   ruling: "Rule on a merge",
   questions: "Answer a question",
   blocked: "Blocked",
+  guard: "A guard asks",
   hotfix: "A hotfix",
   hold: "On hold",
   paused: "Paused",
@@ -87,6 +89,15 @@ async function particulars(epic: Epic, policy: Policy, wait: Wait, readDiff: Rea
     }
     case "blocked":
       return { actions: subjectOf(epic, wait.ticket ?? null).halt?.why === wait.why ? ["unblock"] : [] };
+    case "guard": {
+      const { base, head, offers } = ticketOf(epic, known(wait.ticket, "a ticket that a guard stopped"));
+      const effects = {
+        allow: "Lets exactly this through.",
+        unblock: "Sends the work back to its author, to do without it.",
+      };
+      const diff = base && head && !offers.some(isUndecided) ? await readDiff(base, head) : null;
+      return { diff, actions: ["allow", "unblock"], effects };
+    }
     case "questions":
       return { actions: ["answer"] };
     case "hold": {

@@ -29,6 +29,7 @@ export const ACTIONS = [
   "signoff",
   "answer",
   "unblock",
+  "allow",
   "lift",
   "resume",
   "approve",

@@ -23,6 +23,8 @@ export async function settle(context: Context, report: Report, { digest, action,
     case "unblock":
     case "lift":
       return command(context, epic, { command: "unblock", ticket: card.ticket ?? undefined, note: text.trim() });
+    case "allow":
+      return command(context, epic, { command: "allow", ticket: known(card.ticket, "a ticket that a guard stopped") });
     case "resume":
       return command(context, epic, { command: "resume" });
     case "revise":
