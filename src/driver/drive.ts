@@ -1,3 +1,4 @@
+import { backoffMs } from "../backoff.js";
 import { isoTime } from "../clock.js";
 import type { Entry } from "../epic/model/events.js";
 import type { Epic } from "../epic/model/state.js";
@@ -40,7 +41,9 @@ export async function drive(setting: Setting, options: DriveRequest = {}): Promi
   const signal = options.signal ?? new AbortController().signal;
   const beat = heart(ports);
   let { takeOver } = options;
-  let pauseMs = config.pollEveryMs;
+  // No jitter: only one driver is parked, and `pollEvery` is the user's own choice.
+  const polling = { firstMs: config.pollEveryMs, longestMs: Math.max(HOUR_MS, config.pollEveryMs), jitter: 0 };
+  let parks = 0;
   let lastReason = "";
   for (;;) {
     const driven = await driveOnce(setting, { ...options, takeOver, signal }, beat);
@@ -55,10 +58,8 @@ export async function drive(setting: Setting, options: DriveRequest = {}): Promi
       ports.report({ type: "note", text: `${reason} ${retryAt ? `Waiting until ${retryAt}.` : "Watching."}` });
     lastReason = reason;
     // What only a person can mend, such as a login, is tried less and less often.
-    pauseMs =
-      epic?.environment || epic?.capacity
-        ? Math.min(pauseMs * 2, Math.max(HOUR_MS, config.pollEveryMs))
-        : config.pollEveryMs;
+    parks = epic?.environment || epic?.capacity ? parks + 1 : 0;
+    const pauseMs = backoffMs(polling, parks + 1, ports.random);
     await ports.clock.sleep(retryAt ? Math.max(0, Math.min(resetsInMs, config.pollEveryMs)) : pauseMs, signal);
     if (signal.aborted) return { exit: "parked", reason: "A signal asked it to stop.", epic };
   }

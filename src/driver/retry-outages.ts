@@ -1,10 +1,11 @@
+import { type Backoff, backoffMs } from "../backoff.js";
 import { formatDuration } from "../duration.js";
 import { DiskFullError, DroverError, RefusalError } from "../errors.js";
 import type { SilenceWatch } from "../git/silence.js";
 import type { Move } from "../journal/port.js";
 import type { Ports } from "./ports.js";
 
-const LONGEST_PAUSE_MS = 30_000;
+const DURING_OUTAGE: Backoff = { firstMs: 250, longestMs: 30_000 };
 const NOTABLE_SILENCE_MS = 8000;
 /** A healthy remote can think this long, so it is allowed whatever the limit, and after a signal. */
 const LEAST_SILENCE_MS = 10_000;
@@ -51,7 +52,7 @@ export function retryingOutages(ports: Ports, limitMs: () => number, signal: Abo
 
   async function withRetries(call: Call): Promise<unknown> {
     let since: number | undefined;
-    for (let pauseMs = 250; ; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+    for (let failures = 1; ; failures++) {
       const spentMs = since === undefined ? 0 : clock.monotonic() - since;
       let silentMs = 0;
       try {
@@ -73,7 +74,7 @@ export function retryingOutages(ports: Ports, limitMs: () => number, signal: Abo
         if (isFirst) {
           ports.report({ type: "note", text: `${error.message} Trying again for up to ${formatDuration(limitMs())}.` });
         }
-        await clock.sleep(Math.min(pauseMs, leftMs), signal);
+        await clock.sleep(Math.min(backoffMs(DURING_OUTAGE, failures, ports.random), leftMs), signal);
       }
     }
   }

@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { type Backoff, backoffMs } from "../backoff.js";
 import { isoTime } from "../clock.js";
 import { fold } from "../epic/fold/index.js";
 import { type Author, type Entry, type Event, JOURNAL_VERSION } from "../epic/model/events.js";
@@ -16,7 +17,9 @@ export function partsOf(change: Change): { events: Event[]; moves: Move[] } {
   return Array.isArray(change) ? { events: change, moves: [] } : change;
 }
 
+/** How often a push may fail while nothing on the remote has changed. */
 const MAX_BLIND_REFUSALS = 20;
+const AFTER_FAILED_PUSH: Backoff = { firstMs: 25, longestMs: 1000 };
 
 /** One epic's journal and its fold. There is one way to write: compare and swap, and on a loss decide again. */
 export class Journal {
@@ -48,8 +51,8 @@ export class Journal {
   /** False if `decide` had no events. It is called again after each lost swap, so it must have no effects. */
   append(by: Author, decide: (epic: Epic) => Change): Promise<boolean> {
     return this.alone(async () => {
-      const { clock, id, remote } = this.ports;
-      for (let refusals = 0; refusals < MAX_BLIND_REFUSALS; ) {
+      const { clock, id, random, remote } = this.ports;
+      for (let failures = 1, refusals = 0; refusals < MAX_BLIND_REFUSALS; failures++) {
         if (this.fault) throw this.fault;
         const { events, moves } = partsOf(decide(this.epic));
         if (!admits(this.epic, by, events)) throw new FencedError("Another run has taken over from this one.");
@@ -62,12 +65,14 @@ export class Journal {
           this.take([entry], commit);
           return true;
         }
+        // The pause comes before the read, so that the next try rests on the newest entries.
+        await clock.sleep(backoffMs(AFTER_FAILED_PUSH, failures, random));
         const { entries, tips } = await this.catchUp();
         if (entries.some(({ nonce }) => nonce === entry.nonce)) return true;
         if (entries.length > 0) continue;
         const moved = moves.find(({ branch, from }) => (tips.get(branch) ?? null) !== from);
         if (moved) throw new BranchMovedError(moved.branch, tips.get(moved.branch) ?? null);
-        await clock.sleep(50 * ++refusals);
+        refusals++;
       }
       throw new DroverError(
         "unavailable",

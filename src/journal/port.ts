@@ -7,6 +7,8 @@ export interface JournalPorts {
   clock: Clock;
   /** A new random id, short and safe in a file name. */
   id(): string;
+  /** A random number from 0 up to 1. */
+  random(): number;
   remote: RemoteBranches;
   host: FoldCache;
 }

@@ -65,6 +65,7 @@ export async function openContext(directory: string, options: ContextOptions = {
     hosted,
     ports: {
       clock: systemClock,
+      random: Math.random,
       id: () => randomBytes(6).toString("hex"),
       remote: new GitRemote(clone, config.heartbeat?.url),
       history: new GitHistory(clone),

@@ -48,3 +48,23 @@ test("a bug in a step ends the run with its stack, and is not blamed on the envi
   expect(await world.drive()).toMatchObject({ exit: "error", reason });
   expect(world.events("environment-failed")).toEqual([]);
 });
+
+test("a writer whose pushes keep failing pauses longer each time, less a share that chance cuts off", async () => {
+  const world = World.withEpic({ T1: [] }, light);
+  const ports = portsOf(world, new Process(world, new Host("laptop"), "writer", "drive"));
+  const pauses: number[] = [];
+  const journal = new Journal(
+    {
+      ...ports,
+      random: () => 0.4,
+      clock: { ...ports.clock, now: () => 0, sleep: async (ms) => void pauses.push(ms) },
+      remote: { ...ports.remote, push: async (moves) => pauses.length === 3 && ports.remote.push(moves) },
+    },
+    "E1",
+  );
+  const appended = journal.refresh().then(() => journal.append(header.by, () => [{ type: "paused" }]));
+  await world.advance(10_000);
+
+  expect(await appended).toBe(true);
+  expect(pauses).toEqual([20, 40, 80]);
+});

@@ -26,8 +26,12 @@ const SPELLINGS = Object.values(PLAIN)
 const BANNED = "gates?|seams?|jobs?|canon|register|matur(?:e|es|ed|ing)|baseline|delta|park(?:s|ed)?|demoted";
 const JARGON = new RegExp(`(?<![\\w-])(?:${[...SPELLINGS, BANNED].join("|")})(?![\\w-])`);
 
+/** A label that a person put on a ticket is named as they wrote it. */
+const THEIR_LABEL = "It is labelled needs-human-spec.";
+
 function linesWithJargon(texts: string[]) {
-  return [...new Set(texts.flatMap((text) => text.split("\n")))].filter((line) => JARGON.test(line));
+  const lines = new Set(texts.flatMap((text) => text.split("\n")));
+  return [...lines].filter((line) => JARGON.test(line.replace(THEIR_LABEL, "")));
 }
 
 /** The epic after each entry of its journal. */

@@ -63,6 +63,7 @@ export function portsOf(world: World, process: Process): Ports {
   return {
     clock: process.clock,
     id: () => world.newId(),
+    random: world.jitter,
     remote: {
       tips: () => process.request("remote", () => new Map(remote.tips)),
       fetch: (prefixes) =>

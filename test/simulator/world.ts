@@ -12,6 +12,7 @@ import { type Status, statusOf } from "../../src/epic/views/status.js";
 import { messageOf } from "../../src/errors.js";
 import { DEFAULT_ACTIONS } from "../../src/guards/settings.js";
 import { memoryLeases } from "../support/memory-leases.js";
+import { seededRandom } from "../support/random.js";
 import { Agents } from "./agents.js";
 import { Forge } from "./forge.js";
 import { type Commit, Git } from "./git.js";
@@ -102,6 +103,8 @@ export class World {
   faults = NO_FAULTS;
   /** Called when a push has had its effect, and its reply is lost. */
   onLostPush = (): void => undefined;
+  /** For the driver's pauses. It is apart from `random`, so that one more pause does not change which faults come. */
+  readonly jitter = seededRandom("jitter");
   private readonly epics = new Map<string, Epic>();
   private readonly downUntil = new Map<Service, number>();
   private violation: Violation | undefined;
