@@ -27,10 +27,12 @@ export interface DraftTicket {
 
 /** A result that fits its role's schema. Lists that the agent left out are empty, and texts are cut to a limit. */
 export interface AgentResult {
-  status: "done" | "findings" | "questions" | "demote" | "blocked" | "capacity";
+  status: "done" | "already-done" | "findings" | "questions" | "demote" | "blocked" | "capacity";
   summary: string;
   findings: string[];
   questions: string[];
+  /** For the reviewers, and for the person who merges. */
+  concerns?: string[];
   /** With `capacity`: when the limit resets, in ISO 8601. */
   retryAt?: string;
   mode?: Mode;

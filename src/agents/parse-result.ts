@@ -62,6 +62,7 @@ function cut(text: string): string {
 function complete(role: Role, { usage: _, retryAt, ...fields }: Record<string, unknown>): AgentResult {
   const given = fields as Partial<AgentResult> & Pick<AgentResult, "status">;
   const result: AgentResult = { summary: "", findings: [], questions: [], ...given };
+  if (given.concerns) result.concerns = given.concerns.map((text) => text.trim()).filter(Boolean);
   // A reset time that cannot be read is only unknown: the limit itself is still true.
   const resetMs = Date.parse(String(retryAt));
   if (/^\d{4}-/.test(String(retryAt)) && !Number.isNaN(resetMs)) result.retryAt = isoTime(resetMs);

@@ -49,6 +49,7 @@ function answerSchema(role: Role): z.ZodObject {
     summary: z.string().optional().describe("What was done or found. With blocked or demote: why."),
     findings: texts("What must be fixed, one item each."),
     questions: texts("What only a person can decide, one item each."),
+    concerns: texts("What reviewers and the person who merges should know, one item each. Usually there are none."),
     ...EXTRA_FIELDS[role],
   });
 }

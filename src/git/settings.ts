@@ -90,12 +90,19 @@ export const REPOSITORY_VARIABLES = new RegExp(
   ].join("|")})$`,
 );
 
-/** For the clone and its worktrees, an agent's git included. `disk` is the clone's config as `git init` wrote it. */
-export function worktreeSettings(personal: GitSettings, disk: string): GitSettings {
+/** Drover's own name stands in for a person who has set none. */
+export function identitySettings(personal: GitSettings): GitSettings {
   return [
     ["user.name", "Drover"],
     ["user.email", "drover@localhost"],
     ...personal.filter(([key]) => IDENTITY.test(key)),
+  ];
+}
+
+/** For the clone and its worktrees, an agent's git included. `disk` is the clone's config as `git init` wrote it. */
+export function worktreeSettings(personal: GitSettings, disk: string): GitSettings {
+  return [
+    ...identitySettings(personal),
     ...ALWAYS,
     ...IN_A_WORKTREE,
     ...USUAL_DISK.map(([key, usual]) => {

@@ -1,3 +1,5 @@
+import { fairShare } from "../fair-share.js";
+
 /** Less than this of an item says nothing. */
 const LEAST_SHARE = 200;
 const GAP = "\n\n";
@@ -29,15 +31,4 @@ export function fencedList(items: string[], limit: number, rest: string): string
   const text = items.map((item) => (item.length > share ? `${item.slice(0, share - 1)}…` : item)).join(GAP);
   if (text.length > limit || items.every(({ length }) => length <= share)) return fencedStart(text, limit, rest);
   return `${fenced(text)}\n\nCut: the items that end in "…" go on. ${rest}`;
-}
-
-/** The greatest length to which the items can be held and still fit the room. */
-function fairShare(items: string[], room: number): number {
-  let left = room;
-  for (const [index, { length }] of items.toSorted((a, b) => a.length - b.length).entries()) {
-    const even = Math.floor(left / (items.length - index));
-    if (length > even) return even;
-    left -= length;
-  }
-  return room;
 }

@@ -11,7 +11,9 @@ type Section = [heading: string, ...parts: string[]];
 
 /** The briefing as Markdown. What this step must act on comes last, nearest to the answer. */
 export function renderBriefing(briefing: Briefing): string {
-  const sections = [epic, canon, tickets, ticket, artifacts, diff, verify, notes, task].flatMap((of) => of(briefing));
+  const sections = [epic, canon, tickets, ticket, artifacts, diff, verify, accounts, notes, task].flatMap((of) =>
+    of(briefing),
+  );
   return sections.map(([heading, ...parts]) => [`## ${heading}`, ...parts].join("\n\n")).join("\n\n");
 }
 
@@ -68,6 +70,23 @@ function diff({ diff }: Briefing): Section[] {
 
 function verify({ verify }: Briefing): Section[] {
   return [["The verify command", "It runs through the shell, from the worktree's root.", fenced(verify)]];
+}
+
+function accounts({ reports = [], concerns = [], ignored = [], earlier = [], alreadyDone }: Briefing): Section[] {
+  const rest = "Judge by the work itself.";
+  const rounds = earlier.flatMap(({ findings, answer }, round) => [
+    ...findings.map((finding, index) => `Review ${round + 1}, finding ${index + 1}: ${finding}`),
+    `The answer to review ${round + 1}: ${answer || "none was given"}`,
+  ]);
+  const sections = [
+    ...listed("What the authors say of their work", reports, rest),
+    ...listed("Concerns that agents raised", concerns, rest),
+    ...listed("New source files that an ignore rule keeps out of the change", ignored, rest),
+    ...listed("Earlier findings, and their answers", rounds, rest),
+  ];
+  const claim =
+    "The implementer changed nothing, and says that all of the ticket's work is already in this worktree. Check each requirement in the code, and run its tests. Return `done` only if all of it is there: the ticket then ends with no change. Otherwise return `findings`, with what is missing.";
+  return alreadyDone ? [...sections, ["There is no change to review", claim]] : sections;
 }
 
 function notes({ notes = [] }: Briefing): Section[] {

@@ -1,4 +1,4 @@
-import type { Author, Event } from "../../epic/model/events.js";
+import type { Author, Event, EventOf } from "../../epic/model/events.js";
 import type { Policy } from "../../epic/model/policy.js";
 import type { Epic, Subject } from "../../epic/model/state.js";
 import { admits } from "../../epic/rules/fence.js";
@@ -13,10 +13,13 @@ import type { Commits } from "./commits.js";
 /** The start of the ticket's next step, if it can share the push that ends its last. */
 type Chain = (epic: Epic, ticket: string, events: Event[]) => Event | undefined;
 
+type Remarks = Pick<EventOf<"step-ended">, "concerns" | "ignored" | "alreadyDone">;
+
 /** Writes a run's entries in the journal. A driver may write about anything, a remote worker only about its tickets. */
 export abstract class Recorder {
   /** What each dispatch has spent that the journal does not have yet. */
   private readonly unrecorded = new Map<string, Event[]>();
+  private readonly remarks = new Map<string, Remarks>();
   private chain: Chain = () => undefined;
 
   constructor(
@@ -57,6 +60,11 @@ export abstract class Recorder {
     this.unrecorded.set(dispatch, events);
   }
 
+  /** What a step has learned for reviewers and people. It goes with the step's end, whatever that turns out to be. */
+  remark({ dispatch }: Dispatch, remarks: Remarks): void {
+    this.remarks.set(dispatch, { ...this.remarks.get(dispatch), ...remarks });
+  }
+
   /**
    * Records how the step ended. If the step is no longer the ticket's current one, only its cost is recorded, and the
    * answer is false. If the remote refuses the commits that go with it, the step has failed instead.
@@ -83,11 +91,14 @@ export abstract class Recorder {
     let current = false;
     await this.append((epic) => {
       current = isCurrent(epic, step);
-      const { events, moves } = partsOf(current ? decide({ ...step, epic, policy: this.policy }) : []);
+      const { events: decided, moves } = partsOf(current ? decide({ ...step, epic, policy: this.policy }) : []);
+      const remarks = this.remarks.get(step.dispatch);
+      const events = decided.map((event) => (event.type === "step-ended" ? { ...event, ...remarks } : event));
       const next = step.ticket === null ? undefined : this.chain(epic, step.ticket, [...spent, ...events]);
       return this.ownPart(epic, [...spent, ...events, ...(next ? [next] : [])], moves);
     });
     this.unrecorded.delete(step.dispatch);
+    this.remarks.delete(step.dispatch);
     return current;
   }
 }

@@ -4,7 +4,7 @@ import { rewind } from "./lane.js";
 
 function finish(ticket: Ticket, mergeSha: string | null): void {
   ticket.unmerged = { end: ticket.end, halt: ticket.halt, attempts: ticket.attempts };
-  Object.assign(ticket, { end: "merged", mergeSha, running: null, halt: null, attempts: 0 });
+  Object.assign(ticket, { end: "merged", mergeSha, alreadyDone: null, running: null, halt: null, attempts: 0 });
 }
 
 function moveHead(epic: Epic, sha: string): void {
@@ -24,11 +24,11 @@ export const foldBranch = {
   "artifact-landed"(epic, { sha }) {
     moveHead(epic, sha);
   },
-  merged(epic, { ticket, sha }, when) {
+  merged(epic, { ticket, sha, changed = null }, when) {
     moveHead(epic, sha);
     epic.unjudged.push({ sha, ticket });
     epic.lastProgress = when;
-    if (ticket !== null) finish(ticketOf(epic, ticket), sha);
+    if (ticket !== null) finish(Object.assign(ticketOf(epic, ticket), { changed }), sha);
   },
   "ticket-done"(epic, { ticket }) {
     finish(ticketOf(epic, ticket), null);

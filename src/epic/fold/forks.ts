@@ -5,7 +5,19 @@ import { isSameSource, isUndecided, leadingOffer } from "../rules/offers.js";
 
 function newOffer({ owner, sha, pullRequest }: Source, revision: number, when: Moment): Offer {
   const untried = { stage: null, running: null, starts: 0, strikes: 0, verifiedOn: null, awaits: null };
-  return { owner, sha, pullRequest, revision, ...untried, objections: [], refusal: null, merged: false, ...when };
+  return {
+    owner,
+    sha,
+    pullRequest,
+    revision,
+    ...untried,
+    objections: [],
+    refusal: null,
+    review: "",
+    concerns: [],
+    merged: false,
+    ...when,
+  };
 }
 
 export function offerOn(epic: Epic, ticket: string | null): Offer {

@@ -6,10 +6,11 @@ import { foldBranch } from "./branch.js";
 import { endOfferStep, foldForks, offerOn, rewindOffers } from "./forks.js";
 import { allow, noteObjections } from "./guards.js";
 import { foldLane, rewind } from "./lane.js";
+import { foldRemarks } from "./remarks.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`: it retires the cached folds. */
-export const FOLD_VERSION = 11;
+export const FOLD_VERSION = 12;
 
 const FOLDS: Folds = {
   ...foldLane,
@@ -89,6 +90,7 @@ const FOLDS: Folds = {
     const { ticket: id, step, outcome, text } = event;
     if (epic.probed?.ticket === id && epic.probed.step === step && outcome !== "crashed") epic.probed = null;
     noteObjections(epic, event, by);
+    foldRemarks(epic, event);
     if (isForkStep(step)) return endOfferStep(epic, event);
     const subject = subjectOf(epic, id);
     subject.running = null;
@@ -102,6 +104,7 @@ const FOLDS: Folds = {
     }
     const ticket = ticketOf(epic, id);
     if (outcome === "findings") ticket.rounds[step] = (ticket.rounds[step] ?? 0) + 1;
+    if (step === "implement") ticket.rework = null;
     if (step === "resolve") ticket.conflicts = [];
     if (step === "sync") ticket.outdated = false;
     if (step === "fix" || step === "spec" || step === "plan") Object.assign(ticket, { rework: null, draft: null });

@@ -23,11 +23,11 @@ export const foldLane = {
   freed(epic, { ticket }) {
     ticketOf(epic, ticket).held = null;
   },
-  cancelled(epic, { ticket }) {
-    revise(Object.assign(ticketOf(epic, ticket), { end: "cancelled" }));
+  cancelled(epic, { ticket, done }) {
+    revise(Object.assign(ticketOf(epic, ticket), { end: "cancelled", alreadyDone: done ? "confirmed" : null }));
   },
   reopened(epic, { ticket }) {
-    ticketOf(epic, ticket).end = null;
+    Object.assign(ticketOf(epic, ticket), { end: null, alreadyDone: null });
   },
   "ticket-owned"(epic, { type, ticket, ...owner }) {
     ticketOf(epic, ticket).owner = owner;
@@ -49,6 +49,7 @@ export const foldLane = {
     const ticket = ticketOf(epic, id);
     revise(ticket);
     Object.assign(ticket, { step: "spec", inLane: false, rounds: {}, rework: null, draft: null, lowered: false });
+    Object.assign(ticket, { answered: [], alreadyDone: null });
     ticket.outdated = ticket.head !== null;
     ticket.notes.push(`Sent back: ${reason}`);
     if (ticket.halt?.kind === "review" || ticket.halt?.kind === "guard") ticket.halt = null;
@@ -69,6 +70,7 @@ export const foldLane = {
   committed(epic, { ticket: id, head, base, by, conflicts }) {
     const ticket = ticketOf(epic, id);
     if (by === "person" && ticket.rework) ticket.rework.withheld = undefined;
+    if (by === "person" && ticket.alreadyDone === "claimed") ticket.alreadyDone = null;
     if (ticket.head === null && by === "person") ticket.outdated = true;
     Object.assign(ticket, { head, base, conflicts: [...new Set([...ticket.conflicts, ...conflicts])] });
     // Only a clean merge of the epic branch keeps its review; the merge step verifies that one itself.

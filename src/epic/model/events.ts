@@ -77,7 +77,8 @@ const fromPeople = [
   event("resumed", {}),
   event("held", { ticket }),
   event("freed", { ticket }),
-  event("cancelled", { ticket, why: text }),
+  /** With `done`, a reviewer confirmed that its work was already there. */
+  event("cancelled", { ticket, why: text, done: z.boolean().optional() }),
   event("reopened", { ticket }),
   /** With `allowed`, it is `drover allow`: these findings of the guards may pass. */
   event("unblocked", { ticket: subject, note: text, allowed: texts.optional() }),
@@ -103,6 +104,12 @@ const ofSteps = [
     /** `failed` is an attempt. `stopped` spends nothing, and `crashed` means that the step's driver died. */
     outcome: z.enum(["passed", "findings", "failed", "stopped", "crashed"]),
     text,
+    /** What its agent wants reviewers, and the person who merges, to know. */
+    concerns: texts.optional(),
+    /** All the source files of the ticket that an ignore rule has kept out of its commits, if this step changed that. */
+    ignored: texts.optional(),
+    /** `implement` changed nothing, and says that nothing is needed. */
+    alreadyDone: z.boolean().optional(),
     /** What the guards say of the work as it now stands. */
     guards: z.array(objection).optional(),
     /** The digest of the guards' settings, if all of them have judged that work. */
@@ -167,7 +174,13 @@ const ofTheEpicBranch = [
   event("branch-restored", { branch: text }),
   event("green", { host: text, sha }),
   /** `found` marks a commit that the audit found, and Drover did not make. */
-  event("merged", { ticket: subject, sha, found: z.boolean() }),
+  event("merged", {
+    ticket: subject,
+    sha,
+    found: z.boolean(),
+    /** The first of the files that it changed, and how many there are. */
+    changed: z.object({ paths: texts, count: z.number() }).optional(),
+  }),
   /** A person finished the ticket in a way that left no commit that is known to be its own. */
   event("ticket-done", { ticket }),
   event("merge-lost", { sha }),

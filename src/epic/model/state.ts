@@ -17,6 +17,18 @@ export interface Moment {
   seq: number;
 }
 
+export interface Concern {
+  step: Step;
+  text: string;
+}
+
+/** A review's findings, and what the step that took them up said. */
+export interface Answered {
+  by: Step;
+  findings: string[];
+  answer: string;
+}
+
 /** What a ticket and the epic itself have in common: both take steps, and count attempts. */
 export interface Subject {
   running: { step: Step; dispatch: string; run: string; remote: boolean; at: string } | null;
@@ -28,6 +40,7 @@ export interface Subject {
   /** The present step runs on the capable tier, because the frontier one was unavailable. */
   lowered: boolean;
   notes: string[];
+  concerns: Concern[];
   pullRequest: PullRequestLink | null;
   feedbackTaken: string[];
   /** What the guards last said of its work. */
@@ -56,6 +69,14 @@ export interface Ticket extends Subject {
   refusals: string[];
   /** The fingerprints of the guards' findings that a person has allowed. */
   allowed: string[];
+  answered: Answered[];
+  /** The latest summary from each step that wrote something. */
+  reports: Partial<Record<Step, string>>;
+  /** Source files that its agents wrote, and an ignore rule kept out of git. */
+  ignored: string[];
+  /** `implement` says that its work is already there, or a reviewer has agreed too. */
+  alreadyDone: "claimed" | "confirmed" | null;
+  changed: NonNullable<EventOf<"merged">["changed"]> | null;
   conflicts: string[];
   /** The text of a spec or plan whose attempt did not finish. */
   draft: string | null;
@@ -101,6 +122,9 @@ export interface Offer extends Source, Moment {
   awaits: (Moment & { why: string }) | null;
   objections: Objection[];
   refusal: Pick<EventOf<"fork-refused">, "reason" | "why" | "final"> | null;
+  /** What the reviewer who passed it said. */
+  review: string;
+  concerns: Concern[];
   merged: boolean;
 }
 
@@ -148,6 +172,8 @@ export interface Epic extends Subject {
   /** How far the commit `sha` has come toward the epic's pull request. */
   finish: (Moment & { sha: string; base: string; passed: "base-sync" | EventOf<"gate-passed">["step"] }) | null;
   finishCorrectives: number;
+  /** What the epic's reviewer wrote for the person who merges. */
+  review: string;
   merged: boolean;
   capacity: (Moment & Omit<EventOf<"capacity-parked">, "type">) | null;
   /** The step that parked the epic, from a successful probe until that step next ends. */
@@ -181,6 +207,7 @@ function newSubject(): Subject {
     lastFailure: "",
     lowered: false,
     notes: [],
+    concerns: [],
     pullRequest: null,
     feedbackTaken: [],
     objections: [],
@@ -201,6 +228,11 @@ export function newTicket(id: string, record: TicketRecord): Ticket {
     inLane: false,
     rounds: {},
     rework: null,
+    answered: [],
+    reports: {},
+    ignored: [],
+    alreadyDone: null,
+    changed: null,
     guardedAs: null,
     refusals: [],
     allowed: [],
@@ -249,6 +281,7 @@ export function newEpic(id: string): Epic {
     decisions: [],
     finish: null,
     finishCorrectives: 0,
+    review: "",
     merged: false,
     capacity: null,
     probed: null,

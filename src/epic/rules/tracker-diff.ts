@@ -31,9 +31,9 @@ export function withdrawn(epic: Epic, id: string, standing: Standing): Event[] {
 }
 
 /** Why a ticket ended without a merge. Null for any other. */
-export function closedAs({ end, record }: Ticket): "done" | "cancelled" | null {
+export function closedAs({ end, record, alreadyDone }: Ticket): "done" | "cancelled" | null {
   if (end !== "cancelled") return null;
-  return record.state === "done" ? "done" : "cancelled";
+  return record.state === "done" || alreadyDone === "confirmed" ? "done" : "cancelled";
 }
 
 /** A label acts when it comes or goes, so a person's later command outranks a label that merely stays. */

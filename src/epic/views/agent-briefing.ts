@@ -1,10 +1,19 @@
 import type { Role } from "../../agents/roles.js";
 import type { Briefing } from "../../prompts/briefing.js";
 import type { Policy } from "../model/policy.js";
-import { type Epic, subjectOf, ticketOf } from "../model/state.js";
+import { type Epic, subjectOf, type Ticket, ticketOf } from "../model/state.js";
+import type { Step } from "../model/steps.js";
 import { canonOf } from "../rules/coherence.js";
 import { filesOf } from "../rules/file-overlap.js";
 import { blockersOf, stateOf } from "../rules/ticket-state.js";
+import { flagsOf } from "./read-this-first.js";
+
+/** The steps whose work each reviewer judges. */
+const AUTHORS: Partial<Record<Role, Step[]>> = {
+  "spec-review": ["spec"],
+  "plan-review": ["plan"],
+  review: ["implement", "fix", "test", "docs"],
+};
 
 /** What the journal tells a worker in this role about the ticket or (null) the epic. */
 export function briefingOf(epic: Epic, policy: Policy, role: Role, id: string | null): Omit<Briefing, "verify"> {
@@ -16,14 +25,33 @@ export function briefingOf(epic: Epic, policy: Policy, role: Role, id: string | 
     notes: [...notes],
     lastFailure,
   };
-  if (id === null) return role === "probe" ? common : { ...common, tickets: overview(epic, policy) };
-  const { rework, conflicts } = ticketOf(epic, id);
+  if (role === "probe") return common;
+  if (id === null) {
+    const flags = role === "epic-review" ? { concerns: flagsOf(epic).flat() } : {};
+    return { ...common, ...flags, tickets: overview(epic, policy) };
+  }
+  const ticket = ticketOf(epic, id);
+  const { rework, conflicts, ignored } = ticket;
   return {
     ...common,
+    ...(role === "spec" && { tickets: overview(epic, policy)?.filter((other) => other.id !== id) }),
+    ...accountsFor(role, ticket),
+    ignored: [...ignored],
     ticket: ticketBrief(epic, id),
     findings: rework?.findings ?? [],
     conflicts,
     lastFailure: [...new Set([rework?.output, lastFailure])].filter(Boolean).join("\n\n"),
+  };
+}
+
+/** What a reviewer is told of the work's authors, and of the reviews before. */
+function accountsFor(role: Role, { reports, concerns, answered }: Ticket): Partial<Briefing> {
+  const authors = AUTHORS[role];
+  if (!authors) return {};
+  return {
+    reports: authors.flatMap((step) => (reports[step] ? `${step}: ${reports[step]}` : [])),
+    concerns: concerns.map(({ step, text }) => `${step}: ${text}`),
+    earlier: answered.filter(({ by }) => authors.includes(by)).map(({ findings, answer }) => ({ findings, answer })),
   };
 }
 
