@@ -20,7 +20,7 @@ import { audit } from "./reconcile/epic-branch.js";
 import { salvageUnlistedRuns } from "./reconcile/unlisted-runs.js";
 import type { Run } from "./run/run.js";
 
-export interface BootOptions extends LoopOptions {
+interface BootOptions extends LoopOptions {
   /** Why `chooseEpic` found something to do. */
   reason: string;
   /** The events of a probe that passed. */

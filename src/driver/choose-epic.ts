@@ -20,7 +20,7 @@ import { releaseUnlistedRun } from "./reconcile/unlisted-runs.js";
 import type { Setting } from "./run/run.js";
 
 /** Why to boot, or why not. `journal` is that of the epic in question, if there is one. */
-export type Choice = { reason: string; otherDriver?: true } & (
+type Choice = { reason: string; otherDriver?: true } & (
   | { go: true; journal: Journal }
   | { go: false; journal?: Journal }
 );

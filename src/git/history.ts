@@ -7,7 +7,7 @@ export const AS_STORED = { GIT_NO_REPLACE_OBJECTS: "1" };
 /** Modes and object names only, whatever the user's config and the tree's attributes say. */
 const RAW = ["--raw", "-r", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--ignore-submodules=none"];
 
-export interface History {
+interface History {
   /** Where the head left the base. */
   fork: string;
   commits: Commit[];

@@ -1,4 +1,4 @@
-export type Fields = Record<string, unknown>;
+type Fields = Record<string, unknown>;
 
 export function fieldsOf(value: unknown): Fields {
   return typeof value === "object" && value !== null ? (value as Fields) : {};

@@ -3,7 +3,7 @@ interface Block {
   body: string[];
 }
 
-export interface Recipes {
+interface Recipes {
   /** The lines that decide what the targets do. Another target, or a variable that they do not use, is not among them. */
   lines: string[];
   commands: string[];

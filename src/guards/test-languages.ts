@@ -1,5 +1,5 @@
 /** How tests are written in a language. The patterns are matched against text whose comments and strings are blank. */
-export interface Language {
+interface Language {
   files: RegExp;
   /** Comments, which are the first group, and strings. */
   quoted: RegExp;

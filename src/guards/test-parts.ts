@@ -1,7 +1,7 @@
 import { parseManifest, picked } from "./manifest.js";
 
 /** The part of a file that belongs to the tests, in a file that is mostly something else. */
-export interface TestPart {
+interface TestPart {
   files: RegExp;
   of(text: string): string;
   /** `text`, with its part replaced by that of `donor`. */

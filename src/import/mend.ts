@@ -19,7 +19,7 @@ export interface Ticket {
 }
 
 /** What is in the epic's folder already. */
-export interface Before {
+interface Before {
   known: Known[];
   /** The ids of the tickets that a person added. */
   added: string[];

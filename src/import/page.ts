@@ -21,7 +21,7 @@ export const ticketFields = z.object({
   blockedBy: z.array(z.string()),
 });
 
-export type Fields = z.output<typeof ticketFields>;
+type Fields = z.output<typeof ticketFields>;
 
 /** One file of an epic, as the source would have it. `epic.md` has no fields. */
 export interface Page {

@@ -12,7 +12,7 @@ import { type Base, baseOf, bodyOf, mergePage, type Page, pageText } from "./pag
 import { RECEIPT, type Receipt, receiptText } from "./receipt.js";
 import type { Origin, Target } from "./target.js";
 
-export interface Written {
+interface Written {
   /** Those that the source has and a person has not deleted. */
   tickets: Ticket[];
   /** The files that were made or changed, from the repository's root. */

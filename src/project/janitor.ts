@@ -31,7 +31,7 @@ export interface Repairs {
   removedLogs: number;
 }
 
-export interface Sweep {
+interface Sweep {
   findings: HealthFinding[];
   digest: string;
   repairs: Repairs;

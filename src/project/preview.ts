@@ -8,7 +8,7 @@ import { epicsIn, openEach } from "../journal/journal.js";
 import type { Context } from "./context.js";
 import { readEpic } from "./status.js";
 
-export interface Preview {
+interface Preview {
   epic?: Epic;
   /** Those that are eligible, most urgent first. */
   actions: (Action & { role?: Role; tier?: Tier })[];

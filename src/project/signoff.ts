@@ -28,7 +28,7 @@ export interface SignedOff {
   warnings: string[];
 }
 
-export interface SignoffOptions {
+interface SignoffOptions {
   mode?: Mode;
   /** The branch of an epic that the `drive-epic` skill began. */
   adopt?: string;

@@ -64,7 +64,7 @@ export async function command(context: Context, epic: string, order: Command): P
   return appendAsPerson(context, await signedOffJournal(context, epic), (now) => commanded(now, context.policy, order));
 }
 
-export interface Ruled {
+interface Ruled {
   epic: string;
   sha: string;
   /** None if the same ruling was already there. */

@@ -18,7 +18,7 @@ import { note } from "./verdict-comments.js";
 /** How long a write that the tracker refused outright, such as a 101st sub-issue, is left before another try. */
 const REFUSAL_TTL_MS = 3_600_000;
 
-export interface BoardSetting extends MirrorSettings {
+interface BoardSetting extends MirrorSettings {
   tracker: HostedTracker;
   clock: Clock;
   /** Takes the failure of a write that must not stop a run. */

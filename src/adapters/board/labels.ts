@@ -11,7 +11,7 @@ export const HALT_LABELS = { blocked: "blocked", questions: "needs-human-spec" }
 export const SWITCH_KEY = "signoff";
 export const SWITCH_HEADERS = { on: "# Signed Off", off: "# Paused" } as const;
 
-export type HaltKind = keyof typeof HALT_LABELS;
+type HaltKind = keyof typeof HALT_LABELS;
 
 /** The halt that a label stands for, with the key of the comment that announces it. */
 export function labelledHalt({ halt }: Subject): { kind: HaltKind; key: string; at: string; why: string } | undefined {

@@ -6,7 +6,7 @@ import type { Note } from "../../trackers/hosted/contract.js";
 export const ENTRY_HEADER = "# Decision Register Entry";
 
 /** The name under which people know a ticket in the tracker. */
-export type NameOf = (ticket: string) => string;
+type NameOf = (ticket: string) => string;
 
 export function note(key: string, ...paragraphs: (string | false | null | undefined)[]): Note {
   return { key, body: paragraphs.filter(Boolean).join("\n\n") };

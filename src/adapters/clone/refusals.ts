@@ -13,7 +13,7 @@ export interface Refusal {
   reasons: string;
 }
 
-export interface Trials {
+interface Trials {
   /** True if it landed, and false if it lost its swap. */
   send(moves: Move[]): Promise<boolean | Refusal>;
   tips(): Promise<Tips>;

@@ -11,7 +11,7 @@ export async function checkedOutCommit(git: Git): Promise<string | null> {
 }
 
 /** Whether a ticket's file got its status after a time, and not from a commit that was there before it. */
-export type IsRecent = (path: string, sinceMs: number) => boolean;
+type IsRecent = (path: string, sinceMs: number) => boolean;
 
 /**
  * Tells a person's edit in `folder` from what a switch to an older branch brought. `recordedOn` is the commit that was

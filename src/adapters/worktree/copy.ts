@@ -14,7 +14,7 @@ import { DroverError } from "../../errors.js";
 import { Git } from "../../git/git.js";
 
 /** What the copying made, from the worktree's root. */
-export interface Copies {
+interface Copies {
   files: string[];
   folders: string[];
   /** The folders that are entries, and that the checkout ignores. */

@@ -7,7 +7,7 @@ import type { HeldLease } from "../../leases/hold.js";
 import type { Run } from "../run/run.js";
 import { acquire, claimOf, release } from "./acquire.js";
 
-export interface Holder {
+interface Holder {
   agent: string;
   /** A run of Drover's, which is worth waiting for, unlike a person who works by hand. */
   isRun: boolean;

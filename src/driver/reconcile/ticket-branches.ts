@@ -7,7 +7,7 @@ import type { Tips } from "../../journal/port.js";
 import type { Run } from "../run/run.js";
 
 /** A ticket whose branch is not where the journal left it. */
-export interface Push {
+interface Push {
   ticket: string;
   head: string | null;
   tip: string | null;

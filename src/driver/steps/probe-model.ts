@@ -4,7 +4,7 @@ import type { Run } from "../run/run.js";
 import { baseTip } from "./preflight.js";
 import { spending } from "./run-agent.js";
 
-export type Probed = { restored: Event[] } | { restored?: undefined; why: string; retryAt: string | null };
+type Probed = { restored: Event[] } | { restored?: undefined; why: string; retryAt: string | null };
 
 /** Sends the smallest request to the model that parked the epic, but not before its limit is known to reset. */
 export async function probe(run: Run, signal: AbortSignal): Promise<Probed> {

@@ -21,7 +21,7 @@ export interface Submission extends Source {
   ticket: string;
 }
 
-export interface Admission extends AdmissionRules {
+interface Admission extends AdmissionRules {
   /** Why no sandbox can start, if none can. */
   unconfined: string | undefined;
   now: number;

@@ -17,7 +17,7 @@ export interface Action {
 }
 
 /** Who is choosing. */
-export interface Seat {
+interface Seat {
   run: string;
   host: string;
   /** Tickets that someone else has leased. */

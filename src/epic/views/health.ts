@@ -26,7 +26,7 @@ export interface HealthFinding {
   command: string;
 }
 
-export interface Survey {
+interface Survey {
   epics: Epic[];
   /** The runs that hold a lease. */
   liveRuns: ReadonlySet<string>;
