@@ -23,12 +23,12 @@ import type { Run } from "./run/run.js";
 interface BootOptions extends LoopOptions {
   /** Why `chooseEpic` found something to do. */
   reason: string;
-  /** The events of a probe that passed. */
+  /** The events to record if the model that parked the epic answers again. */
   restored: Event[];
   takeOver?: boolean;
   /** Refreshes the heartbeat if it is due. */
   pulse(): Promise<void>;
-  /** From now on, no call waits out an outage. */
+  /** Turns off retries, so that shutting down does not hang on an unreachable remote. */
   hurry(): void;
 }
 

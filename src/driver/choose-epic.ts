@@ -19,7 +19,7 @@ import { observe } from "./reconcile/tracker-and-forge.js";
 import { releaseUnlistedRun } from "./reconcile/unlisted-runs.js";
 import type { Setting } from "./run/run.js";
 
-/** Why to boot, or why not. `journal` is that of the epic in question, if there is one. */
+/** Whether to start a run, and why. `journal` is that of the epic in question, if there is one. */
 type Choice = { reason: string; otherDriver?: true } & (
   | { go: true; journal: Journal }
   | { go: false; journal?: Journal }
@@ -45,7 +45,7 @@ export async function chooseEpic(setting: Setting, options: ChoiceOptions): Prom
   const ownFault = faults.get(options.epic ?? "");
   if (ownFault) throw ownFault;
   const choice = await chooseAmong(setting, opened, options);
-  // One epic's bad journal stops no other. It is this drive's outcome only if there is nothing else to do.
+  // An unreadable journal stops no other epic. Its error ends this drive only if there is nothing else to do.
   const [fault] = faults.values();
   if (fault && !choice.go && !options.epic) throw fault;
   for (const { message, hint } of faults.values()) setting.ports.report({ type: "note", text: `${message} ${hint}` });
@@ -85,7 +85,7 @@ async function chooseAmong(setting: Setting, opened: Opened[], options: ChoiceOp
   if (chosen && reason) return { go: true, journal: chosen.journal, reason };
   if (chosen && ports.forks && (await new Intake(setting, chosen.journal, ports.forks).hasNews()))
     return { go: true, journal: chosen.journal, reason: "there is news from a fork" };
-  // Even a drive that never waits must cut the branch that they build on.
+  // Remote workers build on the epic branch, so even a drive with `--once` goes on until that branch exists.
   if (chosen && !(options.once && chosen.journal.epic.head) && awaitsWorkers(chosen.journal.epic, policy))
     return { go: true, journal: chosen.journal, reason: "remote workers can still build tickets" };
 

@@ -15,11 +15,11 @@ import { newRun, type Setting } from "./run/run.js";
 import { probe } from "./steps/probe-model.js";
 
 const HOUR_MS = 3_600_000;
-/** Under `--once`, how long the guard waits out an outage. */
+/** Under `--once`, how long `chooseEpic` retries during an outage. */
 const BRIEF_OUTAGE_LIMIT_MS = 10_000;
 
 export interface DriveRequest extends ChoiceOptions {
-  /** Stay up, without a lease, through any park. */
+  /** When the epic parks, release the lease and keep looking for work, instead of exiting. */
   watch?: boolean;
   /** Stops the workers, saves their work, and parks. */
   signal?: AbortSignal;
@@ -35,7 +35,9 @@ export interface Driven extends Exit {
   retryAt?: string | null;
 }
 
-/** Guard, boot and loop, until the epic parks; and again after a usage limit, or for as long as it watches. */
+/**
+ * Chooses an epic, and drives it until it parks. It starts again after a usage limit and, with `watch`, after any park.
+ */
 export async function drive(setting: Setting, options: DriveRequest = {}): Promise<Driven> {
   const { ports, config } = setting;
   const signal = options.signal ?? new AbortController().signal;
@@ -76,14 +78,15 @@ async function driveOnce(plain: Setting, options: DriveRequest & { signal: Abort
     epic = journal?.epic;
     await beat(go ? `go: ${reason}` : `no-op: ${reason}`, HOUR_MS);
     if (!go) return { exit: "no-op", reason, epic, otherDriver };
-    // To record the same park at each drive would use up the last of the room.
+    // If the disk is still full, stop here: recording the same park at each drive would use up the last of the room.
     if (journal.epic.environment && journal.epic.owner?.exit !== null) ports.host.checkRoom?.();
 
     const run = newRun(setting, journal);
     journal.listeners.add((entry: Entry) => ports.report({ type: "entry", epic: journal.epic, entry }));
     try {
       const probed = isActive(journal.epic) ? await probe(run, options.signal) : { restored: [] };
-      // A run that died during the park is cleaned up after all the same, and a takeover is not put off.
+      // The model is still unavailable, so stay parked, unless there is a dead run to clean up after or a
+      // `--take-over`.
       if (!probed.restored && !options.takeOver && journal.epic.owner?.exit !== null)
         return { exit: "parked", reason: probed.why, epic, retryAt: future(ports, probed.retryAt) };
       retryForMs = outageLimitMs;
@@ -114,7 +117,10 @@ function future({ clock }: Ports, time: string | null): string | null {
   return time && Date.parse(time) > clock.now() ? time : null;
 }
 
-/** The journal may be out of reach, so this host remembers what it has told: once a day, or once for each progress. */
+/**
+ * Reports an error once a day, and again if the epic has moved on. This host remembers that, as the journal may be
+ * down.
+ */
 async function failure(ports: Ports, error: unknown, epic: Epic | undefined): Promise<Driven> {
   const why = messageOf(error);
   const key = `error:${why.slice(0, 60)}:${epic?.lastProgress?.seq ?? ""}:${isoTime(ports.clock.now()).slice(0, 10)}`;

@@ -8,20 +8,20 @@ const record = z.object({
   step: z.enum([...STEPS, "probe"]),
   dispatch: z.string(),
   worker,
-  /** The commit that the worktree was whole at, if the worker may edit it. */
+  /** The commit that was fully checked out when the worker began. Null if its edits are not to be saved. */
   start: z.string().nullable(),
 });
 
-/** What a run has out in the world: all that a successor on this host needs in order to clean up after it. */
+/** A run's leases and workers, listed on disk so that a later run on this host can clean up if it dies. */
 export const manifestSchema = z.object({
   version: z.literal(1),
   run: z.string(),
   epic: z.string(),
   /** The token of its lease on the repository, once it has one. */
   claim: z.object({ token: z.number(), storeId: z.string() }).nullable(),
-  /** Each key is here before its request is sent. */
+  /** A key is listed before its lease is requested, so a crash leaves no lease that cannot be released. */
   keys: z.array(z.object({ unit: z.string(), key: z.string() })),
-  /** Each worker is here before it can do anything. */
+  /** A worker is listed before it can do anything, so a crash leaves none that cannot be stopped. */
   jobs: z.array(record),
   abandoned: z.boolean(),
 });

@@ -31,7 +31,7 @@ export interface Ports extends JournalPorts {
   forge?: Forge;
   board?: Board;
   ticketFiles?: TicketFiles;
-  /** Runs `call`, and has `watch` judge each silence of a remote that git meets within it. */
+  /** Runs `call`. Whenever the remote is silent during it, `watch` decides whether git keeps waiting. */
   watched?<T>(watch: SilenceWatch, call: () => Promise<T>): Promise<T>;
   forks?: Forks;
   /** Sends an escalation to the operator's channels. It throws if one of them fails. */
@@ -83,7 +83,9 @@ export interface History {
   keep(name: string, sha: string): Promise<string>;
 }
 
-/** Drover runs no git filter, such as git-crypt's. Each says why something must not be pushed, if it is under one. */
+/**
+ * Drover runs no git filter, such as git-crypt's, so it must not push a file that needs one. Each method says why not.
+ */
 export interface Filters {
   /** An agent's commits from `start` to `head`. */
   againstCommits(start: string, head: string): Promise<string | undefined>;
@@ -112,7 +114,7 @@ export interface LeftOut {
 }
 
 export interface Captured {
-  /** It builds on the commit at which the worker began, and is that commit if there is nothing to take. */
+  /** A descendant of the commit at which the worker began, or that commit itself if nothing changed. */
   head: string;
   leftOut: LeftOut[];
 }
@@ -149,7 +151,7 @@ export interface Posting {
 }
 
 export interface Workers {
-  /** The casting picks the agent and the model. For a probe its role is that of the step which parked. */
+  /** `casting` decides the agent and the model. A probe uses the role of the step that parked the epic. */
   agent(briefing: Briefing, casting: Casting, posting: Posting): Promise<AgentOutcome>;
   shell(name: "setup" | "verify", command: string, posting: Posting): Promise<ShellOutcome>;
   stop(worker: WorkerProcess): Promise<void>;
@@ -167,7 +169,7 @@ export interface Host extends FoldCache {
   checkRoom?(): void;
   /** If a full disk caused the error, one that says which disk and what fills it. Otherwise undefined. */
   asDiskFull(error: unknown): DiskFullError | undefined;
-  /** Durable when it returns. */
+  /** The manifest is safely on disk when this returns. */
   saveManifest(manifest: Manifest): void;
   /** Every run's manifest. A run is `dead` if its process is provably gone, or if it gave up. */
   manifests(): (Manifest & { dead: boolean })[];
@@ -201,14 +203,14 @@ export interface TicketFiles {
   isEdited(ticket: Ticket): boolean;
   /** For `sync`: a ticket that is recorded as open stays so while its file is unchanged, whatever its word now means. */
   withRecordedStatus(epic: Epic, tracked: TrackedEpic): TrackedEpic;
-  /** Call it before the files are read, and the function that it gives once they are in the journal. */
+  /** Call it before reading the files. Call the function that it returns once they are recorded in the journal. */
   recording(): Promise<(tracked: TrackedEpic) => void>;
 }
 
 /** One look at what people wrote of an epic, in any tracker. */
 export interface Reading {
   tracked(epic: Epic): TrackedEpic;
-  /** What the journal lacks of it. */
+  /** The events that would bring the journal in line with it. */
   news(epic: Epic): Event[];
   /** For a first sign-off: what was done on `branch` before Drover came. */
   past(place: { branch: string | undefined; base: string; tips: Tips }): Promise<Event[]>;

@@ -7,7 +7,7 @@ import type { Ports } from "./ports.js";
 
 const DURING_OUTAGE: Backoff = { firstMs: 250, longestMs: 30_000 };
 const NOTABLE_SILENCE_MS = 8000;
-/** A healthy remote can think this long, so it is allowed whatever the limit, and after a signal. */
+/** A healthy remote can be silent for this long, so git always gets this much time, even after a signal. */
 const LEAST_SILENCE_MS = 10_000;
 const SILENCE_AFTER_HANG_MS = 1500;
 
@@ -79,7 +79,7 @@ export function retryingOutages(ports: Ports, limitMs: () => number, signal: Abo
     }
   }
 
-  /** `except` names the calls that must fail at once, because their callers have their own way to go on. */
+  /** The calls named in `except` are not retried, because their callers handle an outage themselves. */
   function retrying<T extends object>(port: T, except: (keyof T)[] = []): T {
     return new Proxy(port, {
       get(target, name) {
@@ -92,7 +92,9 @@ export function retryingOutages(ports: Ports, limitMs: () => number, signal: Abo
     });
   }
 
-  /** Sent again after it has landed, a push would undo what a person has done to its other branches since. */
+  /**
+   * Before a retry, checks whether the first try landed. Sending it twice could undo what a person has pushed since.
+   */
   function push(moves: Move[]): Promise<unknown> {
     let sent = false;
     return withRetries(async () => {

@@ -65,7 +65,7 @@ async function volunteer(run: Run, fork: string, options: LoopOptions): Promise<
   }
 }
 
-/** One run, which leaves no lease behind that it can release. */
+/** Runs the loop once. However it ends, it tries to release every lease that it took. */
 async function runLoop(run: Run, options: LoopOptions, hurry: () => void): Promise<Exit> {
   const parts = { leases: new TicketLeases(run), steps: new RunningSteps(run) };
   options.signal.addEventListener("abort", parts.steps.wake);

@@ -2,7 +2,7 @@ import { journalBranch } from "../epic/model/names.js";
 import { DroverError } from "../errors.js";
 import { commandLine } from "../words.js";
 
-/** The fence tripped: someone else owns what this run meant to write about. */
+/** Another run has taken over the epic or the ticket that this run meant to write about. */
 export class FencedError extends DroverError {
   constructor(why: string) {
     super("denied", why, "Nothing was written. `drover status` shows who has it now.");

@@ -21,7 +21,7 @@ export function partsOf(change: Change): { events: Event[]; moves: Move[] } {
 const MAX_BLIND_REFUSALS = 20;
 const AFTER_FAILED_PUSH: Backoff = { firstMs: 25, longestMs: 1000 };
 
-/** One epic's journal and its fold. There is one way to write: compare and swap, and on a loss decide again. */
+/** One epic's journal and its state. A write lands only if nobody else wrote first; otherwise it is decided again. */
 export class Journal {
   epic: Epic;
   /** How many entries came from other processes. They may name commits that this clone lacks. */
@@ -43,12 +43,12 @@ export class Journal {
     this.tip = this.remembered = cached?.tip ?? null;
   }
 
-  /** Reads what is new. The tips that it gives are no older than the fold. */
+  /** Reads new entries. The branch tips that it gives are at least as new as the fold. */
   refresh(seen?: Tips): Promise<Tips> {
     return this.alone(async () => (await this.catchUp(seen)).tips);
   }
 
-  /** False if `decide` had no events. It is called again after each lost swap, so it must have no effects. */
+  /** False if `decide` gave no events. `decide` is called again after each failed push, so it must have no effects. */
   append(by: Author, decide: (epic: Epic) => Change): Promise<boolean> {
     return this.alone(async () => {
       const { clock, id, random, remote } = this.ports;
@@ -58,7 +58,8 @@ export class Journal {
         if (!admits(this.epic, by, events)) throw new FencedError("Another run has taken over from this one.");
         if (events.length === 0) return false;
 
-        // The nonce tells this entry from a twin, and finds it again if the reply to its push is lost.
+        // The nonce tells this entry from an identical one by another writer, and finds it again if the push's reply is
+        // lost.
         const entry: Entry = { version: JOURNAL_VERSION, nonce: id(), at: isoTime(clock.now()), by, events };
         const commit = await remote.seal(entry, this.tip);
         if (await remote.push([{ branch: journalBranch(this.epic.id), from: this.tip, to: commit }, ...moves])) {
@@ -126,7 +127,7 @@ export class Journal {
       }
     }
     this.tip = tip;
-    // Only now, so that a listener's fault never leaves an entry out of the fold.
+    // Listeners are told last, so that one that throws leaves no entry out of the fold.
     if (thrown.length > 0) throw thrown[0];
   }
 

@@ -38,7 +38,7 @@ export interface RemoteBranches {
   entries(epic: string, tip: string, after: string | null): Promise<Entry[] | undefined>;
   /** Makes the journal commit for an entry, and sends nothing. */
   seal(entry: Entry, parent: string | null): Promise<string>;
-  /** Moves all of the branches or, with false, none. If it throws, they may have moved, or may yet. */
+  /** Moves all of the branches, or gives false and moves none. If it throws, they may have moved, or may still move. */
   push(moves: Move[]): Promise<boolean>;
   beat(heartbeat: Heartbeat): Promise<void>;
 }

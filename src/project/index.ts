@@ -16,7 +16,7 @@ export interface DriveOptions {
   epic?: string;
   /** Never wait, and stop after `seamBudget` changes of a ticket's state. */
   once?: boolean;
-  /** Stay up through any park, until the signal aborts. */
+  /** When the epic parks, keep looking for work until the signal aborts. */
   watch?: boolean;
   /** Stops the workers, saves their work, and parks. */
   signal?: AbortSignal;

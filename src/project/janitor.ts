@@ -53,7 +53,7 @@ export async function janitor(context: Context): Promise<Sweep> {
   const chore = <T>(name: string, work: () => Promise<T>): Promise<T | undefined> =>
     work().catch((error: unknown) => void failures.push({ chore: name, why: messageOf(error) }));
 
-  // First, since an orphan goes on spending even while the remote is out of reach.
+  // This comes first, since a dead run's agent goes on spending even while the remote is out of reach.
   await chore("stop orphaned workers", () => stopOrphans(ports));
   const tips = await ports.remote.tips();
   const journals: Journal[] = [];
@@ -100,7 +100,10 @@ function observer({ ports }: Context): Author {
   return { kind: "observer", name: ports.host.name };
 }
 
-/** Of what people did, it records only the merge of an epic. The rest would give a driver work, and is a driver's to see. */
+/**
+ * Of what people did, it records only the merge of an epic. Anything else would start new work, so it is left to a
+ * driver.
+ */
 async function catchUp(context: Context, journal: Journal, tips: Tips): Promise<void> {
   const { head } = journal.epic;
   const merged = (await baseNews(context, journal.epic, tips)).filter(({ type }) => type === "epic-merged");

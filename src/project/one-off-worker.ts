@@ -10,7 +10,7 @@ import type { ShellOutcome } from "../workers/contract.js";
 import type { Context } from "./context.js";
 import { placeOf } from "./signoff.js";
 
-/** No guard takes an errand's manifest for that of its own epic. */
+/** These manifests name no epic, so that `chooseEpic` never takes one for a dead run of an epic. */
 const NO_EPIC = "";
 
 /** Workers outside any run: they have no lease and no journal, and nothing that they write is kept. */
@@ -28,7 +28,7 @@ export async function withOneOffWorkers<T>(
   { ports, home }: Context,
   epic: string,
   signal: AbortSignal,
-  use: (errand: OneOffWorkers) => Promise<T>,
+  use: (workers: OneOffWorkers) => Promise<T>,
 ): Promise<T> {
   const run = ports.id();
   const manifest = new OwnManifest(ports.host, run, NO_EPIC);

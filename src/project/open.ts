@@ -32,7 +32,7 @@ import type { Context } from "./context.js";
 export interface ContextOptions {
   /** Settings that outrank drover.yaml. */
   config?: Partial<Config>;
-  /** For a worker or a volunteer, who never makes the lease store. */
+  /** For a remote worker or a volunteer, who never creates the lease store. */
   guest?: boolean;
   report?(progress: Progress): void;
 }

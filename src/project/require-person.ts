@@ -4,7 +4,9 @@ import { familyOf, markVariable } from "../workers/family.js";
 import { processes, thisBoot } from "../workers/process-identity.js";
 import type { Context } from "./context.js";
 
-/** A guard against mistakes, and no security boundary: a worker has the user's rights. */
+/**
+ * Keeps an agent from using a person's command by mistake. It is no security boundary: a worker has the user's rights.
+ */
 export function refuseOwnWorker(context: Context, decision: string): void {
   if (!isOwnWorker(context)) return;
   throw new DroverError(
@@ -14,13 +16,13 @@ export function refuseOwnWorker(context: Context, decision: string): void {
   );
 }
 
-/** A worker of one project is none of another's, so a `verify` may run Drover in repositories of its own. */
+/** Only this project's workers are refused, so a `verify` may run Drover in test repositories of its own. */
 function isOwnWorker({ checkout, home, ports }: Context): boolean {
   if (checkout.root.startsWith(dirname(home) + sep)) return true;
   // With no mark to say whose worker it is, it may be this project's.
   if (process.env.DROVER_WORKER === "1" && !Object.keys(process.env).some((name) => name.startsWith(markVariable(""))))
     return true;
-  // By descent too, because an MCP client starts its servers with most of the environment cleared.
+  // Also looks at parent processes, because an MCP client starts its servers with most of the environment cleared.
   const workers = ports.host.manifests().flatMap(({ jobs }) => jobs.map(({ worker }) => worker));
   const running = workers.length > 0 ? processes.list() : [];
   return workers

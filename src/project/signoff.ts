@@ -18,7 +18,7 @@ import { appendAsPerson, signedOffJournal } from "./steer.js";
 
 export interface SignedOff {
   epic: string;
-  /** False if it already was, with the same tickets. */
+  /** False if the epic was already signed off, with the same tickets. */
   changed: boolean;
   base: string;
   tickets: number;

@@ -32,7 +32,7 @@ export async function allJournals({ ports }: Context): Promise<Journal[]> {
   return readableJournals(ports, await ports.remote.tips());
 }
 
-/** A person's append. It needs no lease, so it works while a driver is live. It gives the events that were written. */
+/** Records what a person did, and gives the events. It needs no lease, so it works while a driver is live. */
 export async function appendAsPerson(
   context: Context,
   journal: Journal,
@@ -51,7 +51,10 @@ export async function appendAsPerson(
   return events;
 }
 
-/** No drive may have run since a person merged it, and an append would make it active again before any saw that. */
+/**
+ * A person may have merged the epic since the last drive. A command must not make it active again, so this checks
+ * first.
+ */
 async function refuseIfMerged(context: Context, epic: Epic): Promise<void> {
   const news = await baseNews(context, epic, await context.ports.remote.tips());
   if (news.some(({ type }) => type === "epic-merged"))

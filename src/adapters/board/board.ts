@@ -30,7 +30,7 @@ interface BoardSetting extends MirrorSettings {
 export class HostedBoard implements Board {
   private readonly latest = new Map<string, Family>();
   private readonly refusedAt = new Map<string, number>();
-  /** A look in the middle of a write could see a comment without the label that came before it. */
+  /** Reads and writes take turns, or a read could see a comment without the label that was set before it. */
   private readonly alone = pLimit(1);
 
   constructor(private readonly setting: BoardSetting) {}
@@ -59,7 +59,7 @@ export class HostedBoard implements Board {
   async pull({ id, paused }: Epic): Promise<(epic: Epic) => Event[]> {
     try {
       const family = await this.alone(() => this.look(id));
-      // Another pull may overtake this one, and an older look must not undo a newer.
+      // Two pulls can overlap, and an older read of the tracker must not undo a newer one.
       return (epic) => inputs(epic, this.latest.get(id) ?? family);
     } catch (error) {
       if (!(error instanceof DroverError) || error.code !== "usage") throw error;
@@ -76,7 +76,8 @@ export class HostedBoard implements Board {
     return this.alone(async () => {
       const seen = this.latest.get(epic.id);
       if (seen && this.due(epic, seen).length === 0) return;
-      // A write rests on a look of this moment. A new corrective needs one more, before it can take its edges.
+      // Reads the tracker again just before writing. A new corrective needs a second round, to link its issue to
+      // others.
       const refusals = [];
       for (let again = true, round = 0; again && round < 2; round++) {
         const runs = this.due(epic, await this.look(epic.id));
@@ -87,7 +88,7 @@ export class HostedBoard implements Board {
     });
   }
 
-  /** The mirror has the escalations that the journal implies. These others reach the tracker only from here. */
+  /** The mirror posts the escalations that follow from the journal. Any other reaches the tracker only from here. */
   async escalate({ kind, key, epic, why, command }: Escalation): Promise<void> {
     if (epic === null || (kind !== "error" && kind !== "second-epic")) return;
     const { tracker, humanContact: mention } = this.setting;
@@ -107,7 +108,7 @@ export class HostedBoard implements Board {
     return mirrorWrites(epic, family, this.setting).filter((run) => !run.some(wasRefused));
   }
 
-  /** A refusal ends its own run of writes and no other. An outage ends them all. */
+  /** If the tracker refuses a write, only the rest of this group is skipped. An outage stops every group. */
   private async send(run: Write[]): Promise<DroverError[]> {
     for (const write of run) {
       try {

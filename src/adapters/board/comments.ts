@@ -24,7 +24,7 @@ export function hasBegun(ticket: Ticket): boolean {
   return ticket.inLane || ticket.usage.runs > 0 || ticket.head !== null;
 }
 
-/** The artifacts that the ticket has had accepted since it last began its mature lane. */
+/** The spec and plan that were accepted since the ticket last began its spec. */
 export function artifactsOf(ticket: Ticket, policy: Policy): ("spec" | "plan")[] {
   const skipped =
     ticket.record.labels.includes("ready-to-implement") && !ticket.notes.some((it) => it.startsWith(SENT_BACK));
@@ -139,7 +139,7 @@ export function waitNote(
   };
 }
 
-/** Keeps the brief's headings and bullets, and shows what stands in them literally. */
+/** Keeps the handoff note's headings and bullets, and shows the text in them literally. */
 function outlined(brief: string): string {
   return brief.replace(/^(## |- )?(.+)$/gm, (_, lead = "", text) => lead + literal(text));
 }

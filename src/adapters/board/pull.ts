@@ -34,7 +34,7 @@ export function written(epic: Epic, family: Family): TrackedEpic {
   const issues = issuesOf(epic, family.children);
   const ids = new Map([...issues].map(([id, issue]) => [issue.id, id]));
   const tickets = [...issues].map(([id, issue]) => ticketOf(id, issue, epic.tickets.get(id), ids));
-  // A corrective has a source once its issue has been seen, so one that is missing then was taken out.
+  // A corrective gets a source once its issue has been seen. If the issue is missing after that, a person removed it.
   const takenOut = [...epic.tickets.values()]
     .filter(({ id, corrective, record }) => corrective && record.source && !issues.has(id))
     .map(({ id, record }) => ({ ...record, id, state: "cancelled" as const }));
@@ -73,7 +73,7 @@ function switched(epic: Epic, issue: Issue): Event[] {
   return [{ type: wanted === "on" ? "resumed" : "paused" }];
 }
 
-/** A person took the label off a halt that they were shown. What they wrote since then is their answer. */
+/** A person removed the label that marked a halt. What they wrote since the halt is their answer. */
 function lifted(subject: Subject, ticket: string | null, issue: Issue): Event[] {
   const halt = labelledHalt(subject);
   const announced = halt && commentFor(issue, halt.key);

@@ -33,7 +33,7 @@ export class Intake {
     private readonly forks: Forks,
   ) {}
 
-  /** For the guard: whether `take` would record anything. Volunteers' lease requests are decided on the way. */
+  /** For `chooseEpic`: whether `take` would record anything. It also decides volunteers' lease requests. */
   async hasNews(): Promise<boolean> {
     const decisions = await this.look();
     await this.closePullRequests();
@@ -106,7 +106,9 @@ export class Intake {
     return fresh;
   }
 
-  /** Each pull request that has lost is closed with its reason: a fork's, and the ticket's own if a fork was first. */
+  /**
+   * Closes each pull request that will not be merged, with the reason. That is the ticket's own if a fork was first.
+   */
   private async closePullRequests(): Promise<void> {
     const { forge } = this.setting.ports;
     if (!forge) return;

@@ -28,7 +28,7 @@ export async function hostedNews(setting: Setting, epic: Epic): Promise<((epic: 
   return news;
 }
 
-/** Whether people with write access stand in the offer's way, or have yet to approve it. */
+/** Whether people with write access object to the offer, or have yet to approve it. */
 export function objection(
   setting: Setting,
   offer: Offer,

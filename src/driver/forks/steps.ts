@@ -50,7 +50,7 @@ export function verifyOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
 export function reviewOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
   return withTrial(run, stepRun, async ({ offer, base, merged }) => {
     const diff = { from: base, to: merged, text: await run.ports.history.diff(base, merged) };
-    // With no `setup`, none of the fork's code has run where the agent's key is.
+    // `setup` is skipped, so that none of the fork's code runs where the agent's key is.
     const { result, setback } = await askAgent(run, stepRun, {
       at: merged,
       setup: "skipped",
@@ -156,7 +156,7 @@ async function guard(
   return undefined;
 }
 
-/** The record of a pass. Without one, the step has been concluded. */
+/** Verifies the offer, and gives the events of a pass. Otherwise it ends the step, and gives undefined. */
 async function prove(run: Run, stepRun: TicketStepRun, { offer, base, merged }: Trial): Promise<Event[] | undefined> {
   const outcome = await run.workspaces.verify(stepRun, merged);
   const { ticket } = stepRun;

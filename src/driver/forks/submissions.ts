@@ -13,7 +13,7 @@ const FORKS_AT_ONCE = 8;
 /** `ref` is there for a pull request, whose commit is fetched only when it is needed. */
 export type Listed = Submission & { ref?: string };
 
-/** The open pull requests from forks whose titles name a ticket, oldest first. Any other is people's business. */
+/** The open pull requests from forks whose titles name a ticket, oldest first. Drover leaves any other alone. */
 export async function onForge(forge: Forge, epic: Epic): Promise<Listed[]> {
   const unitIn = titleReader(TICKET_TITLE);
   const open = await forge.forkPullRequests(epicBranch(epic));
@@ -48,7 +48,7 @@ export async function onForks(
   return (await Promise.all(owners.map((owner) => limit(read, owner)))).flat();
 }
 
-/** A new fork starts with copies of the project's own ticket branches, which are nobody's offer. */
+/** A new fork starts with copies of the project's own ticket branches. Those are not offers. */
 export async function isCopy(
   { history }: Pick<Ports, "history">,
   epic: Epic,

@@ -56,7 +56,10 @@ export class Volunteer {
     return { exit: "parked", reason: options.signal.aborted ? "A signal asked it to stop." : whyInactive(journal) };
   }
 
-  /** Nobody should pay for work that no driver will look at. A store that a volunteer cannot read proves nothing. */
+  /**
+   * Stops a volunteer from paying for work if the project takes none from forks. An unreadable store does not prove
+   * that.
+   */
   private async checkWelcome(): Promise<void> {
     if (/^(sqlite|postgres)/.test(this.run.config.leases)) return;
     const settings = await this.forks.settings().catch(() => undefined);
@@ -94,7 +97,7 @@ export class Volunteer {
     return false;
   }
 
-  /** Only a service and a signed log grant leases to those who cannot push, and only against a key. */
+  /** Those who cannot push get leases only from a lease service or a signed log, and need an identity key for both. */
   private takesLeases(): boolean {
     return this.run.ports.host.agent !== undefined && /^(log\+|https?:)/.test(this.run.config.leases);
   }

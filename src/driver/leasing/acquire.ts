@@ -36,7 +36,7 @@ export async function release(run: Run, held: HeldLease, reason: string): Promis
   run.manifest.setKey(held.lease.unit, null);
 }
 
-/** What an ownership event says of the lease behind it. */
+/** The facts about a lease that the journal records when a run takes an epic or a ticket. */
 export async function claimOf(
   run: Run,
   { lease }: HeldLease,

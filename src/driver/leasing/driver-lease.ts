@@ -8,10 +8,10 @@ import { commandLine } from "../../words.js";
 import type { Run } from "../run/run.js";
 import { acquire, claimOf, release } from "./acquire.js";
 
-/** A run's lease on the repository, and the ownership event that rests on it. */
+/** The lease that makes a run the repository's only driver, and the journal event that records it. */
 export class DriverLease {
   private held: HeldLease | undefined;
-  /** Not read from the journal, which may have heard of a successor at any moment. */
+  /** Whether this run has ever been the driver. The journal cannot say, since it may already name a later one. */
   private hasOwned = false;
 
   constructor(private readonly run: Run) {}
@@ -25,7 +25,7 @@ export class DriverLease {
     const { run } = this;
     const { journal } = run;
     const regaining = this.hasOwned;
-    // A person's word covers the owner that there was when they gave it, and none that has come since.
+    // `--take-over` replaces only the driver that owned the epic before this run asked for its lease.
     const overruled = takeOver ? journal.epic.owner?.leaseId : undefined;
     const held = await acquire(run, driverUnit(journal.epic));
     if (held.outcome === "denied") {
@@ -51,7 +51,7 @@ export class DriverLease {
     });
     this.hasOwned ||= owned;
     if (owned) return true;
-    // A lease that is still good and yet too old for the journal comes from a store that is not the one it was.
+    // The journal refused the lease. If it is still valid, no rival has won: the lease store was changed or reset.
     const outrun =
       regaining || (await run.ports.leases.renew({ unit: held.lease.unit, key: held.key })).outcome !== "renewed";
     await this.release("no-op");

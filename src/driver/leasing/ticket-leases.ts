@@ -9,7 +9,7 @@ import { acquire, claimOf, release } from "./acquire.js";
 
 interface Holder {
   agent: string;
-  /** A run of Drover's, which is worth waiting for, unlike a person who works by hand. */
+  /** Whether the holder is another Drover run. That is worth waiting for, unlike a person who works by hand. */
   isRun: boolean;
 }
 

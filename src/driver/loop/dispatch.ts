@@ -20,11 +20,11 @@ export async function dispatch(
   action: Action,
   choose: (epic: Epic) => Action | undefined,
 ): Promise<void> {
-  // A fork's offer is tried whoever has the ticket: often that is its volunteer.
+  // A step on a fork's offer needs no lease on the ticket: often the volunteer holds that.
   const leased = isForkStep(action.step) ? null : action.ticket;
   const claim = leased === null ? undefined : await leases.claim(leased);
   if (leased !== null && !claim) return;
-  // A lease can be slow to come, so the ticket's file gets a last look.
+  // Getting the lease may have taken a while, so check again whether a person has edited the ticket's file.
   if (action.ticket !== null && run.ports.ticketFiles?.isEdited(ticketOf(run.journal.epic, action.ticket)))
     await pullTicketFiles(run.ports, run.journal, run.recorder.author);
   const started = { ...action, dispatch: run.ports.id() };

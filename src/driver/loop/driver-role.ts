@@ -62,7 +62,7 @@ async function takeInChanges(run: Run): Promise<void> {
   const pushes = pushesTo(run.journal.epic, tips);
   try {
     await audit(run, tips);
-    // A push is joined to the epic's head, which a rewrite may have put out of reach.
+    // People's pushes to tickets wait while the epic branch is rewritten: they need its head, which may be gone.
     for (const push of hasStrayed(run.journal.epic, tips) ? [] : pushes) await takePush(run, push);
   } catch (error) {
     if (error instanceof BranchMovedError) return takeInChanges(run);

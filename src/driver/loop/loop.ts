@@ -26,7 +26,7 @@ export interface LoopOptions {
   signal: AbortSignal;
 }
 
-/** What a driver and a worker each do around the loop that they share. */
+/** What differs between a driver and a remote worker, which run the same loop. */
 export interface LoopRole {
   /** Takes in what others did. False if nothing may be dispatched yet. */
   rescan(): Promise<boolean>;
@@ -36,7 +36,10 @@ export interface LoopRole {
   expectsOthers(): boolean;
 }
 
-/** Re-scan, select, lease, act, close out: until there is a reason to exit. No exit means that no action is left. */
+/**
+ * Takes in changes, and chooses and starts steps, until there is a reason to exit. Undefined means that no action is
+ * left.
+ */
 export async function loop(
   run: Run,
   parts: LoopParts,
@@ -64,7 +67,8 @@ export async function loop(
     return bloated ? { exit: "bloat-handoff", reason: "The process passed maxMemory." } : undefined;
   }
 
-  // Within a lane the swap itself finds what others appended. A hosted tracker has to be asked before each step.
+  // One push can end a step and start the next, since it fails if others have appended. That does not notice edits in a
+  // hosted tracker, so with one, steps are not chained.
   run.recorder.chainSteps((epic, ticket, events) => {
     if (options.once || ports.board || options.signal.aborted || handOff() || !leases.holds(ticket)) return undefined;
     if (ports.ticketFiles?.isEdited(ticketOf(epic, ticket))) return undefined;
@@ -87,11 +91,11 @@ export async function loop(
 
     if (steps.size === 0 && !steps.unsettled) {
       if (action && handOff()) return handOff();
-      // What the loop itself appended may have brought others' entries to light.
+      // The loop's own appends may have read new entries from others, so it chooses again.
       if (action || journal.epic.seq !== decidedAt) continue;
       if (options.once || !role.expectsOthers()) return undefined;
     }
-    // A run releases a ticket just after its last entry, and the journal does not show that.
+    // Another run releases its ticket just after its last entry, and no entry says so. So look again soon.
     const handover = heard !== journal.heard && leases.leased.size > 0;
     heard = journal.heard;
     if (!role.expectsOthers()) await steps.wait(ports.clock, config.pollEveryMs);

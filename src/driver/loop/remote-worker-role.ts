@@ -7,7 +7,7 @@ import type { Run } from "../run/run.js";
 import { reclaim } from "./dispatch.js";
 import type { Exit, LoopOptions, LoopParts, LoopRole } from "./loop.js";
 
-/** A worker's own preflight, which the journal does not hear of. False if it was stopped, or met parkCause. */
+/** A remote worker's preflight, which is not recorded in the journal. False if it was stopped, or the run must park. */
 export async function proveGreen(run: Run, signal: AbortSignal): Promise<boolean> {
   const { ports, journal, manifest } = run;
   const stepRun = { ticket: null, step: "preflight" as const, dispatch: ports.id(), signal };
@@ -24,7 +24,7 @@ export async function proveGreen(run: Run, signal: AbortSignal): Promise<boolean
   return false;
 }
 
-/** A usage limit passes by itself, so it is a park. What a person must mend is thrown. */
+/** A usage limit passes by itself, so the run parks. Anything that needs a person is thrown as an error. */
 export function exitFor(parkCause: ParkCause): Exit {
   if (parkCause.type === "environment-failed") {
     const hint = "The epic goes on without this machine. Mend it, then run the command again.";
@@ -61,7 +61,7 @@ export function remoteWorkerRole(run: Run, { leases }: LoopParts, { once, signal
   };
 }
 
-/** A lease in any other store would exclude nobody. */
+/** A remote worker must use the driver's lease store, or the two could work on the same ticket. */
 async function checkStore({ ports, journal }: Run): Promise<void> {
   if ((await ports.leases.storeId()) === journal.epic.owner?.storeId) return;
   throw new DroverError(

@@ -10,7 +10,7 @@ interface RunningStep {
   landed: Promise<void>;
 }
 
-/** The steps that a run has in flight, and the one place where its loop waits. */
+/** The steps that are running, and the one place where the loop waits. */
 export class RunningSteps {
   private readonly steps = new Set<RunningStep>();
   private alarm = new AbortController();
@@ -75,7 +75,7 @@ export class RunningSteps {
 
   readonly wake = (): void => this.alarm.abort();
 
-  /** Until a step lands, `wake` is called, or (false) the time is up. It throws what a step threw. */
+  /** Waits until a step ends or `wake` is called. False if the time ran out first. It throws what a step threw. */
   async wait(clock: Clock, ms: number): Promise<boolean> {
     if (!this.alarm.signal.aborted) await clock.sleep(ms, this.alarm.signal);
     const woken = this.alarm.signal.aborted;

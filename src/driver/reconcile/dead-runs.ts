@@ -8,7 +8,7 @@ import { captureWork } from "../steps/capture.js";
 import { screenText } from "../steps/guards.js";
 import { endWithWork } from "../steps/push-work.js";
 
-/** Cleans up after this host's earlier runs: those that are dead, and those that this one has deposed. */
+/** Cleans up after this host's earlier runs: those that are dead, and those that this one has taken over from. */
 export function reap(run: Run): Promise<void> {
   const earlier = run.ports.host
     .manifests()
@@ -22,7 +22,7 @@ export async function stopOrphans({ host, workers }: Ports): Promise<void> {
   await Promise.all(jobs.map(({ worker }) => workers.stop(worker)));
 }
 
-/** The runs of this host whose processes are gone. A lease that one of them holds has nobody behind it. */
+/** The runs of this host whose processes are gone, though their leases may not have run out yet. */
 export function deadRuns({ host }: Ports): Set<string> {
   return new Set(host.manifests().flatMap(({ dead, run }) => (dead ? run : [])));
 }

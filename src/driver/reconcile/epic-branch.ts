@@ -46,7 +46,9 @@ export async function audit(run: Run, tips: Tips, takeOver = false): Promise<voi
   }
 }
 
-/** Git is asked first: a ticket that someone merged by hand is never run again, even if it was cancelled and is reopened. */
+/**
+ * Looks in git for a ticket that someone merged by hand, so that it never runs again, even if cancelled and reopened.
+ */
 function found(epic: Epic, commits: Commit[]): Event[] {
   const open = new Set([...epic.tickets.values()].filter(({ end }) => end !== "merged"));
   return commits.map(({ sha, parents, ticket: trailer }) => {

@@ -27,14 +27,17 @@ export async function pullInputs({ ports }: Setting, journal: Journal, by: Autho
 /** Records the tickets that a person has closed or put on hold in their files. */
 export async function pullTicketFiles({ ticketFiles, host }: Ports, journal: Journal, by: Author): Promise<void> {
   if (!ticketFiles) return;
-  // A worker may write only about its own steps.
+  // A remote worker may write only about its own steps.
   const author: Author = by.kind === "worker" ? { kind: "observer", name: host.name } : by;
   const appended = await journal.append(author, await ticketFiles.pull(journal.epic));
   // The second look finds the files and the journal agreed, and from then on only a further change counts.
   if (appended) await ticketFiles.pull(journal.epic);
 }
 
-/** For an epic that is ready to merge: a person has merged it, by any method, or it conflicts with the base. Mere movement is no news. */
+/**
+ * For an epic that is ready to merge: whether a person has merged it, by any method, or it now conflicts with the base.
+ * Other changes to the base give no event.
+ */
 export async function baseNews({ ports }: Setting, epic: Epic, tips: Tips): Promise<Event[]> {
   const base = isReadyToMerge(epic) ? tips.get(baseBranch(epic)) : undefined;
   if (!base || base === epic.finish?.base) return [];
@@ -44,7 +47,7 @@ export async function baseNews({ ports }: Setting, epic: Epic, tips: Tips): Prom
     return [{ type: "epic-merged" }];
   await remote.fetch([baseBranch(epic), epicBranch(epic)]);
   if (!(await history.has(head))) return (await wasSquashed(ports, epic, base)) ? [{ type: "epic-merged" }] : [];
-  // Every base has all the changes of an epic that made none, so only its own commit there shows a merge.
+  // An epic that changed nothing would always look merged, so it counts only if its own commit is on the base.
   if (await isEmpty(ports, epic)) {
     const isMerged = head !== epic.finish?.base && (await history.commonAncestor(head, base)) === head;
     return isMerged ? [{ type: "epic-merged" }] : [];

@@ -4,7 +4,7 @@ import type { Ports } from "../ports.js";
 
 /** Gets the commits that a run needs into Drover's clone, and keeps there those that must not be lost. */
 export class Commits {
-  /** How many entries the journal had heard from other processes at the last fetch. */
+  /** The journal's count of entries from other processes, at the last fetch. */
   private fetchedAt = -1;
 
   constructor(

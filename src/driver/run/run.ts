@@ -15,7 +15,7 @@ export interface Setting {
   readonly policy: Policy;
 }
 
-/** One driver or remote worker at one epic, from its start to its exit. Whatever changes in it has one owner below. */
+/** One driver or remote worker, from its start to its exit. All that changes during it belongs to one of its parts. */
 export interface Run extends Setting {
   readonly id: string;
   readonly journal: Journal;

@@ -82,7 +82,8 @@ export class Workspaces {
       untrusted: isForkStep(step),
       enlist(worker) {
         manifest.setWorker(dispatch, { ticket, step, dispatch, worker, start });
-        // A successor writes its claim and then reads the manifests. With this order here, one always sees the other.
+        // A later driver writes its claim and then reads the manifests. This does the reverse, so at least one sees the
+        // other.
         if (manifest.isSucceeded()) throw new FencedError("Another driver on this machine has taken over.");
       },
     };

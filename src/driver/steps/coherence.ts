@@ -7,7 +7,7 @@ import type { Run } from "../run/run.js";
 import type { StepRun } from "../run/workspaces.js";
 import { askAgent } from "./run-agent.js";
 
-/** Gives the oldest merge that has none its verdict. */
+/** Has an agent judge the oldest merge that has no verdict yet. */
 export async function reviewCoherence(run: Run, stepRun: StepRun): Promise<void> {
   const { epic } = run.journal;
   const merge = known(epic.unjudged[0], "a merge without a verdict");

@@ -19,7 +19,10 @@ export function baseTip(epic: Epic, tips: Tips): string {
   );
 }
 
-/** Proves the branch green on this host before any spend. It is cut only then, so that a fix to a red base reaches it. */
+/**
+ * Checks that `verify` passes on this host before any agent is paid. The epic branch is made only then, so that it
+ * includes a fix to a failing base.
+ */
 export async function preflight(run: Run, stepRun: StepRun): Promise<void> {
   const { journal, ports } = run;
   const tips = await journal.refresh();

@@ -28,7 +28,7 @@ export async function probe(run: Run, signal: AbortSignal): Promise<Probed> {
   const result = outcome.kind === "result" ? outcome.result : undefined;
   const spent = spending(run, null, { role, tier }, outcome);
   if (result?.status === "done") return { restored: [...spent, { type: "capacity-restored" }] };
-  // A refusal costs nothing as a rule. One that did is recorded, or each drive would spend more and count none of it.
+  // A refused request is usually free. One that cost something is recorded, so that the budget counts it.
   if (outcome.usage.tokens || outcome.usage.usd)
     await journal.append({ kind: "observer", name: ports.host.name }, () => spent);
   const detail = "error" in outcome ? outcome.error : (result?.summary ?? "");

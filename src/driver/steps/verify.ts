@@ -7,7 +7,10 @@ import type { TicketStepRun, Verification } from "../run/workspaces.js";
 import { guardDigest, judgeVerified, screen } from "./guards.js";
 import { endScreenedWork } from "./push-work.js";
 
-/** The events for a verification that did not pass. A failure on the epic's own commit is the environment's. */
+/**
+ * The events for a verification that did not pass. On the epic's own commit, the environment is blamed and no ticket
+ * is.
+ */
 export function unverified(ending: Ending, outcome: Exclude<Verification, { kind: "passed" }>): Event[] {
   if (outcome.kind === "stopped") return [ended(ending, "stopped", "Asked to stop.")];
   if (outcome.kind === "environment") return environmentFailed(ending, outcome.error);

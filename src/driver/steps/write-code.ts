@@ -41,7 +41,9 @@ export async function writeCode(run: Run, stepRun: TicketStepRun): Promise<void>
   await endWithWork(run, stepRun, work, decide);
 }
 
-/** Only a failure's text reaches the next attempt, so a setback that left work out counts as one. */
+/**
+ * Counts the step as failed if some of its work was left out, because only a failure's text reaches the next attempt.
+ */
 function failedToo(ending: Ending, setback: Event[], fault: string): Event[] {
   const texts = setback.flatMap((event) => (event.type === "step-ended" ? event.text : []));
   const failure = failed(ending, [...texts, fault].join("\n\n"));

@@ -11,9 +11,9 @@ export interface Policy {
   roles: Record<Role, { tier?: Tier }>;
   /** The remote's name in the user's repository, if it has one. */
   remote: string | undefined;
-  /** `drive --until specs`: only the mature lane runs. */
+  /** `drive --until specs`: only specs and plans are written and reviewed. */
   matureOnly: boolean;
-  /** The steps that this run takes: `delivery` for a worker, and the `rest` under `drive --no-deliver`. */
+  /** The steps that this run takes: `delivery` for a remote worker, and the `rest` under `drive --no-deliver`. */
   share: "all" | "delivery" | "rest";
 }
 

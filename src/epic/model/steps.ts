@@ -1,6 +1,6 @@
 import type { Role, Tier } from "../../agents/roles.js";
 
-/** A ticket's steps in order: the mature lane, then from `implement` the deliver lane. */
+/** A ticket's steps in order. Those before `implement` are its "mature lane", and the rest its "deliver lane". */
 export const LANE_STEPS = [
   "spec",
   "spec-review",

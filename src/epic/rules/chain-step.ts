@@ -3,7 +3,7 @@ import type { Event } from "../model/events.js";
 import { type Epic, ticketOf } from "../model/state.js";
 import type { Action } from "./select.js";
 
-/** The events of a step that went as steps usually do. They change one ticket, and the epic's head and totals. */
+/** The events that an ordinary step ends with. They change only one ticket, and the epic's head and totals. */
 const ROUTINE: Event["type"][] = [
   "spent",
   "step-ended",

@@ -13,7 +13,7 @@ export function whyNotOwner(epic: Epic, claim: Claim): "stale-token" | "store-ch
   return epic.owner.exit === null ? "store-changed" : undefined;
 }
 
-/** Whether the author may append these events now. A claim of the epic answers to `whyNotOwner`. */
+/** Whether the author may append these events now. A driver's `run-started` is checked by `whyNotOwner` instead. */
 export function admits(epic: Epic, by: Author, events: Event[]): boolean {
   if (by.kind === "driver") return events[0]?.type === "run-started" || epic.owner?.run === by.run;
   if (by.kind !== "worker") return true;

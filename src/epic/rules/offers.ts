@@ -13,7 +13,7 @@ export function isUndecided(offer: Offer): boolean {
   return !offer.refusal && !offer.merged;
 }
 
-/** The offer whose turn it is. Its rivals wait behind it, so that no verifier's time goes to a loser. */
+/** The offer whose turn it is. Other offers for the ticket wait, so that none is verified in vain. */
 export function leadingOffer(ticket: Ticket): Offer | undefined {
   return ticket.end ? undefined : ticket.offers.find((one) => isUndecided(one) && one.revision === ticket.revision);
 }
@@ -22,7 +22,7 @@ export function offersOf(epic: Epic): { ticket: Ticket; offer: Offer }[] {
   return [...epic.tickets.values()].flatMap((ticket) => ticket.offers.map((offer) => ({ ticket, offer })));
 }
 
-/** When the owner's work was tried and failed. Losing to a rival is no failure. */
+/** The times of the owner's offers that failed. Losing to another offer is no failure. */
 export function failuresOf(epic: Epic, owner: string): number[] {
   return offersOf(epic)
     .filter(({ offer }) => sameOwner(offer.owner, owner) && isFailure(offer))
@@ -52,7 +52,7 @@ export function whyClosed(ticket: Ticket): { reason: string; why: string } | und
   return { reason: "rival", why: `${whose} on ${ticket.id} was merged first.` };
 }
 
-/** Ends the offers that events have overtaken. */
+/** Ends the offers that their tickets no longer need. */
 export function closedOffers(epic: Epic): EventOf<"fork-refused">[] {
   return offersOf(epic).flatMap(({ ticket, offer }) => {
     if (!isUndecided(offer)) return [];

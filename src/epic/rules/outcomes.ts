@@ -62,7 +62,7 @@ export function struck(ending: Ending, outcome: "failed" | "crashed", error: str
   ];
 }
 
-/** One attempt. */
+/** Counts a failed attempt, and blocks the ticket at the retry ceiling. */
 export function failed(ending: Ending, error: string): Event[] {
   const { epic, policy, ticket, step } = ending;
   if (isForkStep(step)) return struck(ending, "failed", error);
@@ -158,7 +158,8 @@ function outOfCapacity(ending: Ending, casting: Casting, result: AgentResult): E
   const fallback = casting.tier === "frontier" && AGENT_STEPS[step]?.fallback;
   if (fallback)
     return [ended(ending, "stopped", why), { type: "tier-lowered", ticket, step, makeup: fallback === "deferred" }];
-  // A probe that passes while the step does not would otherwise go round for ever.
+  // If the model answers a probe but fails this step again, that counts as an attempt. Otherwise it would loop for
+  // ever.
   const flapping = epic.probed?.ticket === ticket && epic.probed.step === step;
   const events = flapping ? failed(ending, why) : [ended(ending, "stopped", why)];
   if (events.some(({ type }) => type === "blocked")) return events;

@@ -54,17 +54,17 @@ const PRIORITIES = [
 export function select(epic: Epic, policy: Policy, seat: Seat): Action | undefined {
   const [action] = candidates(epic, policy, seat);
   if (policy.share === "delivery" || epic.greenOn.includes(seat.host)) return action;
-  // Workers wait for the preflight too, since it cuts the epic branch.
+  // Remote workers wait for the preflight too, since it makes the epic branch.
   const wanted = action || (policy.share === "rest" && deliveries(epic, policy).length > 0);
   return wanted && !epic.running ? { ticket: null, step: "preflight" } : undefined;
 }
 
-/** What an idle worker could start now. */
+/** What an idle remote worker could start now. */
 export function deliveries(epic: Epic, policy: Policy): Action[] {
   return candidates(epic, { ...policy, share: "delivery" }, { run: "", host: "", leased: new Map() });
 }
 
-/** Whether a worker has a step in flight, a step is left for one, or the checks of a fork's offer are still running. */
+/** Whether a remote worker is running a step or has one to take, or the checks of a fork's offer are still running. */
 export function awaitsWorkers(epic: Epic, policy: Policy): boolean {
   if (policy.matureOnly) return false;
   if (unfinished(epic).some(({ running }) => running?.remote)) return true;

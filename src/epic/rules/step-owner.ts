@@ -2,7 +2,7 @@ import type { Event, EventOf } from "../model/events.js";
 import type { Policy } from "../model/policy.js";
 import type { Step } from "../model/steps.js";
 
-/** The deliver lane up to its last review, with its detours. None of these moves the epic branch. */
+/** The steps that a remote worker takes: those that build and review a ticket. None of them moves the epic branch. */
 const DELIVERY: readonly Step[] = [
   "sync",
   "implement",
@@ -22,7 +22,7 @@ export function isOurShare({ share }: Policy, step: Step): boolean {
   return share === "all" || DELIVERY.includes(step) === (share === "delivery");
 }
 
-/** What parks an epic when it befalls the driver. On a worker's machine it says nothing of any other. */
+/** An event that parks the epic if it happens to the driver. On a remote worker, it stops only that machine. */
 export type ParkCause = EventOf<"environment-failed" | "capacity-parked">;
 
 export function isParkCause(event: Event): event is ParkCause {

@@ -50,7 +50,9 @@ export function blockersOf(ticket: Ticket): string[] {
   return [...ticket.record.blockedBy, ...ticket.correctedBy];
 }
 
-/** In waterfall a ticket may mature once its blockers have. All else waits for them to merge or be cancelled. */
+/**
+ * In waterfall mode a ticket may be planned once its blockers are. All else waits for them to merge or be cancelled.
+ */
 export function isUnblocked(epic: Epic, ticket: Ticket, policy: Policy): boolean {
   const early = epic.mode === "waterfall" && isMaturing(ticket, policy);
   return blockersOf(ticket).every((id) => {

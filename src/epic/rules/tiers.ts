@@ -10,7 +10,7 @@ export interface Casting {
   tier: Tier;
 }
 
-/** Before anything raises or lowers it. The final review keeps its tier, whatever the operator gives other reviews. */
+/** A step's usual tier. The final review keeps its own, whatever tier the operator sets for other reviews. */
 export function configuredCasting(roles: Policy["roles"], step: string, { role, tier }: Casting): Casting {
   return { role, tier: step === "final-review" ? tier : (roles[role].tier ?? tier) };
 }

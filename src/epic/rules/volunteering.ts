@@ -20,7 +20,7 @@ export function ticketsFor(epic: Epic, policy: Policy, agent: string, begun: Rea
   return [...ids(ready).filter((id) => begun.has(id)), ...ownShardFirst(ids(free), agent)];
 }
 
-/** The driver's latest word on a commit. */
+/** What the driver last decided about a commit. */
 export function answerTo(epic: Epic, ticket: string, sha: string): Offer | undefined {
   const offers = ticketOf(epic, ticket).offers.filter((offer) => offer.sha === sha);
   return offers.find(({ refusal }) => !refusal) ?? offers.at(-1);

@@ -11,7 +11,7 @@ const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
 const STUCK_DRIVER_MS = 8 * HOUR_MS;
 const STALLED_EPIC_MS = 3 * DAY_MS;
-/** A long run beats once a day. */
+/** A long run refreshes the heartbeat only once a day. */
 const LATE_HEARTBEAT_MS = DAY_MS + 2 * HOUR_MS;
 const CAPACITY = { longMs: DAY_MS, times: 3, withinMs: 7 * DAY_MS };
 const LOGS_KEPT_MS = 14 * DAY_MS;

@@ -48,7 +48,7 @@ export class Follower {
     return follower;
   }
 
-  /** `afresh` takes nothing on trust from the last report. */
+  /** With `afresh`, nothing is reused from the last report. */
   report(tips: Tips, afresh = false): Promise<Report> {
     return this.alone(async () => {
       const { config, ports } = this.context;
