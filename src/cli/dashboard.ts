@@ -25,8 +25,8 @@ export function register(program: Command): void {
 
 function dashboard(named: string | undefined, options: Options, command: Command): Promise<void> {
   return withContext(async (context) => {
-    const { Epics } = await import("../project/watch/index.js");
-    const epics = new Epics(context);
+    const { EpicWatcher } = await import("../project/watch/index.js");
+    const epics = new EpicWatcher(context);
     const epic = named ?? (await epics.foremost());
     if (options.export !== undefined) {
       const { exportOf } = await import("../dashboard/export.js");

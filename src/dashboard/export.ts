@@ -1,12 +1,12 @@
 import { isoTime } from "../clock.js";
 import type { Context } from "../project/context.js";
 import type { Story } from "../project/watch/contract.js";
-import type { Epics } from "../project/watch/index.js";
+import type { EpicWatcher } from "../project/watch/index.js";
 import { leaseReport } from "../project/watch/leases.js";
 import { documentOf } from "./document.js";
 
 /** The page as it is now, with no server behind it. Workers' output stays on this host. */
-export async function exportOf(context: Context, epics: Epics, id: string): Promise<string> {
+export async function exportOf(context: Context, epics: EpicWatcher, id: string): Promise<string> {
   const report = await epics.report(id);
   const follower = await epics.follower(id);
   const subjects = [null, ...report.tickets.map((ticket) => ticket.id)];

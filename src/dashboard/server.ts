@@ -11,7 +11,7 @@ import { z } from "zod";
 import { DroverError, messageOf } from "../errors.js";
 import type { Context } from "../project/context.js";
 import { ACTIONS } from "../project/watch/contract.js";
-import type { Epics } from "../project/watch/index.js";
+import type { EpicWatcher } from "../project/watch/index.js";
 import { leaseReport } from "../project/watch/leases.js";
 import { outputsOf } from "../project/watch/outputs.js";
 import { settle } from "../project/watch/settle.js";
@@ -29,7 +29,12 @@ interface Dashboard {
   close(): Promise<void>;
 }
 
-export async function serveDashboard(context: Context, epics: Epics, first: string, port: number): Promise<Dashboard> {
+export async function serveDashboard(
+  context: Context,
+  epics: EpicWatcher,
+  first: string,
+  port: number,
+): Promise<Dashboard> {
   const token = randomBytes(24).toString("base64url");
   const server = createServer(
     getRequestListener(routesOf(context, epics, first, token).fetch, { overrideGlobalObjects: false }),
@@ -47,7 +52,12 @@ export async function serveDashboard(context: Context, epics: Epics, first: stri
   };
 }
 
-function routesOf(context: Context, epics: Epics, first: string, token: string): Hono<{ Bindings: HttpBindings }> {
+function routesOf(
+  context: Context,
+  epics: EpicWatcher,
+  first: string,
+  token: string,
+): Hono<{ Bindings: HttpBindings }> {
   const app = new Hono<{ Bindings: HttpBindings }>();
   app.use(secureHeaders({ contentSecurityPolicy: { frameAncestors: ["'none'"] }, strictTransportSecurity: false }));
   app.use(guard(token));

@@ -44,7 +44,7 @@ export abstract class Recorder {
   abstract cleansUpAfter(other: Manifest & { dead: boolean }): boolean;
   /** The recorder that ends the steps of a run that it cleans up after. */
   abstract inPlaceOf(run: string): Recorder;
-  /** The part of a step's end that it writes. */
+  /** Those of a step's closing events that this kind of run may write. */
   protected abstract ownPart(epic: Epic, events: Event[], moves: Move[]): Change;
 
   append(decide: (epic: Epic) => Change): Promise<boolean> {
@@ -124,7 +124,7 @@ export class DriverRecorder extends Recorder {
     return true;
   }
 
-  /** Dead runs, and drivers that this one has deposed. */
+  /** Dead runs, and drivers that this one has taken over from. */
   cleansUpAfter({ dead, claim }: Manifest & { dead: boolean }): boolean {
     const { owner } = this.journal.epic;
     return dead || (!!claim && !!owner && claim.storeId === owner.storeId && claim.token < owner.token);
@@ -161,7 +161,7 @@ export class RemoteWorkerRecorder extends Recorder {
     return remote;
   }
 
-  /** Only a driver can record what a driver left, and only a driver's manifest has a claim. */
+  /** It leaves a dead driver, known by the claim in its manifest, to the next driver: only that can record its work. */
   cleansUpAfter({ dead, claim }: Manifest & { dead: boolean }): boolean {
     return dead && claim === null;
   }
@@ -171,7 +171,7 @@ export class RemoteWorkerRecorder extends Recorder {
     return new RemoteWorkerRecorder({ kind: "worker", run }, this.journal, this.policy, this.commits);
   }
 
-  /** One that has lost the ticket writes nothing, and goes on with its others. */
+  /** A remote worker that has lost the ticket writes nothing about it, and goes on with its other tickets. */
   protected ownPart(epic: Epic, events: Event[], moves: Move[]): Change {
     this.parkCause ??= events.find(isParkCause);
     const own = events.filter((event) => !isParkCause(event));

@@ -15,18 +15,18 @@ import type { StepRun } from "../run/workspaces.js";
 interface Request {
   /** The commit to work at. */
   at: string;
-  /** The agent's step, where it is not the step's own. */
+  /** The step whose role and tier the agent gets, if that is not the step that is running. */
   as?: Step;
   /** `required` on the epic branch's code. On other code a failure is the agent's to see and mend. */
   setup: "required" | "tried" | "skipped";
   briefing?: Partial<Briefing>;
 }
 
-export interface Answer {
-  /** There if the agent ran. */
+interface Answer {
+  /** Set if the agent ran. */
   worktree?: Worktree;
   result?: AgentResult;
-  /** There if the status is `done`. */
+  /** Set if the status is `done`. */
   done?: AgentResult;
   /** The events for anything that the step does not take for success. */
   setback(ending: Ending): Event[];

@@ -9,7 +9,7 @@ import { foldLane, rewind } from "./lane.js";
 import { foldRemarks } from "./remarks.js";
 import { foldRegister } from "./verdicts.js";
 
-/** Raise this with any change to the fold or to `Epic`: it retires the cached folds. */
+/** Raise this with any change to the fold or to `Epic`, so that folds cached by older code are not used. */
 export const FOLD_VERSION = 12;
 
 const FOLDS: Folds = {

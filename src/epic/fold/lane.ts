@@ -53,7 +53,7 @@ export const foldLane = {
     ticket.outdated = ticket.head !== null;
     ticket.notes.push(`Sent back: ${reason}`);
     if (ticket.halt?.kind === "review" || ticket.halt?.kind === "guard") ticket.halt = null;
-    // A demotion keeps the attempts and the furthest state, so that demoting without end meets the ceiling.
+    // Sending a ticket back keeps its count of attempts, so one that is sent back again and again ends up blocked.
     if (demoted) {
       ticket.demoted = true;
       if (!epic.demotedSinceMode.includes(id)) epic.demotedSinceMode.push(id);

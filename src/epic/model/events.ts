@@ -101,7 +101,7 @@ const ofSteps = [
     ticket: subject,
     step,
     dispatch: text,
-    /** `failed` is an attempt. `stopped` spends nothing, and `crashed` means that the step's driver died. */
+    /** `failed` counts as an attempt, and `stopped` does not. `crashed` means that the step's driver died. */
     outcome: z.enum(["passed", "findings", "failed", "stopped", "crashed"]),
     text,
     /** What its agent wants reviewers, and the person who merges, to know. */

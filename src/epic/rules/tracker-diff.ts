@@ -36,7 +36,7 @@ export function closedAs({ end, record, alreadyDone }: Ticket): "done" | "cancel
   return record.state === "done" || alreadyDone === "confirmed" ? "done" : "cancelled";
 }
 
-/** A label acts when it comes or goes, so a person's later command outranks a label that merely stays. */
+/** A label has an effect only when it is added or removed, so one that stays does not undo a person's later command. */
 function recordTicket(before: Ticket | undefined, { id: ticket, ...record }: TrackedTicket): Event[] {
   if (before?.end === "merged" || isDeepStrictEqual(before?.record, record)) return [];
   const had = (label: string): boolean => before?.record.labels.includes(label) ?? false;

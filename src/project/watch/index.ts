@@ -14,7 +14,7 @@ const REST = 8;
 const LONGEST_REST_MS = 15_000;
 
 /** The epics that pages look at. Nothing is read while no page asks, and any number of pages share one reading. */
-export class Epics {
+export class EpicWatcher {
   private readonly followers = new Map<string, Promise<Follower>>();
   private tips: Promise<Tips> | undefined;
   private restUntil = 0;
