@@ -1,11 +1,11 @@
 import { Fragment, type VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Action, Card } from "../../project/watch/contract.js";
+import type { Card, CardAction } from "../../project/watch/contract.js";
 import { Diff } from "./diff.js";
 import { Problem, Scroll, StoryLink, Time } from "./parts.js";
 import { exported, send } from "./source.js";
 
-const BUTTONS: Record<Action, { label: string; done: string; field?: string; needsText?: true }> = {
+const BUTTONS: Record<CardAction, { label: string; done: string; field?: string; needsText?: true }> = {
   signoff: { label: "Sign off", done: "Signed off." },
   answer: { label: "Send answer", done: "Answered.", field: "Your answer", needsText: true },
   unblock: { label: "Unblock", done: "Unblocked.", field: "A note for the next worker (optional)" },
@@ -112,7 +112,7 @@ function Settle({ card, over, onSettled }: { card: Card; over: boolean; onSettle
   const [busy, setBusy] = useState(false);
   const [problem, setProblem] = useState<string>();
 
-  async function act(action: Action): Promise<void> {
+  async function act(action: CardAction): Promise<void> {
     if (busy || over) return;
     const { field, needsText, done } = BUTTONS[action];
     if (needsText && !text.trim()) return setProblem(`Fill in “${field}” first.`);

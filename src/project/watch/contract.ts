@@ -38,7 +38,7 @@ export const ACTIONS = [
   "revise",
 ] as const;
 
-export type Action = (typeof ACTIONS)[number];
+export type CardAction = (typeof ACTIONS)[number];
 
 /** Something that waits on a person, with the evidence to decide it. */
 export interface Card {
@@ -55,15 +55,15 @@ export interface Card {
   tags: string[];
   document: { title: string; text: string } | null;
   diff: string | null;
-  actions: Action[];
+  actions: CardAction[];
   /** What an action will do, where its name cannot say it all. */
-  effects: Partial<Record<Action, string>>;
+  effects: Partial<Record<CardAction, string>>;
   command: string;
 }
 
 export interface Settlement {
   digest: string;
-  action: Action;
+  action: CardAction;
   text: string;
 }
 
