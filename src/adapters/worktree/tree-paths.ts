@@ -34,7 +34,7 @@ export function isWithin(roots: ReadonlySet<string>, path: string): boolean {
   return roots.size > 0 && (roots.has(path) || foldersOf(path).some((folder) => roots.has(folder)));
 }
 
-function entriesOf(tree: string, folder: string): Dirent[] {
+export function entriesOf(tree: string, folder: string): Dirent[] {
   return readdirSync(onDisk(tree, folder), { encoding: "latin1", withFileTypes: true });
 }
 
