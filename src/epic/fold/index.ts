@@ -10,7 +10,7 @@ import { foldRemarks } from "./remarks.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`, so that folds cached by older code are not used. */
-export const FOLD_VERSION = 13;
+export const FOLD_VERSION = 14;
 
 const FOLDS: Folds = {
   ...foldLane,

@@ -11,7 +11,7 @@ export interface Usage {
   usd: number;
 }
 
-/** When something began. `seq` counts the journal's entries, and so tells two like things apart. */
+/** When something began. `seq` is the number of its journal entry, which tells two like things apart. */
 export interface Moment {
   at: string;
   seq: number;
@@ -139,7 +139,7 @@ export interface Decision {
 
 export type Verdict = Omit<EventOf<"verdict">, "type"> & Moment & { ticket: string | null; ruling: string | null };
 
-/** A register entry that is not a verdict. */
+/** Something other than a verdict that people should know, such as a change of mode. */
 export type Notice = Moment & { kind: "MODE" | "CAPACITY_PARK" | "FABLE_MAKEUP"; ticket: string | null; text: string };
 
 /** An epic's whole state: the fold of its journal. */
