@@ -1,28 +1,46 @@
+import { randomUUID } from "node:crypto";
 import { join, resolve } from "node:path";
 import type { AgentOutcome } from "../agents/contract.js";
 import type { Config } from "../config/config.js";
 import type { Posting, Workers } from "../driver/ports.js";
-import type { Supervision } from "../workers/contract.js";
+import type { ShellOutcome, Supervision } from "../workers/contract.js";
 import { secretsInFiles } from "../workers/file-secrets.js";
 import { lackOfRoom } from "./host/disk-room.js";
+import { lockOneOf } from "./host/machine-lock.js";
 
-/** The folder with a dispatch's output: `output.log` for its agent, and a folder each for `setup` and `verify`. */
+/** The next step waits for `teardown`, so one that hangs gets much less time than `stepTimeout`. */
+const TEARDOWN_LIMIT_MS = 5 * 60_000;
+
+/** The folder with a dispatch's output: `output.log` for its agent, and a folder for each of its other workers. */
 export function logFolder(home: string, epic: string, dispatch: string): string {
   return join(home, "logs", epic, dispatch);
 }
 
 /** Real processes. Their modules are loaded at the first dispatch, which most commands never make. */
 export function localWorkers(config: Config, root: string, home: string): Workers {
-  const supervision = ({ epic, dispatch, untrusted, ...posting }: Posting, folder = ""): Supervision => ({
+  const supervision = ({ epic, dispatch, untrusted, lane, ...posting }: Posting, folder = ""): Supervision => ({
     ...posting,
+    variables: { DROVER_LANE: String(lane.number), DROVER_PORT: String(lane.port) },
     // A fork's `setup` may have to download, and an agent must reach its model. Its `verify` gets no network.
     untrusted: untrusted ? { network: folder !== "verify" } : undefined,
     directory: join(logFolder(home, epic, dispatch), folder),
     stallAfterMs: config.stallAfterMs,
     timeoutMs: config.stepTimeoutMs,
+    ...(folder === "teardown" &&
+      config.stepTimeoutMs > TEARDOWN_LIMIT_MS && {
+        timeoutMs: TEARDOWN_LIMIT_MS,
+        timeoutName: "the limit on teardown",
+      }),
     secrets: secretsInFiles(posting.worktree, config.copy),
     sandbox: config.sandbox,
   });
+  // Without `verifySlots`, the slots are this driver's own, and other projects do not wait for it.
+  const owner = config.verifySlots ? "machine" : randomUUID();
+  const slots = Array.from({ length: config.verifySlots ?? config.lanes }, (_, slot) => `verify-${owner}-${slot}`);
+  async function inSlot(signal: AbortSignal, verify: () => Promise<ShellOutcome>): Promise<ShellOutcome> {
+    const unlock = await lockOneOf(slots, signal);
+    return unlock ? verify().finally(unlock) : { kind: "stopped" };
+  }
   return {
     async agent(briefing, { role, tier }, posting) {
       const before = lackOfRoom(home);
@@ -48,7 +66,8 @@ export function localWorkers(config: Config, root: string, home: string): Worker
     },
     async shell(name, command, posting) {
       const { runShell } = await import("../workers/shell.js");
-      const outcome = await withoutSecrets(await runShell(command, supervision(posting, name)));
+      const run = (): Promise<ShellOutcome> => runShell(command, supervision(posting, name));
+      const outcome = await withoutSecrets(await (name === "verify" ? inSlot(posting.signal, run) : run()));
       if (outcome.kind === "passed" || outcome.kind === "stopped") return outcome;
       const error = lackOfRoom(home, outcome.kind === "failed" ? outcome.output : outcome.error);
       return error ? { kind: "environment", error } : outcome;

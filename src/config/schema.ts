@@ -67,6 +67,7 @@ const leaseKeys = {
 const keys = {
   verify: text.describe("The shell command that must pass before any merge."),
   setup: text.optional().describe("The shell command that prepares each fresh worktree."),
+  teardown: text.optional().describe("The shell command that undoes setup, after a worktree's last use."),
   copy: list(innerPath).default([]).describe("Ignored files that each worktree needs. They are never committed."),
   base: text.optional().describe("The branch that epics are cut from. By default, the remote's default branch."),
   ...leaseKeys,
@@ -77,6 +78,7 @@ const keys = {
   roles: mapping(each(ROLES, role.optional())).optional().describe("A role's own agent, models or tier."),
   process: choice(["full", "light"]).default("full").describe("light has no spec or plan, and one review loop."),
   lanes: count.default(1).describe("How many tickets are worked on at once."),
+  verifySlots: count.optional().describe("How many verify commands run at once on this machine. By default, lanes."),
   retryCeiling: count.default(3).describe("The failed attempts after which a ticket is blocked."),
   seamBudget: count
     .default(12)

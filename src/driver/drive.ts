@@ -105,7 +105,7 @@ async function driveOnce(plain: Setting, options: DriveRequest & { signal: Abort
         retryAt: exit.exit === "parked" && isActive(journal.epic) ? journal.epic.capacity?.retryAt : null,
       };
     } finally {
-      await run.manifest.close();
+      await run.workspaces.close();
       journal.remember();
     }
   } catch (error) {

@@ -25,6 +25,7 @@ export interface Ports extends JournalPorts {
   filters: Filters;
   inspector: Inspector;
   worktrees: Worktrees;
+  lanes: Lanes;
   workers: Workers;
   leases: LeaseClient;
   host: Host;
@@ -140,10 +141,34 @@ export interface Worktrees {
   remove(run: string, name: string): Promise<void>;
 }
 
+/** A worktree's number and ports, which no other worktree in use on this machine has. */
+export interface HeldLane {
+  /** The worktree's name in its run. */
+  worktree: string;
+  number: number;
+  /** The first of ten. */
+  port: number;
+  /** There from the start of `setup` until `teardown` has run. */
+  setUp?: Required<Pick<Posting, "epic" | "dispatch" | "untrusted">>;
+}
+
+/** This machine's lanes. One stays taken until it is freed or its run is forgotten, even if the run dies. */
+export interface Lanes {
+  take(run: string, worktree: string): Promise<HeldLane>;
+  save(run: string, lane: HeldLane): void;
+  heldBy(run: string): HeldLane[];
+  free(run: string, worktree: string): void;
+  /** Leaves the lane for another process to free. */
+  leave(run: string, worktree: string): void;
+  /** One process at a time cleans up after a run. */
+  cleaningUp(run: string, work: () => Promise<void>): Promise<void>;
+}
+
 export interface Posting {
   epic: string;
   dispatch: string;
   worktree: string;
+  lane: Pick<HeldLane, "number" | "port">;
   signal: AbortSignal;
   enlist(worker: WorkerProcess): void;
   /** The worktree holds code from a fork. */
@@ -153,7 +178,7 @@ export interface Posting {
 export interface Workers {
   /** `casting` decides the agent and the model. A probe uses the role of the step that parked the epic. */
   agent(briefing: Briefing, casting: Casting, posting: Posting): Promise<AgentOutcome>;
-  shell(name: "setup" | "verify", command: string, posting: Posting): Promise<ShellOutcome>;
+  shell(name: "setup" | "verify" | "teardown", command: string, posting: Posting): Promise<ShellOutcome>;
   stop(worker: WorkerProcess): Promise<void>;
 }
 

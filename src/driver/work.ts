@@ -60,7 +60,7 @@ async function volunteer(run: Run, fork: string, options: LoopOptions): Promise<
     await reap(run);
     return await new Volunteer(run, fork, options).work();
   } finally {
-    await run.manifest.close();
+    await run.workspaces.close();
     run.journal.remember();
   }
 }
@@ -84,7 +84,7 @@ async function runLoop(run: Run, options: LoopOptions, hurry: () => void): Promi
   } finally {
     options.signal.removeEventListener("abort", parts.steps.wake);
     await parts.leases.stopAll();
-    await run.manifest.close();
+    await run.workspaces.close();
     run.journal.remember();
   }
 }

@@ -6,6 +6,7 @@ import { HEARTBEAT_BRANCH } from "../adapters/clone/remote.js";
 import { logFolder } from "../adapters/local-workers.js";
 import { isoTime } from "../clock.js";
 import { mirror } from "../driver/reconcile/announce.js";
+import { freeDeadLanes } from "../driver/reconcile/dead-lanes.js";
 import { cleanUpAfter, deadRuns, stopOrphans } from "../driver/reconcile/dead-runs.js";
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import { newRun } from "../driver/run/run.js";
@@ -55,6 +56,7 @@ export async function janitor(context: Context): Promise<Sweep> {
 
   // This comes first, since a dead run's agent goes on spending even while the remote is out of reach.
   await chore("stop orphaned workers", () => stopOrphans(ports));
+  await chore("tear down after dead runs", () => freeDeadLanes(context));
   const tips = await ports.remote.tips();
   const journals: Journal[] = [];
   for (const id of new Set([...epicsIn(tips), ...ports.host.unmergedEpics()])) {
@@ -116,7 +118,8 @@ async function clearAway(context: Context, journal: Journal, tips: Tips, repairs
   const { ports, home } = context;
   const { epic } = journal;
   const dead = ports.host.manifests().filter((manifest) => manifest.dead && manifest.epic === epic.id);
-  await cleanUpAfter(newRun(context, journal, "observer"), dead);
+  const run = newRun(context, journal, "observer");
+  await cleanUpAfter(run, dead).finally(() => run.workspaces.close());
   repairs.removedRuns.push(...dead.map(({ run }) => run));
 
   const logs = logFolder(home, epic.id, "");

@@ -2,6 +2,7 @@ import { logFolder } from "../adapters/local-workers.js";
 import type { AgentOutcome } from "../agents/contract.js";
 import type { Posting, Worktree } from "../driver/ports.js";
 import { OwnManifest } from "../driver/run/own-manifest.js";
+import { WorktreeLanes } from "../driver/run/worktree-lanes.js";
 import { known } from "../epic/model/state.js";
 import type { Casting } from "../epic/rules/tiers.js";
 import type { Tips } from "../journal/port.js";
@@ -12,6 +13,7 @@ import { placeOf } from "./signoff.js";
 
 /** These manifests name no epic, so that `chooseEpic` never takes one for a dead run of an epic. */
 const NO_EPIC = "";
+const WORKTREE = "errand";
 
 /** Workers outside any run: they have no lease and no journal, and nothing that they write is kept. */
 export interface OneOffWorkers {
@@ -25,20 +27,21 @@ export interface OneOffWorkers {
 
 /** Its workers are in a manifest, so that the next driver stops any that outlive this process. */
 export async function withOneOffWorkers<T>(
-  { ports, home }: Context,
+  { ports, config, home }: Context,
   epic: string,
   signal: AbortSignal,
   use: (workers: OneOffWorkers) => Promise<T>,
 ): Promise<T> {
   const run = ports.id();
   const manifest = new OwnManifest(ports.host, run, NO_EPIC);
+  const lanes = new WorktreeLanes(ports, config, manifest);
   let dispatches = 0;
 
   async function post<Outcome>(worktree: Worktree, start: (posting: Posting) => Promise<Outcome>): Promise<Outcome> {
     const dispatch = `${run}/${++dispatches}`;
     const enlist: Posting["enlist"] = (worker) =>
       manifest.setWorker(dispatch, { ticket: null, step: "probe", dispatch, worker, start: null });
-    const outcome = await start({ epic, dispatch, worktree: worktree.path, signal, enlist });
+    const outcome = await start({ epic, dispatch, worktree: worktree.path, lane: lanes.of(WORKTREE), signal, enlist });
     manifest.setWorker(dispatch, null);
     return outcome;
   }
@@ -46,12 +49,20 @@ export async function withOneOffWorkers<T>(
   manifest.setClaim(null);
   try {
     return await use({
-      checkOut: (sha) => ports.worktrees.create(run, "errand", sha),
+      async checkOut(sha) {
+        await lanes.prepare(WORKTREE);
+        return ports.worktrees.create(run, WORKTREE, sha);
+      },
       agent: (worktree, briefing, casting) => post(worktree, (at) => ports.workers.agent(briefing, casting, at)),
-      shell: (worktree, step, command) => post(worktree, (at) => ports.workers.shell(step, command, at)),
+      shell: (worktree, step, command) =>
+        post(worktree, (at) => {
+          lanes.oweTeardown(WORKTREE, at);
+          return ports.workers.shell(step, command, at);
+        }),
       logs: logFolder(home, epic, run),
     });
   } finally {
+    await lanes.close();
     await manifest.close();
   }
 }

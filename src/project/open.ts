@@ -8,6 +8,7 @@ import { GitHistory } from "../adapters/clone/history.js";
 import { GitInspector } from "../adapters/clone/inspector.js";
 import { GitRemote } from "../adapters/clone/remote.js";
 import { LocalHost } from "../adapters/host/local-host.js";
+import { LocalLanes } from "../adapters/host/local-lanes.js";
 import { leaseStore } from "../adapters/lease-store.js";
 import { localWorkers } from "../adapters/local-workers.js";
 import { notify } from "../adapters/notify.js";
@@ -72,6 +73,7 @@ export async function openContext(directory: string, options: ContextOptions = {
       filters: new GitFilters(clone, checkout),
       inspector: new GitInspector(clone, root, config.copy),
       worktrees: new GitWorktrees(clone, host.runs, root, config.copy),
+      lanes: new LocalLanes(host.runs, join(stateDirectory(), "lanes")),
       workers: localWorkers(config, root, home),
       leases: store.client,
       host,

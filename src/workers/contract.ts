@@ -10,9 +10,11 @@ export interface WorkerProcess extends ProcessIdentity {
   mark: string;
 }
 
-/** How one worker (an agent, `setup` or `verify`) is confined and watched. */
+/** How one worker (an agent, or a command such as `setup` or `verify`) is confined and watched. */
 export interface Supervision {
   worktree: string;
+  /** What it is told of its place, such as its lane. */
+  variables?: Record<string, string>;
   /** A folder outside the worktree, made if missing, for `output.log` and the result. */
   directory: string;
   /** Called before the worker can do anything, so that a successor can always find it. */
@@ -21,6 +23,8 @@ export interface Supervision {
   /** For agents: how long with no output and no file change. */
   stallAfterMs: number;
   timeoutMs: number;
+  /** What a message calls that limit, if it is not `stepTimeout`. */
+  timeoutName?: string;
   /** Values that the worker can read, and that are masked in all that it says. */
   secrets?: readonly string[];
   sandbox?: readonly string[] | "bubblewrap";

@@ -4,7 +4,7 @@ import { supervise } from "./supervise.js";
 
 const OUTPUT_CHARACTERS = 16_000;
 
-/** Runs `setup` or `verify`. A build may be silent for long, so only the time limit applies. */
+/** Runs `setup`, `verify` or `teardown`. A build may be silent for long, so only the time limit applies. */
 export async function runShell(command: string, supervision: Supervision): Promise<ShellOutcome> {
   const ending = await supervise(
     { command: ["/bin/sh", "-c", command], piped: true },

@@ -86,10 +86,10 @@ export async function supervise(
   return { kind: "crashed", cause, tail };
 }
 
-function overdue(reason: "stalled" | "timed-out", { stallAfterMs, timeoutMs }: Supervision): string {
+function overdue(reason: "stalled" | "timed-out", { stallAfterMs, timeoutMs, timeoutName }: Supervision): string {
   return reason === "stalled"
     ? `stalled: no output and no file change for ${formatDuration(stallAfterMs)} (stallAfter)`
-    : `was stopped at its time limit of ${formatDuration(timeoutMs)} (stepTimeout)`;
+    : `was stopped at its time limit of ${formatDuration(timeoutMs)} (${timeoutName ?? "stepTimeout"})`;
 }
 
 async function start(spec: ProcessSpec, supervision: Supervision): Promise<Started> {
@@ -99,6 +99,7 @@ async function start(spec: ProcessSpec, supervision: Supervision): Promise<Start
   const mark = randomBytes(12).toString("hex");
   const env = {
     ...inheritedBy(own, untrusted !== undefined, spec.needsVariable),
+    ...supervision.variables,
     ...spec.variables,
     // If the worktree loses its `.git`, a worker's git must not find a repository above it, such as one of dotfiles.
     GIT_CEILING_DIRECTORIES: dirname(worktree),

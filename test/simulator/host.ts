@@ -1,4 +1,5 @@
 import type { Manifest } from "../../src/driver/manifest.js";
+import type { HeldLane } from "../../src/driver/ports.js";
 import type { CachedFold } from "../../src/journal/port.js";
 import type { Commit, Tree } from "./git.js";
 import type { Process } from "./process.js";
@@ -15,6 +16,8 @@ export class Host {
   readonly snapshots = new Map<string, CachedFold>();
   /** The worktrees, by `<run>/<name>`. */
   readonly folders = new Map<string, Folder>();
+  /** Their lanes, by the same names. */
+  readonly lanes = new Map<string, HeldLane>();
   readonly told = new Set<string>();
   private clone = 0n;
 

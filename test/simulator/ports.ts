@@ -134,6 +134,22 @@ export function portsOf(world: World, process: Process): Ports {
       find: (run, name) => (host.folders.has(`${run}/${name}`) ? worktreeAt(`${run}/${name}`) : undefined),
       remove: (run, name) => process.local(() => checkOut(`${run}/${name}`)),
     },
+    lanes: {
+      take: (run, worktree) =>
+        process.local(() => {
+          const taken = new Set([...host.lanes.values()].map((lane) => lane.number));
+          let number = 0;
+          while (taken.has(number)) number++;
+          const lane = { worktree, number, port: 21_000 + 10 * number };
+          host.lanes.set(`${run}/${worktree}`, lane);
+          return lane;
+        }),
+      save: (run, lane) => void (process.survives() && host.lanes.set(`${run}/${lane.worktree}`, lane)),
+      heldBy: (run) => [...host.lanes].flatMap(([path, lane]) => (path.startsWith(`${run}/`) ? [lane] : [])),
+      free: (run, worktree) => void (process.alive && host.lanes.delete(`${run}/${worktree}`)),
+      leave: () => undefined,
+      cleaningUp: (_run, work) => work(),
+    },
     workers: world.workers.portFor(process),
     leases: {
       storeId: () => process.request("leases", () => leases.storeId()),

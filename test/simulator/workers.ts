@@ -32,7 +32,7 @@ interface Task<T> {
 export class Workers {
   readonly alive = new Map<number, Worker>();
   /** Outcomes that the next runs of a command have, whatever the tree. */
-  readonly scripts: Record<"setup" | "verify", ShellOutcome[]> = { setup: [], verify: [] };
+  readonly scripts: Record<"setup" | "verify" | "teardown", ShellOutcome[]> = { setup: [], verify: [], teardown: [] };
   /** Those that are enlisted and not yet let through. One that is stopped here never runs. */
   private readonly waiting = new Set<number>();
   private pids = 0;

@@ -29,19 +29,22 @@ export function deadRuns({ host }: Ports): Set<string> {
 
 /** Stops their workers, saves their work, and only then frees their tickets. */
 export async function cleanUpAfter(run: Run, earlier: (Manifest & { dead: boolean })[]): Promise<void> {
-  const { host, workers, leases } = run.ports;
+  const { lanes, workers } = run.ports;
   await Promise.all(earlier.flatMap(({ jobs }) => jobs.map(({ worker }) => workers.stop(worker))));
-  for (const manifest of earlier) {
-    try {
-      for (const record of manifest.jobs) await save(run, manifest, record);
-    } catch (error) {
-      // Another run on this host may have cleaned up first, and taken the worktrees away.
-      if (host.manifests().some((other) => other.run === manifest.run)) throw error;
-      continue;
-    }
-    for (const { unit, key } of manifest.keys) await leases.release({ unit, key, reason: "REAPED" });
-    if (manifest.dead) await host.forget(manifest.run);
+  for (const manifest of earlier) await lanes.cleaningUp(manifest.run, () => saveAndFree(run, manifest));
+}
+
+async function saveAndFree(run: Run, manifest: Manifest & { dead: boolean }): Promise<void> {
+  const { host, leases } = run.ports;
+  try {
+    for (const record of manifest.jobs) await save(run, manifest, record);
+  } catch (error) {
+    // Another run on this host may have cleaned up first, and taken the worktrees away.
+    if (host.manifests().some((other) => other.run === manifest.run)) throw error;
+    return;
   }
+  for (const { unit, key } of manifest.keys) await leases.release({ unit, key, reason: "REAPED" });
+  if (manifest.dead) await run.workspaces.forget(manifest.run);
 }
 
 async function save(run: Run, manifest: Manifest, { ticket, step, dispatch, start }: WorkerRecord): Promise<void> {

@@ -24,7 +24,7 @@ export async function salvageUnlistedRuns(run: Run): Promise<void> {
         report({ type: "note", text: `The files in ${path} could not be saved, and stay there: ${error.message}` });
       });
     }
-    if (saved) await host.forget(unlisted.run);
+    if (saved) await run.workspaces.forget(unlisted.run);
   }
 }
 

@@ -4,8 +4,9 @@ import type { Dispatch } from "../../epic/rules/outcomes.js";
 import { FencedError } from "../../journal/errors.js";
 import type { ShellOutcome } from "../../workers/contract.js";
 import type { WorkerRecord } from "../manifest.js";
-import type { Ports, Posting, Worktree } from "../ports.js";
+import type { Posting, Worktree } from "../ports.js";
 import type { OwnManifest } from "./own-manifest.js";
+import { type LanePorts, WorktreeLanes } from "./worktree-lanes.js";
 
 /** A step that is running. The signal asks it to stop, and to save its work. */
 export interface StepRun extends Dispatch {
@@ -28,37 +29,47 @@ export type Verification =
 export class Workspaces {
   /** The worktrees in which `setup` has passed. */
   private readonly ready = new Set<string>();
+  private readonly lanes: WorktreeLanes;
 
   constructor(
-    private readonly ports: Pick<Ports, "worktrees" | "workers">,
+    private readonly ports: LanePorts,
     private readonly config: Config,
     private readonly manifest: OwnManifest,
-  ) {}
+  ) {
+    this.lanes = new WorktreeLanes(ports, config, manifest);
+  }
 
   /** The site's worktree, at the commit. Unless it is `fresh`, it keeps its ignored files, such as what `setup` installed. */
   async at(site: Site, sha: string, fresh = false): Promise<Worktree> {
     const { worktrees } = this.ports;
-    const name = nameOf(site);
+    const name = worktreeName(site);
     // Drover's git never enters a worktree in which a fork's code has run: that one is only ever removed.
     const untrusted = isForkStep(site.step);
-    const found = fresh || untrusted ? undefined : worktrees.find(this.manifest.run, name);
+    const found = fresh || untrusted || !this.lanes.has(name) ? undefined : worktrees.find(this.manifest.run, name);
     if (found) {
       await found.reset(sha);
       return found;
     }
     this.ready.delete(name);
+    await this.lanes.prepare(name);
     return worktrees.create(this.manifest.run, name, sha, untrusted);
   }
 
   /** Runs `setup`, unless it has passed in this worktree. */
   async setUp(site: Site, worktree: Worktree, sha: string): Promise<ShellOutcome> {
     const { setup } = this.config;
-    if (!setup || this.ready.has(nameOf(site))) return { kind: "passed" };
-    const outcome = await this.ports.workers.shell("setup", setup, this.posting(site, worktree));
+    const name = worktreeName(site);
+    if (this.ready.has(name)) return { kind: "passed" };
+    const posting = this.posting(site, worktree);
+    // A `setup` that failed here before may have started half of what it should.
+    if (setup && (await this.lanes.tearDownOwn(name))) await worktree.reset(sha);
+    this.lanes.oweTeardown(name, posting);
+    if (!setup) return { kind: "passed" };
+    const outcome = await this.ports.workers.shell("setup", setup, posting);
     if (isForkStep(site.step)) return outcome;
     if (outcome.kind === "passed") {
       await worktree.adoptSetup(sha);
-      this.ready.add(nameOf(site));
+      this.ready.add(name);
     } else await worktree.reset(sha);
     return outcome;
   }
@@ -79,6 +90,7 @@ export class Workspaces {
       dispatch,
       signal,
       worktree: worktree.path,
+      lane: this.lanes.of(worktreeName({ ticket, step })),
       untrusted: isForkStep(step),
       enlist(worker) {
         manifest.setWorker(dispatch, { ticket, step, dispatch, worker, start });
@@ -90,13 +102,29 @@ export class Workspaces {
   }
 
   /** Removes the worktree of the ticket's own lane or, for a fork's step, that of the fork's offer. */
-  remove(site: Pick<Site, "ticket"> & Partial<Site>): Promise<void> {
-    return this.ports.worktrees.remove(this.manifest.run, nameOf(site));
+  async remove(site: Pick<Site, "ticket"> & Partial<Site>): Promise<void> {
+    await this.lanes.free(worktreeName(site));
+    await this.ports.worktrees.remove(this.manifest.run, worktreeName(site));
+  }
+
+  /** Ends the run's use of this machine. A worktree with unsaved work stays as it is, for the next run. */
+  async close(): Promise<void> {
+    await this.lanes.close((name) => {
+      const ticket = ticketOfWorktree(name);
+      return ticket !== undefined && this.manifest.hasWorkerOf(ticket);
+    });
+    await this.manifest.close();
+  }
+
+  /** Tears down and removes what a dead run left, once its work is saved. */
+  async forget(run: string): Promise<void> {
+    await this.lanes.freeAllOf(run);
+    await this.ports.host.forget(run);
   }
 
   /** The worktree in which an earlier run on this host worked on the ticket. */
   leftBy(run: string, ticket: string | null): Worktree | undefined {
-    return this.ports.worktrees.find(run, nameOf({ ticket }));
+    return this.ports.worktrees.find(run, worktreeName({ ticket }));
   }
 
   /** In a fresh worktree, where nothing that an agent left uncommitted can help it pass. */
@@ -113,7 +141,7 @@ export class Workspaces {
   }
 }
 
-function nameOf({ ticket, step }: Pick<Site, "ticket"> & Partial<Site>): string {
+export function worktreeName({ ticket, step }: Pick<Site, "ticket"> & Partial<Site>): string {
   if (step && isForkStep(step)) return `fork-${ticket}`;
   return ticket === null ? "epic" : `ticket-${ticket}`;
 }
