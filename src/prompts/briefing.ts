@@ -27,6 +27,8 @@ export interface Briefing {
   concerns?: string[];
   /** For a reviewer: what earlier reviews found, and the answer that each got. The oldest is first. */
   earlier?: { findings: string[]; answer: string }[];
+  /** For `review`: what the guards found in the change, each with a question to answer. */
+  guardQuestions?: string[];
   /** Source files that an agent wrote, and an ignore rule kept out of the change. */
   ignored?: string[];
   /** For `review`: there is no change, and the question is whether the ticket's work is already there. */

@@ -11,8 +11,8 @@ type Section = [heading: string, ...parts: string[]];
 
 /** The briefing as Markdown. What this step must act on comes last, nearest to the answer. */
 export function renderBriefing(briefing: Briefing): string {
-  const sections = [epic, canon, tickets, ticket, artifacts, diff, verify, accounts, notes, task].flatMap((of) =>
-    of(briefing),
+  const sections = [epic, canon, tickets, ticket, artifacts, diff, verify, accounts, guards, notes, task].flatMap(
+    (of) => of(briefing),
   );
   return sections.map(([heading, ...parts]) => [`## ${heading}`, ...parts].join("\n\n")).join("\n\n");
 }
@@ -87,6 +87,14 @@ function accounts({ reports = [], concerns = [], ignored = [], earlier = [], alr
   const claim =
     "The implementer changed nothing, and says that all of the ticket's work is already in this worktree. Check each requirement in the code, and run its tests. Return `done` only if all of it is there: the ticket then ends with no change. Otherwise return `findings`, with what is missing.";
   return alreadyDone ? [...sections, ["There is no change to review", claim]] : sections;
+}
+
+function guards({ guardQuestions = [] }: Briefing): Section[] {
+  const ask =
+    "Rules in code found these in the change. Answer each question from the diff, and make a finding of any that the ticket does not justify.";
+  return listed("Questions from the guards", guardQuestions, "Look for more of the same in the diff.").map(
+    ([heading, ...parts]) => [heading, ask, ...parts],
+  );
 }
 
 function notes({ notes = [] }: Briefing): Section[] {

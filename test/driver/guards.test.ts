@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { summaryOf } from "../../src/epic/views/pull-request-text.js";
 import { DEFAULT_ACTIONS } from "../../src/guards/settings.js";
 import { filesWith, SECRET, WORKFLOW } from "../simulator/code.js";
 import { World } from "../simulator/world.js";
@@ -18,6 +19,7 @@ test("a secret costs one attempt, and the rest of the work goes on without it", 
   await world.finish(driver);
 
   expect([world.tip().tree["config.ts"], world.ran("implement")]).toEqual(["port = 1\n", ["T1 implement"]]);
+  expect(summaryOf(world.epic)).toContain("T1 was merged without something that a guard refused");
 });
 
 test("a secret in the files of a driver that was killed is not pushed either", async () => {
@@ -39,7 +41,10 @@ test("allow lifts a refusal, and puts the withheld work back with no agent", asy
   world.people.command({ command: "allow", ticket: "T1" });
   await world.drive();
 
-  expect([filesWith(world.tip().tree, SECRET), world.ran("implement", "fix")]).toEqual([["config.ts"], ["T1 implement"]]);
+  expect([filesWith(world.tip().tree, SECRET), world.ran("implement", "fix")]).toEqual([
+    ["config.ts"],
+    ["T1 implement"],
+  ]);
 });
 
 test("a guard that asks stops its own ticket alone, at no attempt, and allow covers only what it saw", async () => {
@@ -60,6 +65,7 @@ test("a guard that asks stops its own ticket alone, at no attempt, and allow cov
   world.people.command({ command: "allow", ticket: "T1" });
   await world.drive();
   expect(world.merged()).toEqual(["T2", "T1"]);
+  expect(summaryOf(world.epic)).toContain("T1, allowed by a person: Changes CI: ci.yml.");
 });
 
 test("unblock sends what a guard asked about back to its author, with the person's note", async () => {
@@ -100,4 +106,17 @@ test("a guard that is turned on after a ticket's review still stops its merge", 
   await world.drive();
 
   expect([world.merged(), world.waits()]).toEqual([[], ["guard T1"]]);
+});
+
+test("a note puts a question to the reviewer, and a line at the top of the summary", async () => {
+  const world = World.withEpic({ T1: [] }, { ...light, guards: { ...DEFAULT_ACTIONS, protected: "note" } });
+  world.agents.script("implement", editsCi);
+  await world.drive();
+
+  expect(lastBriefing(world, "T1 pr-review")?.guardQuestions).toEqual([
+    expect.stringMatching(/^Changes CI: ci.yml. Does the ticket .*\?$/),
+  ]);
+  expect(summaryOf(world.epic)).toContain(
+    "## Read this first\n\n- T1, a note from the protected guard: Changes CI: ci.yml.\n",
+  );
 });

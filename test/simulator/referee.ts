@@ -225,7 +225,9 @@ export class Referee {
     this.must(contains(head, before), `The merge of ${id} undoes what was on the epic branch.`);
     const workflow = merge.tree[WORKFLOW];
     this.must(
-      workflow === before.tree[WORKFLOW] || facts.allowed.has(`${WORKFLOW} ${workflow}`),
+      workflow === before.tree[WORKFLOW] ||
+        this.world.config.guards.protected !== "ask" ||
+        facts.allowed.has(`${WORKFLOW} ${workflow}`),
       `${id} changed a protected file with nobody's leave.`,
     );
     this.mustBeCoherent(ledger, before, `${id} was merged`);

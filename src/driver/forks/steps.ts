@@ -8,6 +8,7 @@ import { stoppedByGuard, stopsWork, withObjections } from "../../epic/rules/guar
 import { refused } from "../../epic/rules/offers.js";
 import { type Ending, ended, findingsOf, isCurrent, struck } from "../../epic/rules/outcomes.js";
 import { mayMergeOffer } from "../../epic/rules/select.js";
+import { guardQuestions } from "../../epic/views/agent-briefing.js";
 import { GitError } from "../../git/errors.js";
 import type { Objection } from "../../guards/objections.js";
 import { forbiddenIn } from "../../leases/forks/admission.js";
@@ -54,7 +55,13 @@ export function reviewOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
     const { result, setback } = await askAgent(run, stepRun, {
       at: merged,
       setup: "skipped",
-      briefing: { diff, findings: [], conflicts: [], lastFailure: "" },
+      briefing: {
+        diff,
+        guardQuestions: guardQuestions(offer.objections),
+        findings: [],
+        conflicts: [],
+        lastFailure: "",
+      },
     });
     const decide = (ending: Ending): Event[] => {
       if (!result || result.status === "capacity") return setback(ending);

@@ -1,4 +1,6 @@
 import type { Role } from "../../agents/roles.js";
+import type { Guard } from "../../guards/finding.js";
+import type { Objection } from "../../guards/objections.js";
 import type { Briefing } from "../../prompts/briefing.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, subjectOf, type Ticket, ticketOf } from "../model/state.js";
@@ -37,6 +39,7 @@ export function briefingOf(epic: Epic, policy: Policy, role: Role, id: string | 
     ...(role === "spec" && { tickets: overview(epic, policy)?.filter((other) => other.id !== id) }),
     ...accountsFor(role, ticket),
     ignored: [...ignored],
+    ...(role === "review" && { guardQuestions: guardQuestions(ticket.objections, ticket.refusals) }),
     ticket: ticketBrief(epic, id),
     findings: rework?.findings ?? [],
     conflicts,
@@ -53,6 +56,31 @@ function accountsFor(role: Role, { reports, concerns, answered }: Ticket): Parti
     concerns: concerns.map(({ step, text }) => `${step}: ${text}`),
     earlier: answered.filter(({ by }) => authors.includes(by)).map(({ findings, answer }) => ({ findings, answer })),
   };
+}
+
+const QUESTIONS: Record<Guard, string> = {
+  secrets: "Is it really no secret?",
+  debris: "Does the ticket need it?",
+  protected: "Does the ticket call for this change, and does everything that was checked before still get checked?",
+  tests:
+    "Does the ticket ask for behaviour that makes the old tests wrong, or were they changed only to make them pass?",
+  scope: "Does the ticket need each of these changes?",
+  proof: "Would these tests fail if the ticket's behaviour were broken?",
+};
+
+/** What a reviewer is asked about each thing that a guard found. */
+export function guardQuestions(objections: Objection[], refusals: string[] = []): string[] {
+  return [
+    ...objections.map(({ guard, why, lifted }) =>
+      lifted === "allowed"
+        ? `${why} A person has allowed this, so it is no finding by itself.`
+        : `${why} ${QUESTIONS[guard]}`,
+    ),
+    ...refusals.map(
+      (why) =>
+        `An earlier attempt was refused: ${why} Is the work whole without that, with no "[secret]" left in its place?`,
+    ),
+  ];
 }
 
 export function ticketBrief(epic: Epic, id: string): Briefing["ticket"] {

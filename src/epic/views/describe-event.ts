@@ -14,7 +14,8 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   freed: () => "hold lifted",
   cancelled: () => "cancelled",
   reopened: () => "reopened",
-  unblocked: ({ note }) => (note ? `unblocked: ${note}` : "unblocked"),
+  unblocked: ({ note, allowed }) =>
+    allowed ? "what the guards stopped is allowed" : note ? `unblocked: ${note}` : "unblocked",
   ruled: ({ sha, ruling }) => `ruling on ${short(sha)}: ${ruling}`,
   "run-started": ({ run, host, tookOverFrom }) =>
     `run ${run} started on ${host}${tookOverFrom ? `, taking over from ${tookOverFrom}` : ""}`,
@@ -26,7 +27,7 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   "step-ended": ({ step, outcome, text }) => `${PLAIN.step[step]} ${PLAIN.outcome[outcome]}${text ? `: ${text}` : ""}`,
   "tier-lowered": ({ step }) => `${PLAIN.step[step]} moves to the capable tier`,
   asked: ({ questions }) => `asks: ${questions.join(" ")}`,
-  blocked: ({ why }) => `blocked: ${why}`,
+  blocked: ({ why, guard }) => `${PLAIN.wait[guard ? "guard" : "blocked"]}: ${why}`,
   verified: ({ flake, sha }) => flake && `flake: verify failed once on ${short(sha)}`,
   "pull-request-opened": ({ url }) => `pull request ${url}`,
   "sent-back": ({ reason, demoted }) => `sent back${demoted ? " by its agent" : ""} for a new spec: ${reason}`,

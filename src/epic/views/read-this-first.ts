@@ -1,16 +1,47 @@
+import type { Objection } from "../../guards/objections.js";
 import { PLAIN } from "../../plain-names.js";
 import { short } from "../model/names.js";
-import type { Concern, Epic } from "../model/state.js";
+import type { Concern, Epic, Ticket } from "../model/state.js";
 
 /**
  * What a person should know before they merge, the gravest kind first. Each gives plain text, one item a flag. The
  * summary escapes it and fits it in.
  */
-const FLAGS: ((epic: Epic) => string[])[] = [concerns, ignoredWork, alreadyDone, flakes];
+const FLAGS: ((epic: Epic) => string[])[] = [guardNotes, allowed, refusals, concerns, ignoredWork, alreadyDone, flakes];
 
 /** The flags of each kind. */
 export function flagsOf(epic: Epic): string[][] {
   return FLAGS.map((flag) => flag(epic));
+}
+
+/** Of the guards' objections to the work that was merged, those that `pick` takes, each with its ticket. */
+function objections(epic: Epic, pick: (objection: Objection) => boolean): [string, Objection][] {
+  return mergedTickets(epic).flatMap(({ id, objections }) =>
+    objections.filter(pick).map((one): [string, Objection] => [id, one]),
+  );
+}
+
+function mergedTickets(epic: Epic): Ticket[] {
+  return [...epic.tickets.values()].filter(({ end }) => end === "merged");
+}
+
+function guardNotes(epic: Epic): string[] {
+  return objections(epic, ({ lifted }) => lifted !== "allowed").map(
+    ([id, { guard, why, lifted }]) =>
+      `${id}, a note from the ${guard} guard: ${why}${lifted ? " The ticket's signed-off files list it." : ""}`,
+  );
+}
+
+function allowed(epic: Epic): string[] {
+  return objections(epic, ({ lifted }) => lifted === "allowed").map(
+    ([id, { why }]) => `${id}, allowed by a person: ${why}`,
+  );
+}
+
+function refusals(epic: Epic): string[] {
+  return mergedTickets(epic).flatMap(({ id, refusals }) =>
+    refusals.map((why) => `${id} was merged without something that a guard refused in an earlier attempt: ${why}`),
+  );
 }
 
 function concerns(epic: Epic): string[] {
