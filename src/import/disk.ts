@@ -1,5 +1,6 @@
 import { lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, isAbsolute, relative, sep } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { readTextFile } from "../config/text-file.js";
 import { DroverError, messageOf } from "../errors.js";
 import type { Files } from "./model.js";
@@ -31,7 +32,8 @@ export function diskFiles(root: string, given: string): Files {
     if (stats.size > limit * 2 ** 20) refuseSize(`${shown(path)} is past the limit of ${limit} MiB.`);
     if (total > MAX_TOTAL_MIB * 2 ** 20)
       refuseSize(`${shown(given)} is past the limit of ${MAX_TOTAL_MIB} MiB in all.`);
-    const text = readTextFile(path, shown(path), limit * 1024) ?? "";
+    // In a list pasted from a terminal, a colour code would hide the box or the heading behind it.
+    const text = stripVTControlCharacters(readTextFile(path, shown(path), limit * 1024) ?? "");
     texts.set(path, text);
     return text;
   }

@@ -19,10 +19,12 @@ export interface Line {
   box?: { ticked: boolean; optional: boolean };
 }
 
-const FENCE = /^(`{3,}(?!.*`)|~{3,})/;
+const FENCE = /^(`{3,}(?!`)(?!.*`)|~{3,})/;
 const BULLET = /^(?:([-*+•–])(?:\s+|(?=\\?\[))|(\d{1,9}(?:\.\d{1,9}){0,8}[.)]|\d{1,9}(?:\.\d{1,9}){1,8})\s+)/;
 /** `[-]`, `[~]` and `[/]` are begun, and so not finished. A `*` after the box is Kiro's mark for optional. */
 const BOX = /^\\?\[ {0,3}([xX✓✔✅~/-]?)\ufe0f? {0,3}\\?\](?![(:])(\\?\*(?!\*)(?=[\s\d]))?\s*/u;
+/** People make up marks such as `[!]` and `[?]`. Before a task's number, one is a box that is not ticked. */
+const OWN_BOX = /^\[[^\]\sPp\d]\ufe0f?\] +(?=\**(?:T\d|\d+\.))/u;
 const RULE = /^([-*_])( *\1){2,}$/;
 /** Below the six levels of `#`. */
 const BOLD_HEADING_DEPTH = 7;
@@ -87,7 +89,7 @@ function spaces(indent: string): string {
 function itemOf(line: string): Pick<Line, "text" | "bullet" | "box"> | undefined {
   const [marker = "", , number] = BULLET.exec(line) ?? [];
   const rest = line.slice(marker.length);
-  const [box, mark = "", star] = BOX.exec(rest) ?? [];
+  const [box, mark = "", star] = BOX.exec(rest) ?? OWN_BOX.exec(rest) ?? [];
   if (box === undefined) return marker ? { text: rest, bullet: number ?? "-" } : undefined;
   const ticked = /[xX✓✔✅]/u.test(mark);
   return { text: rest.slice(box.length), bullet: number ?? "-", box: { ticked, optional: star !== undefined } };

@@ -144,6 +144,8 @@ test.each([
     "- [x] 7 A\n- [ ] 7.1 a\n- [ ] 8 B\n  - [x] 8.1 b\n  - _Requirements: 1_",
     "T7 done, T8 open T7",
   ],
+  ["a mark of its own", "## 1. A\n- [x] 1.1 a\n- [!] 1.2 b", "T1 open"],
+  ["colour codes", "\x1b[1m## 1. A\x1b[0m\n\x1b[32m- [x] 1.1 a\x1b[0m\n## 2. B\n- [ ] b", "T1 done, T2 open T1"],
   ["a stray indent", "- [x] 1. A\n - [ ] 2. B\n- [ ] 3. C", "T1 done, T2 open T1, T3 open T2"],
   ["children numbered afresh", "- [ ] 1. A\n  - [x] 1. a\n  - [x] 2. b\n- [ ] 2. B", "T1 open, T2 open T1"],
   ["tasks as headings", "## [x] 1. A\nText.\n## [ ] 2. B\n- [x] a", "T1 done, T2 open T1"],
