@@ -3,6 +3,8 @@ import { join, resolve } from "node:path";
 import type { AgentOutcome } from "../agents/contract.js";
 import type { Config } from "../config/config.js";
 import type { Posting, Workers } from "../driver/ports.js";
+import { fromFolder } from "../project-paths.js";
+import type { Briefing } from "../prompts/briefing.js";
 import type { ShellOutcome, Supervision } from "../workers/contract.js";
 import { secretsInFiles } from "../workers/file-secrets.js";
 import { lackOfRoom } from "./host/disk-room.js";
@@ -20,6 +22,7 @@ export function logFolder(home: string, epic: string, dispatch: string): string 
 export function localWorkers(config: Config, root: string, home: string): Workers {
   const supervision = ({ epic, dispatch, untrusted, lane, ...posting }: Posting, folder = ""): Supervision => ({
     ...posting,
+    folder: config.folder,
     variables: { DROVER_LANE: String(lane.number), DROVER_PORT: String(lane.port) },
     // A fork's `setup` may have to download, and an agent must reach its model. Its `verify` gets no network.
     untrusted: untrusted ? { network: folder !== "verify" } : undefined,
@@ -56,7 +59,7 @@ export function localWorkers(config: Config, root: string, home: string): Worker
         ticket: briefing.ticket?.id ?? null,
         tier,
         model: agent.models[tier],
-        prompt: renderPrompt(briefing, resolve(root, config.prompts)),
+        prompt: renderPrompt(toldFrom(config.folder, briefing), resolve(root, config.prompts)),
         artifactPath: briefing.artifactPath && join(posting.worktree, briefing.artifactPath),
       };
       const outcome = await withoutSecrets(await openAgent(agent).run(assignment, supervision(posting)));
@@ -75,6 +78,19 @@ export function localWorkers(config: Config, root: string, home: string): Worker
     async stop(worker) {
       await (await import("../workers/stop.js")).stopWorker(worker);
     },
+  };
+}
+
+/** The briefing with its paths as an agent that starts in the project's folder must write them. */
+function toldFrom(folder: string | undefined, briefing: Briefing): Briefing {
+  if (!folder) return briefing;
+  const near = (path: string): string => fromFolder(folder, path);
+  return {
+    ...briefing,
+    folder,
+    artifactPath: briefing.artifactPath && near(briefing.artifactPath),
+    artifacts: briefing.artifacts?.map((artifact) => ({ ...artifact, path: near(artifact.path) })),
+    conflicts: briefing.conflicts?.map(near),
   };
 }
 

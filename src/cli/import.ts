@@ -18,12 +18,17 @@ export function register(program: Command): void {
     .option("--tag <tag>", "read one Task Master tag (default: all of them)")
     .addHelpText("after", example("drover import specs/001-cart", "drover import .beads/issues.jsonl --epic bugs"))
     .action(async (path: string, options: ImportOptions, command: Command) => {
-      const { findCheckout } = await import("../git/checkout.js");
-      const { CONFIG_FILE, loadConfig } = await import("../config/load.js");
+      const { CONFIG_FILE, findProject, seenFromFolder } = await import("../config/project-folder.js");
+      const { loadConfig } = await import("../config/load.js");
       const { importTasks, toolOf } = await import("../import/import.js");
-      const { root } = await findCheckout(process.cwd());
-      const config = existsSync(join(root, CONFIG_FILE)) ? await loadConfig(root) : undefined;
-      const imported = importTasks(root, config?.tracker, path && resolve(path), options);
+      const { checkout, folder, directory } = await findProject(process.cwd());
+      const config = existsSync(join(directory, CONFIG_FILE)) ? await loadConfig(checkout.root, folder) : undefined;
+      const imported = importTasks(
+        directory,
+        config && seenFromFolder(checkout, config).tracker,
+        path && resolve(path),
+        options,
+      );
       printResult(command, imported, describe(imported, toolOf(imported.format), config !== undefined));
     });
 }

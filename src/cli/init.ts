@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Detected } from "../config/detect.js";
 import type { Initialised } from "../config/init.js";
-import { findCheckout } from "../git/checkout.js";
+import { findProject, projectAt } from "../config/project-folder.js";
 import { example, printResult } from "./output.js";
 
 export function register(program: Command): void {
@@ -9,10 +9,15 @@ export function register(program: Command): void {
     .command("init")
     .description("write drover.yaml and a sample epic, from what is in the repository; it overwrites nothing")
     .option("--verify <command>", "the command that runs your tests, in place of the one that is found")
+    .option("--here", "make this folder a project of its own, as for one package of a monorepo")
     .addHelpText("after", example("drover init", 'drover init --verify "make lint test"'))
-    .action(async (options: { verify?: string }, command: Command) => {
+    .action(async (options: { verify?: string; here?: boolean }, command: Command) => {
       const { initialise } = await import("../config/init.js");
-      const result = await initialise(await findCheckout(process.cwd()), options.verify);
+      const nearest = await findProject(process.cwd());
+      const result = await initialise(
+        options.here ? projectAt(nearest.checkout, process.cwd()) : nearest,
+        options.verify,
+      );
       printResult(command, result, describe(result));
     });
 }

@@ -18,16 +18,16 @@ export interface Detected extends Commands {
 const ENV_FILE = /(^|\/)\.env(\.(dev|development|test|testing))?(\.local)?$/;
 
 /** What a first drover.yaml should say, from the repository and the environment. It asks no server. */
-export async function detect(checkout: Checkout, env: NodeJS.ProcessEnv): Promise<Detected> {
+export async function detect(checkout: Checkout, env: NodeJS.ProcessEnv, directory = checkout.root): Promise<Detected> {
   const folders = (env.PATH ?? "").split(delimiter).filter(Boolean);
   const installed = (program: string): boolean => folders.some((folder) => existsSync(join(folder, program)));
   const listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-  const ignored = (await new Git(checkout.root).run(listing)).split("\0");
+  const ignored = (await new Git(directory).run(listing)).split("\0");
   const remotes = remoteNames(checkout);
   const remote = remotes.includes("origin") ? "origin" : remotes[0];
   const onGitHub = /(^|[@/])github\.com[:/]/i.test(settingOf(checkout, `remote.${remote}.url`) ?? "");
   return {
-    ...detectCommands(checkout.root),
+    ...detectCommands(directory),
     copy: ignored.filter((path) => ENV_FILE.test(path)),
     remote: remotes.length > 1 && remote !== "origin" ? remote : undefined,
     forge: onGitHub && (env.GITHUB_TOKEN || installed("gh")) ? "github" : "git",

@@ -2,14 +2,15 @@ import { cpSync, existsSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
-import type { Checkout } from "../git/checkout.js";
+import { fromFolder } from "../project-paths.js";
 import { type Detected, detect } from "./detect.js";
-import { CONFIG_FILE, loadConfig, readConfigFile } from "./load.js";
+import { loadConfig, readConfigFile } from "./load.js";
+import { CONFIG_FILE, type ProjectFolder } from "./project-folder.js";
 
 const SAMPLE_EPIC = fileURLToPath(new URL("../../examples/first-epic", import.meta.url));
 
 export interface Initialised {
-  /** Paths from the repository's root. */
+  /** Paths from the project's folder. */
   written: string[];
   kept: string[];
   /** What went into drover.yaml; null if it was already there. */
@@ -17,17 +18,17 @@ export interface Initialised {
 }
 
 /** Writes whichever of drover.yaml and the epic E1 is missing. */
-export async function initialise(checkout: Checkout, verify: string | undefined): Promise<Initialised> {
-  const { root } = checkout;
+export async function initialise(project: ProjectFolder, verify: string | undefined): Promise<Initialised> {
+  const { checkout, folder, directory: root } = project;
   const result: Initialised = { written: [], kept: [], detected: null };
   let epics: string | undefined = "epics";
   if (readConfigFile(root) === undefined) {
-    result.detected = { ...(await detect(checkout, process.env)), ...(verify?.trim() && { verify }) };
+    result.detected = { ...(await detect(checkout, process.env, root)), ...(verify?.trim() && { verify }) };
     writeFileSync(join(root, CONFIG_FILE), starterConfig(result.detected), { flag: "wx" });
     result.written.push(CONFIG_FILE);
   } else {
-    const { tracker } = await loadConfig(root);
-    epics = tracker.kind === "files" ? tracker.dir : undefined;
+    const { tracker } = await loadConfig(checkout.root, folder);
+    epics = tracker.kind === "files" ? fromFolder(folder, tracker.dir) : undefined;
     result.kept.push(CONFIG_FILE);
   }
   if (epics === undefined) return result;

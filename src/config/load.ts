@@ -2,13 +2,13 @@ import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { ROLES, type Role, type Tier } from "../agents/roles.js";
 import { DroverError } from "../errors.js";
+import { fromTop, globFromTop } from "../project-paths.js";
 import type { AgentConfig, Config } from "./config.js";
+import { CONFIG_FILE } from "./project-folder.js";
 import { readOverrides } from "./prompt-overrides.js";
-import { type ConfigFile, configSchema, forkSettingsSchema, leaseSettingsSchema } from "./schema.js";
+import { type ConfigFile, configSchema, configSchemaIn, forkSettingsSchema, leaseSettingsSchema } from "./schema.js";
 import { readTextFile } from "./text-file.js";
 import { MAX_YAML_KIB, parseYaml } from "./yaml.js";
-
-export const CONFIG_FILE = "drover.yaml";
 
 const CLAUDE_MODELS = { frontier: "fable", capable: "opus", standard: "sonnet", fast: "haiku" };
 
@@ -18,18 +18,20 @@ const DEFAULT_MODELS: Record<AgentConfig["kind"], Record<Tier, string>> = {
   command: CLAUDE_MODELS,
 };
 
-/** drover.yaml in the folder `root`. The folders that it names stay as written: from the root, unless absolute. */
-export async function loadConfig(root: string): Promise<Config> {
+/** The drover.yaml in `folder` of the repository at `top`. The paths that it names come back from the top, unless absolute. */
+export async function loadConfig(top: string, folder?: string): Promise<Config> {
+  const root = join(top, folder ?? "");
   const yaml = readConfigFile(root);
   if (yaml === undefined) {
     throw new DroverError("usage", `${root} has no ${CONFIG_FILE}.`, 'Run "drover init" to write one.');
   }
-  const file = parseYaml(yaml, configSchema, CONFIG_FILE);
+  const file = parseYaml(yaml, folder ? configSchemaIn(folder) : configSchema, fromTop(folder, CONFIG_FILE));
   const { version, agent, models, driverTtl, stallAfter, stepTimeout, outageLimit, pollEvery, maxMemory, ...rest } =
     file;
   const { notify, sandbox } = file;
   const config: Config = {
     ...rest,
+    ...(folder && pathsFromTop(folder, file)),
     roles: Object.fromEntries(ROLES.map((role) => [role, castingOf(role, file, root)])) as Config["roles"],
     leases: rootedAddress(file.leases, root),
     driverTtlMs: driverTtl,
@@ -43,7 +45,7 @@ export async function loadConfig(root: string): Promise<Config> {
   };
   checkBudget(config);
   // A fault in a prompt is refused now, and not hours into a run.
-  readOverrides(resolve(root, config.prompts));
+  readOverrides(resolve(top, config.prompts));
   return config;
 }
 
@@ -53,10 +55,17 @@ export async function loadLeaseSettings(root: string): Promise<Pick<Config, "lea
   return { leases: rootedAddress(leases, root), remote };
 }
 
-/** All that the `forks` commands need. */
-export async function loadForkSettings(root: string): Promise<Pick<Config, "forge" | "forks" | "remote">> {
+/** All that the `forks` commands need. `root` is the project's directory, and `folder` is its path from the top. */
+export async function loadForkSettings(
+  root: string,
+  folder?: string,
+): Promise<Pick<Config, "forge" | "forks" | "remote">> {
   const { forge, forks, remote } = parseYaml(readConfigFile(root) ?? "", forkSettingsSchema, CONFIG_FILE);
-  return { forge, forks, remote };
+  return {
+    forge,
+    forks: { ...forks, allowedPaths: forks.allowedPaths.map((glob) => globFromTop(folder, glob)) },
+    remote,
+  };
 }
 
 export function readConfigFile(root: string): string | undefined {
@@ -65,6 +74,22 @@ export function readConfigFile(root: string): string | undefined {
     throw new DroverError("usage", `${root} has drover.yml, which Drover does not read.`, "Rename it to drover.yaml.");
   }
   return yaml;
+}
+
+function pathsFromTop(folder: string, file: ConfigFile): Partial<Config> {
+  const { tracker, forks } = file;
+  const path = (given: string): string => fromTop(folder, given);
+  const glob = (given: string): string => globFromTop(folder, given);
+  return {
+    folder,
+    tracker: tracker.kind === "files" ? { ...tracker, dir: path(tracker.dir) } : tracker,
+    prompts: path(file.prompts),
+    artifacts: path(file.artifacts),
+    copy: file.copy.map(path),
+    protect: file.protect.map(glob),
+    tests: file.tests?.map(glob),
+    forks: { ...forks, allowedPaths: forks.allowedPaths.map(glob) },
+  };
 }
 
 function castingOf(role: Role, file: ConfigFile, root: string): Config["roles"][Role] {

@@ -9,6 +9,8 @@ function each<Key extends string, T extends z.ZodType>(keys: readonly Key[], sch
   return Object.fromEntries(keys.map((key) => [key, schema])) as Record<Key, T>;
 }
 
+const ARTIFACTS = "docs/epics";
+
 const count = number(z.number().int().min(1));
 const repo = text.regex(/^[\w.-]+\/[\w.-]+$/, "must be OWNER/NAME.").optional();
 const models = mapping(each(TIERS, text.optional())).meta({ id: "models", description: "The model of each tier." });
@@ -68,7 +70,7 @@ const keys = {
   verify: text.describe("The shell command that must pass before any merge."),
   setup: text.optional().describe("The shell command that prepares each fresh worktree."),
   teardown: text.optional().describe("The shell command that undoes setup, after a worktree's last use."),
-  copy: list(innerPath).default([]).describe("Ignored files that each worktree needs. They are never committed."),
+  copy: list(innerPath()).default([]).describe("Ignored files that each worktree needs. They are never committed."),
   base: text.optional().describe("The branch that epics are cut from. By default, the remote's default branch."),
   ...leaseKeys,
   tracker: tracker.prefault({ kind: "files" }).describe("Where people write tickets."),
@@ -98,7 +100,7 @@ const keys = {
   humanContact: text.optional().describe("Whom an escalation mentions on a hosted tracker."),
   heartbeat: mapping({ url }).optional().describe("A URL to ping at each heartbeat."),
   sandbox: sandbox.optional().describe("A command prefix for agents, setup and verify, or the preset bubblewrap."),
-  artifacts: innerPath.prefault("docs/epics").describe("The folder of specs and plans on the epic branch."),
+  artifacts: innerPath().prefault(ARTIFACTS).describe("The folder of specs and plans on the epic branch."),
   prompts: path.prefault(".drover/prompts").describe("The folder of this project's prompts, one file a role."),
   guards: mapping({
     secrets: guard("secrets"),
@@ -118,6 +120,12 @@ const keys = {
 };
 
 export const configSchema = mapping(keys).meta({ title: "drover.yaml" });
+
+/** For a drover.yaml below the top of the repository, whose paths may start with `../`. */
+export function configSchemaIn(folder: string): typeof configSchema {
+  const inner = innerPath(folder);
+  return mapping({ ...keys, copy: list(inner).default([]), artifacts: inner.prefault(ARTIFACTS) });
+}
 
 /** What the lease commands read of drover.yaml. A fault in the rest is not theirs to report. */
 export const leaseSettingsSchema = mapping(

@@ -24,10 +24,12 @@ export const url = z.url({ protocol: /^https?$/, error: "must be a URL that star
 
 export const path = text.transform((given) => posix.normalize(given.replaceAll("\\", "/")).replace(/(.)\/$/, "$1"));
 
-export const innerPath = path.refine(
-  (given) => !/^(\/|[a-z]:\/|(\.|\.\.|\.git)(\/|$))/i.test(given),
-  "must be a path inside the repository, from its root.",
-);
+/** From the project's `folder`. It may lead out of that folder, but not out of the repository. */
+export function innerPath(folder = ""): typeof path {
+  const isInside = (given: string): boolean =>
+    !/^(\/|[a-z]:\/|\.$)/i.test(given) && !/^(\.|\.\.|\.git)(\/|$)/i.test(posix.join(folder, given));
+  return path.refine(isInside, `must be a path inside the repository, from ${folder || "its root"}.`);
+}
 
 /** A program and its arguments. No shell reads them, so a text is split only where that cannot be a guess. */
 export const command = fromText(

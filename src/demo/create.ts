@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
 import { TIERS } from "../agents/roles.js";
-import { CONFIG_FILE } from "../config/load.js";
+import { CONFIG_FILE } from "../config/project-folder.js";
 import { DroverError, messageOf } from "../errors.js";
 import { Git } from "../git/git.js";
 

@@ -1,4 +1,4 @@
-import { CONFIG_FILE } from "../config/load.js";
+import { CONFIG_FILE } from "../config/project-folder.js";
 import { short } from "../epic/model/names.js";
 import { known } from "../epic/model/state.js";
 import { withoutCredentials } from "../git/git.js";
@@ -6,6 +6,7 @@ import type { Tips } from "../journal/port.js";
 import type { Context } from "../project/context.js";
 import { fetchBase, type OneOffWorkers, withOneOffWorkers } from "../project/one-off-worker.js";
 import { openContext } from "../project/open.js";
+import { fromTop } from "../project-paths.js";
 import { checkSandbox, checkSetup, checkVerify, type Site } from "./build.js";
 import { type Check, passed } from "./check.js";
 import { Checklist, type Examination } from "./checklist.js";
@@ -31,7 +32,7 @@ export async function doctor(directory: string, examination: Examination): Promi
     "config",
     ["git"],
     () => openContext(directory),
-    () => passed(`${CONFIG_FILE} is valid.`),
+    ({ config }) => passed(`${fromTop(config.folder, CONFIG_FILE)} is valid.`),
   );
   try {
     if (context) await withOneOffWorkers(context, EPIC, examination.signal, (oneOff) => examine(list, context, oneOff));

@@ -41,8 +41,8 @@ interface Opened {
 
 /** Decides whether there is anything to drive, with no lease taken and no agent run. */
 export async function chooseEpic(setting: Setting, options: ChoiceOptions): Promise<Choice> {
-  const { opened, faults } = await openAll(setting.ports, options);
-  const ownFault = faults.get(options.epic ?? "");
+  const { opened, faults, foreign } = await openAll(setting.ports, options);
+  const ownFault = faults.get(options.epic ?? "") ?? foreign.get(options.epic ?? "");
   if (ownFault) throw ownFault;
   const choice = await chooseAmong(setting, opened, options);
   // An unreadable journal stops no other epic. Its error ends this drive only if there is nothing else to do.

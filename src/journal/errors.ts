@@ -40,3 +40,14 @@ export class UnreadableJournalError extends DroverError {
     super("failure", why, hint, options);
   }
 }
+
+/** The epic was signed off in another project of the same repository. */
+export class OtherProjectError extends DroverError {
+  constructor(epic: string, folder: string | undefined) {
+    super(
+      "usage",
+      `The id ${epic} is used by the project ${folder ? `in ${folder}` : "at the top of the repository"}.`,
+      "To work on that epic, run this there. For an epic of this project, choose another id: branch names are shared.",
+    );
+  }
+}

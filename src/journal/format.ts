@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Entry, entrySchema, JOURNAL_VERSION } from "../epic/model/events.js";
+import { type Entry, entrySchema, NEWEST_VERSION } from "../epic/model/events.js";
 import { journalBranch, short } from "../epic/model/names.js";
 import { UnreadableJournalError } from "./errors.js";
 
@@ -26,7 +26,7 @@ export function parseEntry(body: string, epic: string, sha: string): Entry {
     value = JSON.parse(body);
     return entrySchema.parse(value);
   } catch (cause) {
-    if (Number(value?.version) > JOURNAL_VERSION) {
+    if (Number(value?.version) > NEWEST_VERSION) {
       throw new UnreadableJournalError(`${where} was written by a newer Drover.`, "Upgrade Drover on this machine.");
     }
     const hint = "If a newer Drover wrote it, upgrade. Otherwise move the branch back to the commit before it.";

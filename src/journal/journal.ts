@@ -2,12 +2,12 @@ import pLimit from "p-limit";
 import { type Backoff, backoffMs } from "../backoff.js";
 import { isoTime } from "../clock.js";
 import { fold } from "../epic/fold/index.js";
-import { type Author, type Entry, type Event, JOURNAL_VERSION } from "../epic/model/events.js";
+import { type Author, type Entry, type Event, versionFor } from "../epic/model/events.js";
 import { JOURNALS, journalBranch } from "../epic/model/names.js";
 import { type Epic, newEpic } from "../epic/model/state.js";
 import { admits } from "../epic/rules/fence.js";
 import { DroverError, messageOf } from "../errors.js";
-import { BranchMovedError, FencedError, RewrittenError, UnreadableJournalError } from "./errors.js";
+import { BranchMovedError, FencedError, OtherProjectError, RewrittenError, UnreadableJournalError } from "./errors.js";
 import type { JournalPorts, Move, Tips } from "./port.js";
 
 /** Events, with the branches that move if and only if they are appended. */
@@ -60,7 +60,7 @@ export class Journal {
 
         // The nonce tells this entry from an identical one by another writer, and finds it again if the push's reply is
         // lost.
-        const entry: Entry = { version: JOURNAL_VERSION, nonce: id(), at: isoTime(clock.now()), by, events };
+        const entry: Entry = { version: versionFor(events), nonce: id(), at: isoTime(clock.now()), by, events };
         const commit = await remote.seal(entry, this.tip);
         if (await remote.push([{ branch: journalBranch(this.epic.id), from: this.tip, to: commit }, ...moves])) {
           this.take([entry], commit);
@@ -96,18 +96,35 @@ export class Journal {
   /** Caches the fold, so that the next process reads only what is new. */
   remember(): void {
     if (this.fault || this.tip === null || this.tip === this.remembered) return;
-    this.ports.host.saveFold({ tip: this.tip, epic: this.epic });
+    this.ports.host.saveFold({ tip: this.tip, epic: this.epic, foreign: this.isForeign() });
     this.remembered = this.tip;
   }
 
+  private isForeign(): boolean {
+    return this.epic.signoff !== null && this.epic.signoff.folder !== this.ports.folder;
+  }
+
   private async catchUp(seen?: Tips): Promise<{ entries: Entry[]; tips: Tips }> {
+    const read = await this.readNew(seen);
+    if (!this.isForeign()) return read;
+    this.remember();
+    throw new OtherProjectError(this.epic.id, this.epic.signoff?.folder);
+  }
+
+  private async readNew(seen?: Tips): Promise<{ entries: Entry[]; tips: Tips }> {
     if (this.fault) throw this.fault;
     const tips = seen ?? (await this.ports.remote.tips());
     const tip = tips.get(journalBranch(this.epic.id)) ?? null;
     if (tip === this.tip) return { entries: [], tips };
     const entries = tip === null ? undefined : await this.ports.remote.entries(this.epic.id, tip, this.tip);
     // Tips that a caller saw may be older than the cached fold.
-    if (!entries && seen) return this.catchUp();
+    if (!entries && seen) return this.readNew();
+    // Another project's rewrite is for that project to notice, and may have freed the id.
+    if (!entries && this.isForeign()) {
+      this.epic = newEpic(this.epic.id);
+      this.tip = null;
+      return this.readNew(tips);
+    }
     if (!entries) throw new RewrittenError(this.epic.id);
     this.heard += entries.length;
     this.take(entries, tip);
@@ -154,22 +171,24 @@ function isJournalFault(error: unknown): error is DroverError {
   return error instanceof UnreadableJournalError || error instanceof RewrittenError;
 }
 
-/** Opens each epic in turn, and sets aside those whose journals are at fault. */
+/** Opens each epic in turn, and sets aside those whose journals are at fault, and the `foreign` ones of other projects. */
 export async function openEach<T>(
   ids: Iterable<string>,
   open: (id: string) => Promise<T>,
-): Promise<{ opened: T[]; faults: Map<string, DroverError> }> {
+): Promise<{ opened: T[]; faults: Map<string, DroverError>; foreign: Map<string, DroverError> }> {
   const opened: T[] = [];
   const faults = new Map<string, DroverError>();
+  const foreign = new Map<string, DroverError>();
   for (const id of ids) {
     try {
       opened.push(await open(id));
     } catch (error) {
-      if (!isJournalFault(error)) throw error;
-      faults.set(id, error);
+      if (error instanceof OtherProjectError) foreign.set(id, error);
+      else if (isJournalFault(error)) faults.set(id, error);
+      else throw error;
     }
   }
-  return { opened, faults };
+  return { opened, faults, foreign };
 }
 
 /** The journals that can be read. It throws the first fault only if there is no other journal. */
@@ -180,7 +199,13 @@ export async function readableJournals(ports: JournalPorts, tips: Tips): Promise
   return opened;
 }
 
-/** The epics that have a journal on the remote. */
+/** Those of `epicsIn` that are not known to be another project's. */
+export async function ownEpicsIn(ports: JournalPorts, tips: Tips): Promise<string[]> {
+  const { foreign } = await openEach(epicsIn(tips), (id) => openJournal(ports, id, tips));
+  return epicsIn(tips).filter((id) => !foreign.has(id));
+}
+
+/** The epics that have a journal on the remote, in any project. */
 export function epicsIn(tips: Tips): string[] {
   return [...tips.keys()]
     .filter((branch) => branch.startsWith(JOURNALS))

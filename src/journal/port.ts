@@ -4,6 +4,8 @@ import type { Epic } from "../epic/model/state.js";
 
 /** What a journal needs from the world. */
 export interface JournalPorts {
+  /** The project's folder, if it is not the top of the repository. Only its own epics can be opened. */
+  folder?: string | undefined;
   clock: Clock;
   /** A new random id, short and safe in a file name. */
   id(): string;
@@ -47,6 +49,8 @@ export interface RemoteBranches {
 export interface CachedFold {
   tip: string;
   epic: Epic;
+  /** It is another project's, and is cached only so that it is not read again. */
+  foreign?: boolean;
 }
 
 /** Where a machine keeps its folds, so that the next process reads only what is new. */

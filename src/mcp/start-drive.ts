@@ -17,7 +17,7 @@ type Started = { log: string } & (
 
 /** Starts `drive` in a session of its own, so that it outlives this server, and waits to see whether it has work. */
 export async function startDrive(
-  { home, checkout, ports }: Context,
+  { home, checkout, config, ports }: Context,
   drover: string[],
   epic?: string,
 ): Promise<Started> {
@@ -27,7 +27,11 @@ export async function startDrive(
   const log = join(folder, `${ports.id()}.log`);
   const file = openSync(log, "a", 0o600);
   const [program = "", ...args] = [...drover, "drive", "--json", ...(epic ? [epic] : [])];
-  const child = spawn(program, args, { cwd: checkout.root, detached: true, stdio: ["ignore", file, file] });
+  const child = spawn(program, args, {
+    cwd: join(checkout.root, config.folder ?? ""),
+    detached: true,
+    stdio: ["ignore", file, file],
+  });
   closeSync(file);
   await once(child, "spawn");
   child.unref();

@@ -78,7 +78,7 @@ export function everydayTools(drover: string[]): Tool[] {
           "Write an epic's files from a task list of Backlog.md, Task Master, Beads, CCPM, Ralph, spec-kit, Kiro or OpenSpec. Run again, it keeps edits to the files. It signs nothing off. Pass on its `notes` and `conflicts`.",
         annotations: { ...APPENDS, idempotentHint: true },
         input: {
-          path: z.string().describe("The list's file or folder, from the repository's root."),
+          path: z.string().describe("The list's file or folder, from the folder of drover.yaml."),
           epic: epic.optional(),
           format: z.enum(FORMATS).optional().describe("By default, it is told from the files."),
           tag: z.string().optional().describe("One Task Master tag. By default, all of them."),

@@ -4,6 +4,7 @@ import { short } from "../epic/model/names.js";
 import { DroverError, messageOf } from "../errors.js";
 import type { Context } from "../project/context.js";
 import { fetchBase, withOneOffWorkers } from "../project/one-off-worker.js";
+import { fromTop } from "../project-paths.js";
 import { type Decomposed, decompose } from "./decompose.js";
 import { epicTitle } from "./draft-files.js";
 import { freeEpicId } from "./epic-id.js";
@@ -29,7 +30,10 @@ interface Request {
 export async function plan(context: Context, { goal, epic: wanted, signal }: Request): Promise<Planned> {
   checkGoal(goal);
   const { config, checkout, ports } = context;
-  const epics = resolve(checkout.root, config.tracker.kind === "files" ? config.tracker.dir : "epics");
+  const epics = resolve(
+    checkout.root,
+    config.tracker.kind === "files" ? config.tracker.dir : fromTop(config.folder, "epics"),
+  );
   const tips = await ports.remote.tips();
   const epic = freeEpicId(epics, tips, wanted);
   const { base, sha } = await fetchBase(context, tips);

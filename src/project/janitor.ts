@@ -15,7 +15,7 @@ import { areLogsSpent, digestOf, findingsOf, type HealthFinding, spentBranches }
 import { messageOf } from "../errors.js";
 import { namesIn } from "../files.js";
 import { remoteOf } from "../git/checkout.js";
-import { epicsIn, type Journal, openJournal } from "../journal/journal.js";
+import { type Journal, openJournal, ownEpicsIn } from "../journal/journal.js";
 import type { Tips } from "../journal/port.js";
 import { commitEvidence } from "../leases/evidence/commit.js";
 import type { Leases } from "../leases/leases.js";
@@ -59,7 +59,7 @@ export async function janitor(context: Context): Promise<Sweep> {
   await chore("tear down after dead runs", () => freeDeadLanes(context));
   const tips = await ports.remote.tips();
   const journals: Journal[] = [];
-  for (const id of new Set([...epicsIn(tips), ...ports.host.unmergedEpics()])) {
+  for (const id of new Set([...(await ownEpicsIn(ports, tips)), ...ports.host.unmergedEpics()])) {
     await chore(`tidy ${id}`, async () => {
       const journal = await openJournal(ports, id, tips);
       journals.push(journal);

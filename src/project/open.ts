@@ -17,12 +17,13 @@ import { GitWorktrees } from "../adapters/worktree/worktrees.js";
 import { systemClock } from "../clock.js";
 import type { Config } from "../config/config.js";
 import { loadConfig } from "../config/load.js";
+import { findProject } from "../config/project-folder.js";
 import { shortDigest } from "../digest.js";
 import { Reserve } from "../disk.js";
 import type { Progress } from "../driver/ports.js";
 import { policyOf } from "../epic/model/policy.js";
 import { openForge } from "../forges/open.js";
-import { findCheckout, type RemoteAddress, remoteNameOf, remoteOf } from "../git/checkout.js";
+import { type RemoteAddress, remoteNameOf, remoteOf } from "../git/checkout.js";
 import { withoutCredentials } from "../git/git.js";
 import { watched } from "../git/silence.js";
 import { readIdentity } from "../leases/identity.js";
@@ -39,20 +40,20 @@ export interface ContextOptions {
 }
 
 /** Sends no request, and writes only in the state directory. */
-export async function openContext(directory: string, options: ContextOptions = {}): Promise<Context> {
-  const checkout = await findCheckout(directory);
+export async function openContext(start: string, options: ContextOptions = {}): Promise<Context> {
+  const { checkout, folder, directory } = await findProject(start);
   const { root } = checkout;
-  const written = { ...(await loadConfig(root)), ...options.config };
+  const written = { ...(await loadConfig(root, folder)), ...options.config };
   const remote = remoteOf(checkout, written.remote);
   const config = { ...written, remote: remote.isCheckout ? undefined : remoteNameOf(checkout, written.remote) };
-  const home = homeOf(remote);
+  const home = homeOf(remote, folder);
   const report = options.report ?? (() => undefined);
   new Reserve(home).tend();
   const clone = await openClone(home, checkout, remote, (text) => report({ type: "note", text }));
   const keyFile = process.env.DROVER_IDENTITY;
   const host = new LocalHost(home, keyFile ? (await readIdentity(keyFile)).agent : undefined);
 
-  const store = leaseStore(config.leases, root, remote, !options.guest);
+  const store = leaseStore(config.leases, directory, remote, !options.guest);
 
   const hosted = config.tracker.kind === "files" ? undefined : await openHostedTracker(config.tracker, remote.url);
 
@@ -65,6 +66,7 @@ export async function openContext(directory: string, options: ContextOptions = {
     tracker: hosted ?? (await openTracker(config.tracker, root, remote.url)),
     hosted,
     ports: {
+      folder,
       clock: systemClock,
       random: Math.random,
       id: () => randomBytes(6).toString("hex"),
@@ -80,8 +82,8 @@ export async function openContext(directory: string, options: ContextOptions = {
       forge: await openForge(config.forge, remote.url),
       ticketFiles: hosted ? undefined : new CheckoutTicketFiles(root, home, systemClock),
       watched,
-      forks: gitForks({ clone, config, root, leases: store.whole, own: options.guest ?? false }),
-      notify: (escalation) => notify(config, root, escalation),
+      forks: gitForks({ clone, config, root, directory, leases: store.whole, own: options.guest ?? false }),
+      notify: (escalation) => notify(config, directory, escalation),
       report,
     },
     openLeases: store.open,
@@ -91,13 +93,20 @@ export async function openContext(directory: string, options: ContextOptions = {
   return context;
 }
 
-/** Clones of one remote share a folder, so a driver in either can clean up after the other's. */
-function homeOf({ url }: RemoteAddress): string {
+/**
+ * Clones of one remote share a folder, so a driver in either can clean up after the other's. Each project of a monorepo
+ * has its own, so it never sees another's runs.
+ */
+function homeOf({ url }: RemoteAddress, folder: string | undefined): string {
   const address = withoutCredentials(url);
   const name = basename(address.replace(/\/?\.git\/?$/, ""))
     .replace(/[^\w.-]/g, "_")
     .slice(0, 40);
-  const home = join(stateDirectory(), "projects", `${name}-${shortDigest(address, 12)}`);
+  const home = join(
+    stateDirectory(),
+    "projects",
+    `${name}-${shortDigest(folder ? `${address}\0${folder}` : address, 12)}`,
+  );
   mkdirSync(home, { recursive: true, mode: 0o700 });
   return realpathSync(home);
 }

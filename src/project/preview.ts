@@ -18,8 +18,12 @@ interface Preview {
 export async function preview(context: Context, id?: string): Promise<Preview> {
   const { ports, policy } = context;
   const tips = await ports.remote.tips();
-  const { opened: epics, faults } = await openEach(id ? [id] : epicsIn(tips), (name) => readEpic(context, name, tips));
-  const [fault] = faults.values();
+  const {
+    opened: epics,
+    faults,
+    foreign,
+  } = await openEach(id ? [id] : epicsIn(tips), (name) => readEpic(context, name, tips));
+  const [fault] = [...faults.values(), ...(id ? foreign.values() : [])];
   if (fault && !epics.some(isActive)) throw fault;
   const epic = whoseTurn(epics.filter(isActive), id) ?? epics.findLast(({ merged }) => !merged);
   if (!epic) return { actions: [] };

@@ -1,6 +1,7 @@
 import type { Tier } from "../agents/roles.js";
+import { seenFromFolder } from "../config/project-folder.js";
 import type { Reading } from "../driver/ports.js";
-import type { Author, Event } from "../epic/model/events.js";
+import { type Author, type Event, JOURNAL_VERSION, versionFor } from "../epic/model/events.js";
 import { epicBranch } from "../epic/model/names.js";
 import { type Epic, known } from "../epic/model/state.js";
 import { leastRuns } from "../epic/rules/tiers.js";
@@ -15,6 +16,9 @@ import { checkGraph, checkId } from "../trackers/graph.js";
 import { commandLine } from "../words.js";
 import type { Context } from "./context.js";
 import { appendAsPerson, signedOffJournal } from "./steer.js";
+
+const UPGRADE =
+  "The first release of Drover cannot read this epic's journal, and will ask to be upgraded. Upgrade every machine that runs Drover in this repository.";
 
 export interface SignedOff {
   epic: string;
@@ -37,10 +41,9 @@ interface SignoffOptions {
 
 /** Checks the graph, and records the intent and the tickets. */
 export async function signoff(context: Context, id: string, options: SignoffOptions = {}): Promise<SignedOff> {
-  const { tracker } = context.config;
+  const { directory: root, tracker } = seenFromFolder(context.checkout, context.config);
   if (tracker.kind !== "files") return record(context, id, options, () => []);
   const { checkForLists, withPointer } = await import("../import/pointer.js");
-  const { root } = context.checkout;
   try {
     return await record(context, id, options, (signedOff) => checkForLists(root, tracker.dir, id, signedOff));
   } catch (error) {
@@ -75,10 +78,19 @@ async function record(
   }
   const past = journal.epic.signoff ? [] : await reading.past({ branch: adopt, base: place.base, tips });
 
+  const { folder } = context.config;
   const decide = (epic: Epic): Event[] => {
     const first: Event[] = epic.signoff
       ? []
-      : [{ type: "signed-off", repo: place.repo, base: place.base, branch: adopt ?? epicBranch(epic) }];
+      : [
+          {
+            type: "signed-off",
+            ...(folder && { folder }),
+            repo: place.repo,
+            base: place.base,
+            branch: adopt ?? epicBranch(epic),
+          },
+        ];
     const records = reading.news(epic);
     const pinned = epic.modePinned && epic.mode === mode && !records.some(({ type }) => type === "mode-set");
     const pin: Event[] = mode && !pinned ? [{ type: "mode-set", mode, pinned: true, why: "pinned at sign-off" }] : [];
@@ -94,7 +106,12 @@ async function record(
     base: place.base,
     tickets: epic.tickets.size,
     leastRuns: leastRuns(epic, context.policy),
-    warnings: [...lists, ...(tracked.warnings ?? []), ...(filtered ? [filtered] : [])],
+    warnings: [
+      ...lists,
+      ...(tracked.warnings ?? []),
+      ...(filtered ? [filtered] : []),
+      ...(versionFor(events) > JOURNAL_VERSION ? [UPGRADE] : []),
+    ],
   };
 }
 

@@ -4,7 +4,7 @@ import { hasStrayed } from "../driver/reconcile/epic-branch.js";
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import { suppose } from "../epic/fold/index.js";
 import { epicBranch } from "../epic/model/names.js";
-import type { Epic } from "../epic/model/state.js";
+import { type Epic, newEpic } from "../epic/model/state.js";
 import { epicState } from "../epic/rules/epic-state.js";
 import { recorded } from "../epic/rules/tracker-diff.js";
 import { summaryOf } from "../epic/views/pull-request-text.js";
@@ -50,7 +50,7 @@ export async function statusOfAll(context: Context): Promise<EpicStatus[]> {
   const add = async (id: string): Promise<void> => {
     statuses.push(await describeEpic(context, await readEpic(context, id, tips), tips));
   };
-  const { faults } = await openEach(signedOff, add);
+  const { faults, foreign } = await openEach(signedOff, add);
 
   const underWay = statuses.findLast(({ state }) => state !== "merged");
   for (const fault of faults.values()) {
@@ -63,7 +63,18 @@ export async function statusOfAll(context: Context): Promise<EpicStatus[]> {
     underWay.warnings.push(`What is not signed off may be missing here: ${error.message}`);
     return [];
   };
-  for (const id of await context.tracker.epics().catch(warn)) if (!signedOff.includes(id)) await add(id).catch(warn);
+  const addClashing = async (id: string, { message }: DroverError): Promise<void> => {
+    const blank = newEpic(id);
+    const draft = suppose(blank, recorded(blank, await context.tracker.read(id)), isoTime(context.ports.clock.now()));
+    const described = await describeEpic(context, draft);
+    statuses.push({ ...described, warnings: [`${message} Rename this epic before you sign it off.`] });
+  };
+  for (const id of await context.tracker.epics().catch(warn)) {
+    // In a hosted tracker that projects share, an epic with the same id is the same epic.
+    const clash = context.hosted ? undefined : foreign.get(id);
+    if (clash) await addClashing(id, clash).catch(warn);
+    else if (!signedOff.includes(id)) await add(id).catch(warn);
+  }
   return statuses;
 }
 

@@ -7,7 +7,7 @@ import { type Command, commanded } from "../epic/rules/commands.js";
 import { isReadyToMerge } from "../epic/rules/epic-state.js";
 import { DroverError } from "../errors.js";
 import { settingOf } from "../git/checkout.js";
-import { epicsIn, type Journal, openJournal, readableJournals } from "../journal/journal.js";
+import { type Journal, openJournal, ownEpicsIn, readableJournals } from "../journal/journal.js";
 import { checkId } from "../trackers/graph.js";
 import { commandLine } from "../words.js";
 import type { Context } from "./context.js";
@@ -23,7 +23,7 @@ export async function signedOffJournal({ ports }: Context, epic: string): Promis
   const tips = await ports.remote.tips();
   const journal = await openJournal(ports, epic, tips);
   if (journal.epic.signoff) return journal;
-  const others = epicsIn(tips);
+  const others = await ownEpicsIn(ports, tips);
   const hint = `Run \`${commandLine("drover", "signoff", epic)}\`${others.length > 0 ? `, or name one of: ${others.join(", ")}` : ""}.`;
   throw new DroverError("usage", `${epic} is not signed off.`, hint);
 }

@@ -4,6 +4,8 @@ import type { Role } from "../agents/roles.js";
 export interface Briefing {
   role: Role;
   epic: { id: string; title: string; intent: string };
+  /** Where the agent starts, if not at the top of the repository. */
+  folder?: string;
   /** The operator's `verify` command. */
   verify: string;
   /** The decisions in force: those in the baseline were signed off or approved, and the rest are the delta. */

@@ -11,10 +11,28 @@ type Section = [heading: string, ...parts: string[]];
 
 /** The briefing as Markdown. What this step must act on comes last, nearest to the answer. */
 export function renderBriefing(briefing: Briefing): string {
-  const sections = [epic, canon, tickets, ticket, artifacts, diff, verify, accounts, guards, notes, task].flatMap(
-    (of) => of(briefing),
-  );
+  const sections = [
+    place,
+    epic,
+    canon,
+    tickets,
+    ticket,
+    artifacts,
+    diff,
+    verify,
+    accounts,
+    guards,
+    notes,
+    task,
+  ].flatMap((of) => of(briefing));
   return sections.map(([heading, ...parts]) => [`## ${heading}`, ...parts].join("\n\n")).join("\n\n");
+}
+
+function place({ folder }: Briefing): Section[] {
+  if (!folder) return [];
+  const paths =
+    "Your own paths, and the `files` of tickets, count from that folder. Diffs, and what the guards and git hooks say, name files from the top of the repository.";
+  return [["Where you are", "You start in the folder of one project in a larger repository:", fenced(folder), paths]];
 }
 
 function epic({ epic }: Briefing): Section[] {
@@ -69,7 +87,7 @@ function diff({ diff }: Briefing): Section[] {
 }
 
 function verify({ verify }: Briefing): Section[] {
-  return [["The verify command", "It runs through the shell, from the worktree's root.", fenced(verify)]];
+  return [["The verify command", "It runs through the shell, from the folder that you start in.", fenced(verify)]];
 }
 
 function accounts({ reports = [], concerns = [], ignored = [], earlier = [], alreadyDone }: Briefing): Section[] {

@@ -8,7 +8,7 @@ const INSTEAD: [keys: string, instead: string][] = [
     "branch branchname base basebranch targetbranch",
     "Drover names the branches, and starts from `base` in drover.yaml.",
   ],
-  ["cwd workdir workingdir workingdirectory", "Work starts at the repository's root. Name the paths in `files`."],
+  ["cwd workdir workingdir workingdirectory", "Work starts in the folder of drover.yaml. Name the paths in `files`."],
   ["agent model tier", "Agents and models are chosen by role, in drover.yaml."],
   ["verify test testcommand setup checks env", "Commands are the same for every ticket, and are set in drover.yaml."],
   ["budget timeout retries maxattempts", "Limits are set in drover.yaml."],

@@ -9,13 +9,14 @@ const BESIDE_BIN = ["lib", "lib64", "libexec", "include"];
 
 interface Confinement {
   worktree: string;
+  folder?: string | undefined;
   command: readonly string[];
   exchange?: string;
   network: boolean;
 }
 
 /** The preset's command prefix. A later mount covers an earlier one, so the order matters. */
-export function bubblewrap({ worktree, command, exchange, network }: Confinement): string[] {
+export function bubblewrap({ worktree, folder = "", command, exchange, network }: Confinement): string[] {
   const hidden = [homedir(), stateDirectory()].filter((path) => path !== "/");
   const covered = [...new Set([...hidden, ...hidden.flatMap(real)])];
   const revealsNothing = (path: string): boolean =>
@@ -33,7 +34,7 @@ export function bubblewrap({ worktree, command, exchange, network }: Confinement
     ...mount("--ro-bind", outermost(tools.filter((path) => !isShown(path)))),
     ...mount("--bind", exchange ? [worktree, exchange] : [worktree]),
     ...mount("--ro-bind", gitPaths(worktree)),
-    ...["--chdir", worktree, "--"],
+    ...["--chdir", join(worktree, folder), "--"],
   ];
 }
 

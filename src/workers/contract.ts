@@ -13,6 +13,8 @@ export interface WorkerProcess extends ProcessIdentity {
 /** How one worker (an agent, or a command such as `setup` or `verify`) is confined and watched. */
 export interface Supervision {
   worktree: string;
+  /** The folder of the worktree that it starts in, if not the top. It is made if missing. */
+  folder?: string | undefined;
   /** What it is told of its place, such as its lane. */
   variables?: Record<string, string>;
   /** A folder outside the worktree, made if missing, for `output.log` and the result. */

@@ -10,10 +10,11 @@ type SandboxCheck = { ok: true } | { ok: false; reason: string };
 
 /** What goes before a worker's command. */
 export function sandboxPrefix(
-  { sandbox, untrusted, worktree }: Pick<Supervision, "sandbox" | "untrusted" | "worktree">,
+  { sandbox, untrusted, worktree, folder }: Pick<Supervision, "sandbox" | "untrusted" | "worktree" | "folder">,
   { command, exchange }: { command: readonly string[]; exchange?: string },
 ): readonly string[] {
-  if (sandbox === "bubblewrap") return bubblewrap({ worktree, command, exchange, network: untrusted?.network ?? true });
+  if (sandbox === "bubblewrap")
+    return bubblewrap({ worktree, folder, command, exchange, network: untrusted?.network ?? true });
   if (untrusted && !sandbox?.length) {
     throw new Error('code from a fork runs only under a sandbox. Set "sandbox: bubblewrap" in drover.yaml.');
   }

@@ -1,6 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Clock, systemClock } from "../clock.js";
 import { formatDuration } from "../duration.js";
@@ -107,7 +107,9 @@ async function start(spec: ProcessSpec, supervision: Supervision): Promise<Start
     [markVariable(mark)]: "1",
   };
   const prefix = sandboxPrefix(supervision, spec);
+  const cwd = join(worktree, supervision.folder ?? "");
 
+  if (supervision.folder && existsSync(worktree)) mkdirSync(cwd, { recursive: true });
   mkdirSync(spec.exchange ?? directory, { recursive: true, mode: 0o700 });
   for (const [path, text] of Object.entries(spec.files ?? {})) writeFileSync(path, text);
   const inputPath = spec.prompt === undefined ? "/dev/null" : join(directory, "prompt.md");
@@ -117,13 +119,13 @@ async function start(spec: ProcessSpec, supervision: Supervision): Promise<Start
   try {
     const child = await startAtBarrier({
       command: [...prefix, ...spec.command],
-      cwd: worktree,
+      cwd,
       env,
       inputPath,
       pipePath,
     });
     const obstacle = (): Promise<string | undefined> =>
-      findObstacle({ prefix, program: spec.command[0] ?? "", exitCode: child.exitCode, cwd: worktree, env });
+      findObstacle({ prefix, program: spec.command[0] ?? "", exitCode: child.exitCode, cwd, env });
     return { child, mark, log, scrubber, obstacle };
   } catch (error) {
     log.close();

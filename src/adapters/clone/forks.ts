@@ -19,19 +19,21 @@ interface Means {
   clone: Clone;
   config: Config;
   root: string;
+  /** The project's folder. */
+  directory: string;
   leases(): Promise<Leases>;
   /** The forks are the user's own, so they are reached with the repository's transport settings. A stranger's never is. */
   own: boolean;
 }
 
-export function gitForks({ clone, config, root, leases, own }: Means): Forks {
+export function gitForks({ clone, config, root, directory, leases, own }: Means): Forks {
   const git = own ? clone.online : clone.abroad;
   return {
     settings: async () => (await leases()).settings(),
     async sequence() {
       if (!config.leases.startsWith("log+") || !process.env.DROVER_IDENTITY) return [];
       const { sequenceRequests } = await import("../../leases/stores/log/sequence.js");
-      const { skipped } = await sequenceRequests(config.leases, { directory: root });
+      const { skipped } = await sequenceRequests(config.leases, { directory });
       return skipped.map(({ agent, why }) => `The requests of ${agent} were skipped: ${why}`);
     },
     async branches(url, prefix) {

@@ -118,8 +118,9 @@ export class LocalHost implements Host {
 
   saveFold(cached: CachedFold): void {
     const { id, merged } = cached.epic;
-    replaceIfRoom(join(this.folds, `${id}.${merged ? "merged" : "open"}`), serialize(cached));
-    if (merged) rmSync(join(this.folds, `${id}.open`), { force: true });
+    const isOpen = !merged && !cached.foreign;
+    replaceIfRoom(join(this.folds, `${id}.${isOpen ? "open" : "merged"}`), serialize(cached));
+    if (!isOpen) rmSync(join(this.folds, `${id}.open`), { force: true });
   }
 
   firstTime(key: string): boolean {

@@ -15,12 +15,12 @@ export function withForgeOptions(command: Command): Command {
 
 /** What drover.yaml says of forks, or the defaults where there is no repository or no file. */
 export async function forkSettings(): Promise<Pick<Config, "forge" | "forks" | "remote">> {
-  const [{ findCheckout }, { loadForkSettings }] = await Promise.all([
-    import("../../git/checkout.js"),
+  const [{ findProject }, { loadForkSettings }] = await Promise.all([
+    import("../../config/project-folder.js"),
     import("../../config/load.js"),
   ]);
-  const checkout = await findCheckout(process.cwd()).catch(() => undefined);
-  return loadForkSettings(checkout?.root ?? process.cwd());
+  const project = await findProject(process.cwd()).catch(() => undefined);
+  return loadForkSettings(project?.directory ?? process.cwd(), project?.folder);
 }
 
 /** GitHub is the only hosted forge, so these commands ask it even where the driver uses plain git. */

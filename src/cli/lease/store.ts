@@ -18,17 +18,18 @@ export async function resolveAddress(
   given: string | undefined,
 ): Promise<{ address: string; place: Pick<OpenOptions, "remote" | "directory"> }> {
   if (given !== undefined && !OWN_REMOTE.test(given)) return { address: given, place: {} };
-  const { findCheckout, remoteOf } = await import("../../git/checkout.js");
-  const checkout = await findCheckout(process.cwd()).catch((error: unknown) => {
+  const { findProject } = await import("../../config/project-folder.js");
+  const { remoteOf } = await import("../../git/checkout.js");
+  const { checkout, directory } = await findProject(process.cwd()).catch((error: unknown) => {
     if (!(error instanceof DroverError && error.code === "usage")) throw error;
     const hint = "Run this inside your repository, or give a whole address, such as git+URL (for a store: --store).";
     throw new DroverError("usage", error.message, hint);
   });
   const { loadLeaseSettings } = await import("../../config/load.js");
-  const config = await loadLeaseSettings(checkout.root);
+  const config = await loadLeaseSettings(directory);
   const address = given ?? config.leases;
   const remote = OWN_REMOTE.test(address) ? remoteOf(checkout, config.remote) : undefined;
-  return { address, place: { remote, directory: checkout.root } };
+  return { address, place: { remote, directory } };
 }
 
 /** Opens the command's store for as long as `use` runs. */

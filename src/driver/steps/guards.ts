@@ -7,6 +7,7 @@ import type { Ending } from "../../epic/rules/outcomes.js";
 import type { Finding } from "../../guards/finding.js";
 import { type Objection, objectionsTo } from "../../guards/objections.js";
 import { DEFAULT_ACTIONS, type GuardSettings } from "../../guards/settings.js";
+import { globFromTop } from "../../project-paths.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun, Verification } from "../run/workspaces.js";
 
@@ -21,13 +22,14 @@ interface Range {
 /** The driver writes its guards' settings in the journal, so that remote workers and volunteers go by the same. */
 function settingsFor(epic: Epic, config: Config, ticket: string | null): GuardSettings {
   const { guards = DEFAULT_ACTIONS, protect = [], tests } = epic.owner?.guarding ?? {};
-  const { verify, prompts, artifacts, tracker } = config;
-  const files = ticket === null ? [] : ticketOf(epic, ticket).record.files;
+  const { verify, prompts, artifacts, tracker, folder } = config;
+  const files = ticket === null ? [] : ticketOf(epic, ticket).record.files.map((glob) => globFromTop(folder, glob));
   return {
     guards,
     protect,
     tests,
     verify,
+    folder,
     files,
     prompts,
     artifacts,

@@ -10,15 +10,15 @@ import { foldRemarks } from "./remarks.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`, so that folds cached by older code are not used. */
-export const FOLD_VERSION = 14;
+export const FOLD_VERSION = 15;
 
 const FOLDS: Folds = {
   ...foldLane,
   ...foldBranch,
   ...foldForks,
   ...foldRegister,
-  "signed-off"(epic, { repo, base, branch }, when) {
-    epic.signoff = { repo, base, branch, ...when };
+  "signed-off"(epic, { repo, base, branch, folder }, when) {
+    epic.signoff = { repo, base, branch, ...(folder && { folder }), ...when };
   },
   "epic-recorded"(epic, { type, ...record }) {
     epic.record = record;

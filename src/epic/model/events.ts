@@ -8,6 +8,8 @@ import { LANE_STEPS, OFFER_STAGES, STEPS } from "./steps.js";
 
 /** The journal's format. An event states what came of a decision, so that a change of rules never changes the past. */
 export const JOURNAL_VERSION = 1;
+/** The first release refuses an entry of this version, and so never drives that epic. */
+export const NEWEST_VERSION = 2;
 
 export const EXITS = ["parked", "refresh-park", "bloat-handoff", "no-op", "ruled", "taken-over", "error"] as const;
 
@@ -64,7 +66,8 @@ function event<T extends string, S extends z.ZodRawShape>(
 }
 
 const fromPeople = [
-  event("signed-off", { repo: text, base: text, branch: text }),
+  /** `folder` is that of a project below the top of the repository. */
+  event("signed-off", { folder: text.optional(), repo: text, base: text, branch: text }),
   event("epic-recorded", {
     title: text,
     intent: text,
@@ -235,7 +238,7 @@ const author = z.discriminatedUnion("kind", [
 
 /** One append: all of its events happen, or none. */
 export const entrySchema = z.object({
-  version: z.literal(JOURNAL_VERSION),
+  version: z.literal([JOURNAL_VERSION, NEWEST_VERSION]),
   nonce: text,
   at: text,
   by: author,
@@ -250,3 +253,9 @@ export type TicketRecord = z.infer<typeof ticketRecord>;
 export type ExitKind = (typeof EXITS)[number];
 /** A new head for a ticket's branch. */
 export type Work = Omit<EventOf<"committed">, "type" | "ticket">;
+
+/** Version 1, unless the first release would do harm by driving the epic. */
+export function versionFor(events: readonly Event[]): Entry["version"] {
+  const isBeyondIt = events.some((event) => event.type === "signed-off" && event.folder !== undefined);
+  return isBeyondIt ? NEWEST_VERSION : JOURNAL_VERSION;
+}

@@ -1,3 +1,4 @@
+import { shortDigest } from "../../digest.js";
 import { defuse } from "../../inert.js";
 import { type Epic, known } from "./state.js";
 
@@ -20,7 +21,9 @@ export function ticketBranch(epic: Epic, ticket: string): string {
 }
 
 export function driverUnit(epic: Epic): string {
-  return `driver:${known(epic.signoff, "a sign-off").repo}`;
+  const { repo, folder } = known(epic.signoff, "a sign-off");
+  // A folder's name may hold what a unit's may not.
+  return folder ? `driver:${repo}-${shortDigest(folder, 12)}` : `driver:${repo}`;
 }
 
 export function ticketUnit(epic: Epic, ticket: string): string {

@@ -7,7 +7,7 @@ import type { Epic } from "../../epic/model/state.js";
 import { findTicket } from "../../epic/rules/commands.js";
 import { recorded } from "../../epic/rules/tracker-diff.js";
 import { messageOf } from "../../errors.js";
-import { epicsIn, Journal } from "../../journal/journal.js";
+import { Journal, ownEpicsIn } from "../../journal/journal.js";
 import type { Tips } from "../../journal/port.js";
 import type { Context } from "../context.js";
 import { describeEpic } from "../status.js";
@@ -85,7 +85,7 @@ export class Follower {
     const cards = [];
     for (const wait of status.waitingOn)
       cards.push(await cardOf(epic, policy, wait, (from, to) => this.diff(from, to)));
-    const epics = [...new Set([...epicsIn(tips), ...this.tracked])].sort();
+    const epics = [...new Set([...(await ownEpicsIn(ports, tips)), ...this.tracked])].sort();
     return { ...reportOf(epic, policy, status, this.timelines), epics, cards };
   }
 
