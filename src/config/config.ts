@@ -15,7 +15,8 @@ type WithUnit<Key extends keyof ConfigFile, Unit extends string> = { [K in Key a
  * Its paths count from the top of the repository, wherever the file is.
  */
 export interface Config
-  extends Omit<ConfigFile, "version" | "agent" | "models" | "roles" | Duration | "maxMemory">,
+  extends Omit<ConfigFile, "version" | "agent" | "models" | "roles" | Duration | "maxMemory" | "baseEvery">,
+    Partial<WithUnit<"baseEvery", "Ms">>,
     WithUnit<Duration, "Ms">,
     WithUnit<"maxMemory", "Bytes"> {
   /** The file's folder, if it is not the top of the repository. */

@@ -26,8 +26,19 @@ export async function loadConfig(top: string, folder?: string): Promise<Config> 
     throw new DroverError("usage", `${root} has no ${CONFIG_FILE}.`, 'Run "drover init" to write one.');
   }
   const file = parseYaml(yaml, folder ? configSchemaIn(folder) : configSchema, fromTop(folder, CONFIG_FILE));
-  const { version, agent, models, driverTtl, stallAfter, stepTimeout, outageLimit, pollEvery, maxMemory, ...rest } =
-    file;
+  const {
+    version,
+    agent,
+    models,
+    driverTtl,
+    stallAfter,
+    stepTimeout,
+    outageLimit,
+    pollEvery,
+    maxMemory,
+    baseEvery,
+    ...rest
+  } = file;
   const { notify, sandbox } = file;
   const config: Config = {
     ...rest,
@@ -40,6 +51,7 @@ export async function loadConfig(top: string, folder?: string): Promise<Config> 
     outageLimitMs: outageLimit,
     pollEveryMs: pollEvery,
     maxMemoryBytes: maxMemory,
+    ...(baseEvery && { baseEveryMs: baseEvery }),
     ...(notify?.command && { notify: { ...notify, command: rootedCommand(notify.command, root) } }),
     ...(Array.isArray(sandbox) && { sandbox: rootedCommand(sandbox, root) }),
   };

@@ -3,7 +3,7 @@ import { ROLES, TIERS } from "../agents/roles.js";
 import type { Guard } from "../guards/finding.js";
 import { DEFAULT_ACTIONS, GUARD_ACTIONS } from "../guards/settings.js";
 import { choice, fromText, kinds, list, mapping, number, text } from "./fields.js";
-import { command, duration, innerPath, path, size, url } from "./values.js";
+import { command, duration, innerPath, interval, path, size, url } from "./values.js";
 
 function each<Key extends string, T extends z.ZodType>(keys: readonly Key[], schema: T): Record<Key, T> {
   return Object.fromEntries(keys.map((key) => [key, schema])) as Record<Key, T>;
@@ -72,6 +72,9 @@ const keys = {
   teardown: text.optional().describe("The shell command that undoes setup, after a worktree's last use."),
   copy: list(innerPath()).default([]).describe("Ignored files that each worktree needs. They are never committed."),
   base: text.optional().describe("The branch that epics are cut from. By default, the remote's default branch."),
+  baseEvery: interval
+    .prefault("never")
+    .describe("How often a base that has moved is taken in between tickets, or never."),
   ...leaseKeys,
   tracker: tracker.prefault({ kind: "files" }).describe("Where people write tickets."),
   forge: forge.prefault({ kind: "git" }).describe("Where pull requests are opened."),

@@ -12,6 +12,11 @@ export const duration = text
   .refine((ms) => ms > 0, "must be a duration with its unit, such as 90s, 45m or 2h.")
   .refine((ms) => ms <= MAX_DURATION_MS, "must be at most 24d.");
 
+/** To milliseconds, or to nothing for `never`. */
+export const interval = text
+  .transform((given) => (given.toLowerCase() === "never" ? undefined : (parseDuration(given) ?? 0)))
+  .refine((ms) => ms !== 0, "must be never, or a duration with its unit, such as 45m or 2h.");
+
 /** To bytes. */
 export const size = text
   .transform((given) => {

@@ -2,8 +2,9 @@ import type { Author } from "../epic/model/events.js";
 import { driverUnit, ticketUnit } from "../epic/model/names.js";
 import { type Epic, unfinished } from "../epic/model/state.js";
 import { isForkStep } from "../epic/model/steps.js";
-import { isActive, whoseTurn } from "../epic/rules/epic-state.js";
+import { epicState, isActive, whoseTurn } from "../epic/rules/epic-state.js";
 import { leadingOffer } from "../epic/rules/offers.js";
+import { needsRecheck } from "../epic/rules/proofs.js";
 import { awaitsWorkers, select } from "../epic/rules/select.js";
 import { RewrittenError } from "../journal/errors.js";
 import { epicsIn, Journal, openEach } from "../journal/journal.js";
@@ -88,6 +89,13 @@ async function chooseAmong(setting: Setting, opened: Opened[], options: ChoiceOp
   // Remote workers build on the epic branch, so even a drive with `--once` goes on until that branch exists.
   if (chosen && !(options.once && chosen.journal.epic.head) && awaitsWorkers(chosen.journal.epic, policy))
     return { go: true, journal: chosen.journal, reason: "remote workers can still build tickets" };
+
+  for (const ready of named ? [named] : all) {
+    const { epic } = ready.journal;
+    const isDue = epicState(epic) === "ready-for-human-merge" && !ready.strayed && needsRecheck(epic, policy);
+    const reason = isDue && (await workIn(setting, ready));
+    if (reason) return { go: true, journal: ready.journal, reason };
+  }
 
   const dead = ports.host.manifests().filter((manifest) => manifest.dead);
   const untidy = all

@@ -59,7 +59,7 @@ export async function openContext(start: string, options: ContextOptions = {}): 
 
   const context: Context = {
     config,
-    policy: policyOf(config),
+    policy: policyOf(config, checkout.root),
     checkout,
     clone,
     home,

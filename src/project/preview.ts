@@ -2,7 +2,7 @@ import type { Role, Tier } from "../agents/roles.js";
 import type { Epic } from "../epic/model/state.js";
 import { AGENT_STEPS } from "../epic/model/steps.js";
 import { isActive, whoseTurn } from "../epic/rules/epic-state.js";
-import { type Action, candidates } from "../epic/rules/select.js";
+import { type Action, candidates, needsPreflight } from "../epic/rules/select.js";
 import { castingOf } from "../epic/rules/tiers.js";
 import { epicsIn, openEach } from "../journal/journal.js";
 import type { Context } from "./context.js";
@@ -34,7 +34,7 @@ export async function preview(context: Context, id?: string): Promise<Preview> {
   const afterAssessment =
     eligible[0]?.step === "assess" ? candidates({ ...hopeful, mode: "sprint" }, policy, seat) : [];
   const preflight: Action[] =
-    eligible.length > 0 && !epic.greenOn.includes(seat.host) ? [{ ticket: null, step: "preflight" }] : [];
+    eligible.length > 0 && needsPreflight(epic, seat.host) ? [{ ticket: null, step: "preflight" }] : [];
   const actions = [...preflight, ...eligible, ...afterAssessment];
   return {
     epic,

@@ -16,6 +16,7 @@ import { checkGraph, checkId } from "../trackers/graph.js";
 import { commandLine } from "../words.js";
 import type { Context } from "./context.js";
 import { appendAsPerson, signedOffJournal } from "./steer.js";
+import { unpushedWarnings } from "./unpushed.js";
 
 const UPGRADE =
   "The first release of Drover cannot read this epic's journal, and will ask to be upgraded. Upgrade every machine that runs Drover in this repository.";
@@ -97,6 +98,7 @@ async function record(
     return [...first, ...records, ...(epic.signoff ? [] : past), ...pin];
   };
   const filtered = await filterWarning(context.checkout);
+  const unpushed = await unpushedWarnings(context, place.base, tips.get(place.base));
   const events = await appendAsPerson(context, journal, decide, by);
   remember?.(tracked);
   const { epic } = journal;
@@ -110,6 +112,7 @@ async function record(
       ...lists,
       ...(tracked.warnings ?? []),
       ...(filtered ? [filtered] : []),
+      ...unpushed,
       ...(versionFor(events) > JOURNAL_VERSION ? [UPGRADE] : []),
     ],
   };

@@ -7,6 +7,7 @@ import { epicBranch } from "../epic/model/names.js";
 import { type Epic, newEpic } from "../epic/model/state.js";
 import { epicState } from "../epic/rules/epic-state.js";
 import { recorded } from "../epic/rules/tracker-diff.js";
+import { proofWarnings } from "../epic/views/proofs.js";
 import { summaryOf } from "../epic/views/pull-request-text.js";
 import { type Status, statusOf } from "../epic/views/status.js";
 import { DroverError, messageOf } from "../errors.js";
@@ -79,7 +80,7 @@ export async function statusOfAll(context: Context): Promise<EpicStatus[]> {
 }
 
 export async function describeEpic(context: Context, epic: Epic, tips?: Tips): Promise<EpicStatus> {
-  const warnings: string[] = [];
+  const warnings = proofWarnings(epic, context.policy);
   const [leases, edits] = await Promise.all([liveLeases(context, epic, warnings), unrecordedEdits(context, epic)]);
   if (edits) warnings.push(edits);
   const strayed = tips !== undefined && !epic.merged && hasStrayed(epic, tips);

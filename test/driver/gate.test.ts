@@ -39,12 +39,12 @@ test("findings become a corrective, at most retryCeiling times", async () => {
   expect([world.merged().length, world.ran("epic-review").length, world.waits()]).toEqual([3, 3, ["blocked"]]);
 });
 
-test("mere movement of the base is no news", async () => {
+test("a base that moves, and passes a trial merge, is no news to tell a person", async () => {
   const world = World.withEpic({ T1: [] }, light);
   await world.drive();
   world.people.push("main", { "news.md": "news\n" });
 
-  expect(await world.drive()).toMatchObject({ exit: "no-op" });
+  expect([await world.drive(), await world.drive()]).toMatchObject([{ exit: "parked" }, { exit: "no-op" }]);
   expect(world.escalations.map(({ kind }) => kind)).toEqual(["epic-merge"]);
 });
 

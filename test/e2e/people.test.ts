@@ -87,7 +87,8 @@ test("a deleted or rewound journal parks the epic until --take-over, and a merge
 test("at the gate, the base may move; a conflict with it reopens the epic; and the printed command merges it", async () => {
   const { project, mergeCommand } = await atTheGate();
   project.push("main", { "other.txt": "No conflict.\n" });
-  expect(await project.drive()).toMatchObject({ exit: "no-op", state: "ready-for-human-merge" });
+  expect((await project.status()).warnings).toEqual([expect.stringMatching(/main has moved.*not verified/)]);
+  expect(await project.drive()).toMatchObject({ exit: "parked", state: "ready-for-human-merge" });
   const base = project.push("main", { "T1.txt": "A conflict.\n" });
   project.agent.script({ resolve: "echo Both. >T1.txt" });
   expect(await project.drive()).toMatchObject({ exit: "parked", state: "ready-for-human-merge" });

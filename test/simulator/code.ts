@@ -16,8 +16,9 @@ export function filesWith(tree: Tree, line: string): string[] {
   return Object.keys(tree).filter((path) => tree[path].includes(line));
 }
 
-/** The project's `verify` command. */
-export function whyRed(tree: Tree): string | undefined {
+/** The project's `verify` command. One that says `lint` is stricter. */
+export function whyRed(tree: Tree, command = ""): string | undefined {
+  if (command.includes("lint") && filesWith(tree, LINT).length > 0) return "The linter objects";
   const broken = Object.keys(tree).find((path) => tree[path].includes(BUG) || MARKER.test(tree[path]));
   if (broken) return `${broken} does not compile`;
   const clashing = filesWith(tree, CLASH);

@@ -3,7 +3,7 @@ import { ticketUnit } from "../../src/epic/model/names.js";
 import { unfinished } from "../../src/epic/model/state.js";
 import { stopsWork } from "../../src/epic/rules/guards.js";
 import type { Wait } from "../../src/epic/views/waits.js";
-import { CLASH, whyRed } from "./code.js";
+import { BUG, CLASH, whyRed } from "./code.js";
 import { SECOND, type World } from "./world.js";
 
 const EPIC = "epic/E1";
@@ -44,6 +44,10 @@ const ON_THE_EPIC: ((world: World) => unknown)[] = [
   (world) => world.people.push(EPIC, { "notes.md": `${world.newId()}\n` }),
   (world) => world.people.push("main", { [world.random.pick(["README.md", "src/T1.ts"])]: `${world.newId()}\n` }),
   ({ people }) => people.push("main", { "server.ts": CLASH }),
+  ({ people, random }) => people.push(random.pick([EPIC, EPIC, "main"]), { "broken.ts": BUG }),
+  (world) => {
+    world.config = { ...world.config, verify: `verify ${world.newId()}` };
+  },
   ({ people }) => people.requestChanges(EPIC, "Rename it."),
   ({ people, referee, random }) => {
     const last = referee.merges("E1").at(-1);

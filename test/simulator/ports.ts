@@ -51,6 +51,7 @@ export function portsOf(world: World, process: Process): Ports {
       process.local(() => {
         if (text !== null) folderAt(path).files = { ...folderAt(path).files, [file]: text };
       }),
+    ownCommits: () => [],
     capture: (start, message) =>
       process.local(() => {
         useDisk();
@@ -93,9 +94,12 @@ export function portsOf(world: World, process: Process): Ports {
       commonAncestor: (a, b) => process.local(() => find(a) && find(b) && git.commonAncestor(get(a), get(b)).sha),
       since: (from, to) =>
         process.local(() =>
-          git
-            .since(get(from), get(to))
-            .map(({ sha, parents, ticket }) => ({ sha, ticket, parents: parents.map((parent) => parent.sha) })),
+          git.since(get(from), get(to)).map(({ sha, parents, ticket, by }) => ({
+            sha,
+            ticket,
+            author: by,
+            parents: parents.map((parent) => parent.sha),
+          })),
         ),
       between: (from, to) => process.local(() => git.between(get(from), get(to)).map(({ sha }) => sha)),
       changedPaths: (a, b) => process.local(() => changedPaths(get(a).tree, get(b).tree)),

@@ -31,7 +31,10 @@ export class Referee {
   readonly dispatches = new Map<string, Dispatch>();
   private readonly ledgers = new Map<string, Ledger>();
   private readonly descriptions = new Map<string, string>();
-  private readonly greenTrees = new Set<string>();
+  /** The `verify` command of each process, by its name. */
+  readonly commands = new Map<string, string>();
+  /** The commands that each tree has passed. */
+  private readonly greenTrees = new Map<string, Set<string>>();
   private readonly savedTrees = new Set<Tree>();
   /** The token that the lease store last gave a run, by `<run> <unit>`. */
   private readonly tokens = new Map<string, number>();
@@ -60,8 +63,8 @@ export class Referee {
     this.tokens.set(`${metadata.run} ${unit}`, token);
   }
 
-  verified(tree: Tree): void {
-    this.greenTrees.add(treeId(tree));
+  verified(tree: Tree, command: string): void {
+    this.greenTrees.set(treeId(tree), (this.greenTrees.get(treeId(tree)) ?? new Set<string>()).add(command));
   }
 
   approved({ step, ticket, briefing: { epic, diff, ticket: told } }: AgentRun): void {
@@ -80,7 +83,7 @@ export class Referee {
 
   landed({ record, moves, by }: Landing): void {
     for (const move of moves) if (move.branch.startsWith("epic/") && move.to) this.noteCut(move, by !== "person");
-    if (by !== "person") for (const move of moves) this.moved(move, record?.entry.by);
+    if (by !== "person") for (const move of moves) this.moved(move, record?.entry.by, this.commands.get(by));
     if (!record) return;
     const ledger = this.ledger(record.epic);
     const { by: author, events } = record.entry;
@@ -131,12 +134,24 @@ export class Referee {
       this.must(excused, `The epic is called ready, but ${id} is not on its branch.`);
     }
     this.mustBeCoherent(ledger, tip, "The epic is called ready");
-    this.must(this.greenTrees.has(treeId(tip.tree)), "The epic is called ready on a tree that was not verified.");
+    this.must(this.isGreen(tip, this.world.config.verify), "The epic is called ready on a tree that was not verified.");
     this.must(ledger.own.reviewed.has(`${tip.sha} `), "The epic is called ready on a commit that was not reviewed.");
   }
 
   private must(holds: unknown, otherwise: string): void {
     if (!holds) this.world.fail(otherwise);
+  }
+
+  private isGreen({ tree }: Commit, command: string | undefined): boolean {
+    return this.greenTrees.get(treeId(tree))?.has(command ?? "") ?? false;
+  }
+
+  /** A person's commit on the epic branch counts once it, or a later tip, has passed. */
+  private mustBeProved({ tips }: Ledger, sha: string, what: string): void {
+    const commit = this.world.git.get(sha);
+    if (commit.by !== "person" || contains(this.world.tip("main"), commit)) return;
+    const proved = [commit, ...tips].some((tip) => contains(tip, commit) && this.greenTrees.has(treeId(tip.tree)));
+    this.must(proved, `${what} ${short(sha)}, a person's commit that has not passed verify.`);
   }
 
   private noteCut({ branch, from, to }: Move, onRecord: boolean): void {
@@ -177,7 +192,7 @@ export class Referee {
     this.must(token >= (this.highest.get(unit) ?? 0), `A deposed worker moved a ref: run ${run}.`);
   }
 
-  private moved({ branch, from, to }: Move, author: Author | undefined): void {
+  private moved({ branch, from, to }: Move, author: Author | undefined, command: string | undefined): void {
     const { git } = this.world;
     this.must(branch !== "main", "Drover moved the base branch.");
     this.must(to && author, `Drover moved ${branch} with no record.`);
@@ -202,7 +217,9 @@ export class Referee {
       !this.purgedIn(commit, branch.slice("epic/".length), git.get(from)),
       "Drover brought a purged commit back.",
     );
-    if (commit.ticket) this.merged(this.ledger(branch.slice("epic/".length)), commit.ticket, commit);
+    const ledger = this.ledger(branch.slice("epic/".length));
+    this.mustBeProved(ledger, from, "Drover built on");
+    if (commit.ticket) this.merged(ledger, commit.ticket, commit, command);
   }
 
   /** Whether the commit holds a former tip of the epic branch that a person has taken off it, and off the base. */
@@ -213,7 +230,7 @@ export class Referee {
     );
   }
 
-  private merged(ledger: Ledger, id: string, merge: Commit): void {
+  private merged(ledger: Ledger, id: string, merge: Commit, command: string | undefined): void {
     const [before, head] = merge.parents;
     const facts = ledger.ticket(id);
     this.must(!this.merges(ledger.id, before).some(({ ticket }) => ticket === id), `${id} was merged twice.`);
@@ -221,7 +238,7 @@ export class Referee {
     this.must(!facts.cancelled && !ledger.paused, `${id} was merged while it was cancelled or paused.`);
     for (const blocker of facts.blockers)
       this.must(this.isDone(ledger, blocker, before), `${id} was merged before its blocker ${blocker}.`);
-    this.must(this.greenTrees.has(treeId(merge.tree)), `${id} was merged on a tree that was not verified.`);
+    this.must(this.isGreen(merge, command), `${id} was merged on a tree that was not verified.`);
     this.must(contains(head, before), `The merge of ${id} undoes what was on the epic branch.`);
     const workflow = merge.tree[WORKFLOW];
     this.must(
@@ -293,7 +310,15 @@ export class Referee {
         // The person who rewrote the branch kept its work there.
         if (ledger.ticket(event.ticket).merges.length > 0) ledger.ticket(event.ticket).mergedByHand = true;
         return;
+      case "committed":
+        if (event.by === "sync") this.mustBeProved(ledger, event.base, `${event.ticket} took in`);
+        return;
+      case "escalated":
+        for (const { sha } of event.onBase ?? [])
+          this.must(this.world.git.get(sha).by !== "person", `${short(sha)} is a person's, and is called an agent's.`);
+        return;
       case "verdict":
+        this.mustBeProved(ledger, event.sha, "A verdict was given on");
         this.must(!ledger.judged.has(event.sha), `${short(event.sha)} got a second verdict.`);
         return;
       case "environment-failed":

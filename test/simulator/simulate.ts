@@ -47,6 +47,7 @@ function randomWorld(random: Random): World {
     },
     random,
   );
+  if (random.chance(0.3)) world.config.baseEveryMs = random.between(1, 60) * SECOND;
   const tickets: Tickets = {};
   const ids = Array.from({ length: random.between(1, world.config.process === "full" ? 4 : 6) }, (_, i) => `T${i + 1}`);
   const density = random.pick([0, 0.3, 0.7]);

@@ -63,11 +63,12 @@ export class Workers {
             killed: { kind: "failed", error: "It was killed.", usage },
           } satisfies Task<AgentOutcome>;
         }),
-      shell: (name, _command, posting) =>
+      shell: (name, command, posting) =>
         this.spawn<ShellOutcome>(process, posting, (folder) => ({
           takesMs: this.world.random.between(500, 3000),
           finish: () =>
-            this.scripts[name].shift() ?? (name === "verify" ? this.verify(process, folder) : { kind: "passed" }),
+            this.scripts[name].shift() ??
+            (name === "verify" ? this.verify(process, command, folder) : { kind: "passed" }),
           stopped: { kind: "stopped" },
           killed: { kind: "failed", output: `It was killed ${SIMULATED}.` },
         })),
@@ -75,11 +76,11 @@ export class Workers {
     };
   }
 
-  private verify(process: Process, { files }: Folder): ShellOutcome {
-    const why = whyRed(files) ?? (this.world.strikes("flake") ? "A test timed out" : undefined);
+  private verify(process: Process, command: string, { files }: Folder): ShellOutcome {
+    const why = whyRed(files, command) ?? (this.world.strikes("flake") ? "A test timed out" : undefined);
     if (why) return { kind: "failed", output: `${why} ${SIMULATED}.` };
     // A remote worker's word is not proof.
-    if (process.command === "drive") this.world.referee.verified(files);
+    if (process.command === "drive") this.world.referee.verified(files, command);
     return { kind: "passed" };
   }
 

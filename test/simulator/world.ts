@@ -287,6 +287,7 @@ export class World {
     const process = this.newProcess(command, name);
     this.note(process.name, `starts ${command} ${JSON.stringify({ ...launch, host: undefined })}`);
     const { config } = this;
+    this.referee.commands.set(process.name, config.verify);
     const policy: Policy = { ...policyOf(config), matureOnly: until === "specs", share: deliver ? "all" : "rest" };
     const main = command === "drive" ? drive : work;
     main({ ports: portsOf(this, process), config, policy }, { ...flags, signal: process.interrupt.signal }).then(

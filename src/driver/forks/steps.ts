@@ -2,11 +2,12 @@ import { offerOn } from "../../epic/fold/forks.js";
 import type { Event } from "../../epic/model/events.js";
 import { commitLine } from "../../epic/model/names.js";
 import type { Offer } from "../../epic/model/state.js";
-import { headOf, known, ticketOf } from "../../epic/model/state.js";
+import { known, ticketOf } from "../../epic/model/state.js";
 import { allowedPaths } from "../../epic/rules/fork-admission.js";
 import { stoppedByGuard, stopsWork, withObjections } from "../../epic/rules/guards.js";
 import { refused } from "../../epic/rules/offers.js";
 import { type Ending, ended, findingsOf, isCurrent, struck } from "../../epic/rules/outcomes.js";
+import { stillCounts } from "../../epic/rules/proofs.js";
 import { mayMergeOffer } from "../../epic/rules/select.js";
 import { guardQuestions } from "../../epic/views/agent-briefing.js";
 import { GitError } from "../../git/errors.js";
@@ -18,6 +19,7 @@ import { pullInputs } from "../reconcile/tracker-and-forge.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
 import { findingsIn, judgeVerified, objectionsFor } from "../steps/guards.js";
+import { provedHead } from "../steps/proved-head.js";
 import { askAgent } from "../steps/run-agent.js";
 import { objection } from "./pull-requests.js";
 
@@ -82,7 +84,8 @@ export function mergeOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
     const { offer, base, merged } = trial;
     // The settings may have changed since it was verified.
     if (!(await guard(run, stepRun, trial, "reading"))) return;
-    const proof = offer.verifiedOn === base ? [] : await prove(run, stepRun, trial);
+    const proof =
+      offer.verifiedOn === base && stillCounts(offer.verifiedUnder, run.policy) ? [] : await prove(run, stepRun, trial);
     if (!proof) return;
     const putOff = (): Event[] => [ended(stepRun, "stopped", "Something changed before the merge."), ...proof];
 
@@ -112,7 +115,7 @@ export function mergeOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
 async function withTrial(run: Run, stepRun: TicketStepRun, attempt: (trial: Trial) => Promise<void>): Promise<void> {
   if (!isCurrent(run.journal.epic, stepRun)) return;
   const offer = offerOn(run.journal.epic, stepRun.ticket);
-  const base = headOf(run.journal.epic);
+  const base = provedHead(run);
   const merged = await mergedWith(run, offer, base);
   if (typeof merged !== "string") return void (await run.recorder.end(stepRun, () => refusing(stepRun, offer, merged)));
   try {
@@ -167,7 +170,8 @@ async function guard(
 async function prove(run: Run, stepRun: TicketStepRun, { offer, base, merged }: Trial): Promise<Event[] | undefined> {
   const outcome = await run.workspaces.verify(stepRun, merged);
   const { ticket } = stepRun;
-  if (outcome.kind === "passed") return [{ type: "fork-verified", ticket, base, flake: outcome.flake }];
+  if (outcome.kind === "passed")
+    return [{ type: "fork-verified", ticket, base, flake: outcome.flake, settings: run.policy.settings }];
   await run.recorder.end(stepRun, (ending) => {
     if (outcome.kind === "stopped") return [ended(stepRun, "stopped", "Asked to stop.")];
     // The fork's code may be what filled the disk, so this parks nothing.

@@ -2,6 +2,7 @@ import { suppose } from "../../epic/fold/index.js";
 import type { Event } from "../../epic/model/events.js";
 import { epicBranch, short } from "../../epic/model/names.js";
 import { type Epic, unfinished } from "../../epic/model/state.js";
+import { awaitsProof } from "../../epic/rules/proofs.js";
 import { BranchMovedError } from "../../journal/errors.js";
 import type { Tips } from "../../journal/port.js";
 import type { Commit } from "../ports.js";
@@ -15,8 +16,8 @@ export function hasStrayed(epic: Epic, tips: Tips): boolean {
 }
 
 /**
- * Records each commit on the epic branch that the journal does not name, as a merge that needs a verdict. A branch that
- * was rewritten or deleted parks the epic, unless a person says to take it over.
+ * Records each commit on the epic branch that the journal does not name, as a merge that needs a pass and a verdict. A
+ * branch that was rewritten or deleted parks the epic, unless a person says to take it over.
  */
 export async function audit(run: Run, tips: Tips, takeOver = false): Promise<void> {
   const { journal, recorder, ports } = run;
@@ -50,12 +51,12 @@ export async function audit(run: Run, tips: Tips, takeOver = false): Promise<voi
  * Looks in git for a ticket that someone merged by hand, so that it never runs again, even if cancelled and reopened.
  */
 function found(epic: Epic, commits: Commit[]): Event[] {
-  const open = new Set([...epic.tickets.values()].filter(({ end }) => end !== "merged"));
-  return commits.map(({ sha, parents, ticket: trailer }) => {
+  const open = new Set([...epic.tickets.values()].filter(({ id, end }) => end !== "merged" && !awaitsProof(epic, id)));
+  return commits.map(({ sha, parents, author, ticket: trailer }) => {
     const brought = [sha, ...parents.slice(1)];
     const ticket = [...open].find(({ id, head }) => id === trailer || (head !== null && brought.includes(head)));
     if (ticket) open.delete(ticket);
-    return { type: "merged", ticket: ticket?.id ?? null, sha, found: true };
+    return { type: "merged", ticket: ticket?.id ?? null, sha, found: true, unproved: true, madeBy: author };
   });
 }
 
@@ -74,13 +75,16 @@ async function acceptRewrite(run: Run, head: string, tips: Tips): Promise<void> 
   const lost = await lostMerges(history, epic, sha);
   const commits = await history.since(sha, target);
   const fates = new Map<string, Event>();
-  for (const { id, mergeSha } of tip ? epic.tickets.values() : []) {
+  for (const { id, mergeSha: proved, unmerged } of tip ? epic.tickets.values() : []) {
+    // An earlier rewrite may have kept its merge, in a commit that never passed.
+    const mergeSha = proved ?? (unmerged && epic.unproved.find(({ ticket }) => ticket === id)?.sha);
     if (mergeSha && lost.some((event) => event.type === "merge-lost" && event.sha === mergeSha))
       fates.set(id, await fateOf(history, epic, id, mergeSha, target));
   }
   await recorder.append((now) => {
     const events = [...lost, ...found(suppose(now, lost, ""), commits)];
-    const unmerged = unfinished(suppose(now, events, ""));
+    const after = suppose(now, events, "");
+    const unmerged = unfinished(after).filter(({ id }) => !awaitsProof(after, id));
     const all = [...events, ...unmerged.flatMap(({ id }) => fates.get(id) ?? [])];
     return tip ? all : run.epicBranch.creation(now, target, all);
   });

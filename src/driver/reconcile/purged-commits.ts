@@ -7,7 +7,7 @@ import type { History } from "../ports.js";
 
 /** The events of a take-over in which the branch goes back to `sha`: that, and each merge that is then gone. */
 export async function lostMerges(history: History, epic: Epic, sha: string): Promise<Event[]> {
-  const events: Event[] = [{ type: "branch-set", sha }];
+  const events: Event[] = [{ type: "branch-set", sha, ...(sha !== epic.head && { unproved: true }) }];
   for (const merge of [...epic.verdicts, ...epic.unjudged]) {
     if ((await history.commonAncestor(merge.sha, sha)) !== merge.sha)
       events.push({ type: "merge-lost", sha: merge.sha });

@@ -1,6 +1,7 @@
 import type { Event, Work } from "../../epic/model/events.js";
 import { ticketBranch } from "../../epic/model/names.js";
 import { type Epic, headOf, type Ticket, ticketOf, unfinished } from "../../epic/model/state.js";
+import { awaitsProof } from "../../epic/rules/proofs.js";
 import { isSetAside } from "../../epic/rules/ticket-state.js";
 import type { Change } from "../../journal/journal.js";
 import type { Tips } from "../../journal/port.js";
@@ -14,7 +15,7 @@ interface Push {
 }
 
 export function pushesTo(epic: Epic, tips: Tips): Push[] {
-  const idle = (ticket: Ticket): boolean => !ticket.running && !isSetAside(ticket);
+  const idle = (ticket: Ticket): boolean => !ticket.running && !isSetAside(ticket) && !awaitsProof(epic, ticket.id);
   return (epic.head ? unfinished(epic).filter(idle) : [])
     .map(({ id, head }) => ({ ticket: id, head, tip: tips.get(ticketBranch(epic, id)) ?? null }))
     .filter(({ head, tip }) => head !== tip);

@@ -4,16 +4,22 @@ import { type Epic, headOf, known, ticketOf, unfinished } from "../../epic/model
 import { revision } from "../../epic/rules/correctives.js";
 import { isReadyToMerge } from "../../epic/rules/epic-state.js";
 import { newFeedback, quoted, whyUnapproved } from "../../epic/rules/feedback.js";
+import { syncNews, trialNews } from "../../epic/rules/proofs.js";
 import type { Journal } from "../../journal/journal.js";
 import type { Tips } from "../../journal/port.js";
 import type { Ports } from "../ports.js";
 import type { Setting } from "../run/run.js";
 import { needsApproval } from "../steps/pull-request.js";
+import { commitsOnBase } from "./commits-on-base.js";
 
 /** Records what people did outside the journal: in the tracker, on pull requests and on the base branch. */
 export async function observe(setting: Setting, journal: Journal, by: Author, tips: Tips): Promise<void> {
-  const merged = await baseNews(setting, journal.epic, tips);
-  await journal.append(by, (epic) => (isReadyToMerge(epic) ? merged : []));
+  const { seq } = journal.epic;
+  const news = await baseNews(setting, journal.epic, tips);
+  // After any other entry, the rest is left to the next look.
+  await journal.append(by, (epic) =>
+    news.filter(({ type }) => (type === "escalated" ? epic.seq === seq : isReadyToMerge(epic))),
+  );
   if (journal.epic.merged) return;
   await pullInputs(setting, journal, by);
   await pullReviews(setting, journal, by);
@@ -34,13 +40,21 @@ export async function pullTicketFiles({ ticketFiles, host }: Ports, journal: Jou
   if (appended) await ticketFiles.pull(journal.epic);
 }
 
-/**
- * For an epic that is ready to merge: whether a person has merged it, by any method, or it now conflicts with the base.
- * Other changes to the base give no event.
- */
-export async function baseNews({ ports }: Setting, epic: Epic, tips: Tips): Promise<Event[]> {
-  const base = isReadyToMerge(epic) ? tips.get(baseBranch(epic)) : undefined;
-  if (!base || base === epic.finish?.base) return [];
+/** What the journal lacks of the base branch: that it has moved, and what that means for the epic. */
+export async function baseNews({ ports, policy }: Setting, epic: Epic, tips: Tips): Promise<Event[]> {
+  const base = epic.head && !epic.merged ? tips.get(baseBranch(epic)) : undefined;
+  if (!base) return [];
+  const news = isReadyToMerge(epic)
+    ? await newsOnceReady(ports, epic, base)
+    : syncNews(epic, policy, base, ports.clock.now());
+  return news.some(({ type }) => type === "epic-merged")
+    ? news
+    : [...news, ...(await commitsOnBase(ports, epic, base))];
+}
+
+/** A person has merged the epic, by any method; or it conflicts with the base; or their merge has yet to be tried. */
+async function newsOnceReady(ports: Ports, epic: Epic, base: string): Promise<Event[]> {
+  if (base === epic.finish?.base) return [];
   const { history, remote, forge } = ports;
   const head = headOf(epic);
   if (forge && epic.pullRequest && (await forge.pullRequest(epic.pullRequest.number)).state === "merged")
@@ -54,7 +68,7 @@ export async function baseNews({ ports }: Setting, epic: Epic, tips: Tips): Prom
   }
   const landing = await history.landing(head, base);
   if (landing === "landed") return [{ type: "epic-merged" }];
-  return landing === "conflicts" ? [{ type: "base-conflicted", base }] : [];
+  return landing === "conflicts" ? [{ type: "base-conflicted", base }] : trialNews(epic, base, ports.clock.now());
 }
 
 async function isEmpty({ history }: Ports, epic: Epic): Promise<boolean> {

@@ -1,8 +1,10 @@
 import type { Event } from "../../epic/model/events.js";
 import { baseBranch, epicBranch } from "../../epic/model/names.js";
-import { headOf, known } from "../../epic/model/state.js";
+import { known } from "../../epic/model/state.js";
 import { finishFailed } from "../../epic/rules/correctives.js";
+import { isDelivered, isReadyToMerge } from "../../epic/rules/epic-state.js";
 import { failed, findingsOf, passed } from "../../epic/rules/outcomes.js";
+import { changedSinceFinish, verified } from "../../epic/rules/proofs.js";
 import { summaryOf } from "../../epic/views/pull-request-text.js";
 import { literal } from "../../inert.js";
 import type { Run } from "../run/run.js";
@@ -10,24 +12,33 @@ import type { StepRun } from "../run/workspaces.js";
 import { captureWork } from "./capture.js";
 import { whyResolutionIsStopped } from "./guards.js";
 import { baseTip } from "./preflight.js";
+import { provedHead } from "./proved-head.js";
 import { filteredWork } from "./push-work.js";
 import { askAgent } from "./run-agent.js";
+import { baseFailed, endFailedTrial, tryBase } from "./try-base.js";
 import { unverified } from "./verify.js";
 import { markersLeft } from "./write-code.js";
 
-/** Merges the base branch into the epic branch. Never the other way: that merge is a person's. */
+/**
+ * Merges the base branch into the epic branch. Never the other way: that merge is a person's. While tickets are left, the
+ * merge lands only if it passes, since they would be blamed for its failure.
+ */
 export function syncBase(run: Run, stepRun: StepRun): Promise<unknown> {
   return run.epicBranch.inTurn(async () => {
     const { journal, ports } = run;
     const base = baseTip(journal.epic, await journal.refresh());
     await run.commits.fetch();
-    const from = headOf(journal.epic);
+    const from = provedHead(run);
+    const mustPass = !isDelivered(journal.epic);
     const branch = epicBranch(journal.epic);
     const message = `Merge ${baseBranch(journal.epic)} into ${branch}`;
     const current = (await ports.history.commonAncestor(from, base)) === base;
     let { sha, conflicts } = current ? { sha: from, conflicts: [] } : await ports.history.merge(from, base, message);
 
     if (conflicts.length > 0) {
+      const alone = mustPass ? await run.workspaces.verify(stepRun, base) : undefined;
+      if (alone && alone.kind !== "passed")
+        return run.recorder.end(stepRun, (ending) => baseFailed(ending, base, alone));
       const answer = await askAgent(run, stepRun, { at: sha, as: "resolve", setup: "tried", briefing: { conflicts } });
       if (!answer.done || !answer.worktree) return run.recorder.end(stepRun, answer.setback);
       const captured = await captureWork(run, answer.worktree, journal.epic.id, sha, message);
@@ -41,24 +52,36 @@ export function syncBase(run: Run, stepRun: StepRun): Promise<unknown> {
       sha = await ports.history.commit(resolved, [from, base], message);
     }
 
-    return run.epicBranch.land(stepRun, from, sha, (ending) => [{ type: "base-synced", sha, base }, ...passed(ending)]);
+    const outcome = mustPass && !current ? await run.workspaces.verify(stepRun, sha) : undefined;
+    if (outcome && outcome.kind !== "passed") return endFailedTrial(run, stepRun, base, outcome);
+    const proof = outcome ? [verified(run.policy, null, sha, outcome.flake)] : [];
+    return run.epicBranch.land(stepRun, from, sha, (ending) => [
+      { type: "base-synced", sha, base },
+      ...proof,
+      ...passed(ending),
+    ]);
   });
 }
 
+/** A head that passes again under new settings keeps its review. */
 export async function verifyEpic(run: Run, stepRun: StepRun): Promise<void> {
-  const { sha } = known(run.journal.epic.finish, "a base sync");
+  const { epic } = run.journal;
+  if (isReadyToMerge(epic) && changedSinceFinish(epic, run.policy).length === 0)
+    return void (await tryBase(run, stepRun));
+  if (!epic.finish) return void (await run.recorder.end(stepRun, passed));
+  const { sha, base } = epic.finish;
+  const isRepeat = epic.finish.passed !== "base-sync";
   const outcome = await run.workspaces.verify(stepRun, sha);
   await run.recorder.end(stepRun, (ending): Event[] => {
     if (outcome.kind === "failed" && outcome.command === "verify") {
-      return finishFailed(
-        ending,
-        "Make verify pass on the epic branch",
-        `verify fails on the epic branch:\n\n${outcome.output}`,
-      );
+      // It takes back the steps that the head had passed.
+      const undone: Event[] = isRepeat && ending.epic.head === sha ? [{ type: "base-synced", sha, base }] : [];
+      const description = `verify fails on the epic branch:\n\n${outcome.output}`;
+      return [...undone, ...finishFailed(ending, "Make verify pass on the epic branch", description)];
     }
     if (outcome.kind !== "passed") return unverified(ending, outcome);
-    const verified: Event = { type: "verified", ticket: null, sha, flake: outcome.flake };
-    return [verified, { type: "gate-passed", step: "epic-verify", sha }, ...passed(ending)];
+    const onward: Event[] = isRepeat ? [] : [{ type: "gate-passed", step: "epic-verify", sha }];
+    return [verified(run.policy, null, sha, outcome.flake), ...onward, ...passed(ending)];
   });
 }
 

@@ -12,6 +12,7 @@ import { reviewCoherence } from "./coherence.js";
 import { openEpicPullRequest, reviewEpic, syncBase, verifyEpic } from "./finish-epic.js";
 import { merge, updateFromEpic } from "./merge.js";
 import { preflight } from "./preflight.js";
+import { requireProved } from "./proved-head.js";
 import { awaitChecks, openPullRequest } from "./pull-request.js";
 import { review } from "./review.js";
 import { verify } from "./verify.js";
@@ -59,6 +60,7 @@ const PERFORMERS: Record<Step, Performer<StepRun>> = {
 export async function perform(run: Run, stepRun: StepRun): Promise<void> {
   try {
     await run.commits.fetchNamed();
+    if (stepRun.step !== "preflight") requireProved(run);
     await PERFORMERS[stepRun.step](run, stepRun);
     run.manifest.setWorker(stepRun.dispatch, null);
   } catch (caught) {

@@ -1,8 +1,9 @@
 import type { Event, Work } from "../../epic/model/events.js";
 import { commitLine, epicBranch, ticketBranch } from "../../epic/model/names.js";
-import { headOf, known, ticketOf } from "../../epic/model/state.js";
+import { headOf, known, type Ticket, ticketOf } from "../../epic/model/state.js";
 import { stoppedByGuard, stopsWork, withObjections } from "../../epic/rules/guards.js";
 import { ended, passed } from "../../epic/rules/outcomes.js";
+import { stillCounts, verified } from "../../epic/rules/proofs.js";
 import { mayMerge } from "../../epic/rules/select.js";
 import type { Objection } from "../../guards/objections.js";
 import { audit } from "../reconcile/epic-branch.js";
@@ -11,6 +12,7 @@ import { pullInputs } from "../reconcile/tracker-and-forge.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
 import { guardDigest, judgeVerified } from "./guards.js";
+import { provedHead } from "./proved-head.js";
 import { needsApproval } from "./pull-request.js";
 import { endWithWork } from "./push-work.js";
 import { isStoppedByGuard, unverified } from "./verify.js";
@@ -29,7 +31,7 @@ async function leavePurged(run: Run, stepRun: TicketStepRun): Promise<boolean> {
   const { history } = run.ports;
   const { epic } = run.journal;
   const { ticket } = stepRun;
-  const [base, before] = [headOf(epic), headOf(ticketOf(epic, ticket))];
+  const [base, before] = [provedHead(run), headOf(ticketOf(epic, ticket))];
   const purged = await purgedUnder(history, epic, before);
   if (!purged) return false;
   const head = await replay(history, epic, ticket, purged);
@@ -46,7 +48,7 @@ async function leavePurged(run: Run, stepRun: TicketStepRun): Promise<boolean> {
 export async function updateFromEpic(run: Run, stepRun: TicketStepRun): Promise<void> {
   await run.workspaces.remove({ ticket: stepRun.ticket });
   if (await leavePurged(run, stepRun)) return;
-  await endWithWork(run, stepRun, await withEpicMergedIn(run, stepRun.ticket, headOf(run.journal.epic)), passed);
+  await endWithWork(run, stepRun, await withEpicMergedIn(run, stepRun.ticket, provedHead(run)), passed);
 }
 
 /** Merges the epic branch in, verifies, and lands. What is merged is the tree that passed, and it lands in one push with its record. */
@@ -56,7 +58,7 @@ export function merge(run: Run, stepRun: TicketStepRun): Promise<void> {
     const { ticket } = stepRun;
     const objections = await judgeHere(run, stepRun);
     if (!objections) return;
-    const base = headOf(run.journal.epic);
+    const base = provedHead(run);
     const before = { ...ticketOf(run.journal.epic, ticket) };
     const work = await withEpicMergedIn(run, ticket, base);
     const head = work?.head ?? headOf(before);
@@ -67,10 +69,10 @@ export function merge(run: Run, stepRun: TicketStepRun): Promise<void> {
     }
 
     const proof: Event[] = [];
-    if (before.verified !== head) {
+    if (!(await isProved(run, before, head))) {
       const outcome = await run.workspaces.verify(stepRun, head);
       if (outcome.kind !== "passed") return endWithWork(run, stepRun, work, (ending) => unverified(ending, outcome));
-      proof.push({ type: "verified", ticket, sha: head, flake: outcome.flake });
+      proof.push(verified(run.policy, ticket, head, outcome.flake));
     }
     const putOff = (...more: Event[]): Promise<void> =>
       endWithWork(run, stepRun, work, () => [
@@ -125,6 +127,12 @@ async function judgeHere(run: Run, stepRun: TicketStepRun): Promise<Objection[] 
       : unverified(ending, judged),
   );
   return undefined;
+}
+
+/** Whether the ticket's last pass was of the same tree as `head`, under today's settings. */
+async function isProved({ ports: { history }, policy }: Run, ticket: Ticket, head: string): Promise<boolean> {
+  const sha = stillCounts(ticket.verifiedUnder, policy) && ticket.verified;
+  return sha === head || (!!sha && (await history.has(sha)) && !(await history.differ(sha, head)));
 }
 
 /** Since the checks step, a person has closed or merged the pull request, asked for more, or taken an approval back. */

@@ -45,7 +45,7 @@ export async function askAgent(run: Run, stepRun: StepRun, request: Request): Pr
   const setup = request.setup === "skipped" ? undefined : await run.workspaces.setUp(stepRun, worktree, request.at);
   const usage = { tokens: 0, usd: 0 };
   if (setup?.kind === "stopped" || setup?.kind === "environment") return answerOf({ ...setup, usage });
-  if (setup?.kind === "failed" && request.setup === "required") {
+  if (setup?.kind === "failed" && request.setup === "required" && !journal.epic.redBase) {
     return answerOf({ kind: "environment", error: `setup fails on the epic branch:\n${setup.output}`, usage });
   }
 
@@ -56,7 +56,7 @@ export async function askAgent(run: Run, stepRun: StepRun, request: Request): Pr
   const start = editsOf(casting.role) === "nothing" ? null : request.at;
   const outcome = await ports.workers.agent(briefing, casting, run.workspaces.posting(stepRun, worktree, start));
   const result = outcome.kind === "result" ? outcome.result : undefined;
-  run.recorder.noteSpending(stepRun, spending(run, stepRun.ticket, casting, outcome));
+  run.recorder.noteSpending(stepRun, spending(run, stepRun.ticket, casting, outcome, worktree.ownCommits?.()));
   if (result?.concerns?.length) run.recorder.remark(stepRun, { concerns: result.concerns });
   return {
     ...answerOf(outcome),
@@ -72,14 +72,25 @@ export function spending(
   ticket: string | null,
   casting: Casting,
   outcome: AgentOutcome,
+  commits: string[] = [],
 ): Event[] {
   const { tokens, usd } = outcome.usage;
-  if (outcome.kind === "environment" && !tokens && !usd) return [];
+  if (outcome.kind === "environment" && !tokens && !usd && commits.length === 0) return [];
   const model = config.roles[casting.role].agent.models[casting.tier];
   const answered = outcome.kind === "result" && outcome.result.status !== "capacity";
   const unpriced = answered && usd === null && config.budget.usd !== undefined;
   const amounts = { tokens: Math.min(tokens, MOST_SPENT), usd: Math.min(usd ?? 0, MOST_SPENT) };
-  return [{ type: "spent", ticket, ...casting, model, ...amounts, ...(unpriced && { unpriced }) }];
+  return [
+    {
+      type: "spent",
+      ticket,
+      ...casting,
+      model,
+      ...amounts,
+      ...(unpriced && { unpriced }),
+      ...(commits.length > 0 && { commits }),
+    },
+  ];
 }
 
 async function artifactsOf(run: Run, worktree: Worktree, ticket: string): Promise<Briefing["artifacts"]> {

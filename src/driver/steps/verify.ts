@@ -2,6 +2,7 @@ import type { Event, Work } from "../../epic/model/events.js";
 import { headOf, known, ticketOf } from "../../epic/model/state.js";
 import { stoppedByGuard, stopsWork, withObjections } from "../../epic/rules/guards.js";
 import { checkFailed, type Ending, ended, environmentFailed, failed, passed } from "../../epic/rules/outcomes.js";
+import { verified } from "../../epic/rules/proofs.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun, Verification } from "../run/workspaces.js";
 import { guardDigest, judgeVerified, screen } from "./guards.js";
@@ -36,7 +37,7 @@ export async function verify(run: Run, stepRun: TicketStepRun): Promise<void> {
   await run.recorder.end(stepRun, (ending) => {
     if (outcome.kind !== "passed") return unverified(ending, outcome);
     if (!Array.isArray(judged)) return unverified(ending, judged);
-    const proof: Event = { type: "verified", ticket, sha, flake: outcome.flake };
+    const proof = verified(run.policy, ticket, sha, outcome.flake);
     if (judged.some(stopsWork)) return stoppedByGuard(ending, judged, [proof]);
     return [proof, ...withObjections(passed(ending), judged, guardDigest(run, ticket))];
   });

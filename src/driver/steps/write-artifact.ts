@@ -8,6 +8,7 @@ import { audit } from "../reconcile/epic-branch.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
 import { screenText } from "./guards.js";
+import { provedHead, proveHead } from "./proved-head.js";
 import { askAgent } from "./run-agent.js";
 
 /** `spec` and `plan`. The artifact reaches the epic branch with the event that depends on it. */
@@ -19,7 +20,7 @@ export async function writeArtifact(run: Run, stepRun: TicketStepRun): Promise<v
   const filtered = await run.ports.filters.againstFile(headOf(run.journal.epic), path);
   if (filtered) return void (await run.recorder.end(stepRun, (ending) => failed(ending, filtered)));
   const answer = await askAgent(run, stepRun, {
-    at: headOf(run.journal.epic),
+    at: provedHead(run),
     setup: "required",
     briefing: { artifactPath: path },
   });
@@ -48,8 +49,14 @@ export async function writeArtifact(run: Run, stepRun: TicketStepRun): Promise<v
       ? [{ type: "planned", ticket, files: done.files ?? [], needsCapable: done.needsCapable ?? false }]
       : [];
 
+  const putOff = (why: string): Promise<boolean> =>
+    run.recorder.end(stepRun, () => [{ type: "draft-kept", ticket, text }, ended(stepRun, "stopped", why)]);
+
   await run.epicBranch.inTurn(async () => {
     for (;;) {
+      if (!(await proveHead(run, stepRun)))
+        return putOff("A person's commit on the epic branch has not passed verify.");
+      if (run.journal.epic.unproved.length > 0) continue;
       const from = headOf(run.journal.epic);
       const sha = await run.ports.history.commitFile(from, path, text, `Write the ${kind} of ${ticket}`);
       const landed: Event = { type: "artifact-landed", ticket, path, sha };
@@ -63,10 +70,7 @@ export async function writeArtifact(run: Run, stepRun: TicketStepRun): Promise<v
         if (!(error instanceof BranchMovedError)) throw error;
         await audit(run, await run.journal.refresh());
         if (!run.journal.epic.environment?.takeOver) continue;
-        return run.recorder.end(stepRun, () => [
-          { type: "draft-kept", ticket, text },
-          ended(stepRun, "stopped", error.message),
-        ]);
+        return putOff(error.message);
       }
     }
   });

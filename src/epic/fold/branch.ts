@@ -2,7 +2,7 @@ import type { Epic, Folds } from "../model/state.js";
 import { type Ticket, ticketOf } from "../model/state.js";
 import { rewind } from "./lane.js";
 
-function finish(ticket: Ticket, mergeSha: string | null): void {
+export function finishTicket(ticket: Ticket, mergeSha: string | null): void {
   ticket.unmerged = { end: ticket.end, halt: ticket.halt, attempts: ticket.attempts };
   Object.assign(ticket, { end: "merged", mergeSha, alreadyDone: null, running: null, halt: null, attempts: 0 });
 }
@@ -24,14 +24,16 @@ export const foldBranch = {
   "artifact-landed"(epic, { sha }) {
     moveHead(epic, sha);
   },
-  merged(epic, { ticket, sha, changed = null }, when) {
+  merged(epic, { ticket, sha, changed = null, unproved }, when) {
     moveHead(epic, sha);
     epic.unjudged.push({ sha, ticket });
     epic.lastProgress = when;
-    if (ticket !== null) finish(Object.assign(ticketOf(epic, ticket), { changed }), sha);
+    if (ticket === null) return;
+    const merged = Object.assign(ticketOf(epic, ticket), { changed, running: null });
+    if (!unproved) finishTicket(merged, sha);
   },
   "ticket-done"(epic, { ticket }) {
-    finish(ticketOf(epic, ticket), null);
+    finishTicket(ticketOf(epic, ticket), null);
   },
   "merge-lost"(epic, { sha }) {
     epic.unjudged = epic.unjudged.filter((merge) => merge.sha !== sha);
@@ -42,7 +44,7 @@ export const foldBranch = {
   },
   "base-synced"(epic, { sha, base }, when) {
     moveHead(epic, sha);
-    epic.finish = { sha, base, passed: "base-sync", ...when };
+    epic.finish = { sha, base, passed: "base-sync", verifiedUnder: null, ...when };
   },
   "base-conflicted"(epic) {
     epic.finish = null;

@@ -4,7 +4,15 @@ import { type Epic, known, type Moment, type Ticket, ticketOf } from "../model/s
 import { isSameSource, isUndecided, leadingOffer } from "../rules/offers.js";
 
 function newOffer({ owner, sha, pullRequest }: Source, revision: number, when: Moment): Offer {
-  const untried = { stage: null, running: null, starts: 0, strikes: 0, verifiedOn: null, awaits: null };
+  const untried = {
+    stage: null,
+    running: null,
+    starts: 0,
+    strikes: 0,
+    verifiedOn: null,
+    verifiedUnder: null,
+    awaits: null,
+  };
   return {
     owner,
     sha,

@@ -6,11 +6,14 @@ import { foldBranch } from "./branch.js";
 import { endOfferStep, foldForks, offerOn, rewindOffers } from "./forks.js";
 import { allow, noteObjections } from "./guards.js";
 import { foldLane, rewind } from "./lane.js";
+import { foldProofs } from "./proofs.js";
 import { foldRemarks } from "./remarks.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`, so that folds cached by older code are not used. */
-export const FOLD_VERSION = 15;
+export const FOLD_VERSION = 16;
+
+type Fold = (epic: Epic, event: Event, when: Moment, entry: Entry) => void;
 
 const FOLDS: Folds = {
   ...foldLane,
@@ -144,7 +147,7 @@ const FOLDS: Folds = {
 export function fold(epic: Epic, entry: Entry): Epic {
   const when = { at: entry.at, seq: ++epic.seq };
   for (const event of entry.events) {
-    (FOLDS[event.type] as (epic: Epic, event: Event, when: Moment, entry: Entry) => void)(epic, event, when, entry);
+    for (const folds of [FOLDS, foldProofs]) (folds[event.type] as Fold | undefined)?.(epic, event, when, entry);
   }
   return epic;
 }

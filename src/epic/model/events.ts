@@ -4,6 +4,7 @@ import { ROLES, TIERS } from "../../agents/roles.js";
 import { GUARDS } from "../../guards/finding.js";
 import { GUARD_ACTIONS } from "../../guards/settings.js";
 import { MODES } from "../../modes.js";
+import { BASE_TRIALS, proofSettings } from "./proofs.js";
 import { LANE_STEPS, OFFER_STAGES, STEPS } from "./steps.js";
 
 /** The journal's format. An event states what came of a decision, so that a change of rules never changes the past. */
@@ -92,7 +93,12 @@ const ofRuns = [
   event("run-started", { ...claim, guard: text, tookOverFrom: text.nullable(), guarding: guarding.optional() }),
   event("run-ended", { exit: z.enum(EXITS), reason: text, brief: text }),
   event("ticket-owned", { ticket, ...claim }),
-  event("escalated", { key: text }),
+  /** It also carries news of the base branch, since an earlier Drover reads that as no more than a key. */
+  event("escalated", {
+    key: text,
+    baseMove: z.object({ sha, trial: z.enum(BASE_TRIALS) }).optional(),
+    onBase: z.array(z.object({ sha, ticket: subject })).optional(),
+  }),
   event("environment-failed", { error: text, takeOver: z.boolean().optional() }),
   event("capacity-parked", { ticket: subject, step, role: z.enum(ROLES), tier, retryAt: text.nullable(), why: text }),
   event("capacity-restored", {}),
@@ -127,12 +133,14 @@ const ofSteps = [
     usd: amount,
     /** The run reported no cost, though `budget.usd` was set. */
     unpriced: z.boolean().optional(),
+    /** The commits that the agent made itself. */
+    commits: z.array(sha).optional(),
   }),
   event("tier-lowered", { ticket: subject, step, makeup: z.boolean() }),
   event("asked", { ticket: subject, questions: texts }),
   /** With `guard`, it waits for a person to allow what a guard asks about. */
   event("blocked", { ticket: subject, why: text, guard: z.boolean().optional() }),
-  event("verified", { ticket: subject, sha, flake: z.boolean() }),
+  event("verified", { ticket: subject, sha, flake: z.boolean(), settings: proofSettings.optional() }),
   event("pull-request-opened", { ticket: subject, number: z.number(), url: text }),
   event("feedback-taken", { ticket: subject, ids: texts }),
 ] as const;
@@ -165,15 +173,15 @@ const ofForks = [
   /** Unless it is `final`, the same commit may be admitted later. */
   event("fork-refused", { ...source, reason: text, why: text, final: z.boolean() }),
   /** It passed `verify`, merged with the epic branch at `base`. */
-  event("fork-verified", { ticket, base: sha, flake: z.boolean() }),
+  event("fork-verified", { ticket, base: sha, flake: z.boolean(), settings: proofSettings.optional() }),
   event("fork-moved", { ticket, to: z.enum(OFFER_STAGES) }),
   event("fork-awaited", { ticket, why: text }),
   event("fork-merged", { ticket, owner: text, sha }),
 ] as const;
 
 const ofTheEpicBranch = [
-  /** The epic branch is at `sha`: at its cut, or after a person's rewrite was accepted. */
-  event("branch-set", { sha }),
+  /** The epic branch is at `sha`: at its cut, or after a person's rewrite was accepted. A `red` cut fails `verify`. */
+  event("branch-set", { sha, red: z.boolean().optional(), unproved: z.boolean().optional() }),
   event("branch-restored", { branch: text }),
   event("green", { host: text, sha }),
   /** `found` marks a commit that the audit found, and Drover did not make. */
@@ -183,12 +191,16 @@ const ofTheEpicBranch = [
     found: z.boolean(),
     /** The first of the files that it changed, and how many there are. */
     changed: z.object({ paths: texts, count: z.number() }).optional(),
+    /** The commit has yet to pass `verify`, and its ticket is finished only then. */
+    unproved: z.boolean().optional(),
+    madeBy: text.optional(),
   }),
   /** A person finished the ticket in a way that left no commit that is known to be its own. */
   event("ticket-done", { ticket }),
   event("merge-lost", { sha }),
   event("base-synced", { sha, base: sha }),
-  event("base-conflicted", { base: sha }),
+  /** With `red`, the two merge cleanly, and the result fails `verify`. */
+  event("base-conflicted", { base: sha, red: z.boolean().optional() }),
   event("gate-passed", { step: z.enum(["epic-verify", "epic-review", "epic-pr"]), sha }),
   event("epic-merged", {}),
 ] as const;

@@ -1,5 +1,6 @@
 import type { Role, Tier } from "../../agents/roles.js";
 import type { Config } from "../../config/config.js";
+import { type ProofSettings, proofSettingsOf } from "./proofs.js";
 import { type LaneStep, stepsOf } from "./steps.js";
 
 /** The operator's settings, as far as the rules depend on them. */
@@ -7,6 +8,9 @@ export interface Policy {
   steps: LaneStep[];
   lanes: number;
   retryCeiling: number;
+  settings: ProofSettings;
+  /** How often a base that has moved is taken in between tickets, if ever. */
+  baseEveryMs: number | undefined;
   budget: Config["budget"];
   roles: Record<Role, { tier?: Tier }>;
   /** The remote's name in the user's repository, if it has one. */
@@ -17,12 +21,15 @@ export interface Policy {
   share: "all" | "delivery" | "rest";
 }
 
-export function policyOf(config: Config): Policy {
+/** `root` is the checkout that the config was read from. */
+export function policyOf(config: Config, root?: string): Policy {
   const { lanes, retryCeiling, budget, roles, remote } = config;
   return {
     steps: stepsOf(config.process, config.forge.kind !== "git"),
     lanes,
     retryCeiling,
+    settings: proofSettingsOf(config, root),
+    baseEveryMs: config.baseEveryMs,
     budget,
     roles,
     remote,

@@ -3,6 +3,7 @@ import type { PullRequestLink } from "../../forges/contract.js";
 import type { Objection } from "../../guards/objections.js";
 import type { Mode } from "../../modes.js";
 import type { Entry, Event, EventOf, ExitKind, TicketRecord } from "./events.js";
+import { noProofs, type ProofSettings, type Proofs } from "./proofs.js";
 import type { LaneStep, OfferStage, Step } from "./steps.js";
 
 export interface Usage {
@@ -91,6 +92,7 @@ export interface Ticket extends Subject {
   /** Its branch is older than its plan, and needs the epic branch merged in. */
   outdated: boolean;
   verified: string | null;
+  verifiedUnder: ProofSettings | null;
   mergeSha: string | null;
   /** Where it stood before its merge. It stands there again if a person takes the merge away. */
   unmerged: Pick<Ticket, "end" | "halt" | "attempts"> | null;
@@ -118,6 +120,7 @@ export interface Offer extends Source, Moment {
   strikes: number;
   /** The epic's head with which it passed `verify`. */
   verifiedOn: string | null;
+  verifiedUnder: ProofSettings | null;
   /** Why it waits for a person on its pull request. */
   awaits: (Moment & { why: string }) | null;
   objections: Objection[];
@@ -143,7 +146,7 @@ export type Verdict = Omit<EventOf<"verdict">, "type"> & Moment & { ticket: stri
 export type Notice = Moment & { kind: "MODE" | "CAPACITY_PARK" | "FABLE_MAKEUP"; ticket: string | null; text: string };
 
 /** An epic's whole state: the fold of its journal. */
-export interface Epic extends Subject {
+export interface Epic extends Subject, Proofs {
   id: string;
   seq: number;
   signoff: (Moment & Omit<EventOf<"signed-off">, "type">) | null;
@@ -170,7 +173,14 @@ export interface Epic extends Subject {
   notices: Notice[];
   decisions: Decision[];
   /** How far the commit `sha` has come toward the epic's pull request. */
-  finish: (Moment & { sha: string; base: string; passed: "base-sync" | EventOf<"gate-passed">["step"] }) | null;
+  finish:
+    | (Moment & {
+        sha: string;
+        base: string;
+        passed: "base-sync" | EventOf<"gate-passed">["step"];
+        verifiedUnder: ProofSettings | null;
+      })
+    | null;
   finishCorrectives: number;
   /** What the epic's reviewer wrote for the person who merges. */
   review: string;
@@ -248,6 +258,7 @@ export function newTicket(id: string, record: TicketRecord): Ticket {
     base: null,
     outdated: false,
     verified: null,
+    verifiedUnder: null,
     mergeSha: null,
     unmerged: null,
     offers: [],
@@ -291,6 +302,7 @@ export function newEpic(id: string): Epic {
     escalated: new Set(),
     usageByTier: {},
     unpriced: null,
+    ...noProofs(),
     ...newSubject(),
   };
 }

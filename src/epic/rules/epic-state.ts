@@ -13,7 +13,7 @@ export function isCoherencePending(epic: Epic): boolean {
 }
 
 export function isDelivered(epic: Epic): boolean {
-  return unfinished(epic).every(isHotfix) && !isCoherencePending(epic);
+  return unfinished(epic).every(isHotfix) && !isCoherencePending(epic) && epic.unproved.length === 0;
 }
 
 /** The next step toward the epic's pull request, or none if its head has passed them all. */

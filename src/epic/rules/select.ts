@@ -7,6 +7,7 @@ import { overlap, patternsOf } from "./file-overlap.js";
 import { mostUrgentFirst } from "./graph.js";
 import { needsAssessment } from "./mode.js";
 import { leadingOffer } from "./offers.js";
+import { baseFixer, needsProof, needsRecheck } from "./proofs.js";
 import { isOurShare } from "./step-owner.js";
 import { isMaturing, isSetAside, isUnblocked, nextStep } from "./ticket-state.js";
 
@@ -47,16 +48,22 @@ const PRIORITIES = [
   openEpicPullRequest,
   tryOffer,
   resumeLane,
+  takeBaseIn,
   startLane,
 ];
 
 /** The most urgent action that the epic allows, or none if it must wait. */
 export function select(epic: Epic, policy: Policy, seat: Seat): Action | undefined {
   const [action] = candidates(epic, policy, seat);
-  if (policy.share === "delivery" || epic.greenOn.includes(seat.host)) return action;
+  if (policy.share === "delivery" || !needsPreflight(epic, seat.host)) return action;
   // Remote workers wait for the preflight too, since it makes the epic branch.
   const wanted = action || (policy.share === "rest" && deliveries(epic, policy).length > 0);
   return wanted && !epic.running ? { ticket: null, step: "preflight" } : undefined;
+}
+
+/** A branch that was cut red cannot pass before its fix. */
+export function needsPreflight(epic: Epic, host: string): boolean {
+  return !epic.greenOn.includes(host) && !epic.redBase && !needsProof(epic);
 }
 
 /** What an idle remote worker could start now. */
@@ -80,6 +87,8 @@ export function awaitsWorkers(epic: Epic, policy: Policy): boolean {
 /** Every action that could start now, most urgent first. Starting one may rule others out. */
 export function candidates(epic: Epic, policy: Policy, seat: Seat): Action[] {
   if (!isOpen(epic) || epic.capacity || epic.environment) return [];
+  if (needsProof(epic))
+    return isOurShare(policy, "preflight") && !epic.running ? [{ ticket: null, step: "preflight" }] : [];
   const open = unfinished(epic);
   const running = open.filter((ticket) => ticket.running);
   const ours = running.filter((ticket) => ticket.running?.run === seat.run);
@@ -111,6 +120,7 @@ function isOpen(epic: Epic): boolean {
 }
 
 function isFree(epic: Epic, ticket: Ticket, policy: Policy): boolean {
+  if (epic.unproved.length > 0 || (epic.redBase && ticket.id !== baseFixer(epic)?.id)) return false;
   return !ticket.end && !ticket.halt && !isSetAside(ticket) && isUnblocked(epic, ticket, policy);
 }
 
@@ -163,7 +173,7 @@ function reviewCoherence({ epic, serialFree }: View): Action[] {
 }
 
 function openEpicPullRequest({ epic, policy, serialFree }: View): Action[] {
-  const step = nextFinishStep(epic);
+  const step = needsRecheck(epic, policy) ? "epic-verify" : nextFinishStep(epic);
   return step && serialFree && !policy.matureOnly && isDelivered(epic) ? [{ ticket: null, step }] : [];
 }
 
@@ -175,9 +185,16 @@ function resumeLane(view: View): Action[] {
   );
 }
 
+/** Between tickets: when a lane is about to start, so that it starts from the new base. */
+function takeBaseIn({ epic, ready, serialFree, slotFree, pending }: View): Action[] {
+  const due = epic.baseMove?.trial === "sync-due" && ready.some(({ inLane }) => !inLane);
+  return due && serialFree && slotFree && !pending ? [{ ticket: null, step: "base-sync" }] : [];
+}
+
 function startLane(view: View): Action[] {
   const { epic, policy, ready, running, pending } = view;
   if (pending || needsAssessment(epic, policy)) return [];
+  if (epic.baseMove?.trial === "sync-due" && isOurShare(policy, "base-sync")) return [];
   const maturing = (ticket: Ticket): boolean => isMaturing(ticket, policy);
   const idle = ready.filter((ticket) => !ticket.inLane && !leadingOffer(ticket));
   const mature = idle.filter(maturing);

@@ -2,6 +2,7 @@ import { PLAIN, verdictText } from "../../plain-names.js";
 import { oneLine } from "../../words.js";
 import type { Event, EventOf } from "../model/events.js";
 import { short } from "../model/names.js";
+import { baseMoveText, onBaseText } from "./proofs.js";
 
 /** Events that are left out only repeat what a neighbour in their entry says. */
 const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = {
@@ -20,6 +21,8 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   "run-started": ({ run, host, tookOverFrom }) =>
     `run ${run} started on ${host}${tookOverFrom ? `, taking over from ${tookOverFrom}` : ""}`,
   "run-ended": ({ exit, reason }) => `run ended (${PLAIN.exit[exit]}): ${reason}`,
+  escalated: ({ baseMove, onBase }) =>
+    onBase ? onBaseText(onBase, "the base branch") : !!baseMove && baseMoveText(baseMove),
   "environment-failed": ({ error }) => `stopped, the environment needs repair: ${error}`,
   "capacity-parked": ({ tier, why }) => `stopped, the ${tier} model is unavailable: ${why}`,
   "capacity-restored": () => "the model answers again",
@@ -43,7 +46,8 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   merged: ({ sha, found }) => (found ? `${short(sha)} was found on the epic branch` : `merged as ${short(sha)}`),
   "ticket-done": () => "finished by a person",
   "merge-lost": ({ sha }) => `${short(sha)} is no longer on the epic branch`,
-  "base-conflicted": () => "conflicts with the base branch",
+  "base-conflicted": ({ red }) =>
+    red ? "active again, to be mended with the base merged in" : "conflicts with the base branch",
   "epic-merged": () => "merged by a person",
   "mode-set": ({ mode, why }) => `mode is "${PLAIN.mode[mode]}": ${why}`,
   verdict: (event) => `verdict on ${short(event.sha)}: ${verdictText(event)}`,

@@ -2,12 +2,22 @@ import type { Objection } from "../../guards/objections.js";
 import { PLAIN } from "../../plain-names.js";
 import { short } from "../model/names.js";
 import type { Concern, Epic, Ticket } from "../model/state.js";
+import { proofNotes } from "./proofs.js";
 
 /**
  * What a person should know before they merge, the gravest kind first. Each gives plain text, one item a flag. The
  * summary escapes it and fits it in.
  */
-const FLAGS: ((epic: Epic) => string[])[] = [guardNotes, allowed, refusals, concerns, ignoredWork, alreadyDone, flakes];
+const FLAGS: ((epic: Epic) => string[])[] = [
+  proofNotes,
+  guardNotes,
+  allowed,
+  refusals,
+  concerns,
+  ignoredWork,
+  alreadyDone,
+  flakes,
+];
 
 /** The flags of each kind. */
 export function flagsOf(epic: Epic): string[][] {

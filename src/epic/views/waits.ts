@@ -7,6 +7,7 @@ import { epicState, unresolved } from "../rules/epic-state.js";
 import { graphFaults } from "../rules/graph.js";
 import { isUndecided, leadingOffer } from "../rules/offers.js";
 import { isHotfix } from "../rules/ticket-state.js";
+import { doubtsAtTheEnd } from "./proofs.js";
 
 /** Something that only a person, or time, can settle. */
 export interface Wait {
@@ -49,7 +50,9 @@ export function waitingOn(
   }
   const faults = graphFaults(epic);
   return [
-    ...(state === "active" ? ofEpic(epic, policy) : [epicMerge(epic, policy)]),
+    ...(state === "active"
+      ? ofEpic(epic, policy)
+      : [epicMerge(epic, policy), ...ofEpic(epic, policy).filter(({ kind }) => kind === "environment")]),
     ...rulings(epic),
     ...unfinished(epic).flatMap((ticket) =>
       ofTicket(epic, ticket, faults.get(ticket.id), leased.get(ticket.id)?.agent),
@@ -177,7 +180,8 @@ function rulings(epic: Epic): Wait[] {
   });
 }
 
-function epicMerge(epic: Epic, { remote }: Policy): Wait {
+function epicMerge(epic: Epic, policy: Policy): Wait {
+  const { remote } = policy;
   const branch = epicBranch(epic);
   const base = baseBranch(epic);
   const sha = epic.head ?? "";
@@ -197,7 +201,10 @@ function epicMerge(epic: Epic, { remote }: Policy): Wait {
     why:
       sha === epic.finish?.base
         ? `${branch} has nothing that ${base} lacks. It stays open for a new ticket or a revision.`
-        : `${branch} is verified and reviewed. A person merges it into ${base}.`,
+        : [
+            `${branch} is verified and reviewed. A person merges it into ${base}.`,
+            ...doubtsAtTheEnd(epic, policy),
+          ].join("\n"),
     command: epic.pullRequest ? commandLine("gh", "pr", "merge", epic.pullRequest.url, "--merge") : byHand.join(" && "),
     since: epic.finish?.at,
     key: `epic-merge:${sha}`,
