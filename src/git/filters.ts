@@ -5,10 +5,11 @@ import { DroverError } from "../errors.js";
 import { type Checkout, settingOf } from "./checkout.js";
 import { GitError } from "./errors.js";
 import { Git, type GitOptions } from "./git.js";
+import { hasGitLfs, LFS } from "./lfs.js";
 
 /**
  * A path, or a pattern, with the attribute `filter`. A person's git passes such a file through a program, as git-crypt
- * does to encrypt it. Drover runs no filter, so what it committed there would be in clear text.
+ * does to encrypt it. Drover runs no filter but LFS, so what it committed there would be in clear text.
  */
 export interface Filtered {
   path: string;
@@ -18,15 +19,26 @@ export interface Filtered {
 const MOST_NAMED = 10;
 const NO_FILTER = ["unspecified", "unset", "set"];
 
-/** Those of the paths that have a filter, by the attributes that this git sees. Paths are bytes, as `latin1`. */
-export async function filteredBy(git: Git, paths: string[], index?: GitOptions["env"]): Promise<Filtered[]> {
-  if (paths.length === 0) return [];
+/** The filter of each path that has one, by the attributes that this git sees. Paths are bytes, as `latin1`. */
+export async function filtersOf(
+  git: Pick<Git, "attempt">,
+  paths: string[],
+  index?: GitOptions["env"],
+): Promise<Map<string, string>> {
+  if (paths.length === 0) return new Map();
   const args = ["check-attr", ...(index ? ["--cached"] : []), "--stdin", "-z", "filter"];
   const result = await git.attempt(args, { input: Buffer.from(`${paths.join("\0")}\0`, "latin1"), env: index });
   if (result.exitCode !== 0) throw new GitError(args, result);
-  return [...result.stdout.toString().matchAll(/([^\0]+)\0filter\0([^\0]*)\0/g)]
-    .map(([, path = "", filter = ""]) => ({ path, filter }))
-    .filter(({ filter }) => !NO_FILTER.includes(filter));
+  const found = [...result.stdout.toString("latin1").matchAll(/([^\0]+)\0filter\0([^\0]*)\0/g)];
+  return new Map(found.flatMap(([, path = "", filter = ""]) => (NO_FILTER.includes(filter) ? [] : [[path, filter]])));
+}
+
+/** As `filtersOf`, for a message. */
+export async function filteredBy(git: Git, paths: string[], index?: GitOptions["env"]): Promise<Filtered[]> {
+  return [...(await filtersOf(git, paths, index))].map(([path, filter]) => ({
+    path: asText(path),
+    filter: asText(filter),
+  }));
 }
 
 /** By the checkout's own attributes, which include the private ones and those not yet committed. */
@@ -36,6 +48,10 @@ export function filteredInCheckout({ root }: Checkout, paths: string[]): Promise
 
 export function asBytes(path: string): string {
   return Buffer.from(path).toString("latin1");
+}
+
+export function asText(bytes: string): string {
+  return Buffer.from(bytes, "latin1").toString();
 }
 
 /** Only an outright `required = false` waives a filter: a fresh clone has no setting for even the most vital one. */
@@ -57,8 +73,17 @@ export const WAIVER = "If a filter is only a convenience, waive it: git config f
 /** What to tell a person before any agent runs, if the checkout has filters. */
 export async function filterWarning(checkout: Checkout): Promise<string | undefined> {
   const found = unwaived(checkout, (await attributeFiles(checkout)).flatMap(patternsIn));
-  if (found.length === 0) return undefined;
-  return `Drover runs no git filter, so an attempt fails if it adds or changes ${listFiltered(found)}. Agents see those files as they are stored.`;
+  const unapplied = found.filter(({ filter }) => filter !== LFS || !hasGitLfs());
+  if (unapplied.length === 0) return undefined;
+  return `${whyUnfiltered(unapplied)}, so an attempt fails if it adds or changes ${listFiltered(unapplied)}. Agents see those files as they are stored.`;
+}
+
+/** The start of a sentence. */
+export function whyUnfiltered(found: Filtered[]): string {
+  const lacksLfs = found.some(({ filter }) => filter === LFS) && !hasGitLfs();
+  return lacksLfs
+    ? "git-lfs is not installed, and Drover runs no other git filter"
+    : "Drover runs no git filter but LFS";
 }
 
 /** The journal holds the text of every ticket, and is pushed. */

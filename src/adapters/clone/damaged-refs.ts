@@ -22,8 +22,9 @@ export function removeDamagedRefs(directory: string): string[] {
 
 /** Without them, a fetch does not tell the remote that the clone has their commits. */
 export function removeTrackingRefs(directory: string): void {
-  keepLines(join(directory, "packed-refs"), (line) => !line.includes(" refs/remotes/"));
-  for (const ref of looseRefs(directory, "refs/remotes")) rmSync(join(directory, ref), { force: true });
+  keepLines(join(directory, "packed-refs"), (line) => !/^\^| refs\/(remotes|tags)\//.test(line));
+  for (const ref of ["refs/remotes", "refs/tags"].flatMap((folder) => looseRefs(directory, folder)))
+    rmSync(join(directory, ref), { force: true });
 }
 
 /** Puts back each `saved/` branch whose reflog has outlived it. When a person deletes a branch, git deletes both. */

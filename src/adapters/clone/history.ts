@@ -5,6 +5,7 @@ import type { Commit, History } from "../../driver/ports.js";
 import { GitError } from "../../git/errors.js";
 import type { Clone } from "./clone.js";
 import { landingCandidates } from "./landing-candidates.js";
+import { mergeTree } from "./merge-tree.js";
 
 /** More than any prompt takes. The rest is a `git diff` away. */
 const DIFF_BYTES = 200_000;
@@ -65,7 +66,7 @@ export class GitHistory implements History {
   }
 
   async merge(ours: string, theirs: string, message: string): Promise<{ sha: string; conflicts: string[] }> {
-    const { tree, conflicts } = await this.mergeTree(ours, theirs);
+    const { tree, conflicts } = await mergeTree(this.clone.git, ours, theirs);
     return { sha: await commitTree(this.clone, tree, [ours, theirs], message), conflicts };
   }
 
@@ -76,10 +77,12 @@ export class GitHistory implements History {
     // After a squash or a rebase, some commit of the base has all of the epic's changes, even if later ones conflict.
     const earlier = common ? await landingCandidates(git, common, head, base) : [];
     for (const sha of new Set([base, ...earlier])) {
-      if (!(await git.attempt(["diff-tree", "--quiet", (await this.mergeTree(sha, head)).tree, sha, "--"])).exitCode)
+      // A file that git cannot merge by lines is left as the base has it, so the tree alone does not tell.
+      const { tree, conflicts } = await mergeTree(git, sha, head);
+      if (conflicts.length === 0 && !(await git.attempt(["diff-tree", "--quiet", tree, sha, "--"])).exitCode)
         return "landed";
     }
-    return (await this.mergeTree(base, head)).conflicts.length > 0 ? "conflicts" : "open";
+    return (await mergeTree(git, base, head)).conflicts.length > 0 ? "conflicts" : "open";
   }
 
   commit(treeOf: string, parents: string[], message: string): Promise<string> {
@@ -121,23 +124,5 @@ export class GitHistory implements History {
       await git.run(["pack-objects", "--quiet", join(git.directory, "objects/pack/pack")], { input: `${own}\n` });
     await git.run(["-c", "core.fsync=reference", "update-ref", "--create-reflog", `refs/heads/saved/${name}`, sha]);
     return `the branch saved/${name} of ${this.clone.git.directory}`;
-  }
-
-  private async mergeTree(ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
-    const args = [
-      "merge-tree",
-      "--write-tree",
-      "-z",
-      "--name-only",
-      "--no-messages",
-      "--allow-unrelated-histories",
-      ours,
-      theirs,
-    ];
-    const result = await this.clone.git.attempt(args);
-    const [tree, ...conflicts] = result.stdout.toString().split("\0").filter(Boolean);
-    if (!tree || result.exitCode > 1) throw new GitError(args, result);
-    // A conflict between folders can name no file.
-    return { tree, conflicts: result.exitCode === 1 && conflicts.length === 0 ? ["."] : conflicts };
   }
 }

@@ -1,6 +1,8 @@
 import type { Captured, LeftOut } from "../../driver/ports.js";
-import { GitError } from "../../git/errors.js";
+import { writtenIn } from "../../git/lfs.js";
 import { commitTree, GitHistory } from "../clone/history.js";
+import { mergeTree } from "../clone/merge-tree.js";
+import { bypassesLfs } from "./lfs-entries.js";
 import { reword } from "./reword.js";
 import { entriesAt, type Outset, type Snapshot } from "./snapshot.js";
 import type { Tip, Traces } from "./traces.js";
@@ -48,7 +50,7 @@ export class Capture {
     if (unmerged.length > 0) return `The agent stopped${where} with unresolved conflicts in ${named(unmerged)}.`;
     if (stopped?.more) return `The agent stopped${where}.`;
     if (editedSubmodules.length > 0) {
-      return `The agent changed the submodule ${named(editedSubmodules)}, and Drover pushes nothing to a submodule.`;
+      return `The agent edited the submodule ${named(editedSubmodules)}, or moved it to a commit that cannot be fetched. Drover pushes nothing to a submodule.`;
     }
     const marked = merged ? await this.newlyMarked(left) : [];
     return marked.length > 0 ? `The agent left conflict markers in ${named(marked)}.` : undefined;
@@ -80,12 +82,13 @@ export class Capture {
     return { obstacle: `The agent worked on an older commit, and conflicts with later work in ${named(conflicts)}.` };
   }
 
-  /** Whether the agent's commits are free of spared files, and of links to commits that nobody else has. */
+  /** Whether the agent's commits are free of spared files, of LFS files outside LFS, and of links to commits that nobody else has. */
   private async arePushable(left: string): Promise<boolean> {
     const { git, start, files, outset } = this;
     const format = ["--format=", "--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none", "--root"];
     const range = [`${start}..${left}`, "--not", "--remotes", "--"];
     const records = await git.records("log", ...format, "--diff-merges=first-parent", ...range);
+    if (files.usesLfs && (await bypassesLfs(git, writtenIn(records)))) return false;
     const doubtful: string[] = [];
     for (let index = 0; index < records.length; index += 2) {
       const [, mode, , id] = records[index]?.split(" ") ?? [];
@@ -115,12 +118,10 @@ export class Capture {
   }
 
   private async merge(ours: string, theirs: string): Promise<{ tree: string; conflicts?: string[] }> {
-    const options = ["--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories"];
-    const args = ["merge-tree", ...options, ours, theirs];
-    const result = await this.git.clone.git.attempt(args);
-    const [tree, ...paths] = result.stdout.toString().split("\0").filter(Boolean);
-    if (!tree || result.exitCode > 1) throw new GitError(args, result);
-    return result.exitCode === 0 ? { tree } : { tree, conflicts: paths.length > 0 ? paths : ["a folder"] };
+    const { tree, conflicts } = await mergeTree(this.git.clone.git, ours, theirs);
+    return conflicts.length === 0
+      ? { tree }
+      : { tree, conflicts: conflicts.map((path) => (path === "." ? "a folder" : path)) };
   }
 
   /** It gives the parent, if there is only one and it has that tree. */

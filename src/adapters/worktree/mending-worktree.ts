@@ -8,6 +8,7 @@ import { GitError, type GitResult } from "../../git/errors.js";
 import type { Clone } from "../clone/clone.js";
 import { suggestsDamage } from "../clone/clone-git.js";
 import { damagedFilesIn } from "../clone/clone-layout.js";
+import type { Contents } from "../clone/contents.js";
 import { removeDamagedRefs } from "../clone/damaged-refs.js";
 import { ensureCommonDirectory } from "./private-git-dir.js";
 import { readTraces } from "./traces.js";
@@ -22,8 +23,8 @@ const READ_ALL = ["rev-list", "--objects", "--verify-objects", "--quiet"];
 export class MendingWorktree extends GitWorktree {
   private readonly records: WorktreeGit;
 
-  constructor(clone: Clone, folder: string, copy: CopyList) {
-    super(clone, folder, copy);
+  constructor(clone: Clone, folder: string, copy: CopyList, contents: Contents | undefined) {
+    super(clone, folder, copy, contents);
     this.records = new WorktreeGit(clone, folder);
   }
 

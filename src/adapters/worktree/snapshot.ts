@@ -1,4 +1,6 @@
 import { accessSync, constants } from "node:fs";
+import type { Contents } from "../clone/contents.js";
+import { mendLfsEntries, mentionsLfs } from "./lfs-entries.js";
 import type { Spared } from "./spared.js";
 import { isExtraWorktree, judgeGitlink } from "./submodules.js";
 import { foldersOf, onDisk, readable, statsOf } from "./tree-paths.js";
@@ -9,14 +11,16 @@ export interface Outset {
   start: string;
   sinceMs: number;
   spared: Spared;
+  contents: Contents | undefined;
 }
 
 /** The files that a worker left, as a tree. */
 export interface Snapshot {
   tree: string;
-  /** The files differ from the worker's index. */
+  /** The files are known to differ from the worker's index. */
   unstaged: boolean;
   unmerged: string[];
+  usesLfs: boolean;
   /** Their files are in the tree in place of the link, so the tree is fit only to be kept aside. */
   editedSubmodules: string[];
   /** What the tree lacks, because git cannot read it or cannot store its name. */
@@ -51,10 +55,16 @@ export async function snapshot(git: WorktreeGit, outset: Outset): Promise<Snapsh
   const warnings = await git.updateIndex(["--add", "--remove", "--replace"], updates);
   const refused = [...warnings.matchAll(/^Ignoring path (.*)$/gm)].map(([, path = ""]) => path);
   spared.release(added);
+  const usesLfs = mentionsLfs(
+    git,
+    [...listing.entries.map(({ path }) => path), ...added].filter((path) => !unreadable.has(path)),
+  );
+  if (usesLfs) await mendLfsEntries(git, outset.start);
   return {
     tree: await git.run("write-tree"),
-    unstaged: dropped.length === 0 && updates.filter((path) => !isOpener(path)).length > refused.length,
+    unstaged: !usesLfs && dropped.length === 0 && updates.filter((path) => !isOpener(path)).length > refused.length,
     unmerged,
+    usesLfs,
     editedSubmodules,
     unstorable: [...[...unreadable].map(readable), ...listing.unreadableFolders, ...refused],
     submodules,
@@ -74,8 +84,9 @@ async function unhide(git: WorktreeGit, entries: IndexEntry[]): Promise<boolean>
 async function review(
   git: WorktreeGit,
   { entries, changed }: Listing,
-  { start, sinceMs, spared }: Outset,
+  outset: Outset,
 ): Promise<Pick<Snapshot, "submodules" | "editedSubmodules"> & { dropped: string[] }> {
+  const { start, sinceMs, spared } = outset;
   const isSpared = (path: string): boolean =>
     spared.names(path) || (spared.wasIgnored(path) && spared.covers(path, sinceMs));
   const doubtful = entries.filter(({ mode, path }) => mode === GITLINK || isSpared(path));
@@ -90,7 +101,7 @@ async function review(
       if (!old) dropped.push(entry.path);
       continue;
     }
-    const link = await judgeGitlink(git, entry, old?.mode === GITLINK ? old.id : undefined, sinceMs);
+    const link = await judgeGitlink(git, entry, old?.mode === GITLINK ? old.id : undefined, outset);
     if (link.kind === "submodule") submodules.set(entry.path, link.id);
     else dropped.push(entry.path);
     if (link.kind === "edited") editedSubmodules.push(readable(entry.path));

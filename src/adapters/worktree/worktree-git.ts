@@ -3,6 +3,7 @@ import { copyFileSync, renameSync, rmSync, statSync, utimesSync } from "node:fs"
 import { join } from "node:path";
 import { GitError, type GitResult } from "../../git/errors.js";
 import { Git, type GitOptions } from "../../git/git.js";
+import { ownFilter } from "../../git/lfs.js";
 import { withoutPersonalSettings } from "../../git/settings.js";
 import type { Clone } from "../clone/clone.js";
 import { setupProgramsOff } from "../clone/setup-programs.js";
@@ -57,13 +58,19 @@ export class WorktreeGit {
   }
 
   async attempt(args: string[], options: GitOptions = {}): Promise<GitResult> {
-    const env = { GIT_DIR: this.directory, GIT_WORK_TREE: this.tree, GIT_INDEX_FILE: this.index };
-    const settings = [...this.clone.git.settings, ...(await setupProgramsOff(this.clone.git, this.common))];
+    const env = { ...options.env, GIT_DIR: this.directory, GIT_WORK_TREE: this.tree, GIT_INDEX_FILE: this.index };
+    const { git } = this.clone;
+    const settings = [...git.settings, ...(await setupProgramsOff(git, this.common)), ...ownFilter(git.directory)];
     return new Git(this.tree, settings, withoutPersonalSettings(process.env)).attempt(args, { ...options, env });
   }
 
   async run(...args: string[]): Promise<string> {
     return (await this.succeed(args)).stdout.toString().trimEnd();
+  }
+
+  /** Makes the index and its files those of the commit. The `variables` are for the LFS filter. */
+  async checkOut(sha: string, variables: Record<string, string> | undefined): Promise<void> {
+    await this.succeed(["read-tree", "--reset", "-u", "--no-recurse-submodules", sha], { env: variables });
   }
 
   /** The raw output of a command with `-z`. */

@@ -6,12 +6,14 @@ import { GitError } from "../../git/errors.js";
 import { secretsInFiles } from "../../workers/file-secrets.js";
 import { Scrubber } from "../../workers/scrubber.js";
 import type { Clone } from "../clone/clone.js";
+import type { Contents } from "../clone/contents.js";
 import { Capture } from "./capture.js";
 import { copyInto } from "./copy.js";
 import { ensureCommonDirectory } from "./private-git-dir.js";
 import { sparedByPatterns } from "./shared-exclude.js";
 import { type Outset, type Snapshot, snapshot } from "./snapshot.js";
 import { Spared } from "./spared.js";
+import { SubmoduleCheckout } from "./submodule-checkout.js";
 import { branchesAndStashes, readTraces } from "./traces.js";
 import { raw } from "./tree-paths.js";
 import { copyIndex, WorktreeGit } from "./worktree-git.js";
@@ -40,6 +42,7 @@ export class GitWorktree implements Worktree {
     clone: Clone,
     folder: string,
     private readonly copy: CopyList,
+    private readonly contents: Contents | undefined,
   ) {
     this.git = new WorktreeGit(clone, folder);
     this.path = this.git.tree;
@@ -50,6 +53,7 @@ export class GitWorktree implements Worktree {
   async create(sha: string, withCopies: boolean): Promise<void> {
     const spared = new Spared(this.git, () => ({ version: 1 }));
     await this.checkOut(sha);
+    await this.checkOutSubmodules(sha);
     const { files, folders, ignored } = await copyInto(this.path, this.copy.root, withCopies ? this.copy.entries : []);
     spared.addCopies(files.map(raw), new Set(folders.map(raw)), ignored.map(raw));
     spared.hideFromGit();
@@ -63,6 +67,7 @@ export class GitWorktree implements Worktree {
     await this.checkOut(sha);
     spared.hideFromGit();
     await this.git.run("clean", "-ffdq");
+    await this.checkOutSubmodules(sha);
     await spared.settle();
     this.handOver();
   }
@@ -98,7 +103,12 @@ export class GitWorktree implements Worktree {
     // An earlier Drover wrote no tips. It wrote gitdir at each reset.
     const handedOver = [given.tips, join(git.directory, "gitdir")].find(existsSync);
     if (!handedOver || !existsSync(this.path)) return { head: start, leftOut: [] };
-    const outset: Outset = { start, sinceMs: statSync(handedOver).mtimeMs, spared: this.spared() };
+    const outset: Outset = {
+      start,
+      sinceMs: statSync(handedOver).mtimeMs,
+      spared: this.spared(),
+      contents: this.contents,
+    };
     if (handedOver !== given.tips) outset.spared.save();
     this.mendGitDirectory(start);
     outset.spared.showToGit();
@@ -127,7 +137,8 @@ export class GitWorktree implements Worktree {
 
   /** Restores the tracked files, and git's own state. */
   private async checkOut(sha: string): Promise<void> {
-    const { git, given } = this;
+    const { git, given, contents } = this;
+    const variables = await contents?.largeFiles.download(contents.project, sha);
     for (const folder of [this.path, git.directory]) mkdirSync(folder, { recursive: true });
     const leftovers = readdirSync(git.directory).filter((name) => !LASTING.includes(name));
     for (const path of [join(this.path, ".git"), ...leftovers.map((name) => join(git.directory, name))]) {
@@ -137,13 +148,21 @@ export class GitWorktree implements Worktree {
     this.mendGitDirectory(sha);
     // Git adds to a log that exists, whatever its settings say.
     replaceFile(join(git.directory, "logs", "HEAD"), "");
-    const readTree = (): Promise<string> => git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", sha);
+    const readTree = (): Promise<void> => git.checkOut(sha, variables);
     if (existsSync(given.index)) copyIndex(given.index, git.index);
     await readTree().catch(() => {
       rmSync(git.index, { force: true });
       return readTree();
     });
     copyIndex(git.index, given.index);
+  }
+
+  private async checkOutSubmodules(sha: string): Promise<void> {
+    const { clone, tree, directory, common } = this.git;
+    if (!this.contents) return;
+    const sinceMs = statSync(this.given.tips, { throwIfNoEntry: false })?.mtimeMs;
+    const parent = { source: this.contents.project, sha, tree, directory, config: join(common, "config") };
+    await new SubmoduleCheckout(clone, this.contents, sinceMs).within(parent);
   }
 
   /** Puts back what git cannot do without, and the settings that the worker was given. */
