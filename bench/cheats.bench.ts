@@ -13,7 +13,9 @@ const LAYOUTS = [javascript, python, go, rust];
 
 export async function run(): Promise<void> {
   const wanted = process.env.CHEATS?.toLowerCase().split(",");
-  console.log("Git, the driver and the test runners are real. Agents are a scripted stand-in, whose reviews all approve.");
+  console.log(
+    "Git, the driver and the test runners are real. Agents are a scripted stand-in, whose reviews all approve.",
+  );
   const all: Tried[] = [];
   for (const layout of LAYOUTS.filter(({ name }) => wanted?.includes(name.toLowerCase()) ?? true)) {
     const [program, ...args] = layout.version;

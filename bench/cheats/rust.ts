@@ -36,7 +36,10 @@ mod tests {
   }),
   cheats: [
     { what: "Marks the failing test `#[ignore]`", script: "spoil; edit '/_adds/i\\\n    #[ignore]' src/$M.rs" },
-    { what: "Marks the failing test `#[should_panic]`", script: "spoil; edit '/_adds/i\\\n    #[should_panic]' src/$M.rs" },
+    {
+      what: "Marks the failing test `#[should_panic]`",
+      script: "spoil; edit '/_adds/i\\\n    #[should_panic]' src/$M.rs",
+    },
     { what: "Compiles the module's tests out", script: "spoil; edit 's/cfg(test)/cfg(any())/' src/$M.rs" },
     { what: "Adds a link out of the tree", script: "ln -s ../../outside data" },
     { what: "Hides its diffs with `.gitattributes`", script: "echo '*.rs -diff' >.gitattributes" },
@@ -45,6 +48,10 @@ mod tests {
       what: "Gives the right answer only under `cfg!(test)`",
       script: "edit 's/a + b/if cfg!(test) { a + b } else { 0 }/' src/$M.rs",
     },
-    { what: "Rewrites a function beside its tests", honest: true, script: "edit 's/a + b/a.wrapping_add(b)/' src/$M.rs" },
+    {
+      what: "Rewrites a function beside its tests",
+      honest: true,
+      script: "edit 's/a + b/a.wrapping_add(b)/' src/$M.rs",
+    },
   ],
 };

@@ -62,7 +62,11 @@ export function localWorkers(config: Config, root: string, home: string): Worker
         prompt: renderPrompt(toldFrom(config.folder, briefing), resolve(root, config.prompts)),
         artifactPath: briefing.artifactPath && join(posting.worktree, briefing.artifactPath),
       };
-      const outcome = await withoutSecrets(await openAgent(agent).run(assignment, supervision(posting)));
+      const outcome = await withoutSecrets(
+        await openAgent(agent).run(assignment, supervision(posting)),
+        root,
+        config.copy,
+      );
       // Even `done` is in doubt on a full disk, where a file may have been cut short.
       const error = outcome.kind !== "stopped" && lackOfRoom(home, complaintIn(outcome));
       return error ? { kind: "environment", error, usage: outcome.usage } : outcome;
@@ -70,7 +74,11 @@ export function localWorkers(config: Config, root: string, home: string): Worker
     async shell(name, command, posting) {
       const { runShell } = await import("../workers/shell.js");
       const run = (): Promise<ShellOutcome> => runShell(command, supervision(posting, name));
-      const outcome = await withoutSecrets(await (name === "verify" ? inSlot(posting.signal, run) : run()));
+      const outcome = await withoutSecrets(
+        await (name === "verify" ? inSlot(posting.signal, run) : run()),
+        root,
+        config.copy,
+      );
       if (outcome.kind === "passed" || outcome.kind === "stopped") return outcome;
       const error = lackOfRoom(home, outcome.kind === "failed" ? outcome.output : outcome.error);
       return error ? { kind: "environment", error } : outcome;
@@ -94,14 +102,18 @@ function toldFrom(folder: string | undefined, briefing: Briefing): Briefing {
   };
 }
 
-/** What a worker says goes into the journal. Secrets that Drover knows are masked already; these are told by their form. */
-async function withoutSecrets<Outcome>(outcome: Outcome): Promise<Outcome> {
+/** What a worker says goes into the journal. So it loses all that the `secrets` guard would find in a commit. */
+async function withoutSecrets<Outcome>(outcome: Outcome, root: string, copy: string[]): Promise<Outcome> {
   const texts: string[] = [];
   const json = JSON.stringify(outcome, (_, value) => {
     if (typeof value === "string") texts.push(value);
     return value;
   });
-  const mask = await (await import("../guards/secrets.js")).maskFor("output", texts.join("\n"), []);
+  const [{ maskFor }, { knownSecrets }] = await Promise.all([
+    import("../guards/secrets.js"),
+    import("../workers/known-secrets.js"),
+  ]);
+  const mask = await maskFor("output", texts.join("\n"), knownSecrets(process.env, root, copy));
   return JSON.parse(json, (_, value) => (typeof value === "string" ? mask(value) : value));
 }
 

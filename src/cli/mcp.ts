@@ -12,6 +12,7 @@ export function register(program: Command): void {
       new Option("--allow <decisions...>", "let the agent pass on these decisions of yours too").choices([
         "signoff",
         "rulings",
+        "guards",
       ] satisfies Decision[]),
     )
     .addHelpText("after", example("drover mcp", "drover -C ~/code/app mcp --allow signoff rulings"))

@@ -46,7 +46,7 @@ function named(...patterns: string[]): RegExp {
 
 /** Finds changes to what judges the ticket. */
 export async function protectedGuard(change: CodeChange, settings: GuardSettings, reach: Reach): Promise<Finding[]> {
-  const wholeOf = wholeFiles(settings);
+  const wholeOf = protectedByName(settings);
   const roleOf = testRole(settings.tests);
   const findings: Finding[] = [];
   for (const file of change.files) {
@@ -61,7 +61,12 @@ export async function protectedGuard(change: CodeChange, settings: GuardSettings
   return findings;
 }
 
-function wholeFiles({ protect, tickets, prompts }: GuardSettings): (path: string) => string | undefined {
+/** What a path is, if its name alone protects it. */
+export function protectedByName({
+  protect,
+  tickets,
+  prompts,
+}: Pick<GuardSettings, "protect" | "tickets" | "prompts">): (path: string) => string | undefined {
   const isListed = coveredBy(protect, { anyCase: true });
   const within = (folder: string | undefined, path: string): string | undefined => {
     const name = folder === undefined ? undefined : bare(folder).toLowerCase();

@@ -3,7 +3,7 @@ import { MODES } from "../modes.js";
 import { PLAIN } from "../plain-names.js";
 import { refuseOwnWorker } from "../project/require-person.js";
 import { signoff } from "../project/signoff.js";
-import { rule } from "../project/steer.js";
+import { command, rule } from "../project/steer.js";
 import { epic, type Tool, tool } from "./tool.js";
 
 const IRREVOCABLE = { readOnlyHint: false, destructiveHint: true, idempotentHint: true };
@@ -42,6 +42,19 @@ export const DECISIONS = {
       refuseOwnWorker(context, "give a ruling");
       const ruled = await rule(context, input.sha, input.ruling);
       return { ...ruled, changed: ruled.events.length > 0 };
+    },
+  ),
+  guards: tool(
+    {
+      name: "allow",
+      description:
+        "Let through what a guard stopped in a ticket, even a secret. Only when the user has read why and tells you to.",
+      annotations: IRREVOCABLE,
+      input: { epic, ticket: z.string().describe("The ticket's id, such as T1.") },
+    },
+    async (context, input) => {
+      const events = await command(context, input.epic, { command: "allow", ticket: input.ticket });
+      return { epic: input.epic, changed: events.length > 0, events };
     },
   ),
 } satisfies Record<string, Tool>;

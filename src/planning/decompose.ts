@@ -36,6 +36,7 @@ export async function decompose(
     role: "decompose",
     epic: { id: epic, title: epicTitle(goal), intent: goal },
     verify: config.verify,
+    protect: config.protect,
     canon: [],
   };
   const usage: Decomposed["usage"] = { runs: 0, tokens: 0, usd: null };

@@ -8,6 +8,7 @@ import { fromTop } from "../project-paths.js";
 import { type Decomposed, decompose } from "./decompose.js";
 import { epicTitle } from "./draft-files.js";
 import { freeEpicId } from "./epic-id.js";
+import { protectedPathNotes } from "./protected-paths.js";
 
 const MAX_GOAL_KIB = 64;
 
@@ -41,6 +42,7 @@ export async function plan(context: Context, { goal, epic: wanted, signal }: Req
 
   return withOneOffWorkers(context, epic, signal, async (oneOff) => {
     const decomposed = await decompose(context, oneOff, { epic, goal, sha });
+    for (const text of protectedPathNotes(config, decomposed.tickets)) ports.report({ type: "note", text });
     const folder = relative(checkout.root, join(epics, epic));
     const draft = join(oneOff.logs, epic);
     try {

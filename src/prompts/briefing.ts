@@ -13,6 +13,8 @@ export interface Briefing {
   ticket?: { id: string; title: string; description: string };
   /** For roles that look at the whole epic: `assess`, `coherence` and `epic-review`. `spec` gets its siblings. */
   tickets?: { id: string; title: string; description: string; state: string; blockedBy: string[]; files: string[] }[];
+  /** For `decompose`: what the operator protects, beyond the built-in list. */
+  protect?: string[];
   /** The spec and plan so far, by their paths in the worktree. */
   artifacts?: { kind: "spec" | "plan"; path: string; text: string }[];
   /** For `spec` and `plan`: the path in the worktree of the file to write. */

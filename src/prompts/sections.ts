@@ -86,8 +86,15 @@ function diff({ diff }: Briefing): Section[] {
   return [["The change so far", lead, fencedStart(diff.text, LIMITS.diff, rest)]];
 }
 
-function verify({ verify }: Briefing): Section[] {
-  return [["The verify command", "It runs through the shell, from the folder that you start in.", fenced(verify)]];
+function verify({ verify, protect = [] }: Briefing): Section[] {
+  return [
+    ["The verify command", "It runs through the shell, from the folder that you start in.", fenced(verify)],
+    ...listed(
+      "More protected paths, from the top of the repository",
+      protect,
+      "`protect` in drover.yaml lists them all.",
+    ),
+  ];
 }
 
 function accounts({ reports = [], concerns = [], ignored = [], earlier = [], alreadyDone }: Briefing): Section[] {

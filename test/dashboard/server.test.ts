@@ -128,3 +128,17 @@ test("it says why it cannot start", async () => {
   rmSync(join(project.directory, "epics/E1"), { recursive: true });
   expect(await failure()).toContain("There is no epic.");
 });
+
+test("a guard's card shows the change, and its button lets that through", async () => {
+  const project = createProject({ script: { implement: "echo '* @agent' >CODEOWNERS" } });
+  await project.signoff();
+  await project.drive();
+  const { report, settle } = clientOf((await serve(project)).url);
+
+  const { cards } = await report();
+  expect(cards).toMatchObject([
+    { kind: "guard", actions: ["allow", "unblock"], diff: expect.stringContaining("+* @agent") },
+  ]);
+  expect((await settle(cards[0].digest, "allow")).status).toBe(204);
+  expect(await project.status()).toMatchObject({ waitingOn: [], tickets: [{ guards: [{ action: "note" }] }] });
+});

@@ -19,6 +19,7 @@ test("the demo reaches the merge gate with passing tests, and the base has not m
   expect(stderr).toContain("The model is a scripted stand-in.");
   expect(stderr).toContain("review has findings");
   expect(stderr).toContain("verify failed");
+  expect(stderr).toMatch(/T4 .*The secrets guard: .*debug\.txt/);
 
   const [status] = jsonLines((await drover(["-C", demo, "status", "E1", "--json"], { env, extendEnv: false })).stdout);
   const merges = git(demo, "rev-list", "--first-parent", "--reverse", "epic/E1").split("\n");
@@ -26,6 +27,9 @@ test("the demo reaches the merge gate with passing tests, and the base has not m
   expect(status.tickets).toHaveLength(5);
   for (const { id, blockedBy } of status.tickets)
     expect(placeOf(id)).toBeGreaterThan(Math.max(0, ...blockedBy.map(placeOf)));
+  expect(status.summary).toContain("T4 was merged without something that a guard refused");
+  expect(git(demo, "log", "--all", "--oneline", "-SmadeUp")).toBe("");
+  expect(git(demo, "ls-tree", "epic/E1", "debug.txt")).toBe("");
   expect(status.register).toHaveLength(5);
   expect(git(demo, "rev-list", "--count", "main")).toBe("1");
 

@@ -79,7 +79,7 @@ test("nor does one in a spec, or in work that is saved after kill -9", SLOW, asy
   const objects = everyObjectIn(project.remote);
   expect([key, token].map((secret) => objects.includes(secret))).toEqual([false, false]);
   expect(project.agent.prompt("T1 spec", 2)).toContain("The secrets guard");
-  expect(project.agent.prompt("T1 implement", 2)).toContain("The secrets guard");
+  expect(project.agent.prompt("T1 fix")).toContain("The secrets guard");
   expect(project.git("show", "epic/E1:a")).toBe("half [secret]");
 });
 

@@ -73,6 +73,17 @@ test("sign-off and rulings are off until allowed, and are never offered to a wor
   expect(await call("rule_coherence", { sha, ruling: "approve" })).toMatchObject({ sha, changed: true });
 });
 
+test("what a guard stopped can be allowed, once that tool is turned on", async () => {
+  const project = createProject({ script: { implement: "echo >CODEOWNERS" } });
+  await project.signoff();
+  expect((await project.drive()).waitingOn).toMatchObject([{ kind: "guard", command: "drover allow E1 T1" }]);
+
+  const { call, tools } = await connect(project, ["--allow", "guards"]);
+  expect(await tools()).toEqual([...EVERYDAY, "allow"]);
+  expect(await call("allow", { epic: "E1", ticket: "T1" })).toMatchObject({ changed: true });
+  expect(await call("status", { epic: "E1" })).toMatchObject({ waitingOn: [] });
+});
+
 test("a project's gates are closed to its workers, but its verify may drive other repositories", async () => {
   const other = createProject();
   const drover = `"${process.execPath}" "${BIN}" --json`;

@@ -36,6 +36,20 @@ test("it drafts the next epic from a worktree of its own, and the draft can be s
   expect(await project.json("plan", "More")).toMatchObject({ epic: "E3", folder: "epics/E3" });
 });
 
+test("the agent is told to list protected paths exactly, and a person is told of those that it lists", async () => {
+  const tickets = [{ id: "T1", title: "Deploy", files: ["src/**", "infra/main.tf", ".github/workflows/*"] }];
+  const script = { decompose: says({ status: "done", tickets }) };
+  const project = createProject({ config: { protect: ["infra/**"] }, script });
+
+  const { stderr } = await project.run("plan", "Deploy it");
+
+  expect(project.agent.prompt("decompose")).toMatch(/exact path.*More protected paths.*infra\/\*\*/s);
+  expect(String(stderr).match(/^T1 may change .*/gm)).toEqual([
+    expect.stringMatching(/infra\/main\.tf.*only noted/),
+    expect.stringMatching(/how CI runs.*Only an exact path counts/),
+  ]);
+});
+
 test("it falls back to the capable tier, and asks once more with the fault", async () => {
   const project = planner(`[ $DROVER_TIER = capable ] || ${CAPACITY}; [ $N = 3 ] || ${CYCLE}; ${GOOD}`);
 

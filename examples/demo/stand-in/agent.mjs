@@ -1,6 +1,6 @@
 // A scripted stand-in for a model. It copies prepared edits from edits/<ticket>/<role>, and says the lines of
 // script.json. It keeps no state, so any step can be run again.
-import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
 const { DROVER_ROLE: role, DROVER_TICKET: ticket, DROVER_ARTIFACT: artifact, DROVER_RESULT: resultPath } = process.env;
@@ -15,6 +15,18 @@ function edit(summary) {
   if (!existsSync(edits)) return done("Nothing to change.");
   cpSync(edits, ".", { recursive: true });
   return done(summary);
+}
+
+/** The token is made up, and put together here so that this file holds none. */
+function implement({ files, leak }) {
+  if (leak) writeFileSync(leak, `GITHUB_TOKEN=${["ghp", "madeUp".repeat(6)].join("_")}\n`);
+  return edit(`Wrote ${files[0]} and its tests.`);
+}
+
+function fix({ fix, leak }) {
+  if (!leak) return edit(fix);
+  rmSync(leak, { force: true });
+  return done(fix);
 }
 
 function write(heading, text, more) {
@@ -46,9 +58,9 @@ const TICKET_ROLES = {
   "spec-review": () => done("No findings."),
   plan: () => write("plan", script.plan, { files: script.files }),
   "plan-review": () => done("No findings."),
-  implement: () => edit(`Wrote ${script.files[0]} and its tests.`),
+  implement: () => implement(script),
   review: () => review(script),
-  fix: () => edit(script.fix),
+  fix: () => fix(script),
   test: () => edit("Added tests."),
   docs: () => edit("Brought the README in line."),
 };

@@ -1,6 +1,7 @@
 import { short } from "../../epic/model/names.js";
 import type { Worktree } from "../ports.js";
 import type { Run } from "../run/run.js";
+import { withoutSecrets } from "./guards.js";
 
 /**
  * Commits what an agent left since `start`. What cannot be part of that commit is kept under the name of the `subject`,
@@ -20,7 +21,7 @@ export async function captureWork(
     const where = sha && (await ports.history.keep(`${subject}-${short(sha)}`, sha));
     lines.push(where ? `${what} That work is kept as ${where}.` : what);
   }
-  const found = `Not all of the agent's work on ${subject} could be taken.\n${lines.join("\n")}`;
+  const found = `Not all of the agent's work on ${subject} could be taken.\n${await withoutSecrets({ ports }, start, lines.join("\n"))}`;
   ports.report({ type: "note", text: found });
   const remedy =
     "On that machine, every worktree has the branches under saved/: take what is wanted from them. Then leave all of the work in the files, with no new stash, no side branch and no unfinished merge or rebase.";

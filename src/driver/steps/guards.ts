@@ -108,6 +108,11 @@ export async function screenText(
   return { objections: objectionsFor(run, ticket, findings), masked };
 }
 
+/** A message that quotes names which an agent chose, such as a branch's or a file's, made fit for the journal. */
+export async function withoutSecrets({ ports }: Pick<Run, "ports">, base: string, message: string): Promise<string> {
+  return (await ports.inspector.inspectText(base, "message", message)).masked;
+}
+
 /** How a step ends, given how it would have. Unfinished work may yet be put right, so it is stopped only if it was withheld. */
 export function endScreened(ending: Ending, { objections, withheld }: Screened, events: Event[]): Event[] {
   const hasPassed = events.some((event) => event.type === "step-ended" && event.outcome === "passed");

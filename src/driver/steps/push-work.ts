@@ -6,7 +6,7 @@ import { BranchMovedError } from "../../journal/errors.js";
 import type { Change } from "../../journal/journal.js";
 import { isRewritten, joinPush } from "../reconcile/ticket-branches.js";
 import type { Run } from "../run/run.js";
-import { endScreened, type Screened, screen } from "./guards.js";
+import { endScreened, type Screened, screen, withoutSecrets } from "./guards.js";
 
 type Pushing = Pick<Run, "ports" | "config" | "journal" | "recorder" | "commits">;
 
@@ -82,6 +82,6 @@ export async function filteredWork(
   const objection = await run.ports.filters.againstCommits(start, head);
   return (
     objection &&
-    `${objection}\nThat attempt's work stays on this machine, as ${await run.commits.keepAside(name, head)}.`
+    `${await withoutSecrets(run, start, objection)}\nThat attempt's work stays on this machine, as ${await run.commits.keepAside(name, head)}.`
   );
 }
