@@ -3,7 +3,7 @@ import { formatDuration } from "../duration.js";
 import { DiskFullError, DroverError, RefusalError } from "../errors.js";
 import type { SilenceWatch } from "../git/silence.js";
 import type { Move } from "../journal/port.js";
-import type { Ports } from "./ports.js";
+import type { Ports, Worktree, Worktrees } from "./ports.js";
 
 const DURING_OUTAGE: Backoff = { firstMs: 250, longestMs: 30_000 };
 const NOTABLE_SILENCE_MS = 8000;
@@ -104,9 +104,18 @@ export function retryingOutages(ports: Ports, limitMs: () => number, signal: Abo
     });
   }
 
+  // A worktree needs the remote for LFS objects and submodules.
+  const create = async (...args: Parameters<Worktrees["create"]>): Promise<Worktree> =>
+    retrying(await retrying(ports.worktrees).create(...args));
+  function find(...args: Parameters<Worktrees["find"]>): Worktree | undefined {
+    const found = ports.worktrees.find(...args);
+    return found && retrying(found);
+  }
+
   return {
     ...ports,
     remote: Object.create(retrying(ports.remote, ["beat"]), { push: { value: push } }),
+    worktrees: Object.create(ports.worktrees, { create: { value: create }, find: { value: find } }),
     leases: retrying(ports.leases, ["renew"]),
     forge: ports.forge && retrying(ports.forge),
     forks: ports.forks && retrying(ports.forks, ["sequence", "branches", "fetchPullRequest", "push"]),

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { rmSync } from "node:fs";
+import { createReadStream, existsSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { StringDecoder } from "node:string_decoder";
@@ -7,9 +7,11 @@ import { type CodeChange, type Edit, SUBMODULE, type Version } from "../guards/c
 import { GitError } from "./errors.js";
 import type { Git } from "./git.js";
 import { AS_STORED, readHistory } from "./history.js";
+import { isStored, MAX_POINTER_BYTES, objectPath, parsePointer, storeOf } from "./lfs.js";
 import { Objects } from "./objects.js";
 
 const MAX_TEXT_BYTES = 4 * 2 ** 20;
+const MAX_SCANNED_LFS_BYTES = 50 * 2 ** 20;
 const PIECE_LENGTH = 2 ** 20;
 const FOLDER = "40000";
 
@@ -35,7 +37,7 @@ export async function withChange<T>(
           return undefined;
         return (await objects.read(version.id)).toString();
       },
-      scan: (id, see) => scan(objects, id, see),
+      scan: async (id, see) => scan(await contentOf(git, objects, id), see),
       inBase: finder(objects, fork),
       list: (side) => list(git, side === "base" ? fork : head),
       baseHas: (values) => valuesIn(git, [base, fork], values),
@@ -92,10 +94,23 @@ export async function treeWith(git: Git, commit: string, edits: readonly Edit[])
   }
 }
 
-async function scan(objects: Objects, id: string, see: (piece: string) => void | Promise<void>): Promise<void> {
+type Content = (see: (chunk: Buffer) => Promise<void>) => Promise<void>;
+
+/** For an LFS pointer, that is the object which would be pushed with it. */
+async function contentOf(git: Git, objects: Objects, id: string): Promise<Content> {
+  const mayPoint = existsSync(storeOf(git.directory)) && (await objects.sizeOf(id)) <= MAX_POINTER_BYTES;
+  const pointer = mayPoint ? parsePointer(await objects.read(id)) : undefined;
+  if (!pointer || pointer.size > MAX_SCANNED_LFS_BYTES || !isStored(git.directory, pointer))
+    return (see) => objects.stream(id, see);
+  return async (see) => {
+    for await (const chunk of createReadStream(objectPath(git.directory, pointer))) await see(chunk);
+  };
+}
+
+async function scan(content: Content, see: (piece: string) => void | Promise<void>): Promise<void> {
   const decoder = new StringDecoder();
   let held = "";
-  await objects.stream(id, async (chunk) => {
+  await content(async (chunk) => {
     held += decoder.write(chunk);
     if (held.length < PIECE_LENGTH) return;
     const lineEnd = held.lastIndexOf("\n") + 1;

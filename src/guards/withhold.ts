@@ -33,5 +33,7 @@ async function withoutSecret(
 ): Promise<Edit> {
   const text = isFile(after) ? await change.textOf(after) : undefined;
   if (!after || text === undefined || /[\0\uFFFD]/.test(text)) return { path, to: before };
-  return { path, to: { mode: after.mode, text: (await maskFor(path, text, known, change))(text) } };
+  const masked = (await maskFor(path, text, known, change))(text);
+  // An LFS pointer holds nothing to mask: the secret is in its object.
+  return { path, to: masked === text ? before : { mode: after.mode, text: masked } };
 }
