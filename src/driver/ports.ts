@@ -54,7 +54,7 @@ export type Progress =
 export interface Commit {
   sha: string;
   parents: string[];
-  author?: string;
+  author: string;
   /** The value of its `Drover-Ticket` trailer. */
   ticket: string | null;
 }
@@ -132,7 +132,7 @@ export interface Worktree {
   /** Makes the file's folder, and writes the file if there is a text. */
   provide(file: string, text: string | null): Promise<void>;
   /** The commits that a worker has made here itself, even those that it then reset away. It runs no git. */
-  ownCommits?(): string[];
+  ownCommits(): string[];
   /** Commits all that a worker left since `start`. It may be called again, with the same effect. */
   capture(start: string, message: string): Promise<Captured>;
 }

@@ -29,15 +29,15 @@ export class GitHistory implements History {
   }
 
   async since(from: string, to: string): Promise<Commit[]> {
-    const format = "--format=%H %P%n%(trailers:key=Drover-Ticket,valueonly)";
+    const format = "--format=%H %P%n%an%n%(trailers:key=Drover-Ticket,valueonly)";
     const log = await this.clone.git.run(["log", "-z", "--reverse", "--first-parent", format, `${from}..${to}`, "--"]);
     return log
       .split("\0")
       .slice(0, -1)
       .map((record) => {
-        const [line = "", ticket] = record.split("\n");
+        const [line = "", author = "", ticket] = record.split("\n");
         const [sha = "", ...parents] = line.trim().split(" ");
-        return { sha, parents, ticket: ticket?.trim() || null };
+        return { sha, parents, author, ticket: ticket?.trim() || null };
       });
   }
 

@@ -84,6 +84,18 @@ export function readTraces(git: WorktreeGit): Traces {
   };
 }
 
+/** The log's words for a move of HEAD that made a commit. A fast-forward or a checkout reaches other people's. */
+const MAKING =
+  /^(commit|cherry-pick|revert|am)\b(?!: fast-forward$| --abort)|^[^:]*\((pick|reword|edit|squash|fixup|continue)\):|^[^:]*: Merge made by/;
+const MOST_OWN_COMMITS = 100;
+
+export function ownCommits(git: WorktreeGit): string[] {
+  const made = reflog(join(git.directory, "logs", "HEAD")).filter(
+    ({ to, action }) => COMMIT.test(to) && MAKING.test(action),
+  );
+  return made.slice(0, MOST_OWN_COMMITS).map(({ to }) => to);
+}
+
 export function branchesAndStashes({ common }: WorktreeGit): Tip[] {
   // A branch that `git gc` has packed still has its log.
   const names = new Set(["refs", "logs/refs"].flatMap((folder) => branchesIn(join(common, folder, "heads"))));

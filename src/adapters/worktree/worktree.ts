@@ -14,7 +14,7 @@ import { sparedByPatterns } from "./shared-exclude.js";
 import { type Outset, type Snapshot, snapshot } from "./snapshot.js";
 import { Spared } from "./spared.js";
 import { SubmoduleCheckout } from "./submodule-checkout.js";
-import { branchesAndStashes, readTraces } from "./traces.js";
+import { branchesAndStashes, ownCommits, readTraces } from "./traces.js";
 import { raw } from "./tree-paths.js";
 import { copyIndex, WorktreeGit } from "./worktree-git.js";
 
@@ -96,6 +96,10 @@ export class GitWorktree implements Worktree {
   async provide(file: string, text: string | null): Promise<void> {
     mkdirSync(dirname(join(this.path, file)), { recursive: true });
     if (text !== null) writeFileSync(join(this.path, file), text);
+  }
+
+  ownCommits(): string[] {
+    return ownCommits(this.git);
   }
 
   async capture(start: string, message: string): Promise<Captured> {
