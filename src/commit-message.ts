@@ -82,6 +82,10 @@ export function conform(message: string, { style, signedOffBy }: CommitRules, ty
   return `${styled.trimEnd()}${endsInTrailers ? "\n" : "\n\n"}${trailer}`;
 }
 
+export function hasRules({ style, signedOffBy }: CommitRules): boolean {
+  return style !== "plain" || signedOffBy !== undefined;
+}
+
 /** Only the first line, for a message whose body a program reads. */
 export function conformSubject(subject: string, { style }: CommitRules): string {
   return style === "conventional" ? headerOf(subject, "chore").header : subject;

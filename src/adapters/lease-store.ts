@@ -1,4 +1,5 @@
 import type { RemoteAddress } from "../git/checkout.js";
+import type { Committer } from "../git/committer.js";
 import type { LeaseClient } from "../leases/contract.js";
 import type { Leases } from "../leases/leases.js";
 import { AISP_ADDRESS } from "../leases/stores/aisp/address.js";
@@ -13,14 +14,22 @@ interface LeaseStore {
 }
 
 /** The store of the driver's own leases. `none` and the legacy format cannot fence a rival off, so `git` stands in. */
-export function leaseStore(configured: string, directory: string, remote: RemoteAddress, mayCreate = true): LeaseStore {
+export function leaseStore(
+  configured: string,
+  directory: string,
+  remote: RemoteAddress,
+  mayCreate = true,
+  committer?: Committer,
+): LeaseStore {
   const address = configured === "none" || AISP_ADDRESS.test(configured) ? "git" : configured;
   const stores = new Map<boolean, Promise<Leases>>();
 
   function open(create: boolean): Promise<Leases> {
     const opening =
       stores.get(create) ??
-      import("../leases/open.js").then(({ openLeases }) => openLeases(address, { create, directory, remote }));
+      import("../leases/open.js").then(({ openLeases }) =>
+        openLeases(address, { create, directory, remote, committer }),
+      );
     stores.set(create, opening);
     opening.catch(() => stores.delete(create));
     return opening;

@@ -39,14 +39,18 @@ const EXTRA_FIELDS: Partial<Record<Role, z.ZodRawShape>> = {
 };
 
 function statusesOf(role: Role): string[] {
-  return ["done", ...(REVIEWERS.includes(role) ? ["findings"] : []), "questions", "demote", "blocked"];
+  const own = REVIEWERS.includes(role) ? ["findings"] : role === "implement" ? ["already-done"] : [];
+  return ["done", ...own, "questions", "demote", "blocked"];
 }
 
 /** What a model is asked for. Usage and capacity are not for it to say: the program that runs it reports those. */
 function answerSchema(role: Role): z.ZodObject {
   return z.object({
     status: z.enum(statusesOf(role)),
-    summary: z.string().optional().describe("What was done or found. With blocked or demote: why."),
+    summary: z
+      .string()
+      .optional()
+      .describe("What was done or found. With blocked or demote: why. With already-done: the evidence."),
     findings: texts("What must be fixed, one item each."),
     questions: texts("What only a person can decide, one item each."),
     concerns: texts("What reviewers and the person who merges should know, one item each. Usually there are none."),

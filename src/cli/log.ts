@@ -10,10 +10,10 @@ export function register(program: Command): void {
     .argument("[ticket]", "only the events of this ticket")
     .addHelpText("after", example("drover log E1", "drover log E1 T2 --json"))
     .action(async (epic: string, ticket: string | undefined, _: unknown, command: Command) => {
-      const { log, eventLine } = await import("../project/log.js");
+      const { log, eventInFull } = await import("../project/log.js");
       const events = await withContext((context) => log(context, epic, ticket));
       const lines = events.flatMap((event) => {
-        const line = eventLine(epic, event);
+        const line = eventInFull(epic, event);
         const output = event.type === "step-started" && event.output ? `, output in ${event.output}` : "";
         return line ? [`${event.at.replace(/\.\d+/, "")} ${line}${output}`] : [];
       });

@@ -40,6 +40,13 @@ export function choice<const Word extends string>(words: readonly Word[]): z.Zod
   return fromText((given) => words.find((word) => plain(word) === plain(given)) ?? given, z.enum(words));
 }
 
+const FLAGS: Record<string, boolean> = { true: true, yes: true, on: true, false: false, no: false, off: false };
+
+export const flag = fromText(
+  (given) => FLAGS[given.trim().toLowerCase()] ?? given,
+  z.boolean("must be true or false."),
+);
+
 export function number(schema: z.ZodNumber): z.ZodType<number> {
   const read = (given: string): unknown => {
     const digits = given.trim().replaceAll("_", "");

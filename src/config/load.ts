@@ -62,9 +62,9 @@ export async function loadConfig(top: string, folder?: string): Promise<Config> 
 }
 
 /** All that the lease commands need. It asks for no `verify`, and no file. */
-export async function loadLeaseSettings(root: string): Promise<Pick<Config, "leases" | "remote">> {
-  const { leases, remote } = parseYaml(readConfigFile(root) ?? "", leaseSettingsSchema, CONFIG_FILE);
-  return { leases: rootedAddress(leases, root), remote };
+export async function loadLeaseSettings(root: string): Promise<Pick<Config, "leases" | "remote" | "commit">> {
+  const { leases, remote, commit } = parseYaml(readConfigFile(root) ?? "", leaseSettingsSchema, CONFIG_FILE);
+  return { leases: rootedAddress(leases, root), remote, commit };
 }
 
 /** All that the `forks` commands need. `root` is the project's directory, and `folder` is its path from the top. */

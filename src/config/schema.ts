@@ -2,7 +2,8 @@ import { z } from "zod";
 import { ROLES, TIERS } from "../agents/roles.js";
 import type { Guard } from "../guards/finding.js";
 import { DEFAULT_ACTIONS, GUARD_ACTIONS } from "../guards/settings.js";
-import { choice, fromText, kinds, list, mapping, number, text } from "./fields.js";
+import { branchesSchema } from "./branch-patterns.js";
+import { choice, flag, fromText, kinds, list, mapping, number, text } from "./fields.js";
 import { command, duration, innerPath, interval, path, size, url } from "./values.js";
 
 function each<Key extends string, T extends z.ZodType>(keys: readonly Key[], schema: T): Record<Key, T> {
@@ -64,6 +65,13 @@ const leaseKeys = {
     .describe("The version of this file's format."),
   remote: text.optional().describe("The git remote that holds the branches and the journal."),
   leases: text.default("git").describe("The address of the lease store."),
+  commit: mapping({
+    style: choice(["plain", "conventional"]).default("plain").describe("conventional is Conventional Commits."),
+    signoff: flag.default(false).describe("Ends each commit with your Signed-off-by line."),
+    hooks: flag.default(false).describe("Runs the repository's pre-commit and commit-msg hooks on agents' work."),
+  })
+    .prefault({})
+    .describe("The team's rules for commits."),
 };
 
 const keys = {
@@ -76,6 +84,7 @@ const keys = {
     .prefault("never")
     .describe("How often a base that has moved is taken in between tickets, or never."),
   ...leaseKeys,
+  branches: branchesSchema.prefault({}).describe("The names of the branches. Sign-off fixes them for an epic."),
   tracker: tracker.prefault({ kind: "files" }).describe("Where people write tickets."),
   forge: forge.prefault({ kind: "git" }).describe("Where pull requests are opened."),
   agent: agent.prefault({ kind: "claude" }).describe("The coding agent."),

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { HEARTBEAT_BRANCH } from "../adapters/clone/remote.js";
+import type { Config } from "../config/config.js";
 import { journalBranch } from "../epic/model/names.js";
 import { DroverError } from "../errors.js";
 import { gitHubAddress } from "../hosting/github-address.js";
@@ -17,12 +18,12 @@ const NO_DIRECT_PUSH = [
 ];
 
 /** One branch of each kind that Drover pushes, and the types of rule that would refuse it. */
-function obstacles(signs: boolean): [branch: string, rules: string[]][] {
-  const bookkeeping = [...NO_DIRECT_PUSH, "required_signatures"];
-  const code = [...(signs ? NO_DIRECT_PUSH : bookkeeping), "required_linear_history"];
+function obstacles(signs: boolean, branches: Config["branches"]): [branch: string, rules: string[]][] {
+  const bookkeeping = signs ? NO_DIRECT_PUSH : [...NO_DIRECT_PUSH, "required_signatures"];
+  const code = [...bookkeeping, "required_linear_history"];
   return [
-    ["epic/E1", code],
-    ["ticket/E1/T1", code],
+    [branches.epic.replace("{epic}", "E1"), code],
+    [branches.ticket.replace("{epic}", "E1").replace("{ticket}", "T1"), code],
     [journalBranch("E1"), bookkeeping],
     ["drover/claims", bookkeeping],
     [HEARTBEAT_BRANCH, [...bookkeeping, "non_fast_forward"]],
@@ -40,7 +41,7 @@ export async function checkProtection({ config, clone, ports }: Context, base: s
 
   let refusals: string[] | undefined;
   try {
-    refusals = await refusingRules(client, clone.signs);
+    refusals = await refusingRules(client, obstacles(clone.signs, config.branches));
   } catch (error) {
     // Some plans and older servers have no rulesets.
     if (!(error instanceof DroverError)) throw error;
@@ -48,7 +49,9 @@ export async function checkProtection({ config, clone, ports }: Context, base: s
   if (refusals?.length) {
     return failed(
       `A ruleset would refuse Drover's pushes to ${refusals.join("; ")}.`,
-      "Exclude epic/**/*, ticket/**/* and drover/**/* from it. If Drover's account may bypass it, add --skip protection.",
+      `Exclude ${Object.values(config.branches)
+        .map((pattern) => pattern.replace(/\/\{.*/, "/**/*").replace(/\{\w+\}/g, "*"))
+        .join(", ")} and drover/**/* from it. If Drover's account may bypass it, add --skip protection.`,
     );
   }
   if (!guarded) {
@@ -61,9 +64,9 @@ export async function checkProtection({ config, clone, ports }: Context, base: s
   );
 }
 
-async function refusingRules(client: GitHubClient, signs: boolean): Promise<string[]> {
+async function refusingRules(client: GitHubClient, branches: [branch: string, rules: string[]][]): Promise<string[]> {
   const refusals = [];
-  for (const [branch, refusing] of obstacles(signs)) {
+  for (const [branch, refusing] of branches) {
     const route = "GET /repos/{owner}/{repo}/rules/branches/{branch}";
     const rules = await client.restList(route, { branch }, z.object({ type: z.string() }));
     const types = refusing.filter((type) => rules.some((rule) => rule.type === type));

@@ -119,6 +119,8 @@ export interface Captured {
   /** A descendant of the commit at which the worker began, or that commit itself if nothing changed. */
   head: string;
   leftOut: LeftOut[];
+  /** New source files that an ignore rule kept out of it, if there are any. */
+  ignored?: string[];
 }
 
 export interface Worktree {

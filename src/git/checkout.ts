@@ -22,9 +22,9 @@ export interface RemoteAddress {
 
 export async function findCheckout(directory: string): Promise<Checkout> {
   const git = new Git(directory);
-  const [paths, listing] = await Promise.all([
+  const [paths, config] = await Promise.all([
     git.attempt(["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]),
-    git.attempt(["config", "--list", "--null"]),
+    settingsIn(directory),
   ]);
   const [root, gitDirectory] = paths.stdout.toString().split("\n");
   if (paths.exitCode !== 0 || !root || !gitDirectory) {
@@ -34,12 +34,17 @@ export async function findCheckout(directory: string): Promise<Checkout> {
       "Run this inside your repository, or name it with -C DIR.",
     );
   }
-  const entries = listing.stdout.toString().split("\0").filter(Boolean);
-  const config = entries.map((entry): [string, string] => {
+  return { root, gitDirectory, config };
+}
+
+/** Every git setting in force in the directory, which need not be in a repository. */
+export async function settingsIn(directory: string): Promise<GitSettings> {
+  const { stdout } = await new Git(directory).attempt(["config", "--list", "--null"]);
+  const entries = stdout.toString().split("\0").filter(Boolean);
+  return entries.map((entry): [string, string] => {
     const [key = "", ...value] = entry.split("\n");
     return [key, value.length > 0 ? value.join("\n") : "true"];
   });
-  return { root, gitDirectory, config };
 }
 
 export function settingOf(checkout: Checkout, key: string): string | undefined {

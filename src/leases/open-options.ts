@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { type Clock, systemClock } from "../clock.js";
 import { DroverError } from "../errors.js";
 import type { RemoteAddress } from "../git/checkout.js";
+import type { Committer } from "../git/committer.js";
 import { type Identity, readIdentity } from "./identity.js";
 import { configureCommand } from "./requests.js";
 import { initialSettings, type Settings, type SettingsChange } from "./rules/settings.js";
@@ -15,6 +16,8 @@ export interface OpenOptions {
   directory?: string;
   /** What the address `git` means, in place of that repository's remote. */
   remote?: RemoteAddress;
+  /** Whose commits a git store's are, and the rules for them. Default: as git is set up in `directory`. */
+  committer?: Committer;
   /** Where git stores keep their cache. Default: Drover's state directory. */
   stateDirectory?: string;
   /** Signs requests to a service or a signed log. Default: the identity file that `DROVER_IDENTITY` names. */

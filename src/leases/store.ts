@@ -1,5 +1,6 @@
 import type { Clock } from "../clock.js";
 import type { RemoteAddress } from "../git/checkout.js";
+import type { Committer } from "../git/committer.js";
 import type { Identity } from "./identity.js";
 import type { Answers, LeaseCommand } from "./rules/commands.js";
 import type { LeaseEvent } from "./rules/events.js";
@@ -59,6 +60,7 @@ export interface StoreOptions {
   directory: string;
   /** What the address `git` means, in place of that repository's remote. */
   remote?: RemoteAddress;
+  committer?: Committer;
   stateDirectory?: string;
   identity?: Identity;
   fork?: string;

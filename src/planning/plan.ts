@@ -36,7 +36,7 @@ export async function plan(context: Context, { goal, epic: wanted, signal }: Req
     config.tracker.kind === "files" ? config.tracker.dir : fromTop(config.folder, "epics"),
   );
   const tips = await ports.remote.tips();
-  const epic = freeEpicId(epics, tips, wanted);
+  const epic = freeEpicId(epics, tips, context.config.branches.epic, wanted);
   const { base, sha } = await fetchBase(context, tips);
   ports.report({ type: "note", text: `An agent is reading ${base} at ${short(sha)}, to draft ${epic}.` });
 

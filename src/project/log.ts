@@ -3,7 +3,7 @@ import { logFolder } from "../adapters/local-workers.js";
 import type { Author, Entry, Event } from "../epic/model/events.js";
 import { journalBranch } from "../epic/model/names.js";
 import { findTicket } from "../epic/rules/commands.js";
-import { describe, ticketIn } from "../epic/views/describe-event.js";
+import { describe, describeInFull, ticketIn } from "../epic/views/describe-event.js";
 import type { Context } from "./context.js";
 import { signedOffJournal } from "./steer.js";
 
@@ -38,6 +38,12 @@ export async function log(context: Context, id: string, ticket?: string): Promis
 export function eventLine(epic: string, event: Event): string | undefined {
   const text = describe(event);
   return text && `${(ticketIn(event) ?? epic).padEnd(4)} ${text}`;
+}
+
+/** As `eventLine`, with nothing cut. Further lines are indented, so that none can pass for an event. */
+export function eventInFull(epic: string, event: Event): string | undefined {
+  const lines = describeInFull(event);
+  return lines.length > 0 ? `${(ticketIn(event) ?? epic).padEnd(4)} ${lines.join("\n    ")}` : undefined;
 }
 
 export function eventLines(epic: string, events: Event[]): string[] {

@@ -24,6 +24,7 @@ import type { Progress } from "../driver/ports.js";
 import { policyOf } from "../epic/model/policy.js";
 import { openForge } from "../forges/open.js";
 import { type RemoteAddress, remoteNameOf, remoteOf } from "../git/checkout.js";
+import { committerOf } from "../git/committer.js";
 import { withoutCredentials } from "../git/git.js";
 import { watched } from "../git/silence.js";
 import { readIdentity } from "../leases/identity.js";
@@ -49,11 +50,12 @@ export async function openContext(start: string, options: ContextOptions = {}): 
   const home = homeOf(remote, folder);
   const report = options.report ?? (() => undefined);
   new Reserve(home).tend();
-  const clone = await openClone(home, checkout, remote, (text) => report({ type: "note", text }));
+  const committer = committerOf(checkout.config, config.commit);
+  const clone = await openClone(home, checkout, remote, (text) => report({ type: "note", text }), committer);
   const keyFile = process.env.DROVER_IDENTITY;
   const host = new LocalHost(home, keyFile ? (await readIdentity(keyFile)).agent : undefined);
 
-  const store = leaseStore(config.leases, directory, remote, !options.guest);
+  const store = leaseStore(config.leases, directory, remote, !options.guest, committer);
 
   const hosted = config.tracker.kind === "files" ? undefined : await openHostedTracker(config.tracker, remote.url);
 

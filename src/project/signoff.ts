@@ -1,4 +1,6 @@
 import type { Tier } from "../agents/roles.js";
+import { hasRules } from "../commit-message.js";
+import { DEFAULT_BRANCHES } from "../config/branch-patterns.js";
 import { seenFromFolder } from "../config/project-folder.js";
 import type { Reading } from "../driver/ports.js";
 import { type Author, type Event, JOURNAL_VERSION, versionFor } from "../epic/model/events.js";
@@ -80,6 +82,8 @@ async function record(
   const past = journal.epic.signoff ? [] : await reading.past({ branch: adopt, base: place.base, tips });
 
   const { folder } = context.config;
+  const { branches } = context.config;
+  const ticketBranches = branches.ticket === DEFAULT_BRANCHES.ticket ? {} : { ticketBranches: branches.ticket };
   const decide = (epic: Epic): Event[] => {
     const first: Event[] = epic.signoff
       ? []
@@ -89,7 +93,8 @@ async function record(
             ...(folder && { folder }),
             repo: place.repo,
             base: place.base,
-            branch: adopt ?? epicBranch(epic),
+            branch: adopt ?? epicBranch(epic, branches.epic),
+            ...ticketBranches,
           },
         ];
     const records = reading.news(epic);
@@ -113,7 +118,9 @@ async function record(
       ...(tracked.warnings ?? []),
       ...(filtered ? [filtered] : []),
       ...unpushed,
-      ...(versionFor(events) > JOURNAL_VERSION ? [UPGRADE] : []),
+      ...(versionFor(events) > JOURNAL_VERSION || (events.length > 0 && hasRules(context.clone.committer))
+        ? [UPGRADE]
+        : []),
     ],
   };
 }

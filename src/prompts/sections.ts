@@ -82,8 +82,10 @@ function diff({ diff }: Briefing): Section[] {
   if (!diff) return [];
   const command = `git diff ${diff.from} ${diff.to}`;
   const rest = `List the files with \`${command} --stat\`, and read each with \`${command} -- PATH\`.`;
-  const lead = `\`${command}\` shows all of it. The copy here may be only its start.`;
-  return [["The change so far", lead, fencedStart(diff.text, LIMITS.diff, rest)]];
+  const lead = `\`${command}\` shows all of it. The copy here lists every file, leaves out generated ones, and may cut long ones.`;
+  // The list of files at its top takes no room from the patches.
+  const list = /^(?:[^\n]* \|[^\n]*\n)*/.exec(diff.text)?.[0] ?? "";
+  return [["The change so far", lead, fencedStart(diff.text, LIMITS.diff + list.length, rest)]];
 }
 
 function verify({ verify, protect = [] }: Briefing): Section[] {

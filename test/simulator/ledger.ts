@@ -90,6 +90,7 @@ export class Ledger {
       case "step-ended":
         if (event.outcome === "passed") facts.passed.add(event.step);
         if (event.outcome === "passed" || event.outcome === "findings") facts.failures = 0;
+        if (event.alreadyDone) facts.passed.delete("implement");
         if (event.outcome === "failed") facts.failures++;
         if (event.outcome === "findings" && event.step === "spec-review") facts.due(["spec"]);
         if (event.outcome === "findings" && event.step === "plan-review") facts.due(["plan"]);
@@ -98,6 +99,9 @@ export class Ledger {
         if (event.guards?.some(({ action }) => action !== "note") && event.outcome !== "passed") facts.due(LAST_LOOKS);
         if (event.step === "checks" && event.outcome === "stopped") facts.due(LAST_LOOKS);
         if (event.outcome === "failed" && ["checks", "merge"].includes(event.step)) facts.due(LAST_LOOKS);
+        return;
+      case "cancelled":
+        if (event.done) facts.cancelled = true;
         return;
       case "committed":
         if (event.by !== "sync" || event.conflicts.length > 0) facts.due(LAST_LOOKS);

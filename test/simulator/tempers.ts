@@ -38,6 +38,8 @@ const STUBBORN_ROLES = [
 
 function mishap(random: Random, run: AgentRun): Reply {
   if (run.role.endsWith("review") && random.chance(0.6)) return { status: "findings", findings: ["It is wrong."] };
+  if (run.role === "implement" && random.chance(0.2))
+    return { status: "already-done", idle: random.chance(0.7), concerns: ["It was there."] };
   if (["implement", "fix", "test", "docs"].includes(run.role) && random.chance(0.4)) return codeFault(random, run);
   return random.pick<Reply>([
     { ends: "failed" },

@@ -47,6 +47,8 @@ const CONFIG: Config = {
   roles: Object.fromEntries(ROLES.map((role) => [role, { agent }])) as Config["roles"],
   process: "full",
   leases: "git",
+  commit: { style: "plain", signoff: false, hooks: false },
+  branches: { epic: "epic/{epic}", ticket: "ticket/{epic}/{ticket}" },
   lanes: 1,
   retryCeiling: 3,
   seamBudget: 12,

@@ -94,7 +94,7 @@ function ticketWrites(epic: Epic, ticket: Ticket, issue: Issue, settings: Mirror
 }
 
 function stageOf(ticket: Ticket, issue: Issue): Stage | undefined {
-  if (ticket.end === "merged") return "done";
+  if (ticket.end === "merged" || ticket.alreadyDone === "confirmed") return "done";
   if (ticket.end === "cancelled") return issue.stage === "done" ? undefined : "cancelled";
   if (!hasBegun(ticket)) return undefined;
   return isBefore(ticket.step, "pr-review") ? "started" : "review";

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Reserve } from "../../disk.js";
 import { replaceFile, textOf } from "../../files.js";
 import { type Checkout, type RemoteAddress, settingOf } from "../../git/checkout.js";
+import { type Committer, committerOf } from "../../git/committer.js";
 import type { Git } from "../../git/git.js";
 import { configText, withoutPersonalSettings, worktreeSettings } from "../../git/settings.js";
 import { CloneGit, PinnedGit } from "./clone-git.js";
@@ -21,6 +22,7 @@ export interface Clone {
   emptyTree: string;
   /** The user signs their commits, so what lands on the epic branch is signed. */
   signs: boolean;
+  committer: Committer;
   /** Looks for damage, and mends it. `git` and `online` do so by themselves when a command meets some. */
   mend(): Promise<void>;
 }
@@ -30,6 +32,7 @@ export async function openClone(
   checkout: Checkout,
   remote: RemoteAddress,
   note: (text: string) => void,
+  committer: Committer = committerOf(checkout.config),
 ): Promise<Clone> {
   const directory = join(home, "clone.git");
   const format = settingOf(checkout, "extensions.objectformat") ?? "sha1";
@@ -72,7 +75,8 @@ export async function openClone(
     abroad: new PinnedGit(directory, [bare]),
     url: remote.url,
     emptyTree: createHash(format).update("tree 0\0").digest("hex"),
-    signs: /^(true|yes|on|1)$/i.test(settingOf(checkout, "commit.gpgsign") ?? ""),
+    signs: committer.signs,
+    committer,
     mend,
   };
 }

@@ -33,14 +33,14 @@ export function gitForks({ clone, config, root, directory, leases, own }: Means)
     async sequence() {
       if (!config.leases.startsWith("log+") || !process.env.DROVER_IDENTITY) return [];
       const { sequenceRequests } = await import("../../leases/stores/log/sequence.js");
-      const { skipped } = await sequenceRequests(config.leases, { directory });
+      const { skipped } = await sequenceRequests(config.leases, { directory, committer: clone.committer });
       return skipped.map(({ agent, why }) => `The requests of ${agent} were skipped: ${why}`);
     },
     async branches(url, prefix) {
       const local = `refs/forks/${shortDigest(url, 16)}/${prefix}`;
       await reach(git, url, [...FETCH, absoluteUrl(url, root), `+refs/heads/${prefix}*:${local}*`]);
-      const listing = await git.run(["for-each-ref", "--format=%(objectname) %(refname)", local]);
-      const refs = [...listing.matchAll(/^(\w+) (.+)$/gm)];
+      const listing = await git.run(["for-each-ref", "--format=%(objectname) %(refname)", local.replace(/[^/]*$/, "")]);
+      const refs = [...listing.matchAll(/^(\w+) (.+)$/gm)].filter(([, , ref]) => ref?.startsWith(local));
       return new Map(refs.map(([, sha = "", ref = ""]) => [ref.slice(local.length), sha]));
     },
     fetchPullRequest: (ref) => reach(clone.online, clone.url, [...FETCH, "origin", `+${ref}:${ref}`]),

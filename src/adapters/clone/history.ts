@@ -1,18 +1,23 @@
 import { randomUUID } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { conform } from "../../commit-message.js";
 import type { Commit, History } from "../../driver/ports.js";
 import { GitError } from "../../git/errors.js";
 import type { Clone } from "./clone.js";
 import { landingCandidates } from "./landing-candidates.js";
 import { mergeTree } from "./merge-tree.js";
+import { readableDiff } from "./readable-diff.js";
 
-/** More than any prompt takes. The rest is a `git diff` away. */
-const DIFF_BYTES = 200_000;
-
-export function commitTree({ git, signs }: Clone, tree: string, parents: string[], message: string): Promise<string> {
+/** Every commit of code is made here, so each follows the team's rules. */
+export function commitTree(
+  { git, signs, committer }: Clone,
+  tree: string,
+  parents: string[],
+  message: string,
+): Promise<string> {
   const args = ["commit-tree", ...(signs ? ["-S"] : []), ...parents.flatMap((parent) => ["-p", parent]), tree];
-  return git.run(args, { input: `${message}\n`, timeoutMs: 120_000 });
+  return git.run(args, { input: `${conform(message, committer)}\n`, timeoutMs: 120_000 });
 }
 
 export class GitHistory implements History {
@@ -58,10 +63,7 @@ export class GitHistory implements History {
   async diff(from: string, to: string): Promise<string> {
     // One step after another is shown the same diff.
     if (this.lastDiff.range === `${from}..${to}`) return this.lastDiff.text;
-    const args = ["diff-tree", "--stat", "--patch", "--find-renames", from, to, "--"];
-    const result = await this.clone.git.attempt(args, { maxBytes: DIFF_BYTES });
-    if (result.exitCode !== 0) throw new GitError(args, result);
-    this.lastDiff = { range: `${from}..${to}`, text: result.stdout.toString() };
+    this.lastDiff = { range: `${from}..${to}`, text: await readableDiff(this.clone.git, from, to) };
     return this.lastDiff.text;
   }
 

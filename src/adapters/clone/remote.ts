@@ -1,9 +1,11 @@
 import { setTimeout } from "node:timers/promises";
 import pLimit from "p-limit";
+import { conform } from "../../commit-message.js";
 import type { Entry } from "../../epic/model/events.js";
 import { JOURNALS, journalBranch } from "../../epic/model/names.js";
 import { CredentialsError, DroverError } from "../../errors.js";
 import { ATOMIC_PUSH_HINT, NO_ATOMIC_PUSH } from "../../git/atomic-push.js";
+import { signedRecord } from "../../git/committer.js";
 import type { GitResult } from "../../git/errors.js";
 import { withoutCredentials } from "../../git/git.js";
 import { clearLocks } from "../../git/locks.js";
@@ -90,10 +92,7 @@ export class GitRemote implements RemoteBranches {
   }
 
   seal(entry: Entry, parent: string | null): Promise<string> {
-    const { git, emptyTree } = this.clone;
-    return git.run(["commit-tree", "--no-gpg-sign", ...(parent ? ["-p", parent] : []), emptyTree], {
-      input: formatEntry(entry),
-    });
+    return this.record(formatEntry(entry, this.clone.committer), parent);
   }
 
   push(moves: Move[]): Promise<boolean> {
@@ -106,14 +105,21 @@ export class GitRemote implements RemoteBranches {
   }
 
   async beat(heartbeat: Heartbeat): Promise<void> {
-    const { git, emptyTree } = this.clone;
-    const input = `Heartbeat [skip ci]\n\n${JSON.stringify({ version: 1, ...heartbeat })}\n`;
-    const sha = await git.run(["commit-tree", "--no-gpg-sign", emptyTree], { input });
+    const { committer } = this.clone;
+    const json = JSON.stringify({ version: 1, ...heartbeat }, null, committer.style === "plain" ? 0 : 1);
+    const sha = await this.record(`${conform(`Heartbeat [skip ci]\n\n${json}`, committer)}\n`, null);
     await this.reach([...PUSH, "origin", `+${sha}:refs/heads/${HEARTBEAT_BRANCH}`], BEAT_SILENCE_MS);
     if (!this.heartbeatUrl) return;
     const reply = await fetch(this.heartbeatUrl, { signal: AbortSignal.timeout(10_000) });
     await reply.body?.cancel();
     if (!reply.ok) throw new Error(`heartbeat.url answered ${reply.status}.`);
+  }
+
+  /** A commit with no files. */
+  private async record(message: string, parent: string | null): Promise<string> {
+    const { git, emptyTree: tree, committer } = this.clone;
+    const unsigned = ["commit-tree", "--no-gpg-sign", ...(parent ? ["-p", parent] : []), tree];
+    return (await signedRecord(git, committer, { tree, parent, message })) ?? git.run(unsigned, { input: message });
   }
 
   private async send(moves: Move[]): Promise<boolean | Refusal> {

@@ -9,6 +9,7 @@ import type { Clone } from "../clone/clone.js";
 import type { Contents } from "../clone/contents.js";
 import { Capture } from "./capture.js";
 import { copyInto } from "./copy.js";
+import { ignoredSource } from "./ignored-source.js";
 import { ensureCommonDirectory } from "./private-git-dir.js";
 import { sparedByPatterns } from "./shared-exclude.js";
 import { type Outset, type Snapshot, snapshot } from "./snapshot.js";
@@ -119,7 +120,11 @@ export class GitWorktree implements Worktree {
     const traces = readTraces(git);
     const earlier = textOf(given.tips).split("\n");
     const tips = traces.tips.filter(({ sha }) => !earlier.includes(sha));
-    return new Capture(git, outset, await this.snapshot(outset), { ...traces, tips }, message).result();
+    const captured = await new Capture(git, outset, await this.snapshot(outset), { ...traces, tips }, message).result();
+    const ignored = await git.withCopyOf(existsSync(given.index) ? given.index : undefined, (atStart) =>
+      ignoredSource(atStart, outset, captured.head),
+    );
+    return ignored.length > 0 ? { ...captured, ignored } : captured;
   }
 
   /** A worker's index that is gone or damaged costs only the ignored files that it had added. */

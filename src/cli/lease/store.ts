@@ -16,7 +16,7 @@ export async function storeOf(command: Command): Promise<{ address: string; opti
 /** What drover.yaml adds to an address: the remote that `git` means, and the address itself if none was given. */
 export async function resolveAddress(
   given: string | undefined,
-): Promise<{ address: string; place: Pick<OpenOptions, "remote" | "directory"> }> {
+): Promise<{ address: string; place: Pick<OpenOptions, "remote" | "directory" | "committer"> }> {
   if (given !== undefined && !OWN_REMOTE.test(given)) return { address: given, place: {} };
   const { findProject } = await import("../../config/project-folder.js");
   const { remoteOf } = await import("../../git/checkout.js");
@@ -29,7 +29,8 @@ export async function resolveAddress(
   const config = await loadLeaseSettings(directory);
   const address = given ?? config.leases;
   const remote = OWN_REMOTE.test(address) ? remoteOf(checkout, config.remote) : undefined;
-  return { address, place: { remote, directory } };
+  const { committerOf } = await import("../../git/committer.js");
+  return { address, place: { remote, directory, committer: committerOf(checkout.config, config.commit) } };
 }
 
 /** Opens the command's store for as long as `use` runs. */

@@ -1,5 +1,5 @@
 import type { Author, Event } from "../../epic/model/events.js";
-import { epicBranch, ticketBranch } from "../../epic/model/names.js";
+import { epicBranch, ticketPrefix } from "../../epic/model/names.js";
 import { type Epic, headOf, ticketOf } from "../../epic/model/state.js";
 import { allowedPaths, isUnjudged, judge, lapsedOffers } from "../../epic/rules/fork-admission.js";
 import { closedOffers, isSameSource, isUndecided, offersOf, whyClosed } from "../../epic/rules/offers.js";
@@ -94,7 +94,7 @@ export class Intake {
     const isLive = (one: Listed): boolean =>
       ticketOf(epic, one.ticket).offers.some((offer) => isSameSource(offer, one) && isUndecided(offer));
     const wanted = listed.filter((one) => isUnjudged(epic, one) || isLive(one));
-    if (wanted.some((one) => !isLive(one))) await ports.remote.fetch([epicBranch(epic), ticketBranch(epic, "")]);
+    if (wanted.some((one) => !isLive(one))) await ports.remote.fetch([epicBranch(epic), ticketPrefix(epic)]);
     const fresh: [Listed, Diff][] = [];
     for (const one of wanted) {
       if (one.ref && !(await ports.history.has(one.sha)))

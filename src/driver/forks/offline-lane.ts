@@ -29,7 +29,7 @@ export async function deliverPrivately(
   const isDone = (): boolean => !isOurShare(policy, nextStep(subject, policy));
 
   while (!isDone() && !subject.halt && !run.recorder.parkCause && !signal.aborted && mayRunAgents(epic, policy)) {
-    if (epic.unproved.length > 0) break;
+    if (epic.unproved.length > 0 || subject.end) break;
     const started = { ticket, step: nextStep(subject, policy), dispatch: ports.id() };
     await run.recorder.append(() => [{ type: "step-started", ...started }]);
     await perform(run, { ...started, signal });

@@ -1,6 +1,6 @@
+import { mergeMessage } from "../../commit-message.js";
 import { offerOn } from "../../epic/fold/forks.js";
 import type { Event } from "../../epic/model/events.js";
-import { commitLine } from "../../epic/model/names.js";
 import type { Offer } from "../../epic/model/state.js";
 import { known, ticketOf } from "../../epic/model/state.js";
 import { allowedPaths } from "../../epic/rules/fork-admission.js";
@@ -9,7 +9,8 @@ import { refused } from "../../epic/rules/offers.js";
 import { type Ending, ended, findingsOf, isCurrent, struck } from "../../epic/rules/outcomes.js";
 import { stillCounts } from "../../epic/rules/proofs.js";
 import { mayMergeOffer } from "../../epic/rules/select.js";
-import { guardQuestions } from "../../epic/views/agent-briefing.js";
+import { forkAccounts, guardQuestions } from "../../epic/views/agent-briefing.js";
+import { storyOf } from "../../epic/views/commit-story.js";
 import { GitError } from "../../git/errors.js";
 import type { Objection } from "../../guards/objections.js";
 import { forbiddenIn } from "../../leases/forks/admission.js";
@@ -19,6 +20,7 @@ import { pullInputs } from "../reconcile/tracker-and-forge.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
 import { findingsIn, judgeVerified, objectionsFor } from "../steps/guards.js";
+import { changedBy } from "../steps/merge.js";
 import { provedHead } from "../steps/proved-head.js";
 import { askAgent } from "../steps/run-agent.js";
 import { objection } from "./pull-requests.js";
@@ -63,6 +65,7 @@ export function reviewOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
         findings: [],
         conflicts: [],
         lastFailure: "",
+        ...forkAccounts(ticketOf(run.journal.epic, stepRun.ticket), offer),
       },
     });
     const decide = (ending: Ending): Event[] => {
@@ -99,12 +102,13 @@ export function mergeOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
     )
       return void (await run.recorder.end(stepRun, () => [...putOff(), { type: "fork-moved", ticket, to: "checks" }]));
 
-    const subject = commitLine(`Merge ${ticket} from ${offer.owner}: ${ticketOf(journal.epic, ticket).record.title}`);
-    const sha = await ports.history.commit(merged, [base, offer.sha], `${subject}\n\nDrover-Ticket: ${ticket}`);
+    const message = mergeMessage(storyOf(ticketOf(journal.epic, ticket), offer.review), offer.owner);
+    const changed = await changedBy(run, base, merged);
+    const sha = await ports.history.commit(merged, [base, offer.sha], message);
     const won: Event = { type: "fork-merged", ticket, owner: offer.owner, sha: offer.sha };
     const landed = await run.epicBranch.tryToLand(stepRun, base, sha, ({ epic, policy }) =>
       mayMergeOffer(epic, ticketOf(epic, ticket), policy)
-        ? [ended(stepRun, "passed", ""), ...proof, won, { type: "merged", ticket, sha, found: false }]
+        ? [ended(stepRun, "passed", ""), ...proof, won, { type: "merged", ticket, sha, found: false, changed }]
         : undefined,
     );
     if (!landed) await run.recorder.end(stepRun, putOff);

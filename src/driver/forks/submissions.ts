@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { epicBranch, ticketBranch } from "../../epic/model/names.js";
+import { epicBranch, ticketPrefix, tipsByTicket } from "../../epic/model/names.js";
 import { type Epic, headOf, ticketOf } from "../../epic/model/state.js";
 import type { Submission } from "../../epic/rules/fork-admission.js";
 import { messageOf } from "../../errors.js";
@@ -36,10 +36,8 @@ export async function onForks(
   const limit = pLimit(FORKS_AT_ONCE);
   const read = async ({ name: owner, fork }: Owner): Promise<Listed[]> => {
     try {
-      const tips = fork === undefined ? [] : [...(await forks.branches(fork, ticketBranch(epic, "")))];
-      return tips.flatMap(([ticket, sha]) =>
-        epic.tickets.has(ticket) ? { ticket, owner, sha, pullRequest: null } : [],
-      );
+      const tips = fork === undefined ? [] : tipsByTicket(epic, await forks.branches(fork, ticketPrefix(epic)));
+      return [...tips].map(([ticket, sha]) => ({ ticket, owner, sha, pullRequest: null }));
     } catch (error) {
       warn(`The fork of ${owner} was skipped: ${messageOf(error)}`);
       return [];

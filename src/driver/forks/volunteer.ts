@@ -1,4 +1,4 @@
-import { epicBranch, short, ticketBranch, ticketUnit } from "../../epic/model/names.js";
+import { epicBranch, short, ticketBranch, ticketPrefix, ticketUnit, tipsByTicket } from "../../epic/model/names.js";
 import { headOf, known, noUsage, ticketOf } from "../../epic/model/state.js";
 import { spentBudget, UNPRICED_HINT, whyUnpriced } from "../../epic/rules/budget.js";
 import { isActive } from "../../epic/rules/epic-state.js";
@@ -73,9 +73,8 @@ export class Volunteer {
     const { run } = this;
     const { journal, policy, ports } = run;
     await run.commits.fetchNamed();
-    const begun = await this.forks.branches(this.fork, ticketBranch(journal.epic, ""));
-    for (const [id, sha] of begun)
-      if (!journal.epic.tickets.has(id) || (await isCopy(ports, journal.epic, id, sha))) begun.delete(id);
+    const begun = tipsByTicket(journal.epic, await this.forks.branches(this.fork, ticketPrefix(journal.epic)));
+    for (const [id, sha] of begun) if (await isCopy(ports, journal.epic, id, sha)) begun.delete(id);
     const tickets = ticketsFor(journal.epic, policy, ports.host.agent ?? this.fork, begun);
 
     for (const ticket of tickets.filter((id) => !this.givenUp.has(id))) {
@@ -137,8 +136,9 @@ export class Volunteer {
     ]);
     const unpriced = whyUnpriced(epic, run.policy);
     if (unpriced) throw new DroverError("usage", unpriced, UNPRICED_HINT);
-    const { halt, step, notes } = ticketOf(epic, ticket);
-    if (halt || step === "spec") this.giveUp(ticket, halt?.why ?? notes.at(-1) ?? "");
+    const { halt, step, notes, end } = ticketOf(epic, ticket);
+    if (end) this.giveUp(ticket, "Its work is already there, so there is nothing to offer.");
+    else if (halt || step === "spec") this.giveUp(ticket, halt?.why ?? notes.at(-1) ?? "");
     else if (!head) this.note(`The work on ${ticket} was stopped.`);
     return this.isWanted(ticket) ? head : undefined;
   }

@@ -1,4 +1,4 @@
-import { baseBranch, epicBranch, short, ticketBranch } from "../../epic/model/names.js";
+import { baseBranch, epicBranch, short, ticketPrefix } from "../../epic/model/names.js";
 import type { Journal } from "../../journal/journal.js";
 import type { Ports } from "../ports.js";
 
@@ -15,7 +15,7 @@ export class Commits {
   /** Fetches the base branch, the epic branch and the tickets' branches. */
   async fetch(): Promise<void> {
     const { epic, heard } = this.journal;
-    await this.ports.remote.fetch([baseBranch(epic), epicBranch(epic), ticketBranch(epic, "")]);
+    await this.ports.remote.fetch([baseBranch(epic), epicBranch(epic), ticketPrefix(epic)]);
     this.fetchedAt = heard;
   }
 

@@ -13,9 +13,9 @@ export async function captureWork(
   subject: string,
   start: string,
   message: string,
-): Promise<{ head: string; fault?: string }> {
-  const { head, leftOut } = await worktree.capture(start, message);
-  if (leftOut.length === 0) return { head };
+): Promise<{ head: string; fault?: string; ignored?: string[] }> {
+  const { head, leftOut, ignored } = await worktree.capture(start, message);
+  if (leftOut.length === 0) return { head, ignored };
   const lines: string[] = [];
   for (const { what, sha } of leftOut) {
     const where = sha && (await ports.history.keep(`${subject}-${short(sha)}`, sha));
@@ -25,5 +25,5 @@ export async function captureWork(
   ports.report({ type: "note", text: found });
   const remedy =
     "On that machine, every worktree has the branches under saved/: take what is wanted from them. Then leave all of the work in the files, with no new stash, no side branch and no unfinished merge or rebase.";
-  return { head, fault: leftOut.some(({ sha }) => sha) ? `${found}\n${remedy}` : found };
+  return { head, ignored, fault: leftOut.some(({ sha }) => sha) ? `${found}\n${remedy}` : found };
 }

@@ -1,10 +1,12 @@
-import type { Event, Work } from "../../epic/model/events.js";
-import { commitLine, epicBranch, ticketBranch } from "../../epic/model/names.js";
+import { mergeMessage } from "../../commit-message.js";
+import type { Event, EventOf, Work } from "../../epic/model/events.js";
+import { epicBranch, ticketBranch } from "../../epic/model/names.js";
 import { headOf, known, type Ticket, ticketOf } from "../../epic/model/state.js";
 import { stoppedByGuard, stopsWork, withObjections } from "../../epic/rules/guards.js";
 import { ended, passed } from "../../epic/rules/outcomes.js";
 import { stillCounts, verified } from "../../epic/rules/proofs.js";
 import { mayMerge } from "../../epic/rules/select.js";
+import { storyOf } from "../../epic/views/commit-story.js";
 import type { Objection } from "../../guards/objections.js";
 import { audit } from "../reconcile/epic-branch.js";
 import { purgedUnder, replay } from "../reconcile/purged-commits.js";
@@ -16,6 +18,8 @@ import { provedHead } from "./proved-head.js";
 import { needsApproval } from "./pull-request.js";
 import { endWithWork } from "./push-work.js";
 import { isStoppedByGuard, unverified } from "./verify.js";
+
+const MOST_RECORDED_PATHS = 50;
 
 /** The ticket's branch with the epic branch merged in, or nothing if it has it already. */
 async function withEpicMergedIn(run: Run, id: string, base: string): Promise<Work | undefined> {
@@ -89,7 +93,8 @@ export function merge(run: Run, stepRun: TicketStepRun): Promise<void> {
     if (tips.get(branch) !== before.head) return putOff();
     if (await isQuestioned(run, ticket)) return putOff({ type: "moved", ticket, to: "checks" });
 
-    const message = `${commitLine(`Merge ${ticket}: ${before.record.title}`)}\n\nDrover-Ticket: ${ticket}`;
+    const message = mergeMessage(storyOf(before));
+    const changed = await changedBy(run, base, head);
     const sha = await run.ports.history.commit(head, [base, head], message);
     const allowed = await run.epicBranch.tryToLand(stepRun, base, sha, ({ epic, policy }) => {
       if (!mayMerge(epic, ticketOf(epic, ticket), policy)) return undefined;
@@ -99,7 +104,7 @@ export function merge(run: Run, stepRun: TicketStepRun): Promise<void> {
           ...committed,
           ...proof,
           ...withObjections([ended(stepRun, "passed", "")], objections),
-          { type: "merged", ticket, sha, found: false },
+          { type: "merged", ticket, sha, found: false, changed },
         ],
         moves: [{ branch, from: before.head, to: head }],
       };
@@ -133,6 +138,12 @@ async function judgeHere(run: Run, stepRun: TicketStepRun): Promise<Objection[] 
 async function isProved({ ports: { history }, policy }: Run, ticket: Ticket, head: string): Promise<boolean> {
   const sha = stillCounts(ticket.verifiedUnder, policy) && ticket.verified;
   return sha === head || (!!sha && (await history.has(sha)) && !(await history.differ(sha, head)));
+}
+
+/** The files of a merge, for the epic's summary. */
+export async function changedBy({ ports }: Run, base: string, head: string): Promise<EventOf<"merged">["changed"]> {
+  const paths = await ports.history.changedPaths(base, head);
+  return { paths: paths.slice(0, MOST_RECORDED_PATHS), count: paths.length };
 }
 
 /** Since the checks step, a person has closed or merged the pull request, asked for more, or taken an approval back. */

@@ -26,7 +26,7 @@ interface Answer {
   /** Set if the agent ran. */
   worktree?: Worktree;
   result?: AgentResult;
-  /** Set if the status is `done`. */
+  /** Set if the status is `done` or `already-done`. */
   done?: AgentResult;
   /** The events for anything that the step does not take for success. */
   setback(ending: Ending): Event[];
@@ -62,7 +62,7 @@ export async function askAgent(run: Run, stepRun: StepRun, request: Request): Pr
     ...answerOf(outcome),
     worktree,
     result,
-    done: result?.status === "done" ? result : undefined,
+    done: result?.status === "done" || result?.status === "already-done" ? result : undefined,
   };
 }
 

@@ -1,7 +1,8 @@
+import { ticketMessage } from "../../commit-message.js";
 import type { Event, Work } from "../../epic/model/events.js";
-import { commitLine } from "../../epic/model/names.js";
 import { headOf, ticketOf } from "../../epic/model/state.js";
-import { type Ending, failed, passed } from "../../epic/rules/outcomes.js";
+import { type Ending, ended, failed, passed } from "../../epic/rules/outcomes.js";
+import { storyOfStep } from "../../epic/views/commit-story.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
 import { captureWork } from "./capture.js";
@@ -12,7 +13,8 @@ import { askAgent } from "./run-agent.js";
 /** `implement`, `fix`, `test`, `docs` and `resolve`. Whatever the agent says, what it wrote is kept. */
 export async function writeCode(run: Run, stepRun: TicketStepRun): Promise<void> {
   const { history } = run.ports;
-  const { head, base: cutAt, conflicts, record } = ticketOf(run.journal.epic, stepRun.ticket);
+  const ticket = ticketOf(run.journal.epic, stepRun.ticket);
+  const { head, base: cutAt, conflicts } = ticket;
   const base = cutAt ?? headOf(run.journal.epic);
   const start = head ?? base;
   const allowed = stepRun.step === "fix" && (await allowedWork(run, stepRun.ticket));
@@ -23,19 +25,27 @@ export async function writeCode(run: Run, stepRun: TicketStepRun): Promise<void>
   }
   const diff = head ? { from: base, to: head, text: await history.diff(base, head) } : undefined;
   const answer = await askAgent(run, stepRun, { at: start, setup: head ? "tried" : "required", briefing: { diff } });
-  const message = commitLine(`${stepRun.ticket} ${stepRun.step}: ${record.title}`);
+  const story = storyOfStep(ticket, stepRun.step, answer.result?.summary ?? "");
+  const message = ticketMessage(story, run.config.commit.style, stepRun.step);
   const captured = answer.worktree && (await captureWork(run, answer.worktree, stepRun.ticket, start, message));
   const end = captured?.head ?? start;
 
+  const ignored = await remarkIgnored(run, stepRun, { base, end }, captured?.ignored);
+
   let fault = captured?.fault;
+  let awaitsConfirming = false;
   if (!fault && answer.done && stepRun.step === "implement" && !(await history.differ(base, end))) {
-    fault = "The agent said done, but there is no difference from the epic branch.";
+    const hidden = ignored.length > 0 ? ` An ignore rule hides ${ignored.join(", ")}.` : "";
+    if (answer.done.status === "already-done") run.recorder.remark(stepRun, { alreadyDone: true });
+    else fault = `The agent said done, but there is no difference from the epic branch.${hidden}`;
+    awaitsConfirming = !fault;
   }
   if (answer.done && stepRun.step === "resolve") fault ??= await markersLeft(run, end, conflicts);
 
   const work: Work | undefined = end === start ? undefined : { head: end, base, by: "agent", conflicts: [] };
   const decide = (ending: Ending): Event[] => {
     if (!answer.done) return fault ? failedToo(ending, answer.setback(ending), fault) : answer.setback(ending);
+    if (awaitsConfirming) return [ended(ending, "passed", answer.done.summary)];
     return fault ? failed(ending, fault) : passed(ending, answer.done.summary);
   };
   await endWithWork(run, stepRun, work, decide);
@@ -48,6 +58,20 @@ function failedToo(ending: Ending, setback: Event[], fault: string): Event[] {
   const texts = setback.flatMap((event) => (event.type === "step-ended" ? event.text : []));
   const failure = failed(ending, [...texts, fault].join("\n\n"));
   return [...failure, ...setback.filter(({ type }) => !failure.some((event) => event.type === type))];
+}
+
+/** The ticket's source files that an ignore rule still hides, with those that this step has `found`. */
+async function remarkIgnored(
+  run: Run,
+  stepRun: TicketStepRun,
+  { base, end }: { base: string; end: string },
+  found: string[] = [],
+): Promise<string[]> {
+  const before = ticketOf(run.journal.epic, stepRun.ticket).ignored;
+  const committed = before.length > 0 ? await run.ports.history.changedPaths(base, end) : [];
+  const ignored = [...new Set([...before.filter((path) => !committed.includes(path)), ...found])];
+  if (ignored.join("\0") !== before.join("\0")) run.recorder.remark(stepRun, { ignored });
+  return ignored;
 }
 
 export async function markersLeft(run: Run, sha: string, conflicts: string[]): Promise<string | undefined> {

@@ -20,8 +20,15 @@ const FOLDS: Folds = {
   ...foldBranch,
   ...foldForks,
   ...foldRegister,
-  "signed-off"(epic, { repo, base, branch, folder }, when) {
-    epic.signoff = { repo, base, branch, ...(folder && { folder }), ...when };
+  "signed-off"(epic, { repo, base, branch, folder, ticketBranches }, when) {
+    epic.signoff = {
+      repo,
+      base,
+      branch,
+      ...(folder && { folder }),
+      ...(ticketBranches && { ticketBranches }),
+      ...when,
+    };
   },
   "epic-recorded"(epic, { type, ...record }) {
     epic.record = record;

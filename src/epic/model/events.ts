@@ -68,7 +68,13 @@ function event<T extends string, S extends z.ZodRawShape>(
 
 const fromPeople = [
   /** `folder` is that of a project below the top of the repository. */
-  event("signed-off", { folder: text.optional(), repo: text, base: text, branch: text }),
+  event("signed-off", {
+    folder: text.optional(),
+    repo: text,
+    base: text,
+    branch: text,
+    ticketBranches: text.optional(),
+  }),
   event("epic-recorded", {
     title: text,
     intent: text,
@@ -268,6 +274,8 @@ export type Work = Omit<EventOf<"committed">, "type" | "ticket">;
 
 /** Version 1, unless the first release would do harm by driving the epic. */
 export function versionFor(events: readonly Event[]): Entry["version"] {
-  const isBeyondIt = events.some((event) => event.type === "signed-off" && event.folder !== undefined);
+  const isBeyondIt = events.some(
+    (event) => event.type === "signed-off" && (event.folder ?? event.ticketBranches) !== undefined,
+  );
   return isBeyondIt ? NEWEST_VERSION : JOURNAL_VERSION;
 }

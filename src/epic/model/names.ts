@@ -1,5 +1,5 @@
+import { DEFAULT_BRANCHES } from "../../config/branch-patterns.js";
 import { shortDigest } from "../../digest.js";
-import { defuse } from "../../inert.js";
 import { type Epic, known } from "./state.js";
 
 export const JOURNALS = "drover/journal/";
@@ -8,8 +8,9 @@ export function journalBranch(epic: string): string {
   return `${JOURNALS}${epic}`;
 }
 
-export function epicBranch(epic: Epic): string {
-  return epic.signoff?.branch ?? `epic/${epic.id}`;
+/** Sign-off fixes it. Before that, it is what the pattern gives. */
+export function epicBranch(epic: Epic, pattern = DEFAULT_BRANCHES.epic): string {
+  return epic.signoff?.branch ?? pattern.replace("{epic}", () => epic.id);
 }
 
 export function baseBranch(epic: Epic): string {
@@ -17,7 +18,25 @@ export function baseBranch(epic: Epic): string {
 }
 
 export function ticketBranch(epic: Epic, ticket: string): string {
-  return `ticket/${epic.id}/${ticket}`;
+  return aroundTicket(epic).join(ticket);
+}
+
+/** How the name of every ticket's branch begins. Other branches may begin so too. */
+export function ticketPrefix(epic: Epic): string {
+  return aroundTicket(epic)[0] ?? "";
+}
+
+/** The tips of the tickets' branches, by ticket. `tips` is by the rest of each name, after `ticketPrefix`. */
+export function tipsByTicket(epic: Epic, tips: ReadonlyMap<string, string>): Map<string, string> {
+  const [, suffix = ""] = aroundTicket(epic);
+  const named = [...tips].filter(([rest]) => rest.endsWith(suffix));
+  const all = named.map(([rest, sha]) => [rest.slice(0, rest.length - suffix.length), sha] as const);
+  return new Map(all.filter(([id]) => epic.tickets.has(id)));
+}
+
+function aroundTicket(epic: Epic): string[] {
+  const pattern = epic.signoff?.ticketBranches ?? DEFAULT_BRANCHES.ticket;
+  return pattern.split("{ticket}").map((part) => part.replace("{epic}", () => epic.id));
 }
 
 export function driverUnit(epic: Epic): string {
@@ -36,12 +55,4 @@ export function artifactPath(folder: string, epic: Epic, ticket: string, kind: "
 
 export function short(sha: string): string {
   return sha.slice(0, 10);
-}
-
-/** A title as one line of a commit message, in which a forge finds no mention and no issue to close. */
-export function commitLine(title: string): string {
-  return defuse(title)
-    .replace(/[\s\p{Cc}]+/gu, " ")
-    .replace(/[#@]|\bGH-|:\/(?=\/)/gi, "$&\u2060")
-    .slice(0, 200);
 }

@@ -33,6 +33,7 @@ export function nextStep(ticket: Ticket, policy: Policy): TicketStep {
   if (isBefore(step, "implement")) return step;
   if (ticket.conflicts.length > 0) return "resolve";
   if (ticket.outdated) return "sync";
+  if (ticket.alreadyDone === "claimed") return "pr-review";
   return ticket.rework && ticket.head ? "fix" : step;
 }
 

@@ -3,7 +3,7 @@ import type { Guard } from "../../guards/finding.js";
 import type { Objection } from "../../guards/objections.js";
 import type { Briefing } from "../../prompts/briefing.js";
 import type { Policy } from "../model/policy.js";
-import { type Epic, subjectOf, type Ticket, ticketOf } from "../model/state.js";
+import { type Epic, type Offer, subjectOf, type Ticket, ticketOf } from "../model/state.js";
 import type { Step } from "../model/steps.js";
 import { canonOf } from "../rules/coherence.js";
 import { filesOf } from "../rules/file-overlap.js";
@@ -81,6 +81,14 @@ export function guardQuestions(objections: Objection[], refusals: string[] = [])
         `An earlier attempt was refused: ${why} Is the work whole without that, with no "[secret]" left in its place?`,
     ),
   ];
+}
+
+/** For the review of a fork's offer: nothing of the ticket's own lane, and what that fork was refused for before. */
+export function forkAccounts({ offers }: Ticket, { owner }: Offer): Partial<Briefing> {
+  const earlier = offers.flatMap((other) =>
+    other.owner === owner && other.refusal?.reason === "review" ? { findings: [other.refusal.why], answer: "" } : [],
+  );
+  return { reports: [], concerns: [], ignored: [], earlier };
 }
 
 export function ticketBrief(epic: Epic, id: string): Briefing["ticket"] {

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { PLAIN, verdictText } from "../../plain-names.js";
 import { oneLine } from "../../words.js";
 import type { Event, EventOf } from "../model/events.js";
@@ -13,7 +14,7 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   resumed: () => "resumed",
   held: () => "put on hold",
   freed: () => "hold lifted",
-  cancelled: () => "cancelled",
+  cancelled: ({ done }) => (done ? "done: its work was already there" : "cancelled"),
   reopened: () => "reopened",
   unblocked: ({ note, allowed }) =>
     allowed ? "what the guards stopped is allowed" : note ? `unblocked: ${note}` : "unblocked",
@@ -29,7 +30,7 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   "step-started": ({ step }) => `${PLAIN.step[step]} started`,
   "step-ended": ({ step, outcome, text }) => `${PLAIN.step[step]} ${PLAIN.outcome[outcome]}${text ? `: ${text}` : ""}`,
   "tier-lowered": ({ step }) => `${PLAIN.step[step]} moves to the capable tier`,
-  asked: ({ questions }) => `asks: ${questions.join(" ")}`,
+  asked: ({ questions }) => `asks: ${questions.join("\n")}`,
   blocked: ({ why, guard }) => `${PLAIN.wait[guard ? "guard" : "blocked"]}: ${why}`,
   verified: ({ flake, sha }) => flake && `flake: verify failed once on ${short(sha)}`,
   "pull-request-opened": ({ url }) => `pull request ${url}`,
@@ -59,8 +60,30 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
 
 /** The event as one line for a person, if it needs one. */
 export function describe(event: Event): string | undefined {
-  const line = (LINES[event.type] as ((event: Event) => string | false) | undefined)?.(event);
-  return line ? oneLine(line) : undefined;
+  const lines = describeInFull(event);
+  return lines.length > 0 ? oneLine(lines.join(" ")) : undefined;
+}
+
+/** The event with nothing cut, and with nothing in it that a terminal would obey. */
+export function describeInFull(event: Event): string[] {
+  const text = (LINES[event.type] as ((event: Event) => string | false) | undefined)?.(event);
+  if (!text) return [];
+  return stripVTControlCharacters([text, ...detailsOf(event)].join("\n"))
+    .split(/\r\n?|\n/)
+    .map((line) => line.replace(/[^\P{Cc}\t]/gu, " ").trimEnd())
+    .filter(Boolean);
+}
+
+function detailsOf(event: Event): string[] {
+  if (event.type === "verdict") return event.findings;
+  if (event.type === "corrective-created") return [event.description];
+  if (event.type !== "step-ended") return [];
+  const { concerns = [], ignored = [], alreadyDone } = event;
+  return [
+    ...(alreadyDone ? ["It changed nothing, and says that the work is already there."] : []),
+    ...concerns.map((concern) => `Concern: ${concern}`),
+    ...(ignored.length > 0 ? [`An ignore rule keeps these out of git: ${ignored.join(", ")}`] : []),
+  ];
 }
 
 export function ticketIn(event: Event): string | null {

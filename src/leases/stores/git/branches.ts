@@ -1,5 +1,7 @@
 import { join } from "node:path";
+import { type CommitRules, conform, conformSubject } from "../../../commit-message.js";
 import { diskFull, ranOutOfSpace } from "../../../disk.js";
+import { type Committer, committerOf, signedRecord } from "../../../git/committer.js";
 import type { GitResult } from "../../../git/errors.js";
 import { Git } from "../../../git/git.js";
 import { removeAbandonedLocks } from "../../../git/locks.js";
@@ -97,10 +99,11 @@ export class Branches {
   /** Makes the commits in the cache. */
   async write(commits: readonly NewCommit[]): Promise<Swap[]> {
     if (commits.every(({ parent }) => parent === undefined)) await this.learnHash();
+    const committer = (await this.location.committer?.()) ?? committerOf([]);
     const data = (text: string): string => `data ${Buffer.byteLength(text)}\n${text}\n`;
     const stream = commits.flatMap(({ shard, parent, fromScratch, files, message, timeMs }) => [
       `commit refs/new/${shard}\nmark :${shard + 1}\n`,
-      `committer Drover <drover@localhost> ${Math.ceil(timeMs / 1000)} +0000\n${data(message)}`,
+      `committer ${committer.name} <${committer.email}> ${dateOf(timeMs)}\n${data(conformed(message, committer))}`,
       parent ? `from ${parent}\n` : "",
       fromScratch ? "deleteall\n" : "",
       ...[...files].map(([path, text]) => (text === undefined ? `D ${path}\n` : `M 644 inline ${path}\n${data(text)}`)),
@@ -108,7 +111,33 @@ export class Branches {
       `\nget-mark :${shard + 1}\nreset refs/new/${shard}\n\n`,
     ]);
     const ids = (await this.local(["fast-import", "--quiet"], stream.join(""))).stdout.toString().split("\n");
-    return commits.map(({ shard, parent }, index) => ({ shard, from: parent, to: ids[index] ?? "" }));
+    const swaps: Swap[] = [];
+    for (const [index, commit] of commits.entries()) {
+      const id = ids[index] ?? "";
+      const signed = committer.signs ? await this.signed(id, commit, committer) : undefined;
+      swaps.push({ shard: commit.shard, from: commit.parent, to: signed ?? id });
+    }
+    return swaps;
+  }
+
+  /** fast-import cannot sign, so the commit is made once more. */
+  private signed(
+    id: string,
+    { parent, message, timeMs }: NewCommit,
+    committer: Committer,
+  ): Promise<string | undefined> {
+    const git = new Git(
+      this.cache.directory,
+      [...committer.settings, ...SETTINGS],
+      withoutPersonalSettings(process.env),
+    );
+    const date = `@${dateOf(timeMs)}`;
+    const env = {
+      ...this.variablesFor(this.cache.sharedGitDirectory()),
+      GIT_AUTHOR_DATE: date,
+      GIT_COMMITTER_DATE: date,
+    };
+    return signedRecord(git, committer, { tree: `${id}^{tree}`, parent, message: conformed(message, committer), env });
   }
 
   /**
@@ -174,4 +203,18 @@ export class Branches {
   private variablesFor(gitDirectory: string): Record<string, string> {
     return { GIT_DIR: gitDirectory, GIT_OBJECT_DIRECTORY: this.cache.objects };
   }
+}
+
+function dateOf(timeMs: number): string {
+  return `${Math.ceil(timeMs / 1000)} +0000`;
+}
+
+/** Readers find a store's record in the first paragraph of the body and its order in the last, so a sign-off goes between. */
+function conformed(message: string, rules: CommitRules): string {
+  const [first = "", ...body] = message.trimEnd().split("\n\n");
+  // Readers of the legacy format tell a claim from a release by the subject.
+  const subject = /^(claim|release|reap):/.test(first) ? first : conformSubject(first, rules);
+  const order = /^Order: \d+$/.test(body.at(-1) ?? "") ? body.splice(-1) : [];
+  const signedOff = conform([subject, ...body].join("\n\n"), { ...rules, style: "plain" });
+  return `${[signedOff, ...order].join("\n\n")}\n`;
 }

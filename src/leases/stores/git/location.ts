@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { DroverError } from "../../../errors.js";
-import { findCheckout, type RemoteAddress, remoteAt, remoteOf } from "../../../git/checkout.js";
+import { findCheckout, type RemoteAddress, remoteAt, remoteOf, settingsIn } from "../../../git/checkout.js";
+import { type Committer, committerOf } from "../../../git/committer.js";
 import { withoutCredentials } from "../../../git/git.js";
 import type { StoreOptions } from "../../store.js";
 
@@ -8,6 +9,8 @@ export interface Location {
   remote: RemoteAddress;
   /** Shard 0. Shard n is this with `-n` added. */
   branch: string;
+  /** Whose commits are written there. */
+  committer?(): Promise<Committer>;
 }
 
 // Narrower than git's own rules, so that a name needs no escaping in a refspec.
@@ -20,9 +23,16 @@ export async function locate(address: string, defaultBranch: string, options: St
     const hint = "After the #, use letters, digits, dashes, underscores, dots and slashes.";
     throw new DroverError("usage", `"${branch.slice(0, 80)}" cannot be the branch of a lease store.`, hint);
   }
-  if (url === undefined) return { remote: options.remote ?? remoteOf(await findCheckout(options.directory)), branch };
+  let found: Promise<Committer> | undefined;
+  const committer = async (): Promise<Committer> => {
+    if (options.committer) return options.committer;
+    found ??= settingsIn(options.directory).then(committerOf);
+    return found;
+  };
+  if (url === undefined)
+    return { remote: options.remote ?? remoteOf(await findCheckout(options.directory)), branch, committer };
   if (url === "") throw new DroverError("usage", `"${address}" names no remote.`, "Put a git URL after the +.");
-  return { remote: remoteAt(absoluteUrl(url, options.directory)), branch };
+  return { remote: remoteAt(absoluteUrl(url, options.directory)), branch, committer };
 }
 
 /** Git runs in the cache, where a relative path would mean something else. */
