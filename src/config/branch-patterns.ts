@@ -1,4 +1,4 @@
-import { z } from "zod";
+import type { z } from "zod";
 import { mapping, text } from "./fields.js";
 
 export const DEFAULT_BRANCHES = { epic: "epic/{epic}", ticket: "ticket/{epic}/{ticket}" };
@@ -26,5 +26,6 @@ export const branchesSchema = mapping({
   epic: pattern(DEFAULT_BRANCHES.epic),
   ticket: pattern(DEFAULT_BRANCHES.ticket),
 }).refine(({ epic, ticket }) => !ticket.startsWith(`${epic}/`), {
-  error: 'puts the tickets\' branches inside the epic\'s, and git cannot have both. Use a dash, as in "{epic}-{ticket}".',
+  error:
+    "puts the tickets' branches inside the epic's, and git cannot have both. Use a dash, as in \"{epic}-{ticket}\".",
 });

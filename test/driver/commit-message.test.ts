@@ -5,7 +5,13 @@ import type { Entry } from "../../src/epic/model/events.js";
 import { formatEntry, parseEntry } from "../../src/journal/format.js";
 import { Random } from "../simulator/random.js";
 
-const story = { id: "T2", title: "Export isCookieName", labels: [], why: "Callers copy it.", summary: "It is exported." };
+const story = {
+  id: "T2",
+  title: "Export isCookieName",
+  labels: [],
+  why: "Callers copy it.",
+  summary: "It is exported.",
+};
 const TEAM = { style: "conventional", signedOffBy: "Ada <ada@example.com>" } as const;
 
 /** A restatement of the rules of @commitlint/config-conventional. */
@@ -47,7 +53,9 @@ test("whatever people and agents write, a message keeps the rules, and closes, m
       const message = conform(plain, TEAM);
       expectConventional(message);
       expect(conform(message, TEAM)).toBe(message);
-      expect(message).not.toMatch(/#\d|@ada|closes\s+ENG|\[skip ci\]|\0|^BREAKING|^---|^Drover-Ticket: T9|^Signed-off-by: E/m);
+      expect(message).not.toMatch(
+        /#\d|@ada|closes\s+ENG|\[skip ci\]|\0|^BREAKING|^---|^Drover-Ticket: T9|^Signed-off-by: E/m,
+      );
     }
   }
 });

@@ -32,7 +32,8 @@ test("source that an ignore rule hides is named, and what tools make is not", as
     ["conf.local.js"],
   );
   const worktree = await worktrees.create("run", "one", start);
-  const write = (paths: string) => shell(worktree.path, `for f in ${paths}; do mkdir -p $(dirname $f); echo 2 >$f; done`);
+  const write = (paths: string) =>
+    shell(worktree.path, `for f in ${paths}; do mkdir -p $(dirname $f); echo 2 >$f; done`);
   write("setup.local.js");
   await worktree.adoptSetup(start);
   write("conf.local.js setup.local.js build/b.js lib/a.js node_modules/x/i.js .cache/c.js logs/run.log");

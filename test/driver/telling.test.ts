@@ -63,7 +63,9 @@ test.each(["full", "light"] as const)("work that is already there ends a ticket 
     state: "ready-for-human-merge",
     tickets: [{ state: "cancelled", closedAs: "done" }, { state: "merged" }],
   });
-  expect(briefings(world, "T1 pr-review")).toMatchObject([{ alreadyDone: true, reports: ["implement: See src/a.ts."] }]);
+  expect(briefings(world, "T1 pr-review")).toMatchObject([
+    { alreadyDone: true, reports: ["implement: See src/a.ts."] },
+  ]);
   expect(summaryOf(world.epic)).toContain("T1 was already done, as a reviewer confirmed. See src/a.ts.");
 });
 
