@@ -129,16 +129,22 @@ test("it says why it cannot start", async () => {
   expect(await failure()).toContain("There is no epic.");
 });
 
-test("a guard's card shows the change, and its button lets that through", async () => {
-  const project = createProject({ script: { implement: "echo '* @agent' >CODEOWNERS" } });
+test("a guard's card shows the change, and lets it through; so does the card of a refusal", async () => {
+  const project = createProject({
+    tickets: { T1: {}, T2: {} },
+    config: { retryCeiling: 1 },
+    script: { "T1 implement": "echo '* @agent' >CODEOWNERS", "T2 implement": "ln -s ../elsewhere link" },
+  });
   await project.signoff();
   await project.drive();
   const { report, settle } = clientOf((await serve(project)).url);
 
-  const { cards } = await report();
+  const cards = (await report()).cards.toSorted((a, b) => a.ticket.localeCompare(b.ticket));
   expect(cards).toMatchObject([
     { kind: "guard", actions: ["allow", "unblock"], diff: expect.stringContaining("+* @agent") },
+    { kind: "blocked", actions: ["unblock", "allow"] },
   ]);
-  expect((await settle(cards[0].digest, "allow")).status).toBe(204);
-  expect(await project.status()).toMatchObject({ waitingOn: [], tickets: [{ guards: [{ action: "note" }] }] });
+  for (const { digest } of cards) expect((await settle(digest, "allow")).status).toBe(204);
+  const noted = { guards: [{ action: "note" }] };
+  expect(await project.status()).toMatchObject({ waitingOn: [], tickets: [noted, noted] });
 });

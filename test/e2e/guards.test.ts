@@ -102,6 +102,7 @@ test("a person lets through what a guard stopped and nothing more, or sends it b
   expect(jsonLines(readFileSync(join(project.agent.folder, "said")))).toMatchObject([{ error: { code: "denied" } }]);
   expect(project.git("show", "epic/E1:T4.txt")).toBe("T4 implement 1");
   expect(everyObjectIn(project.remote).includes(key)).toBe(false);
+  expect((await project.run("status", "E1")).stdout).toContain("allow in place of unblock");
 
   await project.json("allow", "E1", "T1");
   await project.json("allow", "E1", "T2");
@@ -116,6 +117,7 @@ test("a person lets through what a guard stopped and nothing more, or sends it b
 });
 
 test("each guard acts as it is set to, on runs of verify and on a person's push too", SLOW, async () => {
+  const token = madeUpToken();
   const project = createProject({
     config: {
       verify: 'for t in test/*.sh; do sh "$t" || exit 1; done',
@@ -134,7 +136,7 @@ test("each guard acts as it is set to, on runs of verify and on a person's push 
   await project.signoff();
   await project.drive();
   project.git("branch", "ticket/E1/T4", "epic/E1");
-  project.push("ticket/E1/T4", { ".github/workflows/ci.yml": "on: push\n" });
+  project.push("ticket/E1/T4", { ".github/workflows/ci.yml": "on: push\n", "token.txt": token });
   project.agent.script({ "T4 implement": "" });
   await project.json("unblock", "E1", "T4");
   await project.drive();
@@ -152,5 +154,7 @@ test("each guard acts as it is set to, on runs of verify and on a person's push 
     "T2 guard",
     "T4 guard",
   ]);
-  expect(project.agent.calls().filter((call) => call.endsWith("fix"))).toEqual(["T1 fix"]);
+  expect(project.agent.calls().filter((call) => call.endsWith("fix"))).toEqual(["T1 fix", "T4 fix"]);
+  expect(project.git("log", "--all", "--oneline", `-S${token}`)).toBe("");
+  expect(project.agent.prompt("T4 fix")).toContain("It had already been pushed");
 });

@@ -8,6 +8,7 @@ const OTHER_WAYS: Partial<Record<Stored<"wait">, string>> = {
   ruling: "    (or reject, or redirect:SCOPE)",
   guard: "    (or send it back: unblock in place of allow, with --note TEXT)",
 };
+const OR_ALLOW = "    (or let through what the guard refused: allow in place of unblock)";
 
 export function headline({ epic, title, state, tickets, usage }: EpicStatus): string {
   const merged = tickets.filter((ticket) => ticket.state === "merged").length;
@@ -53,7 +54,7 @@ export function exitText({ exit, reason }: { exit: Stored<"exit">; reason: strin
 }
 
 /** What waits on a person, and the command that settles each. */
-export function waitsText({ epic, waitingOn }: EpicStatus): string {
+export function waitsText({ epic, tickets, waitingOn }: EpicStatus): string {
   const waits = waitingOn.map(({ kind, ticket, why, command }) => {
     const lines = why.split("\n");
     // The cause is at the top, and the error that matters most at the bottom.
@@ -61,7 +62,10 @@ export function waitsText({ epic, waitingOn }: EpicStatus): string {
       lines.length > WHY_LINES
         ? [lines[0], `… (drover log ${epic} --json has all of it)`, ...lines.slice(2 - WHY_LINES)]
         : lines;
-    const others = OTHER_WAYS[kind] ?? "";
+    const isRefused = tickets.some(
+      ({ id, guards }) => id === ticket && guards.some(({ action }) => action === "refuse"),
+    );
+    const others = kind === "blocked" && isRefused ? OR_ALLOW : (OTHER_WAYS[kind] ?? "");
     return `  ${ticket ?? epic} · ${PLAIN.wait[kind]}\n${shown.map((line) => `    ${line?.slice(0, 400)}`).join("\n")}\n    $ ${command}${others && `\n${others}`}`;
   });
   return waits.length > 0 ? `Waiting on you:\n${waits.join("\n\n")}` : "";

@@ -2,7 +2,14 @@ import type { Config } from "../../config/config.js";
 import { shortDigest } from "../../digest.js";
 import type { Event, Work } from "../../epic/model/events.js";
 import { type Epic, headOf, ticketOf } from "../../epic/model/state.js";
-import { reasonOf, stoppedByGuard, stopsWork, type Withheld, withObjections } from "../../epic/rules/guards.js";
+import {
+  reasonOf,
+  stoppedByGuard,
+  stopsWork,
+  type Withheld,
+  withExposure,
+  withObjections,
+} from "../../epic/rules/guards.js";
 import type { Ending } from "../../epic/rules/outcomes.js";
 import type { Finding } from "../../guards/finding.js";
 import { type Objection, objectionsTo } from "../../guards/objections.js";
@@ -83,10 +90,9 @@ export async function screen(run: Guarding, ticket: string, work: Work): Promise
   const withheld = { sha: work.head, where: await run.commits.keepAside(ticket, work.head) };
   // The commits that are already on the ticket's branch stay, unless they are at fault too.
   const pushed = ticketOf(run.journal.epic, ticket).head;
-  const stays =
-    pushed !== null &&
-    (await run.ports.history.commonAncestor(pushed, work.head)) === pushed &&
-    (await unpushableIn(pushed)).length === 0;
+  const isBuiltOn = pushed !== null && (await run.ports.history.commonAncestor(pushed, work.head)) === pushed;
+  const published = isBuiltOn ? await unpushableIn(pushed) : [];
+  const stays = isBuiltOn && published.length === 0;
   const edits = await inspector.editsWithout(base, work.head, unpushable);
   const head = await inspector.commitEdits(
     work.head,
@@ -94,7 +100,11 @@ export async function screen(run: Guarding, ticket: string, work: Work): Promise
     stays ? pushed : base,
     `${ticket}: the work so far, without what a guard stopped`,
   );
-  return { objections, withheld, work: (await unpushableIn(head)).length === 0 ? { ...work, head } : undefined };
+  return {
+    objections: withExposure(objections, published),
+    withheld,
+    work: (await unpushableIn(head)).length === 0 ? { ...work, head } : undefined,
+  };
 }
 
 /** The same for a spec or a plan. `masked` is the text without its secrets. */

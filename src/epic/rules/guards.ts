@@ -1,4 +1,5 @@
 import { DroverError } from "../../errors.js";
+import type { Finding } from "../../guards/finding.js";
 import type { Objection } from "../../guards/objections.js";
 import { commandLine } from "../../words.js";
 import type { Event } from "../model/events.js";
@@ -18,6 +19,16 @@ export function objectionsOf(ticket: Ticket): Objection[] {
 
 export function reasonOf({ guard, why }: Objection): string {
   return `The ${guard} guard: ${why}`;
+}
+
+/** A secret that a person or an older Drover has pushed is not safe again when it leaves the branch. */
+export function withExposure(objections: Objection[], published: Finding[]): Objection[] {
+  const exposed = new Set(published.flatMap(({ guard, fingerprint }) => (guard === "secrets" ? fingerprint : [])));
+  return objections.map((objection) =>
+    objection.fingerprints.some((fingerprint) => exposed.has(fingerprint))
+      ? { ...objection, why: `${objection.why} It had already been pushed, so a person should revoke it.` }
+      : objection,
+  );
 }
 
 /** The same events, with the guards' objections on the step's end. `guarded` says that all guards have judged the work. */
@@ -44,7 +55,7 @@ export function stoppedByGuard(ending: Ending, objections: Objection[], events: 
   const findings = stops.map(reasonOf);
   if (withheld)
     findings.push(
-      `That was not pushed: each secret is masked, and any other file at fault is as it was before. Finish the work without it. The original is kept as ${withheld.where}.`,
+      `That is kept off the ticket's branch: each secret is masked, and any other file at fault is as it was before. Finish the work without it. The original is kept as ${withheld.where}.`,
     );
   const why = findings.join("\n");
   const isRefused = stops.some(({ action }) => action === "refuse");

@@ -87,8 +87,15 @@ async function particulars(epic: Epic, policy: Policy, wait: Wait, readDiff: Rea
       const document = { title: "The summary", text: summaryOf(epic) };
       return { document, diff: await readDiff(base, sha), actions: ["revise"], effects: { revise } };
     }
-    case "blocked":
-      return { actions: subjectOf(epic, wait.ticket ?? null).halt?.why === wait.why ? ["unblock"] : [] };
+    case "blocked": {
+      const { halt, objections } = subjectOf(epic, wait.ticket ?? null);
+      if (halt?.why !== wait.why) return { actions: [] };
+      if (!objections.some(({ action }) => action === "refuse")) return { actions: ["unblock"] };
+      return {
+        actions: ["unblock", "allow"],
+        effects: { allow: "Lets through what the guard refused, even a secret." },
+      };
+    }
     case "guard": {
       const { base, head, offers } = ticketOf(epic, known(wait.ticket, "a ticket that a guard stopped"));
       const effects = {
