@@ -95,14 +95,17 @@ export function ownFilter(clone: string): GitSettings {
   return filter(`cd ${quoted(clone)} && exec ${env} git ${options} lfs filter-process`);
 }
 
-/** The filter for a worker's git. In a sandbox the clone is read-only, and `git diff` must still have somewhere to write. */
+/**
+ * The filter for a worker's git. It installs no hooks among the worktree's files. In a sandbox the clone is read-only, and
+ * `git diff` must still have somewhere to write.
+ */
 export function workersFilter(clone: string): GitSettings {
   const storage = join(clone, "lfs");
-  const elsewhere = `git -c lfs.storage="\${TMPDIR:-/tmp}/drover-lfs" lfs filter-process`;
+  const choose = `s=${quoted(storage)}; test -w ${quoted(clone)} || s="\${TMPDIR:-/tmp}/drover-lfs"`;
   return [
     ["lfs.storage", storage],
     ["lfs.skipDownloadErrors", "true"],
-    ...filter(`if test -w ${quoted(clone)}; then exec git-lfs filter-process; else exec ${elsewhere}; fi`),
+    ...filter(`${choose}; exec git -c core.hooksPath=/dev/null -c lfs.storage="$s" lfs filter-process`),
   ];
 }
 

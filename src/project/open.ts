@@ -31,6 +31,7 @@ import { readIdentity } from "../leases/identity.js";
 import { stateDirectory } from "../state-directory.js";
 import { openHostedTracker, openTracker } from "../trackers/open.js";
 import type { Context } from "./context.js";
+import { openContents } from "./open-contents.js";
 
 export interface ContextOptions {
   /** Settings that outrank drover.yaml. */
@@ -52,6 +53,7 @@ export async function openContext(start: string, options: ContextOptions = {}): 
   new Reserve(home).tend();
   const committer = committerOf(checkout.config, config.commit);
   const clone = await openClone(home, checkout, remote, (text) => report({ type: "note", text }), committer);
+  const contents = openContents({ clone, checkout, remote, remoteName: config.remote, context: () => context });
   const keyFile = process.env.DROVER_IDENTITY;
   const host = new LocalHost(home, keyFile ? (await readIdentity(keyFile)).agent : undefined);
 
@@ -72,11 +74,13 @@ export async function openContext(start: string, options: ContextOptions = {}): 
       clock: systemClock,
       random: Math.random,
       id: () => randomBytes(6).toString("hex"),
-      remote: new GitRemote(clone, config.heartbeat?.url),
+      remote: new GitRemote(clone, config.heartbeat?.url, (moves) =>
+        contents.sendAhead(contents.project.remote, moves),
+      ),
       history: new GitHistory(clone),
       filters: new GitFilters(clone, checkout),
       inspector: new GitInspector(clone, root, config.copy),
-      worktrees: new GitWorktrees(clone, host.runs, root, config.copy),
+      worktrees: new GitWorktrees(clone, host.runs, root, config.copy, contents),
       lanes: new LocalLanes(host.runs, join(stateDirectory(), "lanes")),
       workers: localWorkers(config, root, home),
       leases: store.client,

@@ -5,6 +5,7 @@ import { replaceFile, textOf } from "../../files.js";
 import { type Checkout, type RemoteAddress, settingOf } from "../../git/checkout.js";
 import { type Committer, committerOf } from "../../git/committer.js";
 import type { Git } from "../../git/git.js";
+import { workersFilter } from "../../git/lfs.js";
 import { configText, withoutPersonalSettings, worktreeSettings } from "../../git/settings.js";
 import { CloneGit, PinnedGit } from "./clone-git.js";
 import { ensureLayout } from "./clone-layout.js";
@@ -42,7 +43,7 @@ export async function openClone(
   const settings = worktreeSettings(checkout.config, config);
   // In a file too, so that they hold for an agent's own git.
   const writeSettings = (): void => {
-    const personal = configText(settings);
+    const personal = configText([...settings, ...workersFilter(directory)]);
     if (textOf(join(directory, "personal")) !== personal) replaceFile(join(directory, "personal"), personal);
   };
   writeSettings();

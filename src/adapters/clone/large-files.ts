@@ -14,6 +14,7 @@ import { gitFilesAt, usesLfs } from "./git-files.js";
 import type { Source } from "./source.js";
 
 const SILENCE_MS = 10 * 60_000;
+const REMEMBERED = 16;
 const IDS_AT_ONCE = 500;
 const PROGRESS = /^((Down|Up)loading LFS objects:|fetch: |$)/;
 const REFUSED_LOGIN = /Authorization error|Authentication required|credentials|Permission denied|Host key verif/i;
@@ -29,7 +30,7 @@ interface Refusal {
 /** Moves LFS objects between the remotes and the clone, which holds them for every worktree and submodule. */
 export class LargeFiles {
   private readonly oneDownload = pLimit(1);
-  private readonly checkedOut = new Map<string, Record<string, string>>();
+  private readonly checkedOut = new Map<string, { stored: Pointer[]; variables: Record<string, string> }>();
   private readonly directory: string;
 
   constructor(
@@ -45,8 +46,14 @@ export class LargeFiles {
     if (!usesLfs(await gitFilesAt(source.git, sha)) || !hasGitLfs()) return {};
     mkdirSync(storeOf(this.directory), { recursive: true });
     return this.oneDownload(async () => {
-      const variables = this.checkedOut.get(sha) ?? (await this.downloadOnce(source, sha));
-      this.checkedOut.set(sha, variables);
+      const known = this.checkedOut.get(sha);
+      // A worker's `git lfs prune` can take objects away.
+      if (known?.stored.every((pointer) => isStored(this.directory, pointer))) return known.variables;
+      const listing = await source.git.run(["ls-tree", "-r", "--object-only", sha]);
+      const pointers = [...(await pointersAmong(source.git, listing.split("\n"))).values()];
+      const variables = await this.downloadChosen(source, sha, pointers);
+      for (const old of [...this.checkedOut.keys()].slice(0, -REMEMBERED)) this.checkedOut.delete(old);
+      this.checkedOut.set(sha, { stored: pointers.filter((pointer) => isStored(this.directory, pointer)), variables });
       return variables;
     });
   }
@@ -79,17 +86,10 @@ export class LargeFiles {
     return existsSync(storeOf(this.directory)) && hasGitLfs();
   }
 
-  private async downloadOnce(source: Source, sha: string): Promise<Record<string, string>> {
-    const listing = await source.git.run(["ls-tree", "-r", "--object-only", sha]);
-    const pointers = await pointersAmong(source.git, listing.split("\n"));
-    if ([...pointers.values()].every((pointer) => isStored(this.directory, pointer))) return {};
+  private async downloadChosen(source: Source, sha: string, pointers: Pointer[]): Promise<Record<string, string>> {
+    if (pointers.every((pointer) => isStored(this.directory, pointer))) return {};
     const [include, exclude] = [await this.setting(source, "fetchinclude"), await this.setting(source, "fetchexclude")];
-    const lacking = await this.obtain(
-      source,
-      sha,
-      [...pointers.values()],
-      [`--include=${include}`, `--exclude=${exclude}`],
-    );
+    const lacking = await this.obtain(source, sha, pointers, [`--include=${include}`, `--exclude=${exclude}`]);
     if (lacking)
       this.note(`Some LFS files stay pointers in worktrees, since their objects cannot be found: ${lacking}`);
     return { DROVER_LFS_INCLUDE: include, DROVER_LFS_EXCLUDE: exclude };

@@ -14,6 +14,7 @@ import type { Heartbeat, Move, RemoteBranches, Tips } from "../../journal/port.j
 import type { Clone } from "./clone.js";
 import { commitTree } from "./history.js";
 import { pushOrBlame, type Refusal, reasonsIn } from "./refusals.js";
+import { ALL_TAGS, shareTags } from "./tags.js";
 
 export const HEARTBEAT_BRANCH = "drover/heartbeat";
 
@@ -56,6 +57,8 @@ export class GitRemote implements RemoteBranches {
   constructor(
     private readonly clone: Clone,
     private readonly heartbeatUrl?: string,
+    /** Sends what the remote must have before it takes these moves. */
+    private readonly sendAhead?: (moves: Move[]) => Promise<void>,
   ) {}
 
   async tips(): Promise<Tips> {
@@ -74,7 +77,12 @@ export class GitRemote implements RemoteBranches {
 
   async fetch(prefixes: string[]): Promise<void> {
     const refspecs = prefixes.map((prefix) => `+refs/heads/${prefix}*:refs/remotes/origin/${prefix}*`);
-    await this.oneFetch(() => this.reach([...FETCH, "origin", ...refspecs], TRANSFER_SILENCE_MS));
+    // Tags can bring the whole history, which reading a journal does not need.
+    const tags = prefixes.every((prefix) => prefix.startsWith("drover/")) ? [] : [ALL_TAGS];
+    await this.oneFetch(async () => {
+      await this.reach([...FETCH, "origin", ...refspecs, ...tags], TRANSFER_SILENCE_MS);
+      await shareTags(this.clone);
+    });
   }
 
   async entries(epic: string, tip: string, after: string | null): Promise<Entry[] | undefined> {
@@ -95,7 +103,8 @@ export class GitRemote implements RemoteBranches {
     return this.record(formatEntry(entry, this.clone.committer), parent);
   }
 
-  push(moves: Move[]): Promise<boolean> {
+  async push(moves: Move[]): Promise<boolean> {
+    await this.sendAhead?.(moves);
     return pushOrBlame(moves, {
       send: (some) => this.send(some),
       tips: () => this.tips(),
