@@ -56,7 +56,7 @@ export async function askAgent(run: Run, stepRun: StepRun, request: Request): Pr
   const start = editsOf(casting.role) === "nothing" ? null : request.at;
   const outcome = await ports.workers.agent(briefing, casting, run.workspaces.posting(stepRun, worktree, start));
   const result = outcome.kind === "result" ? outcome.result : undefined;
-  run.recorder.noteSpending(stepRun, spending(run, stepRun.ticket, casting, outcome, worktree.ownCommits()));
+  run.recorder.noteSpending(stepRun, spending(run, stepRun.ticket, casting, outcome, await worktree.ownCommits()));
   if (result?.concerns?.length) run.recorder.remark(stepRun, { concerns: result.concerns });
   return {
     ...answerOf(outcome),
