@@ -213,12 +213,12 @@ test("a worktree that shares the clone's exclude file is saved without setup's f
   expect(existsSync(join(info, "exclude"))).toBe(false);
 });
 
-test("plain edits are committed and read back with five git processes", async () => {
+test("plain edits are committed and read back with six git processes", async () => {
   const { worktree, start } = await afterAgent(":");
   shell(worktree.path, "echo 3 >a; rm src/b; echo 1 >new; git status");
   const attempt = vi.spyOn(Git.prototype, "attempt");
   await worktree.capture(start, "Work");
   const commands = attempt.mock.calls.map(([args]) => args[0]);
   attempt.mockRestore();
-  expect(commands).toEqual(["ls-files", "update-index", "write-tree", "commit-tree", "rev-list"]);
+  expect(commands).toEqual(["ls-files", "update-index", "write-tree", "commit-tree", "ls-files", "rev-list"]);
 });
