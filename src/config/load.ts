@@ -42,6 +42,7 @@ export async function loadConfig(top: string, folder?: string): Promise<Config> 
   const { notify, sandbox } = file;
   const config: Config = {
     ...rest,
+    ...(folder && { workRemote: rootedRemote(file.workRemote, root) }),
     ...(folder && pathsFromTop(folder, file)),
     roles: Object.fromEntries(ROLES.map((role) => [role, castingOf(role, file, root)])) as Config["roles"],
     leases: rootedAddress(file.leases, root),
@@ -62,9 +63,15 @@ export async function loadConfig(top: string, folder?: string): Promise<Config> 
 }
 
 /** All that the lease commands need. It asks for no `verify`, and no file. */
-export async function loadLeaseSettings(root: string): Promise<Pick<Config, "leases" | "remote" | "commit">> {
-  const { leases, remote, commit } = parseYaml(readConfigFile(root) ?? "", leaseSettingsSchema, CONFIG_FILE);
-  return { leases: rootedAddress(leases, root), remote, commit };
+export async function loadLeaseSettings(
+  root: string,
+): Promise<Pick<Config, "leases" | "remote" | "workRemote" | "commit">> {
+  const { leases, remote, workRemote, commit } = parseYaml(
+    readConfigFile(root) ?? "",
+    leaseSettingsSchema,
+    CONFIG_FILE,
+  );
+  return { leases: rootedAddress(leases, root), remote, workRemote: rootedRemote(workRemote, root), commit };
 }
 
 /** All that the `forks` commands need. `root` is the project's directory, and `folder` is its path from the top. */
@@ -86,6 +93,11 @@ export function readConfigFile(root: string): string | undefined {
     throw new DroverError("usage", `${root} has drover.yml, which Drover does not read.`, "Rename it to drover.yaml.");
   }
   return yaml;
+}
+
+/** A remote that is given as a relative path counts from the project's folder. */
+function rootedRemote(remote: string | undefined, root: string): string | undefined {
+  return remote && /^\.\.?\//.test(remote) ? resolve(root, remote) : remote;
 }
 
 function pathsFromTop(folder: string, file: ConfigFile): Partial<Config> {

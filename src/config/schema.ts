@@ -64,6 +64,9 @@ const leaseKeys = {
     .optional()
     .describe("The version of this file's format."),
   remote: text.optional().describe("The git remote that holds the branches and the journal."),
+  workRemote: text
+    .optional()
+    .describe("Where Drover's own branches go: local, a remote's name or a URL. `remote` then gets only the epic."),
   leases: text.default("git").describe("The address of the lease store."),
   commit: mapping({
     style: choice(["plain", "conventional"]).default("plain").describe("conventional is Conventional Commits."),
@@ -113,6 +116,12 @@ const keys = {
   heartbeat: mapping({ url }).optional().describe("A URL to ping at each heartbeat."),
   sandbox: sandbox.optional().describe("A command prefix for agents, setup and verify, or the preset bubblewrap."),
   artifacts: innerPath().prefault(ARTIFACTS).describe("The folder of specs and plans on the epic branch."),
+  keepArtifacts: fromText((word) => ({ true: true, false: false })[word.toLowerCase()] ?? word, z.boolean())
+    .default(true)
+    .describe("false leaves specs and plans out of the branch that a person merges."),
+  history: choice(["merges", "linear"])
+    .default("merges")
+    .describe("linear offers a branch with one commit a ticket, and no merges."),
   prompts: path.prefault(".drover/prompts").describe("The folder of this project's prompts, one file a role."),
   guards: mapping({
     secrets: guard("secrets"),

@@ -17,6 +17,7 @@ import { RunningSteps } from "./loop/running-steps.js";
 import { escalate, escalationsOf, mirror } from "./reconcile/announce.js";
 import { reap } from "./reconcile/dead-runs.js";
 import { audit } from "./reconcile/epic-branch.js";
+import { auditOffered } from "./reconcile/offered-branch.js";
 import { salvageUnlistedRuns } from "./reconcile/unlisted-runs.js";
 import type { Run } from "./run/run.js";
 
@@ -84,6 +85,7 @@ async function goOn(run: Run, parts: DriverParts, options: BootOptions): Promise
   await endOrphans(run);
   await recorder.append((epic) => (epic.capacity ? options.restored : []));
   if (!journal.epic.merged) await audit(run, await journal.refresh(), options.takeOver);
+  if (options.takeOver) await auditOffered(run, await journal.refresh(), true);
   const exit = await loop(run, parts, driverRole(run, parts, options.pulse), options);
   const unpriced = isActive(journal.epic) && whyUnpriced(journal.epic, run.policy);
   if (!exit && unpriced) throw new DroverError("usage", unpriced, UNPRICED_HINT);

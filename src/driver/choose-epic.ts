@@ -3,6 +3,7 @@ import { driverUnit, ticketUnit } from "../epic/model/names.js";
 import { type Epic, unfinished } from "../epic/model/state.js";
 import { isForkStep } from "../epic/model/steps.js";
 import { epicState, isActive, whoseTurn } from "../epic/rules/epic-state.js";
+import { isOfferStale } from "../epic/rules/offered-branch.js";
 import { leadingOffer } from "../epic/rules/offers.js";
 import { needsRecheck } from "../epic/rules/proofs.js";
 import { awaitsWorkers, select } from "../epic/rules/select.js";
@@ -72,7 +73,8 @@ async function chooseAmong(setting: Setting, opened: Opened[], options: ChoiceOp
   }
 
   const active = all.filter(
-    ({ journal: { epic }, strayed }) => isActive(epic) || (strayed && !epic.merged && !epic.paused),
+    ({ journal: { epic }, strayed, tips }) =>
+      isActive(epic) || ((strayed || isOfferStale(epic, policy, tips)) && !epic.merged && !epic.paused),
   );
   const first = whoseTurn(
     active.map(({ journal }) => journal.epic),
@@ -138,9 +140,10 @@ async function liveDriver(ports: Ports, unit: string): Promise<string | undefine
 
 async function workIn(
   { ports, policy }: Setting,
-  { journal: { epic }, strayed, pushed }: Opened,
+  { journal: { epic }, strayed, pushed, tips }: Opened,
 ): Promise<string | undefined> {
   if (strayed) return "the epic branch has unrecorded commits";
+  if (isOfferStale(epic, policy, tips)) return "the branch to merge is not as it should be";
   if (epic.environment?.takeOver) return "the epic branch is restored";
   if (pushed) return "a ticket's branch has unrecorded commits";
   if (epic.running || unfinished(epic).some((ticket) => ticket.running || leadingOffer(ticket)?.running))

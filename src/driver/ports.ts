@@ -18,10 +18,12 @@ import type { Briefing } from "../prompts/briefing.js";
 import type { TrackedEpic } from "../trackers/contract.js";
 import type { ShellOutcome, WorkerProcess } from "../workers/contract.js";
 import type { Manifest, UnlistedRun } from "./manifest.js";
+import type { Offering } from "./offering/port.js";
 
 /** Every effect that the driver has. The simulator puts its own in their place, and runs the same loop. */
 export interface Ports extends JournalPorts {
   history: History;
+  offering: Offering;
   filters: Filters;
   inspector: Inspector;
   worktrees: Worktrees;

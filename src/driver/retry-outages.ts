@@ -116,6 +116,7 @@ export function retryingOutages(ports: Ports, limitMs: () => number, signal: Abo
     ...ports,
     remote: Object.create(retrying(ports.remote, ["beat"]), { push: { value: push } }),
     worktrees: Object.create(ports.worktrees, { create: { value: create }, find: { value: find } }),
+    offering: retrying(ports.offering),
     leases: retrying(ports.leases, ["renew"]),
     forge: ports.forge && retrying(ports.forge),
     forks: ports.forks && retrying(ports.forks, ["sequence", "branches", "fetchPullRequest", "push"]),

@@ -64,14 +64,8 @@ export function remoteNameOf(checkout: Checkout, name?: string): string {
 export function remoteOf(checkout: Checkout, name?: string): RemoteAddress {
   const names = remoteNames(checkout);
   if (names.length === 0 && (name ?? "origin") === "origin") {
-    // Hooks and housekeeping stay off here too, and a checked-out branch is never moved under the user.
-    const off = programsOff(checkout.config.map(([key]) => key));
-    const receive = [
-      "git -c core.hooksPath=/dev/null -c receive.autogc=false -c receive.denyCurrentBranch=refuse",
-      ...off.map(([key, value]) => `-c '${key.replaceAll("'", "'\\''")}=${value}'`),
-    ].join(" ");
-    const { url, settings } = remoteAt(checkout.gitDirectory);
-    return { url, isCheckout: true, settings: [...settings, ["remote.origin.receivepack", `${receive} receive-pack`]] };
+    // A checked-out branch is never moved under the user.
+    return { ...ownRepository(checkout, checkout.gitDirectory, ["denyCurrentBranch=refuse"]), isCheckout: true };
   }
   const chosen = remoteNameOf(checkout, name);
   const url = settingOf(checkout, `remote.${chosen}.url`);
@@ -92,4 +86,16 @@ export function remoteOf(checkout: Checkout, name?: string): RemoteAddress {
 
 export function remoteAt(url: string, transport: GitSettings = []): RemoteAddress {
   return { url, isCheckout: false, settings: [...transport, ["remote.origin.url", url]] };
+}
+
+/** A repository of the user's on this disk, with these `receive.*` settings. Hooks and housekeeping stay off there too. */
+export function ownRepository(checkout: Checkout, directory: string, rules: string[]): RemoteAddress {
+  const off = programsOff(checkout.config.map(([key]) => key));
+  const receive = [
+    "git -c core.hooksPath=/dev/null -c receive.autogc=false",
+    ...rules.map((rule) => `-c receive.${rule}`),
+    ...off.map(([key, value]) => `-c '${key.replaceAll("'", "'\\''")}=${value}'`),
+  ].join(" ");
+  const remote = remoteAt(directory);
+  return { ...remote, settings: [...remote.settings, ["remote.origin.receivepack", `${receive} receive-pack`]] };
 }

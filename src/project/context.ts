@@ -1,5 +1,5 @@
 import type { Clone } from "../adapters/clone/clone.js";
-import type { GitRemote } from "../adapters/clone/remote.js";
+import type { ProjectRemote } from "../adapters/clone/two-remotes.js";
 import type { Ports } from "../driver/ports.js";
 import type { Setting } from "../driver/run/run.js";
 import type { Checkout } from "../git/checkout.js";
@@ -9,7 +9,7 @@ import type { HostedTracker } from "../trackers/hosted/contract.js";
 
 /** A user's repository with the real world behind each port. */
 export interface Context extends Setting {
-  ports: Ports & { remote: GitRemote };
+  ports: Ports & { remote: ProjectRemote };
   checkout: Checkout;
   clone: Clone;
   /** The project's folder in the state directory. */

@@ -15,6 +15,7 @@ import { areLogsSpent, digestOf, findingsOf, type HealthFinding, spentBranches }
 import { messageOf } from "../errors.js";
 import { namesIn } from "../files.js";
 import { remoteOf } from "../git/checkout.js";
+import { workRemoteOf } from "../git/work-remote.js";
 import { type Journal, openJournal, ownEpicsIn } from "../journal/journal.js";
 import type { Tips } from "../journal/port.js";
 import { commitEvidence } from "../leases/evidence/commit.js";
@@ -136,12 +137,19 @@ async function clearAway(context: Context, journal: Journal, tips: Tips, repairs
 }
 
 async function exportEvidence({ checkout, config }: Context, store: Leases): Promise<number> {
-  return (await commitEvidence(store, { remote: remoteOf(checkout, config.remote) })).events;
+  const team = remoteOf(checkout, config.remote);
+  return (await commitEvidence(store, { remote: workRemoteOf(checkout, team, config.workRemote) ?? team })).events;
 }
 
 async function lastHeartbeat({ ports, clone }: Context, tips: Tips): Promise<string | undefined> {
   if (!tips.has(HEARTBEAT_BRANCH)) return undefined;
   await ports.remote.fetch([HEARTBEAT_BRANCH]);
-  const body = await clone.git.run(["log", "-1", "--format=%b", `refs/remotes/origin/${HEARTBEAT_BRANCH}`, "--"]);
+  const body = await clone.git.run([
+    "log",
+    "-1",
+    "--format=%b",
+    (clone.work ?? clone).tracking + HEARTBEAT_BRANCH,
+    "--",
+  ]);
   return heartbeatSchema.parse(JSON.parse(body)).at;
 }

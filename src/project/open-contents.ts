@@ -8,13 +8,14 @@ interface Means {
   clone: Clone;
   checkout: Checkout;
   remote: RemoteAddress;
-  /** Its name in the checkout. */
+  work: RemoteAddress | undefined;
+  /** The name of `remote` in the checkout. */
   remoteName: string | undefined;
   context(): Context;
 }
 
 /** It asks which branch is the base only once a commit has LFS files or submodules. */
-export function openContents({ clone, checkout, remote, remoteName, context }: Means): Contents {
+export function openContents({ clone, checkout, remote, work, remoteName, context }: Means): Contents {
   let branch: string | undefined;
   async function base(): Promise<string> {
     const { fetchBase } = await import("./one-off-worker.js");
@@ -22,7 +23,7 @@ export function openContents({ clone, checkout, remote, remoteName, context }: M
     return clone.git.run(["rev-parse", "--verify", `refs/remotes/origin/${branch}`]);
   }
   const team = { ...remote, settings: [...remote.settings, ...lfsSettings(checkout, remoteName)] };
-  return new Contents(clone, checkout, { remote: team, base }, (text) =>
+  return new Contents(clone, checkout, { remote: team, work, base }, (text) =>
     context().ports.report({ type: "note", text }),
   );
 }

@@ -1,12 +1,14 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, realpathSync } from "node:fs";
 import { basename, join } from "node:path";
-import { openClone } from "../adapters/clone/clone.js";
+import { type Clone, openClone } from "../adapters/clone/clone.js";
 import { GitFilters } from "../adapters/clone/filters.js";
 import { gitForks } from "../adapters/clone/forks.js";
 import { GitHistory } from "../adapters/clone/history.js";
 import { GitInspector } from "../adapters/clone/inspector.js";
+import { GitOffering } from "../adapters/clone/offering.js";
 import { GitRemote } from "../adapters/clone/remote.js";
+import { TwoRemotes } from "../adapters/clone/two-remotes.js";
 import { LocalHost } from "../adapters/host/local-host.js";
 import { LocalLanes } from "../adapters/host/local-lanes.js";
 import { leaseStore } from "../adapters/lease-store.js";
@@ -27,11 +29,13 @@ import { type RemoteAddress, remoteNameOf, remoteOf } from "../git/checkout.js";
 import { committerOf } from "../git/committer.js";
 import { withoutCredentials } from "../git/git.js";
 import { watched } from "../git/silence.js";
+import { openWorkRemote } from "../git/work-remote.js";
 import { readIdentity } from "../leases/identity.js";
 import { stateDirectory } from "../state-directory.js";
 import { openHostedTracker, openTracker } from "../trackers/open.js";
 import type { Context } from "./context.js";
 import { openContents } from "./open-contents.js";
+import { refuseStrandedEpics } from "./work-remote.js";
 
 export interface ContextOptions {
   /** Settings that outrank drover.yaml. */
@@ -41,23 +45,33 @@ export interface ContextOptions {
   report?(progress: Progress): void;
 }
 
-/** Sends no request, and writes only in the state directory. */
+/** Sends no request, and writes only in the state directory, and in the repository of `workRemote: local`. */
 export async function openContext(start: string, options: ContextOptions = {}): Promise<Context> {
   const { checkout, folder, directory } = await findProject(start);
   const { root } = checkout;
   const written = { ...(await loadConfig(root, folder)), ...options.config };
   const remote = remoteOf(checkout, written.remote);
-  const config = { ...written, remote: remote.isCheckout ? undefined : remoteNameOf(checkout, written.remote) };
-  const home = homeOf(remote, folder);
+  const work = await openWorkRemote(checkout, remote, written.workRemote);
+  const config = {
+    ...written,
+    remote: remote.isCheckout ? undefined : remoteNameOf(checkout, written.remote),
+    workRemote: work && written.workRemote,
+  };
+  refuseStrandedEpics(checkout, remote, work ?? remote, (place) => homeOf(place, folder));
+  const home = homeOf(work ?? remote, folder);
   const report = options.report ?? (() => undefined);
   new Reserve(home).tend();
   const committer = committerOf(checkout.config, config.commit);
-  const clone = await openClone(home, checkout, remote, (text) => report({ type: "note", text }), committer);
-  const contents = openContents({ clone, checkout, remote, remoteName: config.remote, context: () => context });
+  const clone = await openClone(home, checkout, remote, (text) => report({ type: "note", text }), committer, work);
+  const contents = openContents({ clone, checkout, remote, work, remoteName: config.remote, context: () => context });
   const keyFile = process.env.DROVER_IDENTITY;
   const host = new LocalHost(home, keyFile ? (await readIdentity(keyFile)).agent : undefined);
 
-  const store = leaseStore(config.leases, directory, remote, !options.guest, committer);
+  const branchesAt = (via: Clone, address: RemoteAddress): GitRemote =>
+    new GitRemote(via, config.heartbeat?.url, (moves) => contents.sendAhead(address, moves));
+  const team = branchesAt(clone, contents.project.remote);
+  const own = clone.work && work && branchesAt(clone.work, work);
+  const store = leaseStore(config.leases, directory, work ?? remote, !options.guest, committer);
 
   const hosted = config.tracker.kind === "files" ? undefined : await openHostedTracker(config.tracker, remote.url);
 
@@ -74,9 +88,8 @@ export async function openContext(start: string, options: ContextOptions = {}): 
       clock: systemClock,
       random: Math.random,
       id: () => randomBytes(6).toString("hex"),
-      remote: new GitRemote(clone, config.heartbeat?.url, (moves) =>
-        contents.sendAhead(contents.project.remote, moves),
-      ),
+      remote: own ? new TwoRemotes(team, own, host, config.base) : team,
+      offering: new GitOffering(clone, team),
       history: new GitHistory(clone),
       filters: new GitFilters(clone, checkout),
       inspector: new GitInspector(clone, root, config.copy),

@@ -19,6 +19,7 @@ import { commandLine } from "../words.js";
 import type { Context } from "./context.js";
 import { appendAsPerson, signedOffJournal } from "./steer.js";
 import { unpushedWarnings } from "./unpushed.js";
+import { fixWorkRemote } from "./work-remote.js";
 
 const UPGRADE =
   "The first release of Drover cannot read this epic's journal, and will ask to be upgraded. Upgrade every machine that runs Drover in this repository.";
@@ -79,6 +80,7 @@ async function record(
       "Leave out --adopt.",
     );
   }
+  const ofPlace = journal.epic.signoff ? [] : await fixWorkRemote(context, id);
   const past = journal.epic.signoff ? [] : await reading.past({ branch: adopt, base: place.base, tips });
 
   const { folder } = context.config;
@@ -116,6 +118,7 @@ async function record(
     warnings: [
       ...lists,
       ...(tracked.warnings ?? []),
+      ...ofPlace,
       ...(filtered ? [filtered] : []),
       ...unpushed,
       ...(versionFor(events) > JOURNAL_VERSION || (events.length > 0 && hasRules(context.clone.committer))

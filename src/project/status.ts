@@ -6,6 +6,7 @@ import { suppose } from "../epic/fold/index.js";
 import { epicBranch } from "../epic/model/names.js";
 import { type Epic, newEpic } from "../epic/model/state.js";
 import { epicState } from "../epic/rules/epic-state.js";
+import { branchToMerge, isOfferStale } from "../epic/rules/offered-branch.js";
 import { recorded } from "../epic/rules/tracker-diff.js";
 import { proofWarnings } from "../epic/views/proofs.js";
 import { summaryOf } from "../epic/views/pull-request-text.js";
@@ -85,6 +86,10 @@ export async function describeEpic(context: Context, epic: Epic, tips?: Tips): P
   if (edits) warnings.push(edits);
   const strayed = tips !== undefined && !epic.merged && hasStrayed(epic, tips);
   if (strayed) warnings.push(`${epicBranch(epic)} is not where the journal left it. The next drive audits it.`);
+  if (tips && isOfferStale(epic, context.policy, tips)) {
+    const branch = branchToMerge(epic, context.policy);
+    warnings.push(`${branch} is not as Drover would offer it now. Drive the epic again before you merge it.`);
+  }
   const known = statusOf(epic, context.policy, leases);
   const summary = epicState(epic) === "ready-for-human-merge" ? summaryOf(epic) : null;
   return { ...known, coherencePending: known.coherencePending || strayed, warnings, summary };

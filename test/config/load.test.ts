@@ -34,6 +34,8 @@ test("verify alone is enough", async () => {
     maxMemoryBytes: 2 ** 31,
     budget: {},
     artifacts: "docs/epics",
+    keepArtifacts: true,
+    history: "merges",
     prompts: ".drover/prompts",
     forks: { allowedPaths: ["**"] },
   });

@@ -79,6 +79,7 @@ export function portsOf(world: World, process: Process): Ports {
       },
       seal: (entry, parent) => process.local(() => remote.seal(entry, parent)),
       async push(moves) {
+        if (moves.some(({ branch }) => world.team.has(branch))) world.fail("Work was pushed to the team's remote.");
         for (const { to } of moves) if (to && git.find(to)) get(to);
         return process.request("remote", () => remote.push(moves, process.name), true);
       },
@@ -128,6 +129,7 @@ export function portsOf(world: World, process: Process): Ports {
         }),
     },
     inspector: inspectorOf(git, process, { get, commit }),
+    offering: world.team.portFor(process, get),
     worktrees: {
       create: (run, name, sha) =>
         process.local(() => {

@@ -83,7 +83,8 @@ export class Referee {
 
   landed({ record, moves, by }: Landing): void {
     for (const move of moves) if (move.branch.startsWith("epic/") && move.to) this.noteCut(move, by !== "person");
-    if (by !== "person") for (const move of moves) this.moved(move, record?.entry.by, this.commands.get(by));
+    const takesIn = record?.entry.events.some((event) => event.type === "branch-restored" && event.takenIn);
+    if (by !== "person") for (const move of moves) this.moved(move, record?.entry.by, this.commands.get(by), takesIn);
     if (!record) return;
     const ledger = this.ledger(record.epic);
     const { by: author, events } = record.entry;
@@ -136,13 +137,14 @@ export class Referee {
     this.mustBeCoherent(ledger, tip, "The epic is called ready");
     this.must(this.isGreen(tip, this.world.config.verify), "The epic is called ready on a tree that was not verified.");
     this.must(ledger.own.reviewed.has(`${tip.sha} `), "The epic is called ready on a commit that was not reviewed.");
+    if (this.world.team.isOffering) this.world.team.ready();
   }
 
   private must(holds: unknown, otherwise: string): void {
     if (!holds) this.world.fail(otherwise);
   }
 
-  private isGreen({ tree }: Commit, command: string | undefined): boolean {
+  isGreen({ tree }: Commit, command: string | undefined): boolean {
     return this.greenTrees.get(treeId(tree))?.has(command ?? "") ?? false;
   }
 
@@ -192,7 +194,12 @@ export class Referee {
     this.must(token >= (this.highest.get(unit) ?? 0), `A deposed worker moved a ref: run ${run}.`);
   }
 
-  private moved({ branch, from, to }: Move, author: Author | undefined, command: string | undefined): void {
+  private moved(
+    { branch, from, to }: Move,
+    author: Author | undefined,
+    command: string | undefined,
+    takesIn = false,
+  ): void {
     const { git } = this.world;
     this.must(branch !== "main", "Drover moved the base branch.");
     this.must(to && author, `Drover moved ${branch} with no record.`);
@@ -212,7 +219,7 @@ export class Referee {
     this.must(!from || holdsPurged || contains(commit, git.get(from)), `Drover pushed a commit away from ${branch}.`);
     if (!branch.startsWith("epic/") || !from) return;
     this.must(author.kind === "driver", `A ${author.kind} moved the epic branch.`);
-    this.must(commit.parents[0].sha === from, `${branch} moved by more than one commit.`);
+    this.must(takesIn || commit.parents[0].sha === from, `${branch} moved by more than one commit.`);
     this.must(
       !this.purgedIn(commit, branch.slice("epic/".length), git.get(from)),
       "Drover brought a purged commit back.",

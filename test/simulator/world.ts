@@ -23,6 +23,7 @@ import { NO_FAULTS, Process, type Service } from "./process.js";
 import { Random } from "./random.js";
 import { Referee } from "./referee.js";
 import { type Landing, Remote } from "./remote.js";
+import { Team } from "./team.js";
 import { Time } from "./time.js";
 import { type Happening, transcriptOf } from "./transcript.js";
 import { Workers } from "./workers.js";
@@ -60,6 +61,8 @@ const CONFIG: Config = {
   maxMemoryBytes: 2 ** 30,
   budget: {},
   artifacts: "docs/epics",
+  keepArtifacts: true,
+  history: "merges",
   prompts: "prompts",
   guards: DEFAULT_ACTIONS,
   protect: [],
@@ -90,6 +93,7 @@ export class World {
   readonly remote = new Remote(this.git, (landing) => this.landed(landing));
   readonly leases = memoryLeases({ now: () => this.time.now, monotonic: () => this.time.now, sleep: async () => {} });
   readonly referee = new Referee(this);
+  readonly team = new Team(this);
   readonly people = new People(this);
   readonly agents = new Agents(this);
   readonly workers = new Workers(this);
@@ -305,7 +309,8 @@ export class World {
 
   private landed(landing: Landing): void {
     this.happenings.push({ at: this.time.now, who: landing.by, what: landing });
-    this.referee.landed(landing);
+    this.referee.landed({ ...landing, moves: landing.moves.filter(({ branch }) => !this.team.has(branch)) });
+    for (const event of landing.record?.entry.events ?? []) this.team.recorded(event);
     if (landing.record) fold(this.epicOf(landing.record.epic), landing.record.entry);
   }
 }

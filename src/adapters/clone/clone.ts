@@ -6,10 +6,13 @@ import { type Checkout, type RemoteAddress, settingOf } from "../../git/checkout
 import { type Committer, committerOf } from "../../git/committer.js";
 import type { Git } from "../../git/git.js";
 import { workersFilter } from "../../git/lfs.js";
-import { configText, withoutPersonalSettings, worktreeSettings } from "../../git/settings.js";
+import { configText, type GitSettings, withoutPersonalSettings, worktreeSettings } from "../../git/settings.js";
 import { CloneGit, PinnedGit } from "./clone-git.js";
 import { ensureLayout } from "./clone-layout.js";
 import { restoreSavedBranches } from "./damaged-refs.js";
+
+const TEAM_TRACKING = "refs/remotes/origin/";
+export const WORK_TRACKING = "refs/remotes/work/";
 
 /** Drover's own bare clone. It stores no remote, so no worktree of it has anywhere to push. */
 export interface Clone {
@@ -20,6 +23,10 @@ export interface Clone {
   /** For a stranger's remote: with the user's global settings, such as a proxy, and none of the checkout's. */
   abroad: Git;
   url: string;
+  /** Where the branches that `online` fetches are kept. */
+  tracking: string;
+  /** The same clone, with the work remote as `origin`. It is there if that is another than the team's remote. */
+  work?: Clone;
   emptyTree: string;
   /** The user signs their commits, so what lands on the epic branch is signed. */
   signs: boolean;
@@ -34,6 +41,7 @@ export async function openClone(
   remote: RemoteAddress,
   note: (text: string) => void,
   committer: Committer = committerOf(checkout.config),
+  work?: RemoteAddress,
 ): Promise<Clone> {
   const directory = join(home, "clone.git");
   const format = settingOf(checkout, "extensions.objectformat") ?? "sha1";
@@ -48,16 +56,26 @@ export async function openClone(
   };
   writeSettings();
 
-  const tracking = ["remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"] as const;
   const bare = ["safe.bareRepository", "all"] as const;
   const local = [directory, [bare, ...settings], withoutPersonalSettings(process.env)] as const;
-  const online = [directory, [bare, ...remote.settings, tracking]] as const;
+  const reaching = (address: RemoteAddress): [string, GitSettings] => [
+    directory,
+    [
+      bare,
+      ...address.settings,
+      ["remote.origin.fetch", `+refs/heads/*:${address === work ? WORK_TRACKING : TEAM_TRACKING}*`],
+    ],
+  ];
   let mending: Promise<void> | undefined;
   async function mendOnce(): Promise<void> {
     await ensureLayout(directory, format);
     writeSettings();
     const { mendClone } = await import("./mend-clone.js");
-    await mendClone({ git: new PinnedGit(...local), online: new PinnedGit(...online), url: remote.url, format, note });
+    const remotes = [remote, ...(work ? [work] : [])].map((address) => ({
+      online: new PinnedGit(...reaching(address)),
+      url: address.url,
+    }));
+    await mendClone({ git: new PinnedGit(...local), remotes, format, note });
   }
   function mend(): Promise<void> {
     mending ??= mendOnce().finally(() => {
@@ -70,14 +88,20 @@ export async function openClone(
   const git = new CloneGit(care, ...local);
   // An earlier Drover let init.defaultRefFormat choose, and a worktree can share only refs that are files.
   if (/refstorage = reftable/i.test(config)) await git.run(["refs", "migrate", "--ref-format=files"]);
-  return {
+  const clone: Clone = {
     git,
-    online: new CloneGit(care, ...online),
+    online: new CloneGit(care, ...reaching(remote)),
+    tracking: TEAM_TRACKING,
     abroad: new PinnedGit(directory, [bare]),
     url: remote.url,
     emptyTree: createHash(format).update("tree 0\0").digest("hex"),
     signs: committer.signs,
     committer,
     mend,
+  };
+  if (!work) return clone;
+  return {
+    ...clone,
+    work: { ...clone, online: new CloneGit(care, ...reaching(work)), url: work.url, tracking: WORK_TRACKING },
   };
 }

@@ -28,7 +28,9 @@ export class Contents {
   async sendAhead(remote: RemoteAddress, moves: Move[]): Promise<void> {
     const tips = moves.flatMap(({ branch, from, to }) => (to && to !== from && !branch.startsWith(JOURNALS) ? to : []));
     if (tips.length === 0 || !this.largeFiles.isInUse()) return;
-    await this.largeFiles.upload(this.project, remote, [...tips, "--not", "--remotes"]);
+    // The team's remote lacks what only the work remote has.
+    const known = remote === this.project.work ? "--remotes" : "--remotes=origin";
+    await this.largeFiles.upload(this.project, remote, [...tips, "--not", known]);
   }
 
   /** Each checkout meets the same trouble, and a person needs to hear of it once. */

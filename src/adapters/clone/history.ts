@@ -15,9 +15,10 @@ export function commitTree(
   tree: string,
   parents: string[],
   message: string,
+  env?: Record<string, string>,
 ): Promise<string> {
   const args = ["commit-tree", ...(signs ? ["-S"] : []), ...parents.flatMap((parent) => ["-p", parent]), tree];
-  return git.run(args, { input: `${conform(message, committer)}\n`, timeoutMs: 120_000 });
+  return git.run(args, { input: `${conform(message, committer)}\n`, env, timeoutMs: 120_000 });
 }
 
 export class GitHistory implements History {

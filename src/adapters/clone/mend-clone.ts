@@ -17,11 +17,15 @@ const FETCH = [
 const FETCH_SILENCE_MS = 10 * 60_000;
 const FETCH_TRIES = 5;
 
-interface DamagedClone {
-  /** Neither of these may itself call for a mend. */
-  git: Git;
+interface Source {
   online: Git;
   url: string;
+}
+
+interface DamagedClone {
+  /** No git here may itself call for a mend. */
+  git: Git;
+  remotes: Source[];
   format: string;
   note(text: string): void;
 }
@@ -46,7 +50,7 @@ export async function mendClone(clone: DamagedClone): Promise<void> {
     note(`${git.directory} is damaged. Fetching it again.`);
     removeTrackingRefs(git.directory);
   }
-  await fetchAll(clone, hasHoles);
+  for (const remote of clone.remotes) await fetchAll(remote, hasHoles);
 }
 
 /** False if the branch's commit is gone. The name of a `saved/` branch ends in the start of its commit's id. */
@@ -61,7 +65,7 @@ async function rescue(git: Git, ref: string): Promise<boolean> {
   return Boolean(sha);
 }
 
-async function fetchAll({ online, url }: DamagedClone, afresh: boolean): Promise<void> {
+async function fetchAll({ online, url }: Source, afresh: boolean): Promise<void> {
   const args = [...FETCH, "--no-auto-gc", "--update-shallow", ...(afresh ? ["--refetch"] : []), "origin"];
   for (let tries = 1; ; tries++) {
     const { exitCode, stderr } = await online.attempt(args, { silenceMs: FETCH_SILENCE_MS });

@@ -27,12 +27,7 @@ interface Trials {
  * branches take a commit that changes nothing, the content is at fault. If not, the remote is.
  */
 export async function pushOrBlame(moves: Move[], trials: Trials): Promise<boolean> {
-  let sent = await sendAndLook(moves, trials);
-  for (const pauseMs of PAUSES_MS) {
-    if (typeof sent === "boolean") return sent;
-    await trials.sleep(pauseMs);
-    sent = await sendAndLook(moves, trials);
-  }
+  let sent = await pushUntilSure(moves, trials);
   if (typeof sent === "boolean") return sent;
 
   const harmless = (await Promise.all(moves.map(trials.emptied))).filter((move) => move !== undefined);
@@ -50,8 +45,19 @@ export async function pushOrBlame(moves: Move[], trials: Trials): Promise<boolea
   throw new RefusedContentError(sent.reasons);
 }
 
+/** Sends a push that is refused again after each pause. */
+export async function pushUntilSure(moves: Move[], trials: Omit<Trials, "emptied">): Promise<boolean | Refusal> {
+  let sent = await sendAndLook(moves, trials);
+  for (const pauseMs of PAUSES_MS) {
+    if (typeof sent === "boolean") return sent;
+    await trials.sleep(pauseMs);
+    sent = await sendAndLook(moves, trials);
+  }
+  return sent;
+}
+
 /** A push that failed while its branches moved has lost its swap, or has landed with its reply lost. */
-async function sendAndLook(moves: Move[], trials: Trials): Promise<boolean | Refusal> {
+async function sendAndLook(moves: Move[], trials: Omit<Trials, "emptied">): Promise<boolean | Refusal> {
   const sent = await trials.send(moves);
   if (typeof sent === "boolean") return sent;
   const tips = await trials.tips();

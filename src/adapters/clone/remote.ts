@@ -11,9 +11,9 @@ import { withoutCredentials } from "../../git/git.js";
 import { clearLocks } from "../../git/locks.js";
 import { formatEntry, parseEntry } from "../../journal/format.js";
 import type { Heartbeat, Move, RemoteBranches, Tips } from "../../journal/port.js";
-import type { Clone } from "./clone.js";
+import { type Clone, WORK_TRACKING } from "./clone.js";
 import { commitTree } from "./history.js";
-import { pushOrBlame, type Refusal, reasonsIn } from "./refusals.js";
+import { pushOrBlame, pushUntilSure, type Refusal, reasonsIn } from "./refusals.js";
 import { ALL_TAGS, shareTags } from "./tags.js";
 
 export const HEARTBEAT_BRANCH = "drover/heartbeat";
@@ -76,9 +76,10 @@ export class GitRemote implements RemoteBranches {
   }
 
   async fetch(prefixes: string[]): Promise<void> {
-    const refspecs = prefixes.map((prefix) => `+refs/heads/${prefix}*:refs/remotes/origin/${prefix}*`);
-    // Tags can bring the whole history, which reading a journal does not need.
-    const tags = prefixes.every((prefix) => prefix.startsWith("drover/")) ? [] : [ALL_TAGS];
+    const refspecs = prefixes.map((prefix) => `+refs/heads/${prefix}*:${this.clone.tracking}${prefix}*`);
+    // Tags can bring the whole history, which reading a journal does not need. And only the team's count.
+    const isBookkeeping = prefixes.every((prefix) => prefix.startsWith("drover/"));
+    const tags = isBookkeeping || this.clone.tracking === WORK_TRACKING ? [] : [ALL_TAGS];
     await this.oneFetch(async () => {
       await this.reach([...FETCH, "origin", ...refspecs, ...tags], TRANSFER_SILENCE_MS);
       await shareTags(this.clone);
@@ -113,6 +114,19 @@ export class GitRemote implements RemoteBranches {
     });
   }
 
+  /** Moves one branch. Whatever the remote says, nothing else is ever sent to it. */
+  async pushOne(move: Move): Promise<boolean | { refused: string }> {
+    await this.sendAhead?.([move]);
+    const sent = await pushUntilSure([move], {
+      send: (some) => this.send(some, []),
+      tips: () => this.tips(),
+      sleep: setTimeout,
+    });
+    if (typeof sent === "boolean") return sent;
+    if (sent.outage) throw sent.outage;
+    return { refused: sent.reasons };
+  }
+
   async beat(heartbeat: Heartbeat): Promise<void> {
     const { committer } = this.clone;
     const json = JSON.stringify({ version: 1, ...heartbeat }, null, committer.style === "plain" ? 0 : 1);
@@ -131,10 +145,10 @@ export class GitRemote implements RemoteBranches {
     return (await signedRecord(git, committer, { tree, parent, message })) ?? git.run(unsigned, { input: message });
   }
 
-  private async send(moves: Move[]): Promise<boolean | Refusal> {
+  private async send(moves: Move[], options = ["--atomic"]): Promise<boolean | Refusal> {
     const leases = moves.map(({ branch, from }) => `--force-with-lease=refs/heads/${branch}:${from ?? ""}`);
     const refspecs = moves.map(({ branch, to }) => `${to ?? ""}:refs/heads/${branch}`);
-    const result = await this.attempt([...PUSH, "--atomic", ...leases, "origin", ...refspecs], TRANSFER_SILENCE_MS);
+    const result = await this.attempt([...PUSH, ...options, ...leases, "origin", ...refspecs], TRANSFER_SILENCE_MS);
     if (result.exitCode === 0) return true;
     const said = `${result.stdout}\n${result.stderr}`;
     if (NO_ATOMIC_PUSH.test(result.stderr)) {
@@ -151,7 +165,7 @@ export class GitRemote implements RemoteBranches {
   private async emptied({ branch, from, to }: Move): Promise<Move | undefined> {
     if (to === null || to === from || branch.startsWith(JOURNALS)) return undefined;
     // A new branch starts from where its commits leave those that the remote has.
-    const boundary = ["rev-list", "--boundary", "--first-parent", to, "--not", "--remotes=origin"];
+    const boundary = ["rev-list", "--boundary", "--first-parent", to, "--not", "--remotes"];
     const parent = from ?? /^-(\w+)$/m.exec(await this.clone.git.run(boundary))?.[1];
     if (!parent) return undefined;
     const message = "Test whether this branch takes a push [skip ci]";

@@ -28,7 +28,9 @@ export async function resolveAddress(
   const { loadLeaseSettings } = await import("../../config/load.js");
   const config = await loadLeaseSettings(directory);
   const address = given ?? config.leases;
-  const remote = OWN_REMOTE.test(address) ? remoteOf(checkout, config.remote) : undefined;
+  const team = OWN_REMOTE.test(address) ? remoteOf(checkout, config.remote) : undefined;
+  const { openWorkRemote } = await import("../../git/work-remote.js");
+  const remote = team && ((await openWorkRemote(checkout, team, config.workRemote)) ?? team);
   const { committerOf } = await import("../../git/committer.js");
   return { address, place: { remote, directory, committer: committerOf(checkout.config, config.commit) } };
 }

@@ -7,6 +7,7 @@ import { Intake } from "../forks/intake.js";
 import type { DriverLease } from "../leasing/driver-lease.js";
 import { escalate, escalationsOf, mirror } from "../reconcile/announce.js";
 import { audit, hasStrayed } from "../reconcile/epic-branch.js";
+import { auditOffered } from "../reconcile/offered-branch.js";
 import { pushesTo, takePush } from "../reconcile/ticket-branches.js";
 import { observe } from "../reconcile/tracker-and-forge.js";
 import type { Run } from "../run/run.js";
@@ -68,6 +69,7 @@ async function takeInChanges(run: Run): Promise<void> {
     if (error instanceof BranchMovedError) return takeInChanges(run);
     throw error;
   }
+  await auditOffered(run, tips);
   await observe(run, run.journal, run.recorder.author, tips);
 }
 

@@ -7,6 +7,7 @@ import { newFeedback, quoted, whyUnapproved } from "../../epic/rules/feedback.js
 import { syncNews, trialNews } from "../../epic/rules/proofs.js";
 import type { Journal } from "../../journal/journal.js";
 import type { Tips } from "../../journal/port.js";
+import { offeredLanding } from "../offering/landing.js";
 import type { Ports } from "../ports.js";
 import type { Setting } from "../run/run.js";
 import { needsApproval } from "../steps/pull-request.js";
@@ -41,11 +42,12 @@ export async function pullTicketFiles({ ticketFiles, host }: Ports, journal: Jou
 }
 
 /** What the journal lacks of the base branch: that it has moved, and what that means for the epic. */
-export async function baseNews({ ports, policy }: Setting, epic: Epic, tips: Tips): Promise<Event[]> {
+export async function baseNews(setting: Setting, epic: Epic, tips: Tips): Promise<Event[]> {
+  const { ports, policy } = setting;
   const base = epic.head && !epic.merged ? tips.get(baseBranch(epic)) : undefined;
   if (!base) return [];
   const news = isReadyToMerge(epic)
-    ? await newsOnceReady(ports, epic, base)
+    ? await newsOnceReady(setting, epic, base, tips)
     : syncNews(epic, policy, base, ports.clock.now());
   return news.some(({ type }) => type === "epic-merged")
     ? news
@@ -53,20 +55,25 @@ export async function baseNews({ ports, policy }: Setting, epic: Epic, tips: Tip
 }
 
 /** A person has merged the epic, by any method; or it conflicts with the base; or their merge has yet to be tried. */
-async function newsOnceReady(ports: Ports, epic: Epic, base: string): Promise<Event[]> {
+async function newsOnceReady(setting: Setting, epic: Epic, base: string, tips: Tips): Promise<Event[]> {
+  const { ports } = setting;
   if (base === epic.finish?.base) return [];
   const { history, remote, forge } = ports;
   const head = headOf(epic);
   if (forge && epic.pullRequest && (await forge.pullRequest(epic.pullRequest.number)).state === "merged")
     return [{ type: "epic-merged" }];
   await remote.fetch([baseBranch(epic), epicBranch(epic)]);
+  if (epic.offered) return newsOf(ports, epic, await offeredLanding(setting, epic, base, tips), base);
   if (!(await history.has(head))) return (await wasSquashed(ports, epic, base)) ? [{ type: "epic-merged" }] : [];
   // An epic that changed nothing would always look merged, so it counts only if its own commit is on the base.
   if (await isEmpty(ports, epic)) {
     const isMerged = head !== epic.finish?.base && (await history.commonAncestor(head, base)) === head;
     return isMerged ? [{ type: "epic-merged" }] : [];
   }
-  const landing = await history.landing(head, base);
+  return newsOf(ports, epic, await history.landing(head, base), base);
+}
+
+function newsOf(ports: Ports, epic: Epic, landing: "landed" | "conflicts" | "open", base: string): Event[] {
   if (landing === "landed") return [{ type: "epic-merged" }];
   return landing === "conflicts" ? [{ type: "base-conflicted", base }] : trialNews(epic, base, ports.clock.now());
 }

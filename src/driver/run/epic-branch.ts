@@ -49,6 +49,11 @@ export class EpicBranch {
     });
   }
 
+  /** The change that moves the branch on, outside any step. */
+  advance(epic: Epic, to: string, events: Event[]): Change {
+    return { events, moves: [{ branch: epicBranch(epic), from: epic.head, to }] };
+  }
+
   /** The change that makes the branch, when it is first cut or after a person has deleted it. */
   creation(epic: Epic, to: string, events: Event[]): Change {
     return { events, moves: [{ branch: epicBranch(epic), from: null, to }] };

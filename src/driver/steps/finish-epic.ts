@@ -111,11 +111,15 @@ export async function reviewEpic(run: Run, stepRun: StepRun): Promise<void> {
 }
 
 /** On plain git there is nothing to open: `drive` and `status` print the same text. */
-export async function openEpicPullRequest(run: Run, stepRun: StepRun): Promise<void> {
+export async function openEpicPullRequest(
+  run: Run,
+  stepRun: StepRun,
+  head = epicBranch(run.journal.epic),
+): Promise<void> {
   const { epic } = run.journal;
   const { sha } = known(epic.finish, "a base sync");
   const request = {
-    head: epicBranch(epic),
+    head,
     base: baseBranch(epic),
     title: `${epic.id}: ${epic.record.title}`,
     body: summaryOf(epic, literal),

@@ -1,6 +1,7 @@
 import { epicBranch, ticketBranch } from "../../epic/model/names.js";
 import { known, ticketOf } from "../../epic/model/state.js";
 import type { Step } from "../../epic/model/steps.js";
+import { hasOfferedBranch } from "../../epic/rules/offered-branch.js";
 import { ended } from "../../epic/rules/outcomes.js";
 import { DroverError, messageOf } from "../../errors.js";
 import { BranchMovedError } from "../../journal/errors.js";
@@ -11,6 +12,7 @@ import { assess } from "./assess.js";
 import { reviewCoherence } from "./coherence.js";
 import { openEpicPullRequest, reviewEpic, syncBase, verifyEpic } from "./finish-epic.js";
 import { merge, updateFromEpic } from "./merge.js";
+import { offerBranch } from "./offer-branch.js";
 import { preflight } from "./preflight.js";
 import { requireProved } from "./proved-head.js";
 import { awaitChecks, openPullRequest } from "./pull-request.js";
@@ -53,7 +55,8 @@ const PERFORMERS: Record<Step, Performer<StepRun>> = {
   "base-sync": syncBase,
   "epic-verify": verifyEpic,
   "epic-review": reviewEpic,
-  "epic-pr": openEpicPullRequest,
+  "epic-pr": (run, stepRun) =>
+    (hasOfferedBranch(run.journal.epic, run.policy) ? offerBranch : openEpicPullRequest)(run, stepRun),
 };
 
 /** Does the step, and appends how it ended. It throws only what must end the run. */

@@ -1,6 +1,8 @@
+import { isEmpty } from "../model/offered.js";
 import type { Epic, Folds } from "../model/state.js";
 import { type Ticket, ticketOf } from "../model/state.js";
 import { rewind } from "./lane.js";
+import { settle } from "./offered.js";
 
 export function finishTicket(ticket: Ticket, mergeSha: string | null): void {
   ticket.unmerged = { end: ticket.end, halt: ticket.halt, attempts: ticket.attempts };
@@ -17,11 +19,14 @@ export const foldBranch = {
     epic.rewritten ||= epic.head !== null;
     moveHead(epic, sha);
   },
-  "branch-restored"() {},
+  "branch-restored"(epic, { takenIn }) {
+    if (takenIn) settle(epic, takenIn.sha, takenIn.rewritten);
+  },
   green(epic, { host }) {
     epic.greenOn.push(host);
   },
-  "artifact-landed"(epic, { sha }) {
+  "artifact-landed"(epic, { ticket, path, sha }) {
+    epic.artifacts.push({ ticket, path, sha });
     moveHead(epic, sha);
   },
   merged(epic, { ticket, sha, changed = null, unproved }, when) {
@@ -53,6 +58,7 @@ export const foldBranch = {
     if (epic.finish?.sha !== sha) return;
     Object.assign(epic.finish, { passed: step, ...when });
     epic.lastProgress = when;
+    if (step === "epic-pr" && epic.offered?.of === sha && !isEmpty(epic.offered)) settle(epic, epic.offered.sha);
     if (step === "epic-review") for (const ticket of epic.tickets.values()) ticket.owesMakeup = false;
   },
   "epic-merged"(epic) {

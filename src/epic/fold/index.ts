@@ -6,12 +6,13 @@ import { foldBranch } from "./branch.js";
 import { endOfferStep, foldForks, offerOn, rewindOffers } from "./forks.js";
 import { allow, noteObjections } from "./guards.js";
 import { foldLane, rewind } from "./lane.js";
+import { intend } from "./offered.js";
 import { foldProofs } from "./proofs.js";
 import { foldRemarks } from "./remarks.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`, so that folds cached by older code are not used. */
-export const FOLD_VERSION = 17;
+export const FOLD_VERSION = 18;
 
 type Fold = (epic: Epic, event: Event, when: Moment, entry: Entry) => void;
 
@@ -137,7 +138,8 @@ const FOLDS: Folds = {
   blocked(epic, { ticket, why, guard }, when) {
     subjectOf(epic, ticket).halt = { kind: guard ? "guard" : "blocked", why, ...when };
   },
-  verified(epic, { ticket, sha, flake }, _, { by }) {
+  verified(epic, { ticket, sha, flake, offering }, _, { by }) {
+    if (offering) intend(epic, { ...offering, sha });
     // What is merged must have passed on the driver's own machine.
     if (ticket !== null && by.kind !== "worker") ticketOf(epic, ticket).verified = sha;
     if (flake) epic.flakes.push({ ticket, sha });

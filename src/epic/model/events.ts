@@ -59,6 +59,23 @@ const ticketRecord = z.object({
   source: text,
 });
 
+/** The commit is about to be pushed to `branch` of the team's remote, if that is still at `from`. */
+const offering = z.object({
+  branch: text,
+  from: sha.nullable(),
+  /** The commit of the epic branch that it stands for, and that of the base which it holds. */
+  of: sha,
+  base: sha,
+  /** A commit of the epic branch whose work a person has merged already. */
+  landed: sha.nullable(),
+  /** The commits below it were moved onto a newer base. */
+  rebased: z.boolean(),
+  history: text,
+  keepArtifacts: z.boolean(),
+  /** The settings under which its tree passed, if that is not the tree of `of`. */
+  verifiedUnder: proofSettings.nullable(),
+});
+
 function event<T extends string, S extends z.ZodRawShape>(
   type: T,
   shape: S,
@@ -146,7 +163,13 @@ const ofSteps = [
   event("asked", { ticket: subject, questions: texts }),
   /** With `guard`, it waits for a person to allow what a guard asks about. */
   event("blocked", { ticket: subject, why: text, guard: z.boolean().optional() }),
-  event("verified", { ticket: subject, sha, flake: z.boolean(), settings: proofSettings.optional() }),
+  event("verified", {
+    ticket: subject,
+    sha,
+    flake: z.boolean(),
+    settings: proofSettings.optional(),
+    offering: offering.optional(),
+  }),
   event("pull-request-opened", { ticket: subject, number: z.number(), url: text }),
   event("feedback-taken", { ticket: subject, ids: texts }),
 ] as const;
@@ -188,7 +211,8 @@ const ofForks = [
 const ofTheEpicBranch = [
   /** The epic branch is at `sha`: at its cut, or after a person's rewrite was accepted. A `red` cut fails `verify`. */
   event("branch-set", { sha, red: z.boolean().optional(), unproved: z.boolean().optional() }),
-  event("branch-restored", { branch: text }),
+  /** With `takenIn`: the epic branch now has what a person pushed to the offered branch, up to that commit. */
+  event("branch-restored", { branch: text, takenIn: z.object({ sha, rewritten: z.boolean() }).optional() }),
   event("green", { host: text, sha }),
   /** `found` marks a commit that the audit found, and Drover did not make. */
   event("merged", {

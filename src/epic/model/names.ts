@@ -4,6 +4,9 @@ import { type Epic, known } from "./state.js";
 
 export const JOURNALS = "drover/journal/";
 
+/** With a work remote, the team's branches are listed under this. No branch's own name has a colon. */
+export const ON_TEAM_REMOTE = "team:";
+
 export function journalBranch(epic: string): string {
   return `${JOURNALS}${epic}`;
 }

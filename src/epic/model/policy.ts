@@ -15,6 +15,10 @@ export interface Policy {
   roles: Record<Role, { tier?: Tier }>;
   /** The remote's name in the user's repository, if it has one. */
   remote: string | undefined;
+  /** Drover's own branches are on another remote than the base. */
+  workRemote: boolean;
+  history: Config["history"];
+  keepArtifacts: boolean;
   /** `drive --until specs`: only specs and plans are written and reviewed. */
   matureOnly: boolean;
   /** The steps that this run takes: `delivery` for a remote worker, and the `rest` under `drive --no-deliver`. */
@@ -25,7 +29,7 @@ export interface Policy {
 export function policyOf(config: Config, root?: string): Policy {
   const { lanes, retryCeiling, budget, roles, remote } = config;
   return {
-    steps: stepsOf(config.process, config.forge.kind !== "git"),
+    steps: stepsOf(config.process, config.forge.kind !== "git" && config.workRemote === undefined),
     lanes,
     retryCeiling,
     settings: proofSettingsOf(config, root),
@@ -33,6 +37,9 @@ export function policyOf(config: Config, root?: string): Policy {
     budget,
     roles,
     remote,
+    workRemote: config.workRemote !== undefined,
+    history: config.history,
+    keepArtifacts: config.keepArtifacts,
     matureOnly: false,
     share: "all",
   };

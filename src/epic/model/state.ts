@@ -3,6 +3,7 @@ import type { PullRequestLink } from "../../forges/contract.js";
 import type { Objection } from "../../guards/objections.js";
 import type { Mode } from "../../modes.js";
 import type { Entry, Event, EventOf, ExitKind, TicketRecord } from "./events.js";
+import type { OfferedBranch } from "./offered.js";
 import { noProofs, type ProofSettings, type Proofs } from "./proofs.js";
 import type { LaneStep, OfferStage, Step } from "./steps.js";
 
@@ -182,6 +183,9 @@ export interface Epic extends Subject, Proofs {
       })
     | null;
   finishCorrectives: number;
+  offered: OfferedBranch | null;
+  /** Each commit that wrote a spec or a plan. */
+  artifacts: Omit<EventOf<"artifact-landed">, "type">[];
   /** What the epic's reviewer wrote for the person who merges. */
   review: string;
   merged: boolean;
@@ -292,6 +296,8 @@ export function newEpic(id: string): Epic {
     decisions: [],
     finish: null,
     finishCorrectives: 0,
+    offered: null,
+    artifacts: [],
     review: "",
     merged: false,
     capacity: null,

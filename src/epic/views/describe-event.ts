@@ -32,7 +32,8 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   "tier-lowered": ({ step }) => `${PLAIN.step[step]} moves to the capable tier`,
   asked: ({ questions }) => `asks: ${questions.join("\n")}`,
   blocked: ({ why, guard }) => `${PLAIN.wait[guard ? "guard" : "blocked"]}: ${why}`,
-  verified: ({ flake, sha }) => flake && `flake: verify failed once on ${short(sha)}`,
+  verified: ({ flake, sha, offering }) =>
+    flake ? `flake: verify failed once on ${short(sha)}` : !!offering && `offering ${short(sha)} as ${offering.branch}`,
   "pull-request-opened": ({ url }) => `pull request ${url}`,
   "sent-back": ({ reason, demoted }) => `sent back${demoted ? " by its agent" : ""} for a new spec: ${reason}`,
   committed: ({ by, head }) => by === "person" && `a person's push is taken in, at ${short(head)}`,
@@ -43,7 +44,8 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   "fork-awaited": ({ why }) => why,
   "fork-merged": ({ owner }) => `built by the fork of ${owner}`,
   "branch-set": ({ sha }) => `the epic branch is at ${short(sha)}`,
-  "branch-restored": ({ branch }) => `${branch} is put back`,
+  "branch-restored": ({ branch, takenIn }) =>
+    takenIn ? `a person's push to ${branch} is taken in, at ${short(takenIn.sha)}` : `${branch} is put back`,
   merged: ({ sha, found }) => (found ? `${short(sha)} was found on the epic branch` : `merged as ${short(sha)}`),
   "ticket-done": () => "finished by a person",
   "merge-lost": ({ sha }) => `${short(sha)} is no longer on the epic branch`,

@@ -48,6 +48,7 @@ export function summaryOf(epic: Epic, escaped: Escape = (text) => text): string 
   const { finish } = epic;
   const evidence = finish && [
     `verify and the epic's review passed on ${short(finish.sha)}, which contains ${baseBranch(epic)} at ${short(finish.base)}.`,
+    ...offerEvidence(epic),
     `Each merge has a coherence verdict. ${rest} every step.`,
   ];
   return [
@@ -100,4 +101,12 @@ function fit(items: string[], room: number, escaped: Escape, rest: string): stri
   const dropped = items.length - shown.length;
   const cuts = [shortened > 0 && `${shortened} shortened`, dropped > 0 && `${dropped} more left out`].filter(Boolean);
   return cuts.length > 0 ? [...shown, `To fit here: ${cuts.join(", and ")}. ${rest} all in full.`] : shown;
+}
+
+function offerEvidence({ offered, finish }: Epic): string[] {
+  if (!offered || offered.of !== finish?.sha || offered.sha === offered.of) return [];
+  const tip = `${offered.branch} is at ${short(offered.sha)}, which has exactly those files`;
+  const lines = [offered.keepArtifacts ? `${tip}.` : `${tip} less the specs and plans. verify passed on that tree.`];
+  if (offered.rebased) lines.push("The commits below the tip were rebased onto that base, and not verified again.");
+  return lines;
 }

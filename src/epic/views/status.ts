@@ -1,7 +1,7 @@
 import type { Objection } from "../../guards/objections.js";
 import type { Lease } from "../../leases/contract.js";
 import type { Mode } from "../../modes.js";
-import { driverUnit, epicBranch, ticketUnit } from "../model/names.js";
+import { driverUnit, ticketUnit } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import type { Epic, Notice, Usage, Verdict } from "../model/state.js";
 import type { Step } from "../model/steps.js";
@@ -9,6 +9,7 @@ import { canonOf } from "../rules/coherence.js";
 import { type EpicState, epicState, isCoherencePending } from "../rules/epic-state.js";
 import { graphFaults } from "../rules/graph.js";
 import { objectionsOf } from "../rules/guards.js";
+import { branchToMerge } from "../rules/offered-branch.js";
 import { blockersOf, stateOf, type TicketState } from "../rules/ticket-state.js";
 import { closedAs } from "../rules/tracker-diff.js";
 import { type Wait, waitingOn } from "./waits.js";
@@ -36,6 +37,7 @@ export interface Status {
   title: string;
   state: EpicState;
   mode: Mode;
+  /** The branch that a person is asked to merge. */
   branch: string;
   head: string | null;
   coherencePending: boolean;
@@ -66,7 +68,7 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
     title: epic.record.title,
     state: epicState(epic),
     mode: epic.mode ?? "sprint",
-    branch: epicBranch(epic),
+    branch: branchToMerge(epic, policy),
     head: epic.head,
     coherencePending: isCoherencePending(epic),
     driver: driving && epic.owner ? { run: epic.owner.run, host: epic.owner.host, expiresAt: lease.expiresAt } : null,

@@ -1,12 +1,14 @@
 import { commandLine } from "../../words.js";
-import { baseBranch, epicBranch, short } from "../model/names.js";
+import { baseBranch, short } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, type Moment, type Subject, type Ticket, unfinished } from "../model/state.js";
 import { spentBudget, UNPRICED_HINT, whyUnpriced } from "../rules/budget.js";
 import { epicState, unresolved } from "../rules/epic-state.js";
 import { graphFaults } from "../rules/graph.js";
+import { branchToMerge } from "../rules/offered-branch.js";
 import { isUndecided, leadingOffer } from "../rules/offers.js";
 import { isHotfix } from "../rules/ticket-state.js";
+import { mergeCommand } from "./merge-command.js";
 import { doubtsAtTheEnd } from "./proofs.js";
 
 /** Something that only a person, or time, can settle. */
@@ -181,20 +183,9 @@ function rulings(epic: Epic): Wait[] {
 }
 
 function epicMerge(epic: Epic, policy: Policy): Wait {
-  const { remote } = policy;
-  const branch = epicBranch(epic);
+  const branch = branchToMerge(epic, policy);
   const base = baseBranch(epic);
-  const sha = epic.head ?? "";
-  const git = (...words: string[]): string => commandLine("git", ...words);
-  // The local base may be behind, and a shallow or single-branch clone fetches no other branch unless it is named.
-  const byHand = remote
-    ? [
-        git("switch", base),
-        git("pull", "--ff-only", remote, base),
-        git("pull", "--no-rebase", "--no-ff", "--no-edit", remote, branch),
-        git("push", remote, base),
-      ]
-    : [git("switch", base), git("merge", "--no-ff", "--no-edit", branch)];
+  const sha = epic.offered?.sha ?? epic.head ?? "";
   return {
     kind: "epic-merge",
     sha,
@@ -205,7 +196,7 @@ function epicMerge(epic: Epic, policy: Policy): Wait {
             `${branch} is verified and reviewed. A person merges it into ${base}.`,
             ...doubtsAtTheEnd(epic, policy),
           ].join("\n"),
-    command: epic.pullRequest ? commandLine("gh", "pr", "merge", epic.pullRequest.url, "--merge") : byHand.join(" && "),
+    command: mergeCommand(epic, policy),
     since: epic.finish?.at,
     key: `epic-merge:${sha}`,
   };
