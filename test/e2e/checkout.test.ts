@@ -91,7 +91,7 @@ test("the values of a copied file reach the remote through no output, result or 
 const hasKeygen = (process.env.PATH ?? "").split(":").some((folder) => existsSync(join(folder, "ssh-keygen")));
 
 describe.runIf(needs("ssh-keygen", hasKeygen, "Install OpenSSH."))("a user who signs", () => {
-  test("gets signed commits on the epic branch and none in the journal; a missing key spends no attempt", async () => {
+  test("gets signed commits on the epic branch and in the journal; a missing key spends no attempt", async () => {
     const project = createProject();
     const key = join(project.home, "key");
     const settings = { "gpg.format": "ssh", "user.signingKey": key, "commit.gpgSign": "true", "user.name": "Ada" };
@@ -107,7 +107,9 @@ describe.runIf(needs("ssh-keygen", hasKeygen, "Install OpenSSH."))("a user who s
     const trust = `gpg.ssh.allowedSignersFile=${join(project.home, "signers")}`;
     const marks = (range: string) => new Set(project.git("-c", trust, "log", "--format=%G? %an", range).split("\n"));
     expect(marks("main..epic/E1")).toEqual(new Set(["G Ada"]));
-    expect(marks("drover/journal/E1")).toEqual(new Set(["N Ada"]));
+    // While there was no key, Drover still had to record why it stopped.
+    for (const branch of ["drover/journal/E1", "drover/claims"])
+      expect(marks(branch)).toEqual(new Set(["N Ada", "G Ada"]));
     expect((await project.events()).filter(({ outcome }) => outcome === "failed")).toEqual([]);
   });
 });
