@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { join, resolve } from "node:path";
 import type { AgentOutcome } from "../agents/contract.js";
 import type { Config } from "../config/config.js";
-import type { Posting, Workers } from "../driver/ports.js";
+import { HOOK_NAMES, type Posting, type Workers } from "../driver/ports.js";
 import { fromFolder } from "../project-paths.js";
 import type { Briefing } from "../prompts/briefing.js";
 import type { ShellOutcome, Supervision } from "../workers/contract.js";
@@ -22,7 +22,8 @@ export function logFolder(home: string, epic: string, dispatch: string): string 
 export function localWorkers(config: Config, root: string, home: string): Workers {
   const supervision = ({ epic, dispatch, untrusted, lane, ...posting }: Posting, folder = ""): Supervision => ({
     ...posting,
-    folder: config.folder,
+    // Git starts a hook at the top of the repository.
+    folder: HOOK_NAMES.some((name) => name === folder) ? undefined : config.folder,
     variables: { DROVER_LANE: String(lane.number), DROVER_PORT: String(lane.port) },
     // A fork's `setup` may have to download, and an agent must reach its model. Its `verify` gets no network.
     untrusted: untrusted ? { network: folder !== "verify" } : undefined,

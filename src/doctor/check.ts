@@ -14,6 +14,7 @@ export const SUBJECTS = [
   "sandbox",
   "setup",
   "verify",
+  "hooks",
   "models",
   "notify",
 ] as const;

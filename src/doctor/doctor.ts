@@ -11,6 +11,7 @@ import { checkSandbox, checkSetup, checkVerify, type Site } from "./build.js";
 import { type Check, passed } from "./check.js";
 import { Checklist, type Examination } from "./checklist.js";
 import { checkGit, checkPush, checkSigning } from "./git.js";
+import { checkHooks } from "./hooks.js";
 import { checkModels } from "./models.js";
 import { checkProtection } from "./protection.js";
 import { checkForge, checkLeases, checkNotify, checkTracker } from "./services.js";
@@ -68,6 +69,7 @@ async function examine(list: Checklist, context: Context, oneOff: OneOffWorkers)
   await list.check("sandbox", [], () => checkSandbox(config));
   await list.check("setup", ["remote", "sandbox"], async () => checkSetup(config, await site()));
   await list.check("verify", ["remote", "sandbox", "setup"], async () => checkVerify(config, await site()));
+  await list.check("hooks", config.commit.hooks ? ["remote", "sandbox", "setup"] : [], () => checkHooks(context, site));
   await list.check("models", ["remote", "sandbox"], async () => checkModels(config, await site(), EPIC));
   await list.check("notify", [], () => checkNotify(context));
 }

@@ -29,6 +29,8 @@ export interface Ports extends JournalPorts {
   worktrees: Worktrees;
   lanes: Lanes;
   workers: Workers;
+  /** There with `commit.hooks`. */
+  hooks?: Hooks;
   leases: LeaseClient;
   host: Host;
   forge?: Forge;
@@ -185,8 +187,35 @@ export interface Posting {
 export interface Workers {
   /** `casting` decides the agent and the model. A probe uses the role of the step that parked the epic. */
   agent(briefing: Briefing, casting: Casting, posting: Posting): Promise<AgentOutcome>;
-  shell(name: "setup" | "verify" | "teardown", command: string, posting: Posting): Promise<ShellOutcome>;
+  shell(name: "setup" | "verify" | "teardown" | HookName, command: string, posting: Posting): Promise<ShellOutcome>;
   stop(worker: WorkerProcess): Promise<void>;
+}
+
+/** In the order in which they run. */
+export const HOOK_NAMES = ["pre-commit", "commit-msg"] as const;
+export type HookName = (typeof HOOK_NAMES)[number];
+
+/** The commit that a hook is told is about to be made: the worktree's files, staged on `base`. */
+export interface Staged {
+  base: string;
+  branch: string;
+  message: string;
+}
+
+export type HookOutcome =
+  | { kind: "none" }
+  /** With the message as the hook left it. */
+  | { kind: "passed"; message: string }
+  | Exclude<ShellOutcome, { kind: "passed" }>;
+
+/** The repository's commit hooks, and the work that they have refused. */
+export interface Hooks {
+  /** For a worktree that was just reset. What the hook edits stays in the files. */
+  run(name: HookName, staged: Staged, posting: Posting): Promise<HookOutcome>;
+  messageOf(sha: string): Promise<string>;
+  /** The commit that `History.keep` has under the name. */
+  kept(name: string): Promise<string | undefined>;
+  drop(name: string): Promise<void>;
 }
 
 /** This machine, and what it keeps in the state directory. */

@@ -1,6 +1,6 @@
 import { logFolder } from "../adapters/local-workers.js";
 import type { AgentOutcome } from "../agents/contract.js";
-import type { Posting, Worktree } from "../driver/ports.js";
+import type { HookName, HookOutcome, Posting, Staged, Worktree } from "../driver/ports.js";
 import { OwnManifest } from "../driver/run/own-manifest.js";
 import { WorktreeLanes } from "../driver/run/worktree-lanes.js";
 import { known } from "../epic/model/state.js";
@@ -21,6 +21,7 @@ export interface OneOffWorkers {
   checkOut(sha: string): Promise<Worktree>;
   agent(worktree: Worktree, briefing: Briefing, casting: Casting): Promise<AgentOutcome>;
   shell(worktree: Worktree, name: "setup" | "verify", command: string): Promise<ShellOutcome>;
+  hook(worktree: Worktree, name: HookName, staged: Staged): Promise<HookOutcome>;
   /** The folder with the output of its workers. */
   logs: string;
 }
@@ -59,6 +60,8 @@ export async function withOneOffWorkers<T>(
           lanes.oweTeardown(WORKTREE, at);
           return ports.workers.shell(step, command, at);
         }),
+      hook: (worktree, name, staged) =>
+        post(worktree, (at) => known(ports.hooks, "commit.hooks").run(name, staged, at)),
       logs: logFolder(home, epic, run),
     });
   } finally {

@@ -9,6 +9,7 @@ import { GitInspector } from "../adapters/clone/inspector.js";
 import { GitOffering } from "../adapters/clone/offering.js";
 import { GitRemote } from "../adapters/clone/remote.js";
 import { TwoRemotes } from "../adapters/clone/two-remotes.js";
+import { GitHooks } from "../adapters/hooks/git-hooks.js";
 import { LocalHost } from "../adapters/host/local-host.js";
 import { LocalLanes } from "../adapters/host/local-lanes.js";
 import { leaseStore } from "../adapters/lease-store.js";
@@ -75,6 +76,7 @@ export async function openContext(start: string, options: ContextOptions = {}): 
 
   const hosted = config.tracker.kind === "files" ? undefined : await openHostedTracker(config.tracker, remote.url);
 
+  const workers = localWorkers(config, root, home);
   const context: Context = {
     config,
     policy: policyOf(config, checkout.root),
@@ -95,7 +97,8 @@ export async function openContext(start: string, options: ContextOptions = {}): 
       inspector: new GitInspector(clone, root, config.copy),
       worktrees: new GitWorktrees(clone, host.runs, root, config.copy, contents),
       lanes: new LocalLanes(host.runs, join(stateDirectory(), "lanes")),
-      workers: localWorkers(config, root, home),
+      workers,
+      hooks: config.commit.hooks ? new GitHooks(clone, checkout, folder, workers) : undefined,
       leases: store.client,
       host,
       forge: await openForge(config.forge, remote.url),

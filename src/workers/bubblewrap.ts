@@ -2,6 +2,7 @@ import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { stateDirectory } from "../state-directory.js";
+import { HOOKS_GIT } from "./contract.js";
 
 /** The sandbox starts empty, so whatever is not named here, sockets in /run and /tmp included, is not in it. */
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store"];
@@ -33,6 +34,7 @@ export function bubblewrap({ worktree, folder = "", command, exchange, network }
     ...covered.filter((path) => existsSync(path) || !isSystem(path)).flatMap((path) => ["--tmpfs", path]),
     ...mount("--ro-bind", outermost(tools.filter((path) => !isShown(path)))),
     ...mount("--bind", exchange ? [worktree, exchange] : [worktree]),
+    ...mount("--bind-try", [join(dirname(worktree), HOOKS_GIT)]),
     ...mount("--ro-bind", gitPaths(worktree)),
     ...["--chdir", join(worktree, folder), "--"],
   ];
@@ -65,7 +67,9 @@ function gitPaths(worktree: string): string[] {
   const link = join(worktree, ".git");
   if (!existsSync(link)) return [];
   if (statSync(link).isDirectory()) return [link];
-  const own = resolve(worktree, readFileSync(link, "utf8").replace("gitdir:", "").trim());
+  const named = resolve(worktree, readFileSync(link, "utf8").replace("gitdir:", "").trim());
+  // A hook can write there, so nothing in it decides what is mounted.
+  const own = basename(named) === HOOKS_GIT ? join(dirname(named), "git") : named;
   const common = resolve(own, readFileSync(join(own, "commondir"), "utf8").trim());
   return [link, own, dirname(realpathSync(join(common, "objects")))];
 }

@@ -1,3 +1,6 @@
+/** Beside a worktree: the throwaway repository that a hook works in, and the only one that a sandbox lets it write to. */
+export const HOOKS_GIT = "hooks-git";
+
 /** Names one process for good: an id alone is reused. */
 export interface ProcessIdentity {
   pid: number;

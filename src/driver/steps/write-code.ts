@@ -7,6 +7,7 @@ import type { Run } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
 import { captureWork } from "./capture.js";
 import { allowedWork } from "./guards.js";
+import { StepHooks } from "./hooks.js";
 import { endWithWork } from "./push-work.js";
 import { askAgent } from "./run-agent.js";
 
@@ -23,8 +24,14 @@ export async function writeCode(run: Run, stepRun: TicketStepRun): Promise<void>
     const work: Work = { head: restored, base, by: "agent", conflicts: [] };
     return endWithWork(run, stepRun, work, (ending) => passed(ending, "What a person allowed is put back."));
   }
-  const diff = head ? { from: base, to: head, text: await history.diff(base, head) } : undefined;
-  const answer = await askAgent(run, stepRun, { at: start, setup: head ? "tried" : "required", briefing: { diff } });
+  const hooks = run.ports.hooks && new StepHooks(run, run.ports.hooks, stepRun, { base, start });
+  const soFar = (await hooks?.resume()) ?? head;
+  const diff = soFar ? { from: base, to: soFar, text: await history.diff(base, soFar) } : undefined;
+  const answer = await askAgent(run, stepRun, {
+    at: soFar ?? base,
+    setup: soFar ? "tried" : "required",
+    briefing: { diff },
+  });
   const story = storyOfStep(ticket, stepRun.step, answer.result?.summary ?? "");
   const message = ticketMessage(story, run.config.commit.style, stepRun.step);
   const captured = answer.worktree && (await captureWork(run, answer.worktree, stepRun.ticket, start, message));
@@ -48,7 +55,9 @@ export async function writeCode(run: Run, stepRun: TicketStepRun): Promise<void>
     if (awaitsConfirming) return [ended(ending, "passed", answer.done.summary)];
     return fault ? failed(ending, fault) : passed(ending, answer.done.summary);
   };
-  await endWithWork(run, stepRun, work, decide);
+  const isFinished = answer.done !== undefined && !fault && !awaitsConfirming;
+  if (hooks && answer.worktree) await hooks.end({ worktree: answer.worktree, end, message, isFinished }, decide);
+  else await endWithWork(run, stepRun, work, decide);
 }
 
 /**

@@ -7,7 +7,14 @@ import { logFolder } from "../../adapters/local-workers.js";
 import type { Output } from "./contract.js";
 
 const TAIL_BYTES = 200_000;
-const FOLDERS = { setup: "setup", agent: "", verify: "verify" };
+const FOLDERS = {
+  setup: "setup",
+  agent: "",
+  "pre-commit": "pre-commit",
+  "commit-msg": "commit-msg",
+  verify: "verify",
+  teardown: "teardown",
+};
 
 /** The end of what each of a step's workers printed. None if it ran on another host. */
 export async function outputsOf(home: string, epic: string, dispatch: string): Promise<Output[]> {
