@@ -10,7 +10,7 @@ import type { Edit } from "../guards/change.js";
 import type { Finding } from "../guards/finding.js";
 import type { Inspection } from "../guards/inspect.js";
 import type { GuardSettings } from "../guards/settings.js";
-import type { FoldCache, JournalPorts, Tips } from "../journal/port.js";
+import type { FoldCache, JournalPorts, Move, Tips } from "../journal/port.js";
 import type { LeaseClient } from "../leases/contract.js";
 import type { Diff } from "../leases/forks/admission.js";
 import type { Settings } from "../leases/rules/settings.js";
@@ -18,7 +18,6 @@ import type { Briefing } from "../prompts/briefing.js";
 import type { TrackedEpic } from "../trackers/contract.js";
 import type { ShellOutcome, WorkerProcess } from "../workers/contract.js";
 import type { Manifest, UnlistedRun } from "./manifest.js";
-import type { Offering } from "./offering/port.js";
 
 /** Every effect that the driver has. The simulator puts its own in their place, and runs the same loop. */
 export interface Ports extends JournalPorts {
@@ -293,4 +292,22 @@ export interface Forks {
   changes(base: string, head: string): Promise<Diff>;
   /** Why fork code cannot be confined on this machine, if it cannot. */
   whyUnconfined(): Promise<string | undefined>;
+}
+
+export interface TreeCommit {
+  sha: string;
+  tree: string;
+  parents: string[];
+}
+
+/** The effects that the offered branch adds to a driver's. Wherever a commit is taken for its tree, a tree will do. */
+export interface Offering {
+  /** Every commit of `to` that `from` lacks, each after its parents. */
+  commits(from: string, to: string): Promise<TreeCommit[]>;
+  /** The tree of `treeOf`, with these paths as `source` has them or lacks them. Equal trees have equal names. */
+  tree(treeOf: string, source?: string, paths?: string[]): Promise<string>;
+  /** A commit with the message and the author of `original`. */
+  copy(original: string, treeOf: string, parents: string[]): Promise<string>;
+  /** Moves a branch of the team's remote. False if it was not at `from`. If it throws, it may have moved, or may yet. */
+  push(move: Move): Promise<boolean | { refused: string }>;
 }

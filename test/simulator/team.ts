@@ -1,5 +1,5 @@
 import type { Config } from "../../src/config/config.js";
-import type { Offering } from "../../src/driver/offering/port.js";
+import type { Offering } from "../../src/driver/ports.js";
 import type { Event } from "../../src/epic/model/events.js";
 import { ON_TEAM_REMOTE } from "../../src/epic/model/names.js";
 import type { Move } from "../../src/journal/port.js";

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Offering, TreeCommit } from "../../driver/offering/port.js";
+import type { Offering, TreeCommit } from "../../driver/ports.js";
 import type { Move } from "../../journal/port.js";
 import type { Clone } from "./clone.js";
 import { commitTree } from "./history.js";

@@ -1,9 +1,8 @@
 import { commitLine, ticketMessage, typeOf, withTicketTrailer } from "../../commit-message.js";
 import { known, ticketOf } from "../../epic/model/state.js";
 import { storyOf } from "../../epic/views/commit-story.js";
-import type { History } from "../ports.js";
+import type { History, TreeCommit } from "../ports.js";
 import type { Run } from "../run/run.js";
-import type { TreeCommit } from "./port.js";
 
 export interface Rebuilt {
   sha: string;

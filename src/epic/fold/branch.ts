@@ -26,7 +26,8 @@ export const foldBranch = {
     epic.greenOn.push(host);
   },
   "artifact-landed"(epic, { ticket, path, sha }) {
-    epic.artifacts.push({ ticket, path, sha });
+    // Replaced, since the look-ahead to a lane's next step folds into a shallow copy.
+    epic.artifacts = [...epic.artifacts, { ticket, path, sha }];
     moveHead(epic, sha);
   },
   merged(epic, { ticket, sha, changed = null, unproved }, when) {

@@ -1,4 +1,3 @@
-import type { Tips } from "../../journal/port.js";
 import type { Event } from "../model/events.js";
 import { epicBranch, ON_TEAM_REMOTE } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
@@ -6,6 +5,8 @@ import { type Epic, known } from "../model/state.js";
 import { isReadyToMerge } from "./epic-state.js";
 import { stillCounts } from "./proofs.js";
 
+/** The commit at the tip of each branch, by the name under which it is listed. */
+type Tips = ReadonlyMap<string, string>;
 type Rules = Pick<Policy, "workRemote" | "history" | "keepArtifacts">;
 
 /** Whether the branch that people merge has other commits than the epic branch. */
