@@ -73,6 +73,8 @@ test("version 1 of the format reads, with every key", async () => {
     heartbeat: { url: "https://example.com/ping" },
     sandbox: "bubblewrap",
     artifacts: "design/epics",
+    keepArtifacts: true,
+    history: "merges",
     prompts: "team/prompts",
     forks: { allowedPaths: ["src/**", "test/**"] },
   });
