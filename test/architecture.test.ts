@@ -18,7 +18,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   "mcp/": ["project/", "trackers/"],
   "index.ts": ["project/"],
   "doctor/": ["project/", "adapters/", ...CORE, "guards/", ...SERVICES],
-  "planning/": ["project/", "journal/", "epic/", ...SERVICES],
+  "planning/": ["project/", "journal/", "epic/", "guards/", ...SERVICES],
   "demo/": ["agents/", "config/", "git/"],
   "project/": ["import/", "adapters/", ...CORE, "guards/", ...SERVICES],
   "import/": ["trackers/", "config/"],
