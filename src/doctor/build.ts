@@ -50,7 +50,7 @@ function findingOf(outcome: ShellOutcome, name: string, { base, oneOff }: Site):
   if (outcome.kind === "environment") return failed(outcome.error, "Put that right on this machine.");
   return failed(
     `It fails in a fresh worktree of ${base}:\n${endOf(outcome.output)}`,
-    `Push a fix to ${base}, or correct "${name}" in drover.yaml. A worktree has only what is committed, what "setup" makes and what "copy" lists. All output is in ${oneOff.logs}`,
+    `Push a fix to ${base}, ${name === "verify" ? "give the ticket that mends it the label fixes-base, " : ""}or correct "${name}" in drover.yaml. A worktree has only what is committed, what "setup" makes and what "copy" lists. All output is in ${oneOff.logs}`,
   );
 }
 

@@ -10,10 +10,12 @@ import { fromTop } from "../project-paths.js";
 import { checkSandbox, checkSetup, checkVerify, type Site } from "./build.js";
 import { type Check, passed } from "./check.js";
 import { Checklist, type Examination } from "./checklist.js";
-import { checkGit, checkPush, checkSigning } from "./git.js";
+import { checkContents } from "./contents.js";
+import { checkGit, checkSigning, checkUnpushed } from "./git.js";
 import { checkHooks } from "./hooks.js";
 import { checkModels } from "./models.js";
 import { checkProtection } from "./protection.js";
+import { checkPush } from "./push.js";
 import { checkForge, checkLeases, checkNotify, checkTracker } from "./services.js";
 
 /** In place of an epic's id, for workers and their logs. */
@@ -25,7 +27,7 @@ interface RemoteAddress {
   sha: string;
 }
 
-/** Tries all that a drive depends on. It changes nothing in the working tree or on the remote. */
+/** Tries all that a drive depends on. It changes nothing in the working tree, and deletes the branches that it pushes. */
 export async function doctor(directory: string, examination: Examination): Promise<Check[]> {
   const list = new Checklist(examination);
   await list.check("git", [], () => checkGit(directory));
@@ -36,14 +38,15 @@ export async function doctor(directory: string, examination: Examination): Promi
     ({ config }) => passed(`${fromTop(config.folder, CONFIG_FILE)} is valid.`),
   );
   try {
-    if (context) await withOneOffWorkers(context, EPIC, examination.signal, (oneOff) => examine(list, context, oneOff));
+    const { signal } = examination;
+    if (context) await withOneOffWorkers(context, EPIC, signal, (oneOff) => examine(list, context, oneOff, signal));
   } finally {
     await context?.close();
   }
   return list.close();
 }
 
-async function examine(list: Checklist, context: Context, oneOff: OneOffWorkers): Promise<void> {
+async function examine(list: Checklist, context: Context, oneOff: OneOffWorkers, signal: AbortSignal): Promise<void> {
   const { config, clone, ports } = context;
   const reach = async (): Promise<RemoteAddress> => {
     const tips = await ports.remote.tips();
@@ -60,12 +63,14 @@ async function examine(list: Checklist, context: Context, oneOff: OneOffWorkers)
     return made;
   };
 
-  await list.check("push", ["remote"], () => checkPush(context, remote().tips));
+  await list.check("unpushed", ["remote"], () => checkUnpushed(context, remote().base, remote().sha));
+  await list.check("push", ["remote"], async () => checkPush(context, remote().sha, signal));
   await list.check("signing", [], () => checkSigning(context));
   await list.check("tracker", [], () => checkTracker(context, found?.tips));
   await list.check("forge", ["remote"], () => checkForge(context, remote().base));
   await list.check("protection", ["remote", "forge"], () => checkProtection(context, remote().base));
   await list.check("leases", [], () => checkLeases(context));
+  await list.check("contents", ["remote"], async () => checkContents(context, remote().sha));
   await list.check("sandbox", [], () => checkSandbox(config));
   await list.check("setup", ["remote", "sandbox"], async () => checkSetup(config, await site()));
   await list.check("verify", ["remote", "sandbox", "setup"], async () => checkVerify(config, await site()));

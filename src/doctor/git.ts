@@ -1,9 +1,8 @@
-import { JOURNALS } from "../epic/model/names.js";
 import { findCheckout } from "../git/checkout.js";
 import { filterWarning, WAIVER } from "../git/filters.js";
 import { Git } from "../git/git.js";
-import type { Tips } from "../journal/port.js";
 import type { Context } from "../project/context.js";
+import { unpushedWarnings } from "../project/unpushed.js";
 import { type Finding, failed, passed, warning } from "./check.js";
 
 /** The first with `merge-tree --write-tree`. */
@@ -11,10 +10,6 @@ const LEAST_GIT = { major: 2, minor: 38 };
 const SIGNING_TIMEOUT_MS = 20_000;
 /** Git has no terminal already. These would lead gpg and ssh to one, or to a window. */
 const NOBODY_THERE = { GPG_TTY: "", DISPLAY: "", WAYLAND_DISPLAY: "", SSH_ASKPASS_REQUIRE: "never" };
-
-/** The folders of branches that Drover writes. */
-const NAMESPACES = ["drover", "epic", "ticket"];
-const LEASE_BRANCH = "drover/claims";
 
 export async function checkGit(directory: string): Promise<Finding> {
   const said = await new Git(directory).run(["version"]);
@@ -26,20 +21,10 @@ export async function checkGit(directory: string): Promise<Finding> {
   return filtered ? warning(`${said}. ${filtered}`, `Keep such files out of the tickets. ${WAIVER}`) : passed(said);
 }
 
-/** Deleting a branch that does not exist is a real push, through the login and the hooks, that can leave nothing. */
-export async function checkPush({ ports, config }: Context, tips: Tips): Promise<Finding> {
-  const inTheWay = NAMESPACES.find((name) => tips.has(name));
-  if (inTheWay) {
-    const detail = `The remote has a branch named "${inTheWay}", so git cannot make any under ${inTheWay}/.`;
-    return failed(detail, "Rename that branch.");
-  }
-  const samples = [...NAMESPACES.map((name) => `${name}/`), JOURNALS].map((folder) => `${folder}doctor-${ports.id()}`);
-  // A branch that exists cannot be tried without moving it.
-  const store = config.leases === "git" && !tips.has(LEASE_BRANCH) ? [LEASE_BRANCH] : [];
-  const moves = [...samples, ...store].map((branch) => ({ branch, from: null, to: null }));
-  if (!(await ports.remote.push(moves)))
-    return failed("The remote could not lock its branches.", "Check that you may write to it, and that it has room.");
-  return passed("An atomic push works with no prompt. It held no commit, so rules about commits were not tried.");
+export async function checkUnpushed(context: Context, base: string, tip: string): Promise<Finding> {
+  const warnings = await unpushedWarnings(context, base, tip);
+  if (warnings.length === 0) return passed(`You have no commit that agents would miss on ${base}.`);
+  return warning(warnings.join("\n"), `Get it onto ${base} before you sign off, if the epic needs it.`);
 }
 
 export async function checkSigning({ clone }: Context): Promise<Finding> {

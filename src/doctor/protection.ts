@@ -2,6 +2,7 @@ import { z } from "zod";
 import { HEARTBEAT_BRANCH } from "../adapters/clone/remote.js";
 import type { Config } from "../config/config.js";
 import { journalBranch } from "../epic/model/names.js";
+import { plannedBranches } from "../epic/rules/offered-branch.js";
 import { DroverError } from "../errors.js";
 import { gitHubAddress } from "../hosting/github-address.js";
 import { GitHubClient } from "../hosting/github-client.js";
@@ -17,17 +18,22 @@ const NO_DIRECT_PUSH = [
   "required_deployments",
 ];
 
-/** One branch of each kind that Drover pushes, and the types of rule that would refuse it. */
-function obstacles(signs: boolean, branches: Config["branches"]): [branch: string, rules: string[]][] {
+/** One branch of each kind that Drover pushes to the team's remote, and the types of rule that would refuse it. */
+function obstacles(signs: boolean, config: Config): [branch: string, rules: string[]][] {
   const bookkeeping = signs ? NO_DIRECT_PUSH : [...NO_DIRECT_PUSH, "required_signatures"];
-  const code = [...bookkeeping, "required_linear_history"];
-  return [
-    [branches.epic.replace("{epic}", "E1"), code],
-    [branches.ticket.replace("{epic}", "E1").replace("{ticket}", "T1"), code],
-    [journalBranch("E1"), bookkeeping],
-    ["drover/claims", bookkeeping],
-    [HEARTBEAT_BRANCH, [...bookkeeping, "non_fast_forward"]],
-  ];
+  const named = (pattern: string): string => pattern.replace("{epic}", "E1").replace("{ticket}", "T1");
+  const others = [named(config.branches.ticket), journalBranch("E1"), "drover/claims", HEARTBEAT_BRANCH];
+  const rules = { ...config, workRemote: config.workRemote !== undefined };
+  return plannedBranches(named(config.branches.epic), others, rules)
+    .filter(({ remote }) => remote === "team")
+    .map(({ name, merges }) => [
+      name,
+      [
+        ...bookkeeping,
+        ...(merges ? ["required_linear_history"] : []),
+        ...(name === HEARTBEAT_BRANCH ? ["non_fast_forward"] : []),
+      ],
+    ]);
 }
 
 /** The base branch should be protected, and Drover's own branches must not be. */
@@ -41,7 +47,7 @@ export async function checkProtection({ config, clone, ports }: Context, base: s
 
   let refusals: string[] | undefined;
   try {
-    refusals = await refusingRules(client, obstacles(clone.signs, config.branches));
+    refusals = await refusingRules(client, obstacles(clone.signs, config));
   } catch (error) {
     // Some plans and older servers have no rulesets.
     if (!(error instanceof DroverError)) throw error;
@@ -51,7 +57,9 @@ export async function checkProtection({ config, clone, ports }: Context, base: s
       `A ruleset would refuse Drover's pushes to ${refusals.join("; ")}.`,
       `Exclude ${Object.values(config.branches)
         .map((pattern) => pattern.replace(/\/\{.*/, "/**/*").replace(/\{\w+\}/g, "*"))
-        .join(", ")} and drover/**/* from it. If Drover's account may bypass it, add --skip protection.`,
+        .join(
+          ", ",
+        )} and drover/**/* from it. If Drover's account may bypass it, add --skip protection. See also docs/team-rules.md.`,
     );
   }
   if (!guarded) {

@@ -31,7 +31,7 @@ test.each([true, false])("a sound project passes, and nothing is left behind (re
   const webhook = await recorder(() => [200, {}]);
   const config = { setup: "touch made", verify: "test -e made", notify: { webhook: webhook.url } };
   const project = createProject({ remote, config: { ...config, heartbeat: { url: webhook.url } } });
-  const before = [project.git("for-each-ref"), project.git("count-objects")];
+  const before = project.git("for-each-ref");
 
   const { checks, named } = await doctor(project);
 
@@ -43,7 +43,7 @@ test.each([true, false])("a sound project passes, and nothing is left behind (re
   ]);
   expect(project.agent.calls()).toEqual(Array(4).fill("probe"));
   expect(webhook.bodies.map((body) => JSON.parse(body).kind)).toEqual(["test"]);
-  expect([project.git("for-each-ref"), project.git("count-objects")]).toEqual(before);
+  expect(project.git("for-each-ref")).toEqual(before);
   expect(git(project.directory, "status", "--short")).toBe("");
 });
 

@@ -128,9 +128,7 @@ export class GitRemote implements RemoteBranches {
   }
 
   async beat(heartbeat: Heartbeat): Promise<void> {
-    const { committer } = this.clone;
-    const json = JSON.stringify({ version: 1, ...heartbeat }, null, committer.style === "plain" ? 0 : 1);
-    const sha = await this.record(`${conform(`Heartbeat [skip ci]\n\n${json}`, committer)}\n`, null);
+    const sha = await this.heartbeatCommit(heartbeat);
     await this.reach([...PUSH, "origin", `+${sha}:refs/heads/${HEARTBEAT_BRANCH}`], BEAT_SILENCE_MS);
     if (!this.heartbeatUrl) return;
     const reply = await fetch(this.heartbeatUrl, { signal: AbortSignal.timeout(10_000) });
@@ -138,14 +136,21 @@ export class GitRemote implements RemoteBranches {
     if (!reply.ok) throw new Error(`heartbeat.url answered ${reply.status}.`);
   }
 
+  heartbeatCommit(heartbeat: Heartbeat): Promise<string> {
+    const { committer } = this.clone;
+    const json = JSON.stringify({ version: 1, ...heartbeat }, null, committer.style === "plain" ? 0 : 1);
+    return this.record(`${conform(`Heartbeat [skip ci]\n\n${json}`, committer)}\n`, null);
+  }
+
   /** A commit with no files. */
-  private async record(message: string, parent: string | null): Promise<string> {
+  async record(message: string, parent: string | null): Promise<string> {
     const { git, emptyTree: tree, committer } = this.clone;
     const unsigned = ["commit-tree", "--no-gpg-sign", ...(parent ? ["-p", parent] : []), tree];
     return (await signedRecord(git, committer, { tree, parent, message })) ?? git.run(unsigned, { input: message });
   }
 
-  private async send(moves: Move[], options = ["--atomic"]): Promise<boolean | Refusal> {
+  /** One push, which is not repeated if it is refused. */
+  async send(moves: Move[], options = ["--atomic"]): Promise<boolean | Refusal> {
     const leases = moves.map(({ branch, from }) => `--force-with-lease=refs/heads/${branch}:${from ?? ""}`);
     const refspecs = moves.map(({ branch, to }) => `${to ?? ""}:refs/heads/${branch}`);
     const result = await this.attempt([...PUSH, ...options, ...leases, "origin", ...refspecs], TRANSFER_SILENCE_MS);

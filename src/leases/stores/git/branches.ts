@@ -210,7 +210,7 @@ function dateOf(timeMs: number): string {
 }
 
 /** Readers find a store's record in the first paragraph of the body and its order in the last, so a sign-off goes between. */
-function conformed(message: string, rules: CommitRules): string {
+export function conformed(message: string, rules: CommitRules): string {
   const [first = "", ...body] = message.trimEnd().split("\n\n");
   // Readers of the legacy format tell a claim from a release by the subject.
   const subject = /^(claim|release|reap):/.test(first) ? first : conformSubject(first, rules);
