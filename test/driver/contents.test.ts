@@ -10,13 +10,14 @@ import { GitInspector } from "../../src/adapters/clone/inspector.js";
 import { GitRemote } from "../../src/adapters/clone/remote.js";
 import { resolveAddress } from "../../src/adapters/clone/submodule-mirrors.js";
 import { GitWorktrees } from "../../src/adapters/worktree/worktrees.js";
-import { findCheckout, remoteOf } from "../../src/git/checkout.js";
+import { findCheckout, remoteAt, remoteOf } from "../../src/git/checkout.js";
 import { hasGitLfs } from "../../src/git/lfs.js";
 import { DEFAULT_ACTIONS } from "../../src/guards/settings.js";
 import { RefusedContentError } from "../../src/journal/errors.js";
 import { bubblewrap } from "../../src/workers/bubblewrap.js";
 import { checkSandbox } from "../../src/workers/sandbox.js";
 import { madeUp } from "../guards/guards.js";
+import { SSHD, serveSsh } from "../support/git-servers.js";
 import { needs } from "../support/needs.js";
 import { git, scratch } from "../support/repository.js";
 import { shell, worktreesOf } from "../support/worktree.js";
@@ -128,6 +129,38 @@ describe.runIf(needs("git-lfs", hasGitLfs(), "Install git-lfs."))("LFS", () => {
     expect(readFileSync(join(later.path, "old.bin"), "utf8")).toContain(oidOf("old\n"));
     expect(notes).toEqual([expect.stringContaining(oidOf("old\n"))]);
   });
+
+  test("a machine with no object of its own takes them from the work remote to the team's", async () => {
+    const { agent, clone, checkout, start, remote } = await projectOf(LFS);
+    const place = scratch();
+    git(place, "init", "--bare");
+    const [team, work] = [remoteOf(checkout), remoteAt(place)];
+    const contents = new Contents(clone, checkout, { remote: team, work, base: async () => start }, () => {});
+    const moves = [{ branch: "epic", from: null, to: (await agent("echo new >new.bin")).head }];
+    await contents.sendAhead(work, moves);
+    expect([holds(place, "new\n"), holds(place, "old\n"), holds(remote, "new\n")]).toEqual([true, false, false]);
+    rmSync(join(clone.git.directory, "lfs"), { recursive: true });
+    await contents.sendAhead(team, moves);
+    expect(holds(remote, "new\n")).toBe(true);
+  });
+
+  test.runIf(needs("sshd", SSHD, "Install OpenSSH's server."))(
+    "objects go to the team's remote if the work remote has no LFS server",
+    async () => {
+      const { agent, clone, checkout, start, remote } = await projectOf(LFS);
+      const [place, { url, command }] = [scratch(), await serveSsh()];
+      git(place, "init", "--bare");
+      const work = remoteAt(url + place, [["core.sshCommand", command]]);
+      const contents = new Contents(
+        clone,
+        checkout,
+        { remote: remoteOf(checkout), work, base: async () => start },
+        () => {},
+      );
+      await contents.sendAhead(work, [{ branch: "epic", from: null, to: (await agent("echo new >new.bin")).head }]);
+      expect(holds(remote, "new\n")).toBe(true);
+    },
+  );
 
   test("a secret inside an LFS file is found, and the file is taken out", async () => {
     const { agent, clone, root, start } = await projectOf(LFS);

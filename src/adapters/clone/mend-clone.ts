@@ -4,6 +4,7 @@ import { type Git, withoutCredentials } from "../../git/git.js";
 import { clearLocks } from "../../git/locks.js";
 import { removeDamagedObjects } from "./damaged-objects.js";
 import { removeDamagedRefs, removeRef, removeTrackingRefs, restoreSavedBranches } from "./damaged-refs.js";
+import { ALL_TAGS, shareTags } from "./tags.js";
 
 const FETCH = [
   "fetch",
@@ -51,6 +52,11 @@ export async function mendClone(clone: DamagedClone): Promise<void> {
     removeTrackingRefs(git.directory);
   }
   for (const remote of clone.remotes) await fetchAll(remote, hasHoles);
+  const [team] = clone.remotes;
+  if (!hasHoles || !team) return;
+  // If this fails, the next ordinary fetch brings the tags back.
+  await team.online.attempt([...FETCH, "--no-auto-gc", "origin", ALL_TAGS], { silenceMs: FETCH_SILENCE_MS });
+  await shareTags({ git, url: team.url });
 }
 
 /** False if the branch's commit is gone. The name of a `saved/` branch ends in the start of its commit's id. */
