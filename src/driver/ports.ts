@@ -116,6 +116,8 @@ export interface LeftOut {
   what: string;
   /** A commit that holds it, if one can. */
   sha?: string;
+  /** No further attempt could get it merged. */
+  needsPerson?: boolean;
 }
 
 export interface Captured {

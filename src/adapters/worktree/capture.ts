@@ -32,7 +32,8 @@ export class Capture {
 
     const obstacle = await this.obstacle(left);
     const placed = obstacle ? { obstacle } : await this.place(left, head);
-    const leftOut: LeftOut[] = "obstacle" in placed ? [{ what: placed.obstacle, sha: left }] : [];
+    const stop = files.editedSubmodules.length > 0 ? { needsPerson: true } : {};
+    const leftOut: LeftOut[] = "obstacle" in placed ? [{ what: placed.obstacle, sha: left, ...stop }] : [];
     for (const tip of new Map(traces.tips.map((tip) => [tip.sha, tip])).values()) {
       if (!(await this.holds(left, tip))) leftOut.push({ what: `The agent left ${tip.what}.`, sha: tip.sha });
     }

@@ -1,6 +1,6 @@
 import type { Event, Work } from "../../epic/model/events.js";
 import { artifactPath } from "../../epic/model/names.js";
-import { crashed, type Ending, failed, isCurrent } from "../../epic/rules/outcomes.js";
+import { crashed, type Ending, failed, failedForGood, isCurrent } from "../../epic/rules/outcomes.js";
 import type { Manifest, WorkerRecord } from "../manifest.js";
 import type { Ports } from "../ports.js";
 import type { Run } from "../run/run.js";
@@ -64,8 +64,15 @@ async function save(run: Run, manifest: Manifest, { ticket, step, dispatch, star
       await recorder.end(stepRun, (ending): Event[] => [{ type: "draft-kept", ticket, text }, ...crashed(ending)]);
     return;
   }
-  const { head, fault } = await captureWork(run, worktree, ticket, start, `${ticket} ${step}: save unfinished work`);
-  const decide = (ending: Ending): Event[] => (fault ? failed(ending, fault) : crashed(ending));
+  const { head, fault, needsPerson } = await captureWork(
+    run,
+    worktree,
+    ticket,
+    start,
+    `${ticket} ${step}: save unfinished work`,
+  );
+  const fail = needsPerson ? failedForGood : failed;
+  const decide = (ending: Ending): Event[] => (fault ? fail(ending, fault) : crashed(ending));
   if (head === start) {
     if (fault && subject && isCurrent(epic, stepRun)) await recorder.end(stepRun, decide);
     return;

@@ -74,6 +74,11 @@ export function failed(ending: Ending, error: string): Event[] {
   ];
 }
 
+/** A failure that another attempt would only repeat. */
+export function failedForGood(ending: Ending, error: string): Event[] {
+  return [ended(ending, "failed", error), { type: "blocked", ticket: ending.ticket, why: error }];
+}
+
 export function crashed(ending: Ending): Event[] {
   const why = "The run ended before this step did.";
   if (isForkStep(ending.step)) return struck(ending, "crashed", why);
