@@ -1,4 +1,4 @@
-import type { Mode } from "../modes.js";
+import type { Mode, Process } from "../modes.js";
 import type { Supervision } from "../workers/contract.js";
 import type { Role, Tier } from "./roles.js";
 
@@ -23,6 +23,7 @@ export interface DraftTicket {
   blockedBy: string[];
   files: string[];
   acceptance: string[];
+  process?: Process;
 }
 
 /** A result that fits its role's schema. Lists that the agent left out are empty, and texts are cut to a limit. */

@@ -78,13 +78,14 @@ function complete(role: Role, { usage: _, retryAt, ...fields }: Record<string, u
   }
   if (role === "decompose") {
     result.tickets = (given.tickets ?? []).map(
-      ({ id, title, description = "", blockedBy = [], files = [], acceptance = [] }) => ({
+      ({ id, title, description = "", blockedBy = [], files = [], acceptance = [], process }) => ({
         id,
         title,
         description,
         blockedBy,
         files,
         acceptance,
+        ...(process && { process }),
       }),
     );
   }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { MODES } from "../modes.js";
+import { MODES, PROCESSES } from "../modes.js";
 import { FLAGS, VERDICTS } from "./contract.js";
 import type { Role } from "./roles.js";
 
@@ -20,6 +20,7 @@ const draftTicket = z.object({
   description: z.string().optional(),
   blockedBy: texts("The ids of the tickets that must be merged first."),
   files: texts("The paths or globs that it is expected to touch."),
+  process: z.enum(PROCESSES).optional().describe("How much process its size and risk call for."),
   acceptance: texts("How to tell that it is done."),
 });
 

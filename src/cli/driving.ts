@@ -9,7 +9,7 @@ import { exitText, headline, waitsText } from "./views/status.js";
 
 /** Drives with progress on show, says how it ended and what waits on the person, and sets the exit code. */
 export async function driveAloud(context: Context, options: DriveRequest, json: boolean): Promise<Driven> {
-  const view = progressView(json);
+  const view = progressView(json, context);
   let edits: Promise<string | undefined> | undefined;
   const report: typeof view.report = (progress) => {
     if (progress.type === "entry" && !edits) {

@@ -5,6 +5,7 @@ import { PLAIN } from "../plain-names.js";
 import { counted } from "../words.js";
 import { asPerson } from "./context.js";
 import { example, printResult } from "./output.js";
+import { estimateText } from "./views/estimate.js";
 
 export function register(program: Command): void {
   program
@@ -30,6 +31,7 @@ export function register(program: Command): void {
       const lines = [
         `${epic} ${result.changed ? "is" : "was already"} signed off: ${counted(result.tickets, "ticket")}, against ${result.base}.`,
         `It takes at least ${total} agent runs: ${tiers.map(([tier, runs]) => `${runs} ${tier}`).join(", ")}.`,
+        estimateText(result),
         ...result.warnings.map((warning) => `Warning: ${warning}`),
         "Next: drover drive",
       ];

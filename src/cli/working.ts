@@ -8,7 +8,7 @@ import { exitText } from "./views/status.js";
 /** Works with progress on show, says how it ended, and sets the exit code. */
 export async function workAloud(context: Context, options: WorkOptions, json: boolean): Promise<void> {
   if (options.fork !== undefined) checkFork(context, options.fork);
-  const view = progressView(json);
+  const view = progressView(json, context);
   view.report({ type: "note", text: `Who pays: ${payersOf(context.config)}.` });
   const { exit, reason, error } = await workOnEpic(context, { ...options, signal: stopSignal() }, view.report);
   view.close();

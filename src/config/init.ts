@@ -51,7 +51,9 @@ function starterConfig({ verify, setup, copy, remote, forge, agent }: Detected):
     remote && entry("Where the epic's branches and its journal are pushed.", { remote }),
     entry("claude, codex, or command with run: [your, program].", { agent: { kind: agent ?? "claude" } }),
     entry("git prints a merge command; github opens pull requests.", { forge: { kind: forge } }),
-    entry("full takes 11 agent runs a ticket or more. light has no spec or plan, and takes 3.", { process: "full" }),
+    entry("The least agent runs a ticket: light 3, standard 5 (with a plan), full 11 (with a spec too).", {
+      process: "standard",
+    }),
   ];
   return entries.filter(Boolean).join("\n");
 }

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { ROLES, TIERS } from "../agents/roles.js";
 import type { Guard } from "../guards/finding.js";
 import { DEFAULT_ACTIONS, GUARD_ACTIONS } from "../guards/settings.js";
+import { PROCESSES } from "../modes.js";
 import { branchesSchema } from "./branch-patterns.js";
 import { choice, flag, fromText, kinds, list, mapping, number, text } from "./fields.js";
 import { command, duration, innerPath, interval, path, size, url } from "./values.js";
@@ -93,7 +94,10 @@ const keys = {
   agent: agent.prefault({ kind: "claude" }).describe("The coding agent."),
   models: models.optional(),
   roles: mapping(each(ROLES, role.optional())).optional().describe("A role's own agent, models or tier."),
-  process: choice(["full", "light"]).default("full").describe("light has no spec or plan, and one review loop."),
+  process: choice(PROCESSES).default("full").describe("The steps of a ticket that names no process of its own."),
+  overlap: choice(["avoid", "allow"])
+    .default("avoid")
+    .describe("allow runs tickets side by side whatever their files."),
   lanes: count.default(1).describe("How many tickets are worked on at once."),
   verifySlots: count.optional().describe("How many verify commands run at once on this machine. By default, lanes."),
   retryCeiling: count.default(3).describe("The failed attempts after which a ticket is blocked."),

@@ -1,4 +1,3 @@
-import { stepsOf } from "../epic/model/steps.js";
 import { isActive } from "../epic/rules/epic-state.js";
 import { messageOf } from "../errors.js";
 import { activeEpic, whyInactive } from "./active-epic.js";
@@ -40,8 +39,12 @@ export async function work(plain: Setting, options: WorkOptions = {}): Promise<D
     // A volunteer cannot write to the project's journal.
     if (fork) ports.ticketFiles = undefined;
     // A volunteer's pull request comes after the lane, and is not a step of it.
-    const steps = fork ? stepsOf(plain.config.process, false) : plain.policy.steps;
-    const run = newRun({ ...plain, ports, policy: { ...plain.policy, steps, share: "delivery" } }, journal, "worker");
+    const pullRequests = plain.policy.pullRequests && !fork;
+    const run = newRun(
+      { ...plain, ports, policy: { ...plain.policy, pullRequests, share: "delivery" } },
+      journal,
+      "worker",
+    );
     if (fork) return { ...(await volunteer(run, fork, { once, signal })), epic: journal.epic };
     journal.listeners.add((entry) => ports.report({ type: "entry", epic: journal.epic, entry }));
     const hurry = (): void => {

@@ -7,9 +7,17 @@ const TITLE_LENGTH = 200;
 const EPIC_TITLE_LENGTH = 80;
 
 /** A ticket as the files tracker will read it. */
-export type PlannedTicket = Pick<TrackedTicket, "id" | "title" | "description" | "blockedBy" | "files">;
+export type PlannedTicket = Pick<TrackedTicket, "id" | "title" | "description" | "blockedBy" | "files" | "process">;
 
-export function plannedTicket({ id, title, description, blockedBy, files, acceptance }: DraftTicket): PlannedTicket {
+export function plannedTicket({
+  id,
+  title,
+  description,
+  blockedBy,
+  files,
+  acceptance,
+  process,
+}: DraftTicket): PlannedTicket {
   const checks = acceptance.map(prose).filter(Boolean);
   const list = checks.map((check) => `- ${check.replaceAll("\n", "\n  ")}`).join("\n");
   return {
@@ -18,11 +26,16 @@ export function plannedTicket({ id, title, description, blockedBy, files, accept
     description: [prose(description), list && `## Acceptance\n\n${list}`].filter(Boolean).join("\n\n"),
     blockedBy: [...new Set(blockedBy)],
     files: files.map((glob) => prose(glob).replace(/^(\.\/|\s)+/, "")).filter(Boolean),
+    ...(process && { process }),
   };
 }
 
-export function ticketFile({ title, description, blockedBy, files }: PlannedTicket): string {
-  return markdown([`blockedBy: ${yamlList(blockedBy)}`, `files: ${yamlList(files)}`], title, description);
+export function ticketFile({ title, description, blockedBy, files, process }: PlannedTicket): string {
+  return markdown(
+    [`blockedBy: ${yamlList(blockedBy)}`, `files: ${yamlList(files)}`, ...(process ? [`process: ${process}`] : [])],
+    title,
+    description,
+  );
 }
 
 export function epicTitle(goal: string): string {

@@ -1,5 +1,7 @@
+import type { Policy } from "../epic/model/policy.js";
 import type { Epic, Usage } from "../epic/model/state.js";
 import type { Step } from "../epic/model/steps.js";
+import { estimate } from "../epic/rules/estimate.js";
 import { leadingOffer } from "../epic/rules/offers.js";
 
 export type { Progress } from "../driver/ports.js";
@@ -10,15 +12,26 @@ export interface Activity {
   /** The number of tickets that are not cancelled. */
   wanted: number;
   usage: Usage;
+  budget: Policy["budget"];
+  /** About how long the rest will take, going by the epic's own merged tickets. */
+  leftMs: number | undefined;
   /** `id` and `title` are those of the ticket, or of the epic for a step of its own. */
   running: { id: string; title: string; step: Step; at: string }[];
 }
 
-export function activityOf(epic: Epic): Activity {
+export function activityOf(epic: Epic, policy: Policy): Activity {
   const tickets = [...epic.tickets.values()].filter(({ end }) => end !== "cancelled");
   const offers = tickets.map((ticket) => ({ ...ticket, running: leadingOffer(ticket)?.running }));
   const running = [epic, ...tickets, ...offers].flatMap(({ id, running, record }) =>
     running ? [{ id, title: record.title, step: running.step, at: running.at }] : [],
   );
-  return { merged: tickets.filter(({ end }) => end).length, wanted: tickets.length, usage: epic.usage, running };
+  const leftMs = tickets.some(({ end }) => !end) ? estimate(epic, policy, [epic])?.timeMs.likely : undefined;
+  return {
+    merged: tickets.filter(({ end }) => end).length,
+    wanted: tickets.length,
+    usage: epic.usage,
+    budget: policy.budget,
+    leftMs,
+    running,
+  };
 }

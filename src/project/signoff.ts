@@ -6,6 +6,7 @@ import type { Reading } from "../driver/ports.js";
 import { type Author, type Event, JOURNAL_VERSION, versionFor } from "../epic/model/events.js";
 import { epicBranch } from "../epic/model/names.js";
 import { type Epic, known } from "../epic/model/state.js";
+import { type Estimate, estimate, whyLanesAreWasted } from "../epic/rules/estimate.js";
 import { leastRuns } from "../epic/rules/tiers.js";
 import { recorded } from "../epic/rules/tracker-diff.js";
 import { DroverError } from "../errors.js";
@@ -32,6 +33,8 @@ export interface SignedOff {
   tickets: number;
   /** The least number of agent runs that it still takes, by tier. */
   leastRuns: Record<Tier, number>;
+  /** From the merged tickets of this repository's epics. Null if there are none. */
+  estimate: Estimate | null;
   /** What was read in a way that its writer may not have meant, such as an unknown status. */
   warnings: string[];
 }
@@ -109,13 +112,20 @@ async function record(
   const events = await appendAsPerson(context, journal, decide, by);
   remember?.(tracked);
   const { epic } = journal;
+  const others = await openEach(
+    epicsIn(tips).filter((other) => other !== id),
+    (other) => openJournal(context.ports, other, tips),
+  );
+  const wasted = whyLanesAreWasted(epic, context.policy);
   return {
     epic: id,
     changed: events.length > 0,
     base: place.base,
     tickets: epic.tickets.size,
     leastRuns: leastRuns(epic, context.policy),
+    estimate: estimate(epic, context.policy, [epic, ...others.opened.map((other) => other.epic)]),
     warnings: [
+      ...(wasted ? [wasted] : []),
       ...lists,
       ...(tracked.warnings ?? []),
       ...ofPlace,

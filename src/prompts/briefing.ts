@@ -1,8 +1,11 @@
 import type { Role } from "../agents/roles.js";
+import type { Focus } from "./focus.js";
 
 /** All that a fresh worker is told. Every text here is data from people, agents or tools. */
 export interface Briefing {
   role: Role;
+  /** Set where other steps take over a part of what the role would otherwise do. */
+  focus?: Focus;
   epic: { id: string; title: string; intent: string };
   /** Where the agent starts, if not at the top of the repository. */
   folder?: string;

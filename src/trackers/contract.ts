@@ -1,4 +1,4 @@
-import type { Mode } from "../modes.js";
+import type { Mode, Process } from "../modes.js";
 
 export interface TrackedTicket {
   /** Safe in a ref name and a file name. */
@@ -13,6 +13,8 @@ export interface TrackedTicket {
   labels: string[];
   /** Globs of what it is expected to touch. */
   files: string[];
+  /** Set if it does not take the project's. */
+  process?: Process;
   state: "open" | "done" | "cancelled";
   /** Where a person finds it: a path from the repository's root, or a URL. */
   source: string;

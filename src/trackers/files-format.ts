@@ -2,7 +2,7 @@ import { z } from "zod";
 import { choice, fromText, list, mapping, number, text } from "../config/fields.js";
 import { parseYaml } from "../config/yaml.js";
 import { DroverError } from "../errors.js";
-import { MODES } from "../modes.js";
+import { MODES, PROCESSES } from "../modes.js";
 import { oneLine } from "../words.js";
 import type { TrackedEpic, TrackedTicket } from "./contract.js";
 import { splitFrontMatter, splitTitle } from "./files-markdown.js";
@@ -48,6 +48,7 @@ const ticketFields = mapping(
     blocks: z.never('is not read. Name this ticket in the "blockedBy" of those that wait for it.').optional(),
     priority: priority.optional(),
     files: list(text.transform((glob) => glob.replace(/^\.\//, ""))).default([]),
+    process: text.optional(),
     state: text.optional(),
   },
   { shared: true, aliases: ALIASES },
@@ -102,6 +103,9 @@ function parseTicket({ id, source, text }: TypedFile, ids: Map<string, string>, 
       `${source}: the status ${word} is not known, so ${id} counts as open. If it is not, write done, cancelled or on hold.`,
     );
   }
+  const process = PROCESSES.find((name) => name === fields.process?.trim().toLowerCase());
+  if (fields.process && !process)
+    warn(`${source}: "process" is not one of ${PROCESSES.join(", ")}, so ${id} takes the project's process.`);
   return {
     id,
     title,
@@ -110,6 +114,7 @@ function parseTicket({ id, source, text }: TypedFile, ids: Map<string, string>, 
     priority: fields.priority ?? null,
     labels: [...new Set([...fields.labels, ...(standing === "held" ? ["hold"] : [])])],
     files: fields.files,
+    ...(process && { process }),
     state: standing === "done" || standing === "cancelled" ? standing : "open",
     source,
   };

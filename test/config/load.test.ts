@@ -22,6 +22,7 @@ test("verify alone is enough", async () => {
     tracker: { kind: "files", dir: "epics" },
     forge: { kind: "git" },
     process: "full",
+    overlap: "avoid",
     leases: "git",
     lanes: 1,
     retryCeiling: 3,

@@ -122,7 +122,7 @@ export class Referee {
     if (lanes.length > 0) this.world.reached.add("lanes side by side");
     const own = lanes.filter((other) => other.parent === parent).length;
     this.must(own < this.world.config.lanes, `${run.name} runs in more lanes than there are.`);
-    for (const { run: theirs } of lanes)
+    for (const { run: theirs } of this.world.config.overlap === "allow" ? [] : lanes)
       this.must(!this.collide(run, theirs as AgentRun), `${run.name} runs at once with ${theirs?.name}, on its files.`);
   }
 

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { unfinished } from "../../src/epic/model/state.js";
 import { LateGrantError } from "../../src/leases/hold.js";
+import { PROCESSES } from "../../src/modes.js";
 import { attend, disrupt, meddle } from "./meddling.js";
 import type { Tickets } from "./people.js";
 import { NO_FAULTS, SIMULATED } from "./process.js";
@@ -36,6 +37,7 @@ function randomWorld(random: Random): World {
   const world = new World(
     {
       process: random.pick(["full", "light"]),
+      overlap: random.chance(0.2) ? "allow" : "avoid",
       forge: random.chance(0.25) ? hosted : { kind: "git" },
       setup: random.chance(0.3) ? "setup" : undefined,
       lanes: random.between(1, 4),
@@ -56,6 +58,7 @@ function randomWorld(random: Random): World {
       blockedBy: random.some(ids.slice(0, index), density),
       files: random.chance(0.8) ? [random.pick(FILES)] : [],
       priority: random.pick([null, null, 1, 2]),
+      ...(random.chance(0.2) && { process: random.pick(PROCESSES) }),
     };
   }
   world.people.signOff(tickets, { mode: random.pick([null, null, "sprint", "waterfall"]) });

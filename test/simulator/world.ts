@@ -47,6 +47,7 @@ const CONFIG: Config = {
   forge: { kind: "git" },
   roles: Object.fromEntries(ROLES.map((role) => [role, { agent }])) as Config["roles"],
   process: "full",
+  overlap: "avoid",
   leases: "git",
   commit: { style: "plain", signoff: false, hooks: false },
   branches: { epic: "epic/{epic}", ticket: "ticket/{epic}/{ticket}" },

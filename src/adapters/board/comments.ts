@@ -2,7 +2,7 @@ import { artifactPath, epicBranch } from "../../epic/model/names.js";
 import type { Policy } from "../../epic/model/policy.js";
 import type { Epic, Notice, Subject, Ticket } from "../../epic/model/state.js";
 import { isBefore } from "../../epic/model/steps.js";
-import { stateOf } from "../../epic/rules/ticket-state.js";
+import { stateOf, stepsFor } from "../../epic/rules/ticket-state.js";
 import type { Wait } from "../../epic/views/waits.js";
 import { blockQuote, literal } from "../../inert.js";
 import { noticeText, PLAIN } from "../../plain-names.js";
@@ -28,9 +28,9 @@ export function hasBegun(ticket: Ticket): boolean {
 export function artifactsOf(ticket: Ticket, policy: Policy): ("spec" | "plan")[] {
   const skipped =
     ticket.record.labels.includes("ready-to-implement") && !ticket.notes.some((it) => it.startsWith(SENT_BACK));
-  if (skipped || !policy.steps.includes("spec")) return [];
-  if (isBefore(ticket.step, "plan")) return [];
-  return isBefore(ticket.step, "implement") ? ["spec"] : ["spec", "plan"];
+  if (skipped || isBefore(ticket.step, "plan")) return [];
+  const accepted = isBefore(ticket.step, "implement") ? (["spec"] as const) : (["spec", "plan"] as const);
+  return accepted.filter((kind) => stepsFor(ticket, policy).includes(kind));
 }
 
 export function ticketNotes(epic: Epic, ticket: Ticket, { policy, artifacts }: MirrorSettings): Note[] {

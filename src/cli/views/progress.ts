@@ -2,10 +2,12 @@ import { createLogUpdate } from "log-update";
 import colors from "picocolors";
 import { formatDuration } from "../../duration.js";
 import { PLAIN } from "../../plain-names.js";
+import type { Context } from "../../project/context.js";
 import { eventLines, loggedEvents } from "../../project/log.js";
 import { type Activity, activityOf, type Progress } from "../../project/progress.js";
-import { costOf, oneLine } from "../../words.js";
+import { oneLine } from "../../words.js";
 import { inert, printJson, printProgress } from "../output.js";
+import { outlookText } from "./estimate.js";
 
 const BAR_WIDTH = 24;
 const ESCALATIONS = { ...PLAIN.wait, ...PLAIN.escalation };
@@ -16,11 +18,25 @@ interface ProgressView {
 }
 
 /** JSON lines for a program, a live panel for a terminal, and plain lines for a pipe. */
-export function progressView(json: boolean): ProgressView {
+export function progressView(json: boolean, { policy }: Pick<Context, "policy">): ProgressView {
   if (json) return { report: reportJson, close: () => undefined };
-  return process.stderr.isTTY && process.env.TERM !== "dumb"
-    ? liveView()
-    : { report: (progress) => linesOf(progress, true).forEach(printProgress), close: () => undefined };
+  const look: Look = (progress) => (progress.type === "entry" ? activityOf(progress.epic, policy) : undefined);
+  return process.stderr.isTTY && process.env.TERM !== "dumb" ? liveView(look) : plainView(look);
+}
+
+type Look = (progress: Progress) => Activity | undefined;
+
+/** After each merge's verdict, a line says what the panel would show. */
+function plainView(look: Look): ProgressView {
+  return {
+    report(progress) {
+      linesOf(progress, true).forEach(printProgress);
+      const activity =
+        progress.type === "entry" && progress.entry.events.some(({ type }) => type === "verdict") && look(progress);
+      if (activity) printProgress(`${activity.merged}/${activity.wanted} merged · ${outlookText(activity)}`);
+    },
+    close: () => undefined,
+  };
 }
 
 function reportJson(progress: Progress): void {
@@ -41,7 +57,7 @@ function linesOf(progress: Progress, withStarts: boolean): string[] {
   return eventLines(epic.id, events).map((line) => `${time} ${line}`);
 }
 
-function liveView(): ProgressView {
+function liveView(look: Look): ProgressView {
   const panel = createLogUpdate(process.stderr, { showCursor: true });
   const began = Date.now();
   let activity: Activity | undefined;
@@ -49,7 +65,7 @@ function liveView(): ProgressView {
   const timer = setInterval(draw, 1000).unref();
   return {
     report(progress) {
-      if (progress.type === "entry") activity = activityOf(progress.epic);
+      activity = look(progress) ?? activity;
       panel.clear();
       linesOf(progress, false).forEach(printProgress);
       draw();
@@ -61,7 +77,8 @@ function liveView(): ProgressView {
   };
 }
 
-function panelText({ merged, wanted, usage, running }: Activity, began: number): string {
+function panelText(activity: Activity, began: number): string {
+  const { merged, wanted, running } = activity;
   const { green, dim, cyan } = colors.createColors(!process.env.NO_COLOR);
   const filled = Math.round((BAR_WIDTH * merged) / Math.max(1, wanted));
   const since = (ms: number): string => formatDuration(Math.max(1000, Date.now() - ms));
@@ -70,5 +87,5 @@ function panelText({ merged, wanted, usage, running }: Activity, began: number):
       `  ${cyan(`${inert(id)} ${PLAIN.step[step]}`)} ${dim(`${since(Date.parse(at))} · ${inert(oneLine(title, 50))}`)}`,
   );
   const bar = green("█".repeat(filled)) + dim("░".repeat(BAR_WIDTH - filled));
-  return ["", `${bar} ${merged}/${wanted} merged · ${since(began)} · ${costOf(usage)}`, ...steps].join("\n");
+  return ["", `${bar} ${merged}/${wanted} merged · ${since(began)} · ${outlookText(activity)}`, ...steps].join("\n");
 }

@@ -61,6 +61,7 @@ export function reviewOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
       setup: "skipped",
       briefing: {
         diff,
+        focus: undefined,
         guardQuestions: guardQuestions(offer.objections),
         findings: [],
         conflicts: [],

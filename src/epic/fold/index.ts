@@ -12,7 +12,7 @@ import { foldRemarks } from "./remarks.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`, so that folds cached by older code are not used. */
-export const FOLD_VERSION = 19;
+export const FOLD_VERSION = 20;
 
 type Fold = (epic: Epic, event: Event, when: Moment, entry: Entry) => void;
 
@@ -97,13 +97,17 @@ const FOLDS: Folds = {
     if (offer) offer.starts++;
     else if (ticket !== null) ticketOf(epic, ticket).inLane = true;
   },
-  "step-ended"(epic, event, _, { by }) {
+  "step-ended"(epic, event, when, { by }) {
     const { ticket: id, step, outcome, text } = event;
     if (epic.probed?.ticket === id && epic.probed.step === step && outcome !== "crashed") epic.probed = null;
     noteObjections(epic, event, by);
     foldRemarks(epic, event);
     if (isForkStep(step)) return endOfferStep(epic, event);
     const subject = subjectOf(epic, id);
+    // The end of a crashed step is recorded by the next run, which may be days later.
+    if (subject.running && outcome !== "crashed")
+      subject.workedMs += Math.max(0, Date.parse(when.at) - Date.parse(subject.running.at)) || 0;
+    if (!subject.begun.includes(step)) subject.begun.push(step);
     subject.running = null;
     if (outcome === "crashed") subject.crashes++;
     if (outcome === "failed") Object.assign(subject, { attempts: subject.attempts + 1, lastFailure: text });

@@ -3,7 +3,7 @@ import { FLAGS, VERDICTS } from "../../agents/contract.js";
 import { ROLES, TIERS } from "../../agents/roles.js";
 import { GUARDS } from "../../guards/finding.js";
 import { GUARD_ACTIONS } from "../../guards/settings.js";
-import { MODES } from "../../modes.js";
+import { MODES, PROCESSES } from "../../modes.js";
 import { BASE_TRIALS, proofSettings } from "./proofs.js";
 import { LANE_STEPS, OFFER_STAGES, STEPS } from "./steps.js";
 
@@ -55,6 +55,7 @@ const ticketRecord = z.object({
   priority: z.number().nullable(),
   labels: texts,
   files: texts,
+  process: z.enum(PROCESSES).optional(),
   state: z.enum(["open", "done", "cancelled"]),
   source: text,
 });

@@ -1,11 +1,14 @@
 import type { Role, Tier } from "../../agents/roles.js";
 import type { Config } from "../../config/config.js";
 import { type ProofSettings, proofSettingsOf } from "./proofs.js";
-import { type LaneStep, stepsOf } from "./steps.js";
 
 /** The operator's settings, as far as the rules depend on them. */
 export interface Policy {
-  steps: LaneStep[];
+  /** The process of a ticket that names none. */
+  process: Config["process"];
+  /** Whether each ticket gets a pull request of its own. */
+  pullRequests: boolean;
+  overlap: Config["overlap"];
   lanes: number;
   retryCeiling: number;
   settings: ProofSettings;
@@ -29,7 +32,9 @@ export interface Policy {
 export function policyOf(config: Config, root?: string): Policy {
   const { lanes, retryCeiling, budget, roles, remote } = config;
   return {
-    steps: stepsOf(config.process, config.forge.kind !== "git" && config.workRemote === undefined),
+    process: config.process,
+    pullRequests: config.forge.kind !== "git" && config.workRemote === undefined,
+    overlap: config.overlap,
     lanes,
     retryCeiling,
     settings: proofSettingsOf(config, root),

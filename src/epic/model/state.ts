@@ -45,6 +45,9 @@ export interface Subject {
   concerns: Concern[];
   pullRequest: PullRequestLink | null;
   feedbackTaken: string[];
+  /** How long its steps have taken, and each kind of step that it has begun. */
+  workedMs: number;
+  begun: Step[];
   /** What the guards last said of its work. */
   objections: Objection[];
   usage: Usage;
@@ -224,6 +227,8 @@ function newSubject(): Subject {
     concerns: [],
     pullRequest: null,
     feedbackTaken: [],
+    workedMs: 0,
+    begun: [],
     objections: [],
     usage: noUsage(),
   };

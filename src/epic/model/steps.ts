@@ -1,4 +1,5 @@
 import type { Role, Tier } from "../../agents/roles.js";
+import type { Process } from "../../modes.js";
 
 /** A ticket's steps in order. Those before `implement` are its "mature lane", and the rest its "deliver lane". */
 export const LANE_STEPS = [
@@ -79,11 +80,17 @@ export const AGENT_STEPS: Partial<Record<Step, AgentStep>> = {
   "epic-review": { role: "epic-review", tier: "frontier" },
 };
 
-/** The steps that a process takes on a forge. */
-export function stepsOf(process: "full" | "light", hosted: boolean): LaneStep[] {
-  const light: LaneStep[] = ["implement", "verify", "open-pr", "pr-review", "checks", "merge"];
-  const steps = process === "light" ? light : [...LANE_STEPS];
-  return steps.filter((step) => hosted || (step !== "open-pr" && step !== "checks"));
+const LIGHT: LaneStep[] = ["implement", "verify", "open-pr", "pr-review", "checks", "merge"];
+
+const STEPS_OF: Record<Process, readonly LaneStep[]> = {
+  full: LANE_STEPS,
+  standard: ["plan", "plan-review", ...LIGHT],
+  light: LIGHT,
+};
+
+/** The steps of a process, with or without a pull request for each ticket. */
+export function stepsOf(process: Process, pullRequests: boolean): readonly LaneStep[] {
+  return pullRequests ? STEPS_OF[process] : STEPS_OF[process].filter((step) => step !== "open-pr" && step !== "checks");
 }
 
 export function isForkStep(step: string): boolean {

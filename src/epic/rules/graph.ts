@@ -19,6 +19,11 @@ function chainLengths(tickets: Ticket[]): Map<string, number> {
   return new Map(settled.map((node) => [node.ticket.id, node.length]));
 }
 
+/** How many unfinished tickets the longest chain of blockers has. */
+export function longestChain(epic: Epic): number {
+  return [...chainLengths(unfinished(epic)).values()].reduce((longest, length) => Math.max(longest, length + 1), 0);
+}
+
 const byId = new Intl.Collator("en", { numeric: true }).compare;
 
 /** By priority, then the longest chain of dependents, then id. */

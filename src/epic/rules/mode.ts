@@ -3,11 +3,11 @@ import type { Event } from "../model/events.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, unfinished } from "../model/state.js";
 import { overlap, patternsOf } from "./file-overlap.js";
-import { isMaturing } from "./ticket-state.js";
+import { isMaturing, stepsFor } from "./ticket-state.js";
 
-/** Without a mature lane the two modes are the same. */
+/** If no ticket has a plan, the two modes are the same. */
 export function needsAssessment(epic: Epic, policy: Policy): boolean {
-  return epic.mode === null && policy.steps.includes("spec") && unfinished(epic).length > 0;
+  return epic.mode === null && unfinished(epic).some((ticket) => stepsFor(ticket, policy).includes("plan"));
 }
 
 /** Changes the mode if the plans so far call for it: waterfall for coupled tickets, sprint for independent ones. */

@@ -4,10 +4,10 @@ import { counted } from "../../words.js";
 import type { Event, EventOf } from "../model/events.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, known, subjectOf, ticketOf } from "../model/state.js";
-import { AGENT_STEPS, isBefore, isForkStep, LANE_STEPS } from "../model/steps.js";
+import { AGENT_STEPS, isForkStep, LANE_STEPS } from "../model/steps.js";
 import { leadingOffer, refused } from "./offers.js";
 import type { Action } from "./select.js";
-import { stepAfter } from "./ticket-state.js";
+import { stepAfter, stepsFor } from "./ticket-state.js";
 import type { Casting } from "./tiers.js";
 
 const MAX_ROUNDS = 5;
@@ -44,7 +44,7 @@ export function passed(ending: Ending, summary = ""): Event[] {
   const end = ended(ending, "passed", summary);
   return ticket === null || !step || step === "merge"
     ? [end]
-    : [end, { type: "moved", ticket, to: stepAfter(step, policy) }];
+    : [end, { type: "moved", ticket, to: stepAfter(ticketOf(ending.epic, ticket), step, policy) }];
 }
 
 /** A step on a fork's offer came to no judgement. That counts against the offer, and never against its ticket. */
@@ -151,7 +151,7 @@ function asked(ending: Ending, questions: string[]): Event[] {
 
 function demoted(ending: Ending, ticket: string, reason: string): Event[] {
   // With no spec to write again, only a person can put the ticket right.
-  if (!ending.policy.steps.some((step) => isBefore(step, "implement"))) {
+  if (!stepsFor(ticketOf(ending.epic, ticket), ending.policy).includes("plan")) {
     return asked(ending, [`The agent says that the ticket is wrong as written: ${reason}`]);
   }
   return [...failed(ending, reason), { type: "sent-back", ticket, reason, demoted: true }];

@@ -206,10 +206,11 @@ function startLane(view: View): Action[] {
 function fitting({ policy, running, slotFree }: View, tickets: Ticket[]): Action[] {
   if (!slotFree) return [];
   const alone = (ticket: Ticket): boolean => !isMaturing(ticket, policy) && patternsOf(ticket).length === 0;
-  if (running.some(alone)) return [];
-  const taken = running.flatMap(patternsOf);
+  const rivals = policy.overlap === "allow" ? [] : running;
+  if (rivals.some(alone)) return [];
+  const taken = rivals.flatMap(patternsOf);
   return tickets
-    .filter((ticket) => running.length === 0 || !(alone(ticket) || overlap(patternsOf(ticket), taken)))
+    .filter((ticket) => rivals.length === 0 || !(alone(ticket) || overlap(patternsOf(ticket), taken)))
     .map((ticket) => ({ ticket: ticket.id, step: nextStep(ticket, policy) }))
     .filter(({ step }) => step !== "merge");
 }

@@ -1,6 +1,6 @@
 import type { Policy } from "../model/policy.js";
 import type { Epic, Ticket } from "../model/state.js";
-import { isBefore, type LaneStep, STATE_OF, type TicketStep } from "../model/steps.js";
+import { isBefore, type LaneStep, STATE_OF, stepsOf, type TicketStep } from "../model/steps.js";
 import { leadingOffer } from "./offers.js";
 
 export type TicketState =
@@ -14,13 +14,18 @@ const OFFER_STEP = {
   "fork-merge": "merge",
 } as const;
 
-/** Where the ticket stands among the steps of today's process, which may not be the one that it began under. */
-function laneStep(ticket: Ticket, policy: Policy): LaneStep {
-  return policy.steps.find((step) => !isBefore(step, ticket.step)) ?? "merge";
+/** The steps of the ticket's own process, or else of the project's. */
+export function stepsFor({ record }: Ticket, policy: Policy): readonly LaneStep[] {
+  return stepsOf(record.process ?? policy.process, policy.pullRequests);
 }
 
-export function stepAfter(step: LaneStep, policy: Policy): LaneStep {
-  return policy.steps.find((next) => isBefore(step, next)) ?? "merge";
+/** Where the ticket stands among the steps of today's process, which may not be the one that it began under. */
+function laneStep(ticket: Ticket, policy: Policy): LaneStep {
+  return stepsFor(ticket, policy).find((step) => !isBefore(step, ticket.step)) ?? "merge";
+}
+
+export function stepAfter(ticket: Ticket, step: LaneStep, policy: Policy): LaneStep {
+  return stepsFor(ticket, policy).find((next) => isBefore(step, next)) ?? "merge";
 }
 
 export function isMaturing(ticket: Ticket, policy: Policy): boolean {

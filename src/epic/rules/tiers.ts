@@ -3,7 +3,7 @@ import type { Policy } from "../model/policy.js";
 import { type Epic, known, subjectOf, unfinished } from "../model/state.js";
 import { AGENT_STEPS, isBefore, type Step } from "../model/steps.js";
 import { needsAssessment } from "./mode.js";
-import { isHotfix } from "./ticket-state.js";
+import { isHotfix, stepsFor } from "./ticket-state.js";
 
 export interface Casting {
   role: Role;
@@ -32,7 +32,7 @@ export function leastRuns(epic: Epic, policy: Policy): Record<Tier, number> {
   };
   if (needsAssessment(epic, policy)) count(null, "assess");
   for (const ticket of unfinished(epic).filter((ticket) => !isHotfix(ticket))) {
-    for (const step of policy.steps) if (!isBefore(step, ticket.step)) count(ticket.id, step);
+    for (const step of stepsFor(ticket, policy)) if (!isBefore(step, ticket.step)) count(ticket.id, step);
     count(null, "coherence");
   }
   count(null, "epic-review");

@@ -2,12 +2,13 @@ import type { Role } from "../../agents/roles.js";
 import type { Guard } from "../../guards/finding.js";
 import type { Objection } from "../../guards/objections.js";
 import type { Briefing } from "../../prompts/briefing.js";
+import { FOCUS, type Focus } from "../../prompts/focus.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, type Offer, subjectOf, type Ticket, ticketOf } from "../model/state.js";
 import type { Step } from "../model/steps.js";
 import { canonOf } from "../rules/coherence.js";
 import { filesOf } from "../rules/file-overlap.js";
-import { blockersOf, stateOf } from "../rules/ticket-state.js";
+import { blockersOf, stateOf, stepsFor } from "../rules/ticket-state.js";
 import { flagsOf } from "./read-this-first.js";
 
 /** The steps whose work each reviewer judges. */
@@ -41,10 +42,16 @@ export function briefingOf(epic: Epic, policy: Policy, role: Role, id: string | 
     ignored: [...ignored],
     ...(role === "review" && { guardQuestions: guardQuestions(ticket.objections, ticket.refusals) }),
     ticket: ticketBrief(epic, id),
+    focus: focusOf(ticket, policy),
     findings: rework?.findings ?? [],
     conflicts,
     lastFailure: [...new Set([rework?.output, lastFailure])].filter(Boolean).join("\n\n"),
   };
+}
+
+function focusOf(ticket: Ticket, policy: Policy): Focus | undefined {
+  const step = ticket.running?.step ?? "";
+  return stepsFor(ticket, policy).includes("final-review") && step in FOCUS ? (step as Focus) : undefined;
 }
 
 /** What a reviewer is told of the work's authors, and of the reviews before. */

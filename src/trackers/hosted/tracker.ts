@@ -1,5 +1,5 @@
 import { inertBody, inertTitle } from "../../inert.js";
-import { MODES } from "../../modes.js";
+import { MODES, PROCESSES } from "../../modes.js";
 import type { TrackedEpic, TrackedTicket } from "../contract.js";
 import { showsCanon, withCanon, withoutCanon } from "./canon.js";
 import type { Family, HostedTracker, Issue, IssueService } from "./contract.js";
@@ -66,5 +66,17 @@ export function trackedEpic({ epic, children }: Family): TrackedEpic {
 export function trackedTicket(issue: Issue): TrackedTicket {
   const { id, title, description, blockedBy, priority, labels, source, stage } = issue;
   const state = stage === "done" || stage === "cancelled" ? stage : "open";
-  return { id, title, description: description.trim(), blockedBy, priority, labels, files: [], state, source };
+  const process = PROCESSES.find((name) => labels.includes(`process-${name}`));
+  return {
+    id,
+    title,
+    description: description.trim(),
+    blockedBy,
+    priority,
+    labels,
+    files: [],
+    ...(process && { process }),
+    state,
+    source,
+  };
 }
