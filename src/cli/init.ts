@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { Detected } from "../config/detect.js";
-import type { Initialised } from "../config/init.js";
+import type { Chosen, Initialised } from "../config/init.js";
 import { findProject, projectAt } from "../config/project-folder.js";
+import { hasGitLfs } from "../git/lfs.js";
 import { example, printResult } from "./output.js";
 
 export function register(program: Command): void {
@@ -13,10 +13,12 @@ export function register(program: Command): void {
     .addHelpText("after", example("drover init", 'drover init --verify "make lint test"'))
     .action(async (options: { verify?: string; here?: boolean }, command: Command) => {
       const { initialise } = await import("../config/init.js");
+      const { readHabits } = await import("../project/read-habits.js");
       const nearest = await findProject(process.cwd());
       const result = await initialise(
         options.here ? projectAt(nearest.checkout, process.cwd()) : nearest,
         options.verify,
+        readHabits,
       );
       printResult(command, result, describe(result));
     });
@@ -27,6 +29,7 @@ function describe({ written, kept, detected }: Initialised): string {
   const steps = [
     detected && !detected.verify && 'Set "verify" in drover.yaml to the command that runs your tests.',
     detected && !detected.agent && 'Install Claude Code or Codex, or set "agent" in drover.yaml.',
+    detected?.lfs && !hasGitLfs() && "Install git-lfs, since this repository has LFS files.",
     sample && `Edit the tickets in ${sample}, or keep the sample.`,
     "drover doctor",
     `drover signoff ${[...written, ...kept].some((path) => path.endsWith("E1")) ? "E1" : "EPIC"}`,
@@ -42,7 +45,7 @@ function describe({ written, kept, detected }: Initialised): string {
   ].join("\n");
 }
 
-function settings({ verify, setup, copy, remote, agent, forge }: Detected): string[] {
+function settings({ verify, setup, copy, remote, agent, forge, rules }: Chosen): string[] {
   const rows = {
     verify: verify ?? "(no test command found)",
     setup,
@@ -51,5 +54,10 @@ function settings({ verify, setup, copy, remote, agent, forge }: Detected): stri
     agent: agent ?? "claude (not found on the PATH)",
     forge,
   };
-  return Object.entries(rows).flatMap(([key, value]) => (value ? `  ${key.padEnd(8)}${value}` : []));
+  const shown = ({ key, value, why }: Chosen["rules"][number]): string =>
+    `  ${key}: ${typeof value === "object" ? Object.values(value).join(", ") : value}\n      ${why}`;
+  return [
+    ...Object.entries(rows).flatMap(([key, value]) => (value ? `  ${key.padEnd(8)}${value}` : [])),
+    ...(rules.length > 0 ? ["", "Your team's rules, as far as the repository shows them:", ...rules.map(shown)] : []),
+  ];
 }

@@ -6,24 +6,32 @@ import { fromFolder } from "../project-paths.js";
 import { type Detected, detect } from "./detect.js";
 import { loadConfig, readConfigFile } from "./load.js";
 import { CONFIG_FILE, type ProjectFolder } from "./project-folder.js";
+import { type Habits, type TeamRule, teamRules } from "./team-rules.js";
 
 const SAMPLE_EPIC = fileURLToPath(new URL("../../examples/first-epic", import.meta.url));
+
+export type Chosen = Detected & { rules: TeamRule[]; lfs: boolean };
 
 export interface Initialised {
   /** Paths from the project's folder. */
   written: string[];
   kept: string[];
   /** What went into drover.yaml; null if it was already there. */
-  detected: Detected | null;
+  detected: Chosen | null;
 }
 
 /** Writes whichever of drover.yaml and the epic E1 is missing. */
-export async function initialise(project: ProjectFolder, verify: string | undefined): Promise<Initialised> {
+export async function initialise(
+  project: ProjectFolder,
+  verify: string | undefined,
+  readHabits: (project: ProjectFolder) => Promise<Habits>,
+): Promise<Initialised> {
   const { checkout, folder, directory: root } = project;
   const result: Initialised = { written: [], kept: [], detected: null };
   let epics: string | undefined = "epics";
   if (readConfigFile(root) === undefined) {
-    result.detected = { ...(await detect(checkout, process.env, root)), ...(verify?.trim() && { verify }) };
+    const [found, habits] = await Promise.all([detect(checkout, process.env, root), readHabits(project)]);
+    result.detected = { ...found, ...(verify?.trim() && { verify }), rules: teamRules(habits), lfs: habits.lfs };
     writeFileSync(join(root, CONFIG_FILE), starterConfig(result.detected), { flag: "wx" });
     result.written.push(CONFIG_FILE);
   } else {
@@ -41,8 +49,7 @@ export async function initialise(project: ProjectFolder, verify: string | undefi
   return result;
 }
 
-function starterConfig({ verify, setup, copy, remote, forge, agent }: Detected): string {
-  const entry = (comment: string, value: object): string => `# ${comment}\n${stringify(value, { lineWidth: 0 })}`;
+function starterConfig({ verify, setup, copy, remote, forge, agent, rules }: Chosen): string {
   const entries = [
     "# Every key is described in docs/configuration.md, in the drover package.\nversion: 1\n",
     entry("Must pass before any merge. Add your linter and type checker with &&.", { verify: verify ?? "" }),
@@ -54,6 +61,29 @@ function starterConfig({ verify, setup, copy, remote, forge, agent }: Detected):
     entry("The least agent runs a ticket: light 3, standard 5 (with a plan), full 11 (with a spec too).", {
       process: "standard",
     }),
+    entry("How often a base branch that has moved is taken in between tickets, or never.", { baseEvery: "1h" }),
+    ...ruleEntries(rules),
   ];
   return entries.filter(Boolean).join("\n");
+}
+
+function ruleEntries(rules: TeamRule[]): string[] {
+  if (rules.length === 0) return [];
+  const written = ({ key, value, why }: TeamRule): string => entry(why, { [key.replace("commit.", "")]: value });
+  const ofCommits = rules.filter(({ key }) => key.startsWith("commit."));
+  return [
+    "# What follows is a guess at your team's rules; see docs/team-rules.md. drover doctor tries them on the remote.\n",
+    ofCommits.length > 0
+      ? `commit:\n${ofCommits
+          .map(written)
+          .join("")
+          .replace(/^(?=.)/gm, "  ")}`
+      : "",
+    ...rules.filter((rule) => !ofCommits.includes(rule)).map(written),
+  ];
+}
+
+/** A comment may hold a file's name, and that may hold a line break. */
+function entry(comment: string, value: object): string {
+  return `# ${comment.replace(/[\s\p{Cc}]+/gu, " ")}\n${stringify(value, { lineWidth: 0 })}`;
 }

@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import { findHooks } from "../adapters/hooks/find-hooks.js";
 import { conform, ticketMessage } from "../commit-message.js";
 import { HOOK_NAMES } from "../driver/ports.js";
+import { committerOf } from "../git/committer.js";
 import type { Context } from "../project/context.js";
 import type { Site } from "./build.js";
 import { type Finding, failed, passed, unchecked, warning } from "./check.js";
@@ -22,7 +23,12 @@ export async function checkHooks(context: Context, site: () => Promise<Site>): P
   );
 }
 
-async function tryHooks({ clone: { committer }, config }: Context, { oneOff, worktree, sha }: Site): Promise<Finding> {
+async function tryHooks(context: Context, site: Site): Promise<Finding> {
+  const {
+    clone: { committer },
+    config,
+  } = context;
+  const { oneOff, worktree, sha } = site;
   const message = conform(ticketMessage(SAMPLE, committer.style), committer);
   const branch = config.branches.ticket.replaceAll("{epic}", "E1").replaceAll("{ticket}", SAMPLE.id);
   const ran: string[] = [];
@@ -41,7 +47,7 @@ async function tryHooks({ clone: { committer }, config }: Context, { oneOff, wor
       );
     return failed(
       `The commit-msg hook refuses a message such as Drover writes, "${message.split("\n")[0]}":\n${output}`,
-      'Set "commit.style" to conventional, or "commit.signoff" to true, in drover.yaml, if that is what it asks for.',
+      await cure(context, site, branch),
     );
   }
   if (ran.length > 0) return passed(`These pass with nothing staged: ${ran.join(", ")}.`);
@@ -49,4 +55,19 @@ async function tryHooks({ clone: { committer }, config }: Context, { oneOff, wor
     '"commit.hooks" is set, but no pre-commit or commit-msg hook was found.',
     "Check yours in, or install them.",
   );
+}
+
+/** Tries the other styles and sign-offs on the commit-msg hook, the smallest change first. */
+async function cure({ checkout, config }: Context, { oneOff, worktree, sha }: Site, branch: string): Promise<string> {
+  const style = config.commit.style === "plain" ? "conventional" : "plain";
+  const signoff = !config.commit.signoff;
+  for (const change of [{ style }, { signoff }, { style, signoff }] as const) {
+    const rules = committerOf(checkout.config, { ...config.commit, ...change });
+    const message = conform(ticketMessage(SAMPLE, rules.style), rules);
+    await worktree.reset(sha);
+    if ((await oneOff.hook(worktree, "commit-msg", { base: sha, branch, message })).kind !== "passed") continue;
+    const keys = Object.entries(change).map(([key, value]) => `commit.${key}: ${value}`);
+    return `It passed with these settings. Put them in drover.yaml:\n${keys.join("\n")}`;
+  }
+  return 'No other style or sign-off passed either. Have "setup" install what the hook needs. If it wants more of a message, have agents commit their own work, or turn "commit.hooks" off.';
 }

@@ -99,3 +99,9 @@ test("a commit that is not pushed, and a submodule that cannot be fetched, are f
   git(project.root, "clone", "--bare", "kept.git", "lib.git");
   expect(await check(project, "contents")).toMatchObject([{ state: "passed", detail: "Fetched 1 submodule." }]);
 });
+
+test("a commit-msg hook that refuses Drover's message is cured by what doctor names", async () => {
+  const files = { ".husky/commit-msg": 'grep -q "^Signed-off-by: " "$1"\n' };
+  const [found] = await check(createProject({ files, config: { commit: { hooks: true } } }), "hooks");
+  expect([found.state, found.fix.split("\n").slice(1)]).toEqual(["failed", ["commit.signoff: true"]]);
+});
