@@ -50,7 +50,7 @@ test("init can make a package a project, from the package's own files", async ()
   const top = repository({ "api/Makefile": "test:\n\ttrue\n", "api/.env": "", ".env": "", ".gitignore": ".env\n" });
   git(top, "add", "--all");
   const { checkout } = await findProject(top);
-  expect(await initialise(projectAt(checkout, join(top, "api")), undefined)).toMatchObject({
+  expect(await initialise(projectAt(checkout, join(top, "api")), undefined, readHabits)).toMatchObject({
     written: ["drover.yaml", "epics/E1"],
   });
   expect(await loadConfig(top, "api")).toMatchObject({ verify: "make test", copy: ["api/.env"] });
