@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { Clone } from "../clone/clone.js";
+import type { Contents } from "../clone/contents.js";
 import type { Presence } from "../clone/submodule-mirrors.js";
-import type { Outset } from "./snapshot.js";
 import { gitDirectoryOf, SubmoduleGit } from "./submodule-git.js";
 import { filesIn, raw, readable, statsOf } from "./tree-paths.js";
 import type { IndexEntry, WorktreeGit } from "./worktree-git.js";
@@ -12,6 +12,13 @@ import type { IndexEntry, WorktreeGit } from "./worktree-git.js";
  * `edited` in a way that no such commit holds, or a `nested` repository that is no submodule at all.
  */
 export type Gitlink = { kind: "submodule"; id: string } | { kind: "edited" | "nested" };
+
+/** Where and when a worker began. */
+interface Outset {
+  start: string;
+  sinceMs: number;
+  contents: Contents | undefined;
+}
 
 /** `before` is the link's commit when the worker began. */
 export async function judgeGitlink(
