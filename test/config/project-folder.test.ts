@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { initialise } from "../../src/config/init.js";
 import { loadConfig, loadForkSettings } from "../../src/config/load.js";
 import { findProject, projectAt } from "../../src/config/project-folder.js";
+import { readHabits } from "../../src/project/read-habits.js";
 import { git, scratch, writeFiles } from "../support/repository.js";
 
 function repository(files: Record<string, string>) {
