@@ -139,7 +139,7 @@ export interface Worktree {
   /** Makes the file's folder, and writes the file if there is a text. */
   provide(file: string, text: string | null): Promise<void>;
   /** The commits that a worker has made here itself, even those that it then reset away. It runs no git. */
-  ownCommits(): string[];
+  ownCommits(): Promise<string[]>;
   /** Commits all that a worker left since `start`. It may be called again, with the same effect. */
   capture(start: string, message: string): Promise<Captured>;
 }

@@ -35,7 +35,7 @@ export async function log(context: Context, id: string, ticket?: string): Promis
 }
 
 /** The event as one line for a person. Undefined for one that is not worth a line. */
-export function eventLine(epic: string, event: Event): string | undefined {
+function eventLine(epic: string, event: Event): string | undefined {
   const text = describe(event);
   return text && `${(ticketIn(event) ?? epic).padEnd(4)} ${text}`;
 }

@@ -18,7 +18,7 @@ test.each([
   const worktree = await worktrees.create("run", "T1", start);
   shell(worktree.path, `: >../made; ${script}; cp ../made made`);
 
-  expect(worktree.ownCommits()).toEqual((await worktree.read("made"))?.split("\n").filter(Boolean));
+  expect(await worktree.ownCommits()).toEqual((await worktree.read("made"))?.split("\n").filter(Boolean));
   await worktree.reset(start);
-  expect(worktree.ownCommits()).toEqual([]);
+  expect(await worktree.ownCommits()).toEqual([]);
 });

@@ -51,7 +51,7 @@ export function portsOf(world: World, process: Process): Ports {
       process.local(() => {
         if (text !== null) folderAt(path).files = { ...folderAt(path).files, [file]: text };
       }),
-    ownCommits: () => [],
+    ownCommits: async () => [],
     capture: (start, message) =>
       process.local(() => {
         useDisk();

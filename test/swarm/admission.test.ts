@@ -14,6 +14,7 @@ import { choiceShard } from "../../src/leases/forks/shard.js";
 const config = {
   ...{ process: "light", forge: { kind: "git" }, lanes: 2, retryCeiling: 3, budget: {}, roles: {} },
   ...{ forks: { allowedPaths: ["**"] }, artifacts: "docs/epics", prompts: ".drover/prompts" },
+  copy: [],
   tracker: { kind: "files", dir: "epics" },
 } as Config;
 const policy = policyOf(config);

@@ -4,7 +4,7 @@ import type { Git } from "../../git/git.js";
 import { LFS_ATTRIBUTE } from "../../git/lfs.js";
 
 /** The files of a commit that tell git how to treat the others. */
-export interface GitFiles {
+interface GitFiles {
   /** The bytes of each .gitattributes, by its path as `latin1`. */
   attributes: Map<string, Buffer>;
   lfsconfig: Buffer | undefined;

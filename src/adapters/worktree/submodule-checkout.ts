@@ -12,7 +12,7 @@ import { gitDirectoryOf, SubmoduleGit } from "./submodule-git.js";
 import { foldersOf, onDisk, raw, statsOf } from "./tree-paths.js";
 
 /** A repository that is checked out: the worktree, or one of its submodules. */
-export interface Parent {
+interface Parent {
   source: Source;
   sha: string;
   tree: string;

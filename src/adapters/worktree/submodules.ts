@@ -11,7 +11,7 @@ import type { IndexEntry, WorktreeGit } from "./worktree-git.js";
  * What a link to a commit, in a worker's index, stands for: a `submodule` at a commit that others can fetch, one that was
  * `edited` in a way that no such commit holds, or a `nested` repository that is no submodule at all.
  */
-export type Gitlink = { kind: "submodule"; id: string } | { kind: "edited" | "nested" };
+type Gitlink = { kind: "submodule"; id: string } | { kind: "edited" | "nested" };
 
 /** Where and when a worker began. */
 interface Outset {

@@ -99,7 +99,7 @@ export class GitWorktree implements Worktree {
     if (text !== null) writeFileSync(join(this.path, file), text);
   }
 
-  ownCommits(): string[] {
+  async ownCommits(): Promise<string[]> {
     return ownCommits(this.git);
   }
 

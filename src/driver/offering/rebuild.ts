@@ -4,7 +4,7 @@ import { storyOf } from "../../epic/views/commit-story.js";
 import type { History, TreeCommit } from "../ports.js";
 import type { Run } from "../run/run.js";
 
-export interface Rebuilt {
+interface Rebuilt {
   sha: string;
   /** Some commit below the tip was moved onto a newer base, and so has a tree that was never verified. */
   rebased: boolean;

@@ -17,10 +17,10 @@ export interface Push {
 }
 
 /** How a branch of the team's remote stands to the journal. It is `moving` if its tip changed as it was fetched. */
-export type Standing = { kind: "missing" | "foreign" | "moving" } | { kind: "own"; tip: string } | Push;
+type Standing = { kind: "missing" | "foreign" | "moving" } | { kind: "own"; tip: string } | Push;
 
 /** A person's push as commits on the epic branch, or as one commit with conflict markers. */
-export type Picked = { commits: string[] } | { marked: string; conflicts: string[]; parents: string[] };
+type Picked = { commits: string[] } | { marked: string; conflicts: string[]; parents: string[] };
 
 export async function standingOf({ journal, ports, policy }: Run, branch: string, tips: Tips): Promise<Standing> {
   const { history, remote } = ports;

@@ -17,7 +17,8 @@ export async function captureWork(
   start: string,
   message: string,
 ): Promise<{ head: string; fault?: string; ignored?: string[]; needsPerson?: boolean }> {
-  const { head, leftOut, ignored } = await worktree.capture(start, message);
+  const { head, leftOut, ignored: names = [] } = await worktree.capture(start, message);
+  const ignored = names.length > 0 ? (await withoutSecrets({ ports }, start, names.join("\n"))).split("\n") : [];
   if (leftOut.length === 0) return { head, ignored };
   const lines: string[] = [];
   for (const { what, sha } of leftOut) {

@@ -12,7 +12,7 @@ import { foldRemarks } from "./remarks.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`, so that folds cached by older code are not used. */
-export const FOLD_VERSION = 20;
+export const FOLD_VERSION = 21;
 
 type Fold = (epic: Epic, event: Event, when: Moment, entry: Entry) => void;
 

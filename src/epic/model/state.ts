@@ -25,7 +25,7 @@ export interface Concern {
 }
 
 /** A review's findings, and what the step that took them up said. */
-export interface Answered {
+interface Answered {
   by: Step;
   findings: string[];
   answer: string;

@@ -9,7 +9,7 @@ import { leastRuns } from "./tiers.js";
 /** Fewer tickets than this say too little about the spread, so the range is then at least half to double. */
 const ENOUGH_TICKETS = 5;
 
-export interface Range {
+interface Range {
   low: number;
   likely: number;
   high: number;
