@@ -43,12 +43,13 @@ async function serve(options: Options, command: Command): Promise<void> {
     const hint = `Name a SQLite, PostgreSQL or git store, such as --store ${DEFAULT_STORE}.`;
     throw new DroverError("usage", "A service cannot stand before that kind of store.", hint);
   }
-  const [{ pino, destination }, { isLoopback }, { rosterNeeded, startService }] = await Promise.all([
+  // Bundled, a CommonJS package that is loaded on demand has only its default export.
+  const [{ default: pino }, { isLoopback }, { rosterNeeded, startService }] = await Promise.all([
     import("pino"),
     import("../leases/service/http.js"),
     import("../leases/service/server.js"),
   ]);
-  const log = pino(destination({ fd: 2, sync: true }));
+  const log = pino(pino.destination({ fd: 2, sync: true }));
   const startEvidence = await evidenceStarter(options, log);
   // A new store would have no roster, so none is made for a host that needs one.
   const create = isLoopback(options.host);
