@@ -105,3 +105,8 @@ test("a commit-msg hook that refuses Drover's message is cured by what doctor na
   const [found] = await check(createProject({ files, config: { commit: { hooks: true } } }), "hooks");
   expect([found.state, found.fix.split("\n").slice(1)]).toEqual(["failed", ["commit.signoff: true"]]);
 });
+
+test("a worktree's settings do not call it bare, which stops Cargo, and a worker may use any usual branch", async () => {
+  const verify = "test $(git config core.bare) = false && git switch -c master && git switch -c main";
+  expect(await check(createProject({ config: { verify } }), "verify")).toMatchObject([{ state: "passed" }]);
+});

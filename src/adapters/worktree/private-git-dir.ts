@@ -1,12 +1,12 @@
 import {
-  appendFileSync,
-  copyFileSync,
   existsSync,
   lstatSync,
   mkdirSync,
+  readFileSync,
   renameSync,
   rmSync,
   symlinkSync,
+  writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
 import { configText } from "../../git/settings.js";
@@ -21,6 +21,8 @@ const NO_COLLECTING = configText([
   ["extensions.preciousObjects", "true"],
   ["gc.packRefs", "false"],
 ]);
+/** Git counts the branch that this names as checked out, so it is one that nobody wants. */
+const HEAD = "ref: refs/heads/drover-no-checkout\n";
 
 /**
  * What git takes for a worktree's repository: the clone's history, with settings, branches and a stash of its own. So a
@@ -34,9 +36,10 @@ export function ensureCommonDirectory({ git }: Clone, directory: string): void {
   const draft = `${directory}-draft`;
   rmSync(draft, { recursive: true, force: true });
   mkdirSync(join(draft, "refs", "heads"), { recursive: true });
-  copyFileSync(join(git.directory, "config"), join(draft, "config"));
-  appendFileSync(join(draft, "config"), NO_COLLECTING);
-  copyFileSync(join(git.directory, "HEAD"), join(draft, "HEAD"));
+  // Git ignores `core.bare` in a worktree. Cargo does not, and then cannot build a crate that has a build script.
+  const config = readFileSync(join(git.directory, "config"), "utf8").replace("bare = true", "bare = false");
+  writeFileSync(join(draft, "config"), config + NO_COLLECTING);
+  writeFileSync(join(draft, "HEAD"), HEAD);
   for (const name of SHARED) symlinkSync(join(git.directory, name), join(draft, name));
   renameSync(draft, directory);
 }
