@@ -4,6 +4,7 @@ import { JOURNALS, journalBranch } from "../epic/model/names.js";
 import { plannedBranches } from "../epic/rules/offered-branch.js";
 import { committerOf } from "../git/committer.js";
 import { LOCAL } from "../git/work-remote.js";
+import { TRIAL_JOURNALS } from "../journal/journal.js";
 import type { Move } from "../journal/port.js";
 import type { Context } from "../project/context.js";
 import type { PushSettings } from "./cures.js";
@@ -64,7 +65,7 @@ export async function tryEpic(bench: Bench, settings: PushSettings): Promise<Ver
 }
 
 /**
- * A driver takes any branch in the journals' folder for an epic, and reads the heartbeat. So those names are used only
+ * The first release takes any branch in the journals' folder for an epic, and a janitor reads the heartbeat. So those names are used only
  * on a remote that has no epic yet, and lets branches be deleted. Elsewhere the commits go to names beside them.
  */
 async function tryBookkeeping(
@@ -76,14 +77,16 @@ async function tryBookkeeping(
   const isUnused = work.deletes && !existing.some((name) => name.startsWith(JOURNALS) || name === HEARTBEAT_BRANCH);
   const at = new Date().toISOString();
   const heartbeat = created(isUnused ? HEARTBEAT_BRANCH : beside(HEARTBEAT_BRANCH), await commits.heartbeat(at));
-  const journal = created(isUnused ? journalBranch(id) : beside(JOURNALS), await commits.journal(at));
+  const journal = created(isUnused ? journalBranch(TRIAL_JOURNALS + id) : beside(JOURNALS), await commits.journal(at));
   const inGit = context.config.leases === "git";
   const lease = inGit ? [created(beside(LEASE_BRANCH), await commits.lease())] : [];
-  // A store is never made, even for a moment. Deleting its absent branch puts the exact name before the remote's hooks.
-  const exact = inGit && work.deletes && !existing.includes(LEASE_BRANCH) ? [created(LEASE_BRANCH, null)] : [];
-  const refused = await work.push([journal, heartbeat, ...lease, ...exact]);
+  const refused = await work.push([journal, heartbeat, ...lease]);
   if (refused) return { refused };
-  return { refusedForce: await work.push([{ ...heartbeat, from: heartbeat.to, to: await commits.heartbeat(at) }]) };
+  const refusedForce = await work.push([{ ...heartbeat, from: heartbeat.to, to: await commits.heartbeat(at) }]);
+  await work.cleanUp();
+  // A store is never made, even for a moment. Deleting its absent branch puts the exact name before the remote's hooks.
+  const isTelling = inGit && work.deletes && !existing.includes(LEASE_BRANCH);
+  return isTelling && !refusedForce ? { refused: await work.push([created(LEASE_BRANCH, null)]) } : { refusedForce };
 }
 
 function created(branch: string, to: string | null): Move {

@@ -209,5 +209,9 @@ export async function ownEpicsIn(ports: JournalPorts, tips: Tips): Promise<strin
 export function epicsIn(tips: Tips): string[] {
   return [...tips.keys()]
     .filter((branch) => branch.startsWith(JOURNALS))
-    .map((branch) => branch.slice(JOURNALS.length));
+    .map((branch) => branch.slice(JOURNALS.length))
+    .filter((id) => !id.startsWith(TRIAL_JOURNALS));
 }
+
+/** The folder, among the journals, of the trials of `drover doctor`. An epic's id has no slash. */
+export const TRIAL_JOURNALS = "doctor/";

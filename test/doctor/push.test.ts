@@ -110,3 +110,16 @@ test("a worktree's settings do not call it bare, which stops Cargo, and a worker
   const verify = "test $(git config core.bare) = false && git switch -c master && git switch -c main";
   expect(await check(createProject({ config: { verify } }), "verify")).toMatchObject([{ state: "passed" }]);
 });
+
+test("a remote that keeps branches under drover/ from being deleted passes, and the trial's journal is not driven", async () => {
+  const project = createProject();
+  writeFiles(project.remote, { "hooks/pre-receive": "#!/bin/sh\n! grep -Eq ' 0+ refs/heads/drover/'\n" });
+  chmodSync(join(project.remote, "hooks/pre-receive"), 0o755);
+  expect(await check(project, "push")).toMatchObject([
+    { state: "passed" },
+    { state: "warning", detail: expect.stringContaining("drover/journal/doctor/E1") },
+  ]);
+  await project.json("signoff", "E1");
+  expect(await project.run("status")).toMatchObject({ exitCode: 0, stderr: "" });
+  expect(await project.run("drive")).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("E1 is ready") });
+});
