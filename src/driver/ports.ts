@@ -89,7 +89,8 @@ export interface History {
 }
 
 /**
- * Drover runs no git filter but LFS, and so none such as git-crypt's, so it must not push a file that needs one. Each method says why not.
+ * Drover runs no git filter but LFS, so it must not push a file that needs another, such as git-crypt's.
+ * Each method says why not.
  */
 export interface Filters {
   /** An agent's commits from `start` to `head`. */
