@@ -71,7 +71,7 @@ test("the first-epic guide goes from an idea to a merged epic", async () => {
   };
   const { project, type } = newUser({
     decompose: says({ status: "done", summary: "CSV export", tickets: [draft] }),
-    "T2 spec": `if [ "$N" = 1 ]; then ${says({ status: "questions", questions: ["Which folders?"] })}; fi`,
+    "T2 implement": `if [ "$N" = 1 ]; then ${says({ status: "questions", questions: ["Which folders?"] })}; fi`,
   });
   for (const line of commandsIn("docs/first-epic.md")) await type(line);
 

@@ -28,7 +28,7 @@ export interface Bench {
   signs: boolean;
 }
 
-export interface Verdict {
+interface Verdict {
   refused?: Refused | undefined;
   /** The heartbeat's second push, which replaces its first. */
   refusedForce?: Refused | undefined;

@@ -7,6 +7,15 @@ import { scratch, writeFiles } from "../support/repository.js";
 
 const FIXTURE = fileURLToPath(new URL("../fixtures/config-v1", import.meta.url));
 const CLAUDE = { frontier: "fable", capable: "opus", standard: "sonnet", fast: "haiku" };
+const COMMIT = { hooks: false, signoff: false, style: "plain" };
+/** The defaults of the keys that the fixture of version 1 does not have. */
+const ADDED = {
+  branches: { epic: "epic/{epic}", ticket: "ticket/{epic}/{ticket}" },
+  commit: COMMIT,
+  guards: { debris: "refuse", proof: "off", protected: "ask", scope: "note", secrets: "refuse", tests: "note" },
+  overlap: "avoid",
+  protect: [],
+};
 
 function project(yaml: string | Buffer, files = {}, root = scratch()) {
   writeFiles(root, { "drover.yaml": yaml, ...files });
@@ -17,12 +26,12 @@ test("verify alone is enough", async () => {
   const { roles, ...rest } = await loadConfig(project("verify: true"));
   expect(roles.implement).toEqual({ agent: { kind: "claude", models: CLAUDE } });
   expect(rest).toEqual({
+    ...ADDED,
     verify: "true",
     copy: [],
     tracker: { kind: "files", dir: "epics" },
     forge: { kind: "git" },
     process: "full",
-    overlap: "avoid",
     leases: "git",
     lanes: 1,
     retryCeiling: 3,
@@ -50,6 +59,7 @@ test("version 1 of the format reads, with every key", async () => {
     agent: { kind: "command", run: [join(FIXTURE, "review"), "--strict"], models: { ...CLAUDE, capable: "local" } },
   });
   expect(rest).toEqual({
+    ...ADDED,
     verify: "npm test",
     setup: "npm ci",
     copy: [".env"],
@@ -160,9 +170,9 @@ test("a role's agent takes models and auth from the main agent only if it is of 
 });
 
 test("the lease commands need no file and no verify, but a slip does not send them to another store", async () => {
-  expect(await loadLeaseSettings(scratch())).toEqual({ leases: "git" });
-  expect(await loadLeaseSettings(FIXTURE)).toEqual({ leases: "git", remote: "origin" });
+  expect(await loadLeaseSettings(scratch())).toEqual({ leases: "git", commit: COMMIT });
+  expect(await loadLeaseSettings(FIXTURE)).toEqual({ leases: "git", remote: "origin", commit: COMMIT });
   const root = project("Leases: sqlite:leases.db\nlanes: many");
-  expect(await loadLeaseSettings(root)).toEqual({ leases: `sqlite:${join(root, "leases.db")}` });
+  expect(await loadLeaseSettings(root)).toEqual({ leases: `sqlite:${join(root, "leases.db")}`, commit: COMMIT });
   await expect(loadLeaseSettings(project("lease: none"))).rejects.toThrow('Did you mean "leases"?');
 });

@@ -4,7 +4,7 @@ import { createProject, says } from "../support/project.js";
 const ESCAPES = "a\u001b[2J\u001b]0;title\u0007\u009b31m\u202e\bz";
 const SHOWN = String.raw`a\u001b[2J\u001b]0;title\u0007\u009b31m\u202e\u0008z`;
 
-test("terminal escapes from tickets and agents are shown, not obeyed, by drive, status and log", async () => {
+test("terminal escapes from tickets and agents are not obeyed by drive, status and log", async () => {
   const project = createProject({
     tickets: { T1: { title: `title ${ESCAPES}` } },
     script: { implement: says({ status: "questions", questions: [`question ${ESCAPES}`] }) },
@@ -18,10 +18,11 @@ test("terminal escapes from tickets and agents are shown, not obeyed, by drive, 
   };
 
   expect(await printed("drive")).toContain(`question ${SHOWN}`);
-  for (const command of ["status", "log"]) {
+  // The log quotes the output of checks, which is often coloured, so it leaves escape sequences out.
+  for (const [command, shown] of Object.entries({ status: SHOWN, log: String.raw`a\u202e z` })) {
     const text = await printed(command, "E1");
-    expect(text).toContain(`title ${SHOWN}`);
-    expect(text).toContain(`question ${SHOWN}`);
+    expect(text).toContain(`title ${shown}`);
+    expect(text).toContain(`question ${shown}`);
   }
   expect(JSON.parse(await printed("status", "E1", "--json")).waitingOn[0].why).toBe(`question ${ESCAPES}`);
 });

@@ -5,7 +5,7 @@ import type { Policy } from "../../src/epic/model/policy.js";
 import { newEpic } from "../../src/epic/model/state.js";
 import { digestOf, findingsOf } from "../../src/epic/views/health.js";
 
-const policy = { budget: {}, steps: ["implement", "verify", "merge"] } as unknown as Policy;
+const policy = { budget: {}, process: "light", pullRequests: false } as unknown as Policy;
 const msAt = (hour: number) => Date.UTC(2030, 0, 1) + hour * 3_600_000;
 const timeAt = (hour: number) => new Date(msAt(hour)).toISOString();
 

@@ -68,7 +68,7 @@ test("a journal of format 1 is read whole, and an entry of a later format is ref
   });
 
   const journal = "refs/heads/drover/journal/E1";
-  const later = project.git("commit-tree", `${journal}^{tree}`, "-p", journal, "-m", "later", "-m", '{"version":2}');
+  const later = project.git("commit-tree", `${journal}^{tree}`, "-p", journal, "-m", "later", "-m", '{"version":3}');
   project.git("update-ref", journal, later);
   expect(await project.run("status", "E1")).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("Upgrade") });
 });

@@ -53,7 +53,8 @@ test("a dry run writes nothing, a drive prints one event a line, and the next is
   expect(await project.drive()).toMatchObject({ exit: "no-op" });
   expect(refs()).toBe(parked);
   expect(project.agent.calls()).toEqual(["T1 implement", "T1 review", "T1 coherence", "epic-review"]);
-  const [, output = ""] = /implement started, output in (.+)/.exec((await project.run("log", "E1", "T1")).stdout) ?? [];
+  const [, output = ""] =
+    /implementation started, output in (.+)/.exec((await project.run("log", "E1", "T1")).stdout) ?? [];
   expect(readFileSync(join(output, "output.log"), "utf8")).toContain("A scripted stand-in");
 });
 

@@ -86,6 +86,8 @@ test.runIf(needs("bubblewrap", starts, "Install it, on Linux."))(
           copy: [".env"],
           setup: "test ! -e check.sh || touch built",
           verify: "test ! -e check.sh || sh -ex check.sh",
+          // The fork writes the script that `verify` runs, which this guard would stop.
+          guards: { protected: "off" },
           seamBudget: 3,
         },
       },

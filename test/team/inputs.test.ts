@@ -3,13 +3,12 @@ import { HostedBoard } from "../../src/adapters/board/board.js";
 import { suppose } from "../../src/epic/fold/index.js";
 import type { Event } from "../../src/epic/model/events.js";
 import { newEpic } from "../../src/epic/model/state.js";
-import { stepsOf } from "../../src/epic/model/steps.js";
 import { GitHubStandIn } from "../support/hosting/github.js";
 import { LinearStandIn } from "../support/hosting/linear.js";
 import { SERVICES, skippingClock, trackerOn } from "../support/hosting/services.js";
 import { MEMBER, STRANGER, type StandIn } from "../support/hosting/stand-in.js";
 
-const policy = { steps: stepsOf("full", false), lanes: 1, retryCeiling: 3, budget: {}, roles: {} } as never;
+const policy = { process: "full", pullRequests: false, lanes: 1, retryCeiling: 3, budget: {}, roles: {} } as never;
 const CORRECTIVE = {
   type: "corrective-created",
   ticket: "revise-1",

@@ -121,22 +121,34 @@ export class GitWorktree implements Worktree {
     const earlier = textOf(given.tips).split("\n");
     const tips = traces.tips.filter(({ sha }) => !earlier.includes(sha));
     const captured = await new Capture(git, outset, await this.snapshot(outset), { ...traces, tips }, message).result();
-    const ignored = await git.withCopyOf(existsSync(given.index) ? given.index : undefined, (atStart) =>
+    const ignored = await this.withIndex(given.index, start, (atStart) =>
       ignoredSource(atStart, outset, captured.head),
     );
     return ignored.length > 0 ? { ...captured, ignored } : captured;
   }
 
   /** A worker's index that is gone or damaged costs only the ignored files that it had added. */
-  private async snapshot(outset: Outset): Promise<Snapshot> {
+  private snapshot(outset: Outset): Promise<Snapshot> {
+    return this.withIndex(this.git.index, outset.start, async (git, rebuilt) => {
+      const taken = await snapshot(git, outset);
+      return rebuilt ? { ...taken, unstaged: false } : taken;
+    });
+  }
+
+  /** Works on a copy of the index or, if it is gone or damaged, on one that is rebuilt from the commit `start`. */
+  private async withIndex<T>(
+    index: string,
+    start: string,
+    use: (git: WorktreeGit, rebuilt: boolean) => Promise<T>,
+  ): Promise<T> {
     try {
-      if (existsSync(this.git.index)) return await this.git.withCopyOf(this.git.index, (git) => snapshot(git, outset));
+      if (existsSync(index)) return await this.git.withCopyOf(index, (git) => use(git, false));
     } catch (error) {
       if (!(error instanceof GitError)) throw error;
     }
     return this.git.withCopyOf(undefined, async (git) => {
-      await git.run("read-tree", outset.start);
-      return { ...(await snapshot(git, outset)), unstaged: false };
+      await git.run("read-tree", start);
+      return use(git, true);
     });
   }
 

@@ -10,7 +10,7 @@ type Tips = ReadonlyMap<string, string>;
 type Rules = Pick<Policy, "workRemote" | "history" | "keepArtifacts">;
 
 /** Whether the branch that people merge has other commits than the epic branch. */
-export function isRebuilt({ history, keepArtifacts }: Rules): boolean {
+function isRebuilt({ history, keepArtifacts }: Rules): boolean {
   return history === "linear" || !keepArtifacts;
 }
 
@@ -30,7 +30,7 @@ export function branchToMerge(epic: Epic, rules: Policy): string {
 }
 
 /** A branch that Drover will push. `team` is the remote that `remote` names, and `work` that of `workRemote`. */
-export interface PlannedBranch {
+interface PlannedBranch {
   name: string;
   remote: "team" | "work";
   /** Whether merge commits are pushed to it. */
