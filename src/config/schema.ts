@@ -105,8 +105,8 @@ const keys = {
     .default(12)
     .describe("How many changes of a ticket's state one drive --once makes before it stops."),
   driverTtl: duration.prefault("45m").describe("How long the driver's and the tickets' leases last unrenewed."),
-  stallAfter: duration.prefault("20m").describe("How long a worker may go with no output and no file change."),
-  stepTimeout: duration.prefault("2h").describe("The limit on a worker, setup, verify or a wait for hosted checks."),
+  stallAfter: duration.prefault("20m").describe("How long an agent may go with no output and no file change."),
+  stepTimeout: duration.prefault("2h").describe("The limit on an agent, setup, verify or a wait for hosted checks."),
   outageLimit: duration.prefault("15m").describe("How long the tracker, remote or store may be unreachable."),
   pollEvery: duration.prefault("1m").describe("How often Drover looks at what cannot notify it."),
   maxMemory: size.prefault("2GiB").describe("Past this much memory, the driver hands off and exits."),

@@ -3,6 +3,8 @@ import type { Finding } from "./finding.js";
 import type { Secret } from "./secret-values.js";
 import { maskFor } from "./secrets.js";
 
+const LFS_POINTER = "version https://git-lfs.github.com/spec/";
+
 /**
  * The edits that take what must not be pushed out of the change's last tree, and keep as much else as they can. A secret
  * in a text is masked. Any other file at fault goes back to what the base has.
@@ -34,6 +36,7 @@ async function withoutSecret(
   const text = isFile(after) ? await change.textOf(after) : undefined;
   if (!after || text === undefined || /[\0\uFFFD]/.test(text)) return { path, to: before };
   const masked = (await maskFor(path, text, known, change))(text);
-  // An LFS pointer holds nothing to mask: the secret is in its object.
-  return { path, to: masked === text ? before : { mode: after.mode, text: masked } };
+  if (masked !== text) return { path, to: { mode: after.mode, text: masked } };
+  // The secret is in the object of an LFS pointer, or else only in an earlier commit's version of the file.
+  return { path, to: text.startsWith(LFS_POINTER) ? before : after };
 }
