@@ -13,7 +13,7 @@ import { purgedUnder, replay } from "../reconcile/purged-commits.js";
 import { pullInputs } from "../reconcile/tracker-and-forge.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
-import { guardDigest, judgeVerified } from "./guards.js";
+import { findingsIn, guardDigest, judgeVerified, objectionsFor } from "./guards.js";
 import { provedHead } from "./proved-head.js";
 import { needsApproval } from "./pull-request.js";
 import { endWithWork } from "./push-work.js";
@@ -70,6 +70,12 @@ export function merge(run: Run, stepRun: TicketStepRun): Promise<void> {
       return endWithWork(run, stepRun, work, () => [
         ended(stepRun, "stopped", `Conflicts in ${work.conflicts.join(", ")}.`),
       ]);
+    }
+    const stops = work ? await stopsOnMergedIn(run, before, work) : [];
+    if (stops.length > 0) {
+      return endWithWork(run, stepRun, work, (ending) =>
+        stoppedByGuard(ending, stops, [{ type: "moved", ticket, to: "verify" }]),
+      );
     }
 
     const proof: Event[] = [];
@@ -132,6 +138,12 @@ async function judgeHere(run: Run, stepRun: TicketStepRun): Promise<Objection[] 
       : unverified(ending, judged),
   );
   return undefined;
+}
+
+/** The guards judged the change since the ticket's base. If a person has merged a part of it, what is left is another change. */
+async function stopsOnMergedIn(run: Run, before: Ticket, work: Work): Promise<Objection[]> {
+  if ((await run.ports.history.commonAncestor(headOf(before), work.base)) === before.base) return [];
+  return objectionsFor(run, before.id, await findingsIn(run, before.id, work)).filter(stopsWork);
 }
 
 /** Whether the ticket's last pass was of the same tree as `head`, under today's settings. */
