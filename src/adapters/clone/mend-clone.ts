@@ -4,17 +4,9 @@ import { type Git, withoutCredentials } from "../../git/git.js";
 import { clearLocks } from "../../git/locks.js";
 import { removeDamagedObjects } from "./damaged-objects.js";
 import { removeDamagedRefs, removeRef, removeTrackingRefs, restoreSavedBranches } from "./damaged-refs.js";
+import { FETCH } from "./fetch.js";
 import { ALL_TAGS, shareTags } from "./tags.js";
 
-const FETCH = [
-  "fetch",
-  "--progress",
-  "--keep",
-  "--prune",
-  "--no-tags",
-  "--no-recurse-submodules",
-  "--no-write-fetch-head",
-];
 const FETCH_SILENCE_MS = 10 * 60_000;
 const FETCH_TRIES = 5;
 
@@ -55,7 +47,7 @@ export async function mendClone(clone: DamagedClone): Promise<void> {
   const [team] = clone.remotes;
   if (!hasHoles || !team) return;
   // If this fails, the next ordinary fetch brings the tags back.
-  await team.online.attempt([...FETCH, "--no-auto-gc", "origin", ALL_TAGS], { silenceMs: FETCH_SILENCE_MS });
+  await team.online.attempt([...FETCH, "origin", ALL_TAGS], { silenceMs: FETCH_SILENCE_MS });
   await shareTags({ git, url: team.url });
 }
 
@@ -72,7 +64,7 @@ async function rescue(git: Git, ref: string): Promise<boolean> {
 }
 
 async function fetchAll({ online, url }: Source, afresh: boolean): Promise<void> {
-  const args = [...FETCH, "--no-auto-gc", "--update-shallow", ...(afresh ? ["--refetch"] : []), "origin"];
+  const args = [...FETCH, "--update-shallow", ...(afresh ? ["--refetch"] : []), "origin"];
   for (let tries = 1; ; tries++) {
     const { exitCode, stderr } = await online.attempt(args, { silenceMs: FETCH_SILENCE_MS });
     if (exitCode === 0) return;

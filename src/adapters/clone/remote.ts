@@ -12,6 +12,7 @@ import { clearLocks } from "../../git/locks.js";
 import { formatEntry, parseEntry } from "../../journal/format.js";
 import type { Heartbeat, Move, RemoteBranches, Tips } from "../../journal/port.js";
 import { type Clone, WORK_TRACKING } from "./clone.js";
+import { FETCH } from "./fetch.js";
 import { commitTree } from "./history.js";
 import { pushOrBlame, pushUntilSure, type Refusal, reasonsIn } from "./refusals.js";
 import { ALL_TAGS, shareTags } from "./tags.js";
@@ -30,18 +31,6 @@ const PUSH = [
   "--no-signed",
   "--no-follow-tags",
   "--no-recurse-submodules",
-];
-const FETCH = [
-  "fetch",
-  "--progress",
-  // Git reports the bytes that arrive only if it keeps them as a pack.
-  "--keep",
-  "--prune",
-  "--no-tags",
-  "--no-recurse-submodules",
-  "--no-write-fetch-head",
-  "--no-auto-gc",
-  "--update-shallow",
 ];
 
 /** Git's own words for a branch that is not where it was expected, or that another push has locked. */
@@ -81,7 +70,7 @@ export class GitRemote implements RemoteBranches {
     const isBookkeeping = prefixes.every((prefix) => prefix.startsWith("drover/"));
     const tags = isBookkeeping || this.clone.tracking === WORK_TRACKING ? [] : [ALL_TAGS];
     await this.oneFetch(async () => {
-      await this.reach([...FETCH, "origin", ...refspecs, ...tags], TRANSFER_SILENCE_MS);
+      await this.reach([...FETCH, "--update-shallow", "origin", ...refspecs, ...tags], TRANSFER_SILENCE_MS);
       await shareTags(this.clone);
     });
   }
