@@ -67,7 +67,7 @@ export class Objects {
       header += await this.take(this.held.indexOf("\n") + 1 || this.held.length);
     }
     const size = /^\S+ \w+ (\d+)\n$/.exec(header)?.[1];
-    if (size === undefined) throw this.failure(header);
+    if (size === undefined) throw this.failure(`unable to read ${header}`);
     return Number(size);
   }
 

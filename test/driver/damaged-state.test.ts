@@ -3,11 +3,13 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openClone } from "../../src/adapters/clone/clone.js";
 import { GitHistory } from "../../src/adapters/clone/history.js";
+import { GitInspector } from "../../src/adapters/clone/inspector.js";
 import { GitRemote } from "../../src/adapters/clone/remote.js";
 import { keysOfDead, writeKeyNames } from "../../src/adapters/host/key-names.js";
 import { LocalHost } from "../../src/adapters/host/local-host.js";
 import { GitWorktrees } from "../../src/adapters/worktree/worktrees.js";
 import { findCheckout, remoteOf } from "../../src/git/checkout.js";
+import { DEFAULT_ACTIONS } from "../../src/guards/settings.js";
 import { identify } from "../../src/workers/process-identity.js";
 import { type Harm, harm, pathsIn } from "../support/damage.js";
 import { git, scratch, writeFiles } from "../support/repository.js";
@@ -87,6 +89,19 @@ test.each<[RegExp, Harm]>([
   state.damage(pattern, how);
   await expectWork(state, state.first);
 });
+
+test.each<Harm>(["deleted", "emptied", "cut short"])(
+  "the guards read a pushed file whose object is %s",
+  async (how) => {
+    const { first, base, origin, inClone, damage } = await cloned();
+    const sha = await first.history.commitFile(base, "a.txt", "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n", "Add");
+    await first.remote.push([{ branch: "work", from: null, to: sha }]);
+    damage(RegExp(`${inClone("rev-parse", `${sha}:a.txt`).slice(2)}$`), how);
+    const settings = { guards: DEFAULT_ACTIONS, protect: [], verify: "true", files: ["a.txt"] };
+    const { findings } = await new GitInspector(first.clone, origin, []).inspect(base, sha, settings);
+    expect(findings).toMatchObject([{ guard: "debris", paths: ["a.txt"] }]);
+  },
+);
 
 test("a saved branch whose commit is gone is reported, and one that a person deleted stays deleted", async () => {
   const state = await cloned();

@@ -1,10 +1,12 @@
 import type { Inspector } from "../../driver/ports.js";
-import type { Edit } from "../../guards/change.js";
+import { GitError } from "../../git/errors.js";
+import type { CodeChange, Edit } from "../../guards/change.js";
 import type { Finding } from "../../guards/finding.js";
 import type { Inspection } from "../../guards/inspect.js";
 import type { Secret } from "../../guards/secret-values.js";
 import type { GuardSettings } from "../../guards/settings.js";
 import type { Clone } from "./clone.js";
+import { suggestsDamage } from "./clone-git.js";
 import { commitTree } from "./history.js";
 
 /** More than the lanes of one machine. */
@@ -26,12 +28,9 @@ export class GitInspector implements Inspector {
     const key = JSON.stringify([base, head, settings]);
     const remembered = this.recent.get(key);
     if (remembered) return remembered;
-    const [{ withChange }, { inspect }] = await Promise.all([
-      import("../../git/change.js"),
-      import("../../guards/inspect.js"),
-    ]);
+    const { inspect } = await import("../../guards/inspect.js");
     const known = await this.known();
-    const inspection = await withChange(this.clone.git, { base, head }, (change) => inspect(change, settings, known));
+    const inspection = await this.read(base, head, (change) => inspect(change, settings, known));
     for (const old of [...this.recent.keys()].slice(0, -REMEMBERED)) this.recent.delete(old);
     this.recent.set(key, inspection);
     return inspection;
@@ -49,17 +48,31 @@ export class GitInspector implements Inspector {
   }
 
   async editsWithout(base: string, head: string, findings: Finding[]): Promise<Edit[]> {
-    const [{ withChange }, { editsWithout }] = await Promise.all([
-      import("../../git/change.js"),
-      import("../../guards/withhold.js"),
-    ]);
+    const { editsWithout } = await import("../../guards/withhold.js");
     const known = await this.known();
-    return withChange(this.clone.git, { base, head }, (change) => editsWithout(change, findings, known));
+    return this.read(base, head, (change) => editsWithout(change, findings, known));
   }
 
   async commitEdits(sha: string, edits: Edit[], parent: string, message: string): Promise<string> {
     const { treeWith } = await import("../../git/change.js");
     return commitTree(this.clone, await treeWith(this.clone.git, sha, edits), [parent], message);
+  }
+
+  /** One long-lived git reads a change's files, and the clone cannot rerun that by itself when it meets damage. */
+  private async read<T>(
+    base: string,
+    head: string,
+    use: (change: CodeChange & { fork: string }) => Promise<T>,
+  ): Promise<T> {
+    const { withChange } = await import("../../git/change.js");
+    const attempt = (): Promise<T> => withChange(this.clone.git, { base, head }, use);
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!(error instanceof GitError && suggestsDamage(error.result.stderr))) throw error;
+      await this.clone.mend();
+      return attempt();
+    }
   }
 
   private async known(): Promise<Secret[]> {
