@@ -1,5 +1,4 @@
 import { spawnSync } from "node:child_process";
-import { randomInt } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { basename, relative } from "node:path";
 import { expire, HARMS, harm, keysIn, pathsIn } from "../support/damage.js";
@@ -28,16 +27,18 @@ const GRAVE = [
   /^(projects|lease-stores)$/,
 ];
 
-const oneOf = <T>(items: readonly T[]) => items[randomInt(items.length)];
+/** A whole number from 0 up to `below`. */
+export type Roll = (below: number) => number;
 
 /** Damages the state directory. It says what it did, and which files of agents had their only copy in what it deleted. */
-export async function damage(project: Project, workersAreDead: boolean) {
-  const isGrave = workersAreDead && randomInt(2) === 0;
+export async function damage(project: Project, workersAreDead: boolean, roll: Roll) {
+  const oneOf = <T>(items: readonly T[]) => items[roll(items.length)];
+  const isGrave = workersAreDead && roll(2) === 0;
   const pattern = oneOf(isGrave ? GRAVE : HARMLESS);
   const how = oneOf(HARMS);
   // A killed driver's git may still be writing and deleting there.
   const matches = unlessRaced(() => pathsIn(project.state, pattern)) ?? [];
-  const paths = isGrave || matches.length === 0 || randomInt(3) === 0 ? matches : [oneOf(matches)];
+  const paths = isGrave || matches.length === 0 || roll(3) === 0 ? matches : [oneOf(matches)];
   const keys = isGrave ? keysIn(project.state) : [];
   const doomed = isGrave
     ? filesInWorktrees(project.state).filter((file) => paths.some((path) => file.startsWith(`${path}/`)))

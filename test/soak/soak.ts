@@ -1,4 +1,3 @@
-import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { cpSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -8,10 +7,11 @@ import { setTimeout } from "node:timers/promises";
 import type { ProcessIdentity } from "../../src/workers/contract.js";
 import { identify, isAlive, processes } from "../../src/workers/process-identity.js";
 import { createProject, type Project } from "../support/project.js";
+import { seededRandom } from "../support/random.js";
 import { git } from "../support/repository.js";
 import { canMount, mountSmallDisk, type SmallDisk } from "../support/small-disk.js";
 import { type Excused, evidenceOf, faultsIn, faultsOfCommand, SCRIPT } from "./checks.js";
-import { damage, savedFiles } from "./damage.js";
+import { damage, type Roll, savedFiles } from "./damage.js";
 
 const SHAPES = [
   { process: "light", lanes: 1 },
@@ -50,13 +50,15 @@ interface Ordeal extends Excused {
   project: Project;
   disk: SmallDisk | undefined;
   damages: string[];
+  roll: Roll;
 }
 
 /**
  * Drives real epics, and sends the driver `kill -9` at random moments. It also damages the state directory between
  * kills and, if it may mount one, fills a small disk. An epic with a fault is left on disk.
+ * The seed picks the aims and the damage. Just where a kill falls also depends on the machine's speed.
  */
-export async function soak(kills: number, jobs = 1, onEpic: (tally: Tally) => void = () => undefined) {
+export async function soak(kills: number, seed: number, jobs = 1, onEpic: (tally: Tally) => void = () => undefined) {
   const tally: Tally = {
     epics: 0,
     kills: 0,
@@ -70,23 +72,25 @@ export async function soak(kills: number, jobs = 1, onEpic: (tally: Tally) => vo
     faults: [],
   };
   const mounts = canMount();
+  const random = seededRandom(seed);
+  const roll: Roll = (below) => Math.floor(random() * below);
   let begun = 0;
   const job = async () => {
     while (tally.kills < kills)
-      await oneEpic(SHAPES[begun++ % SHAPES.length], tally, kills, mounts).then(() => onEpic(tally));
+      await oneEpic(SHAPES[begun++ % SHAPES.length], tally, kills, mounts, roll).then(() => onEpic(tally));
   };
   await Promise.all(Array.from({ length: jobs }, job));
   return tally;
 }
 
-async function oneEpic(shape: object | undefined, tally: Tally, kills: number, mounts: boolean) {
+async function oneEpic(shape: object | undefined, tally: Tally, kills: number, mounts: boolean, roll: Roll) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "drover-soak-")));
   const config = { ...shape, retryCeiling: 1000, budget: { runs: 10_000 } };
   const project = createProject({ root, config, tickets: TICKETS, script: { "*": SCRIPT } });
   // As in a home folder that is a repository of dotfiles.
   git(dirname(project.state), "init", "--template=");
   const disk = mounts ? mountSmallDisk(project.state) : undefined;
-  const ordeal: Ordeal = { project, disk, damages: [], saved: [], destroyed: [] };
+  const ordeal: Ordeal = { project, disk, damages: [], roll, saved: [], destroyed: [] };
   const faults: string[] = [];
   try {
     await project.signoff();
@@ -119,7 +123,7 @@ async function judge({ project, saved, destroyed }: Ordeal, tally: Tally) {
 
 /** Starts one driver after another, until one that was left alone ends by itself. */
 async function torment(ordeal: Ordeal, tally: Tally, kills: number) {
-  const { project, disk } = ordeal;
+  const { project, disk, roll } = ordeal;
   const faults: string[] = [];
   let orphans: ProcessIdentity[] = [];
 
@@ -131,13 +135,13 @@ async function torment(ordeal: Ordeal, tally: Tally, kills: number) {
     const due = new AbortController();
     const bootMs = tally.recoveriesMs.at(-1) ?? 1000;
     // Chance alone would seldom hit the guard and the boot, which print no event, or a worker, which is brief.
-    const aim = AIMS[randomInt(AIMS.length)];
-    let eventsLeft = aim === "boot" ? 0 : randomInt(1, 12);
-    const pauseMs = randomInt(Math.ceil({ boot: bootMs, anywhere: bootMs / 4, worker: 200 }[aim]));
+    const aim = AIMS[roll(AIMS.length)];
+    let eventsLeft = aim === "boot" ? 0 : 1 + roll(11);
+    const pauseMs = roll(Math.ceil({ boot: bootMs, anywhere: bootMs / 4, worker: 200 }[aim]));
     if (eventsLeft === 0) due.abort();
 
-    const fills = disk && aim !== "boot" && randomInt(FILL_ODDS) === 0;
-    const wholeTree = randomInt(3) === 0;
+    const fills = disk && aim !== "boot" && roll(FILL_ODDS) === 0;
+    const wholeTree = roll(3) === 0;
     const survivors: number[] = [];
     const checkOrphans = () => {
       survivors.push(...orphans.filter(isAlive).map(({ pid }) => pid));
@@ -201,8 +205,8 @@ async function torment(ordeal: Ordeal, tally: Tally, kills: number) {
       faults.push(...faultsOfCommand({ exitCode: status.exitCode ?? -1, output: `${status.stdout}${status.stderr}` }));
       disk?.free();
       ordeal.damages.push("a full disk");
-    } else if (randomInt(DAMAGE_ODDS) === 0) {
-      const { done, destroyed } = await damage(project, wholeTree && !orphans.some(isAlive));
+    } else if (roll(DAMAGE_ODDS) === 0) {
+      const { done, destroyed } = await damage(project, wholeTree && !orphans.some(isAlive), roll);
       ordeal.destroyed.push(...destroyed);
       if (done) ordeal.damages.push(done);
       if (done) tally.damages++;
