@@ -8,7 +8,7 @@ const SUSPECT = new RegExp(
   [
     "not a git repository|cannot change to|bad config line|bad shallow line|packed-refs|corrupt|is empty",
     "broken (ref|link)|reference broken",
-    "too (small|short)|far too short|does not match index|non-monotonic|inflate|unable to (read|unpack|parse)",
+    "too (small|short)|far too short|does not match index|non-monotonic|inflate|unable to (read|stream|unpack|parse)",
     "could not (read|parse) [\\da-f]{40}|missing (blob|tree|commit|object)|unresolved delta|necessary objects",
     "(bad|invalid) (tree |commit )?object|not a (valid object|valid '\\w+' object|tree)|unpack tree|nonexistent object",
     "invalid revision range|unknown revision|not something we can merge|failed to traverse|object directory",
