@@ -99,6 +99,7 @@ const keys = {
     .default("avoid")
     .describe("allow runs tickets side by side whatever their files."),
   lanes: count.default(1).describe("How many tickets are worked on at once."),
+  maxEpics: count.default(1).describe("How many epics are active at once. A task of drover do is not counted."),
   verifySlots: count.optional().describe("How many verify commands run at once on this machine. By default, lanes."),
   retryCeiling: count.default(3).describe("The failed attempts after which a ticket is blocked."),
   seamBudget: count

@@ -34,6 +34,7 @@ test("verify alone is enough", async () => {
     process: "full",
     leases: "git",
     lanes: 1,
+    maxEpics: 1,
     retryCeiling: 3,
     seamBudget: 12,
     driverTtlMs: 2_700_000,

@@ -52,6 +52,7 @@ const CONFIG: Config = {
   commit: { style: "plain", signoff: false, hooks: false },
   branches: { epic: "epic/{epic}", ticket: "ticket/{epic}/{ticket}" },
   lanes: 1,
+  maxEpics: 1,
   retryCeiling: 3,
   seamBudget: 12,
   driverTtlMs: MINUTE,

@@ -1,5 +1,5 @@
 import { commitLine, ticketMessage, typeOf, withTicketTrailer } from "../../commit-message.js";
-import { known, ticketOf } from "../../epic/model/state.js";
+import { known, settledMerges, ticketOf } from "../../epic/model/state.js";
 import { storyOf } from "../../epic/views/commit-story.js";
 import type { History, TreeCommit } from "../ports.js";
 import type { Run } from "../run/run.js";
@@ -111,7 +111,7 @@ async function straighten(run: Run, leftOut: string[], old: TreeCommit[], landed
 /** What was merged into the epic branch and is not in the base, oldest first. */
 async function piecesOf({ journal: { epic }, ports: { history } }: Run, landed: string | null): Promise<Piece[]> {
   const { sha: head, base } = known(epic.finish, "a base sync");
-  const tickets = new Map(epic.verdicts.map(({ sha, ticket }) => [sha, ticket]));
+  const tickets = new Map(settledMerges(epic).map(({ sha, ticket }) => [sha, ticket]));
   const inBase = new Set(landed && (await history.has(landed)) ? await history.between(base, landed) : []);
   const commits = (await history.since(base, head)).filter(({ sha }) => tickets.has(sha) && !inBase.has(sha));
   return commits.map(({ sha }) => ({ sha, ticket: tickets.get(sha) ?? null }));

@@ -1,6 +1,6 @@
 import type { Event } from "../../epic/model/events.js";
 import { epicBranch, short, ticketBranch } from "../../epic/model/names.js";
-import { type Epic, headOf, ticketOf } from "../../epic/model/state.js";
+import { type Epic, headOf, settledMerges, ticketOf } from "../../epic/model/state.js";
 import type { History } from "../ports.js";
 
 // A person may rewrite the epic branch in order to purge something. Nothing that they took off it may come back.
@@ -8,7 +8,7 @@ import type { History } from "../ports.js";
 /** The events of a take-over in which the branch goes back to `sha`: that, and each merge that is then gone. */
 export async function lostMerges(history: History, epic: Epic, sha: string): Promise<Event[]> {
   const events: Event[] = [{ type: "branch-set", sha, ...(sha !== epic.head && { unproved: true }) }];
-  for (const merge of [...epic.verdicts, ...epic.unjudged]) {
+  for (const merge of [...settledMerges(epic), ...epic.unjudged]) {
     if ((await history.commonAncestor(merge.sha, sha)) !== merge.sha)
       events.push({ type: "merge-lost", sha: merge.sha });
   }

@@ -1,6 +1,6 @@
 import type { Author, Event } from "../../epic/model/events.js";
 import { baseBranch, epicBranch, ticketBranch } from "../../epic/model/names.js";
-import { type Epic, headOf, known, ticketOf, unfinished } from "../../epic/model/state.js";
+import { type Epic, headOf, known, settledMerges, ticketOf, unfinished } from "../../epic/model/state.js";
 import { revision } from "../../epic/rules/correctives.js";
 import { isReadyToMerge } from "../../epic/rules/epic-state.js";
 import { newFeedback, quoted, whyUnapproved } from "../../epic/rules/feedback.js";
@@ -79,12 +79,14 @@ function newsOf(ports: Ports, epic: Epic, landing: "landed" | "conflicts" | "ope
 }
 
 async function isEmpty({ history }: Ports, epic: Epic): Promise<boolean> {
-  return epic.verdicts.length === 0 && !(await history.differ(known(epic.finish, "a base sync").base, headOf(epic)));
+  return (
+    settledMerges(epic).length === 0 && !(await history.differ(known(epic.finish, "a base sync").base, headOf(epic)))
+  );
 }
 
 /** For a clone that never saw the epic branch, which is gone. The last ticket's branch has the tree of its last merge. */
 async function wasSquashed({ remote, history }: Ports, epic: Epic, base: string): Promise<boolean> {
-  const last = epic.verdicts.at(-1)?.ticket;
+  const last = settledMerges(epic).at(-1)?.ticket;
   const head = last && ticketOf(epic, last).head;
   if (!head) return false;
   await remote.fetch([ticketBranch(epic, last)]);

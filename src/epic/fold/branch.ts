@@ -30,9 +30,10 @@ export const foldBranch = {
     epic.artifacts = [...epic.artifacts, { ticket, path, sha }];
     moveHead(epic, sha);
   },
-  merged(epic, { ticket, sha, changed = null, unproved }, when) {
+  merged(epic, { ticket, sha, found, changed = null, unproved }, when) {
     moveHead(epic, sha);
-    epic.unjudged.push({ sha, ticket });
+    if (epic.task && found) epic.task.needsReview = true;
+    (epic.task && !found ? epic.task.merges : epic.unjudged).push({ sha, ticket });
     epic.lastProgress = when;
     if (ticket === null) return;
     const merged = Object.assign(ticketOf(epic, ticket), { changed, running: null });

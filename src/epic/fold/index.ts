@@ -12,7 +12,7 @@ import { foldRemarks } from "./remarks.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`, so that folds cached by older code are not used. */
-export const FOLD_VERSION = 21;
+export const FOLD_VERSION = 22;
 
 type Fold = (epic: Epic, event: Event, when: Moment, entry: Entry) => void;
 
@@ -21,7 +21,8 @@ const FOLDS: Folds = {
   ...foldBranch,
   ...foldForks,
   ...foldRegister,
-  "signed-off"(epic, { repo, base, branch, folder, ticketBranches }, when) {
+  "signed-off"(epic, { repo, base, branch, folder, ticketBranches, task }, when) {
+    if (task) epic.task = { merges: [], needsReview: false };
     epic.signoff = {
       repo,
       base,
@@ -36,7 +37,7 @@ const FOLDS: Folds = {
     epic.recordSeq = epic.seq;
   },
   "ticket-recorded"(epic, { ticket: id, record }, { at }) {
-    const ticket = epic.tickets.get(id) ?? newTicket(id, record);
+    const ticket = epic.tickets.get(id) ?? { ...newTicket(id, record), ofTask: epic.task !== null };
     epic.tickets.set(id, ticket);
     // The last review must have seen the description.
     if (record.description !== ticket.record.description && !ticket.end) {
@@ -65,6 +66,11 @@ const FOLDS: Folds = {
   "run-started"(epic, { type, ...owner }, { at }) {
     if (epic.owner?.run !== owner.run) epic.environment = null;
     epic.owner = { ...owner, at, exit: null };
+  },
+  "lease-separated"(epic) {
+    // Tokens of two units do not compare, so any lease on the new one is later than the owner's.
+    if (epic.owner && !epic.hasOwnLease) epic.owner.token = 0;
+    epic.hasOwnLease = true;
   },
   "run-ended"(epic, { exit, brief }) {
     if (epic.owner) epic.owner.exit = exit;
@@ -126,6 +132,7 @@ const FOLDS: Folds = {
   },
   spent(epic, { ticket, role, tier, tokens, usd, unpriced }, when) {
     if (unpriced) epic.unpriced = { role, ...when };
+    if (epic.task && ticket === null && role === "resolve") epic.task.needsReview = true;
     epic.usageByTier[tier] ??= noUsage();
     const totals = [epic.usage, epic.usageByTier[tier], ...(ticket === null ? [] : [ticketOf(epic, ticket).usage])];
     for (const total of totals) addRun(total, { tokens, usd });

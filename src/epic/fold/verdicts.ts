@@ -34,7 +34,7 @@ export const foldRegister = {
   "corrective-created"(epic, { ticket: id, cause, title, description, blocks, depth }) {
     const blank = { blockedBy: [], priority: null, labels: [], files: [], source: "" };
     const ticket = newTicket(id, { title, description, state: "open", ...blank });
-    epic.tickets.set(id, { ...ticket, corrective: { cause, depth } });
+    epic.tickets.set(id, { ...ticket, ofTask: epic.task !== null, corrective: { cause, depth } });
     for (const blocked of blocks) ticketOf(epic, blocked).correctedBy.push(id);
     if (cause === "gate") epic.finishCorrectives++;
   },

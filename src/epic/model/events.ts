@@ -85,13 +85,14 @@ function event<T extends string, S extends z.ZodRawShape>(
 }
 
 const fromPeople = [
-  /** `folder` is that of a project below the top of the repository. */
+  /** `folder` is that of a project below the top of the repository. A `task` comes from `drover do`. */
   event("signed-off", {
     folder: text.optional(),
     repo: text,
     base: text,
     branch: text,
     ticketBranches: text.optional(),
+    task: z.boolean().optional(),
   }),
   event("epic-recorded", {
     title: text,
@@ -116,6 +117,8 @@ const fromPeople = [
 const ofRuns = [
   event("run-started", { ...claim, guard: text, tookOverFrom: text.nullable(), guarding: guarding.optional() }),
   event("run-ended", { exit: z.enum(EXITS), reason: text, brief: text }),
+  /** From here on, its driver holds a lease on this epic, and not the one on the repository. */
+  event("lease-separated", {}),
   event("ticket-owned", { ticket, ...claim }),
   /** It also carries news of the base branch, since an earlier Drover reads that as no more than a key. */
   event("escalated", {
@@ -300,7 +303,9 @@ export type Work = Omit<EventOf<"committed">, "type" | "ticket">;
 /** Version 1, unless the first release would do harm by driving the epic. */
 export function versionFor(events: readonly Event[]): Entry["version"] {
   const isBeyondIt = events.some(
-    (event) => event.type === "signed-off" && (event.folder ?? event.ticketBranches) !== undefined,
+    (event) =>
+      event.type === "lease-separated" ||
+      (event.type === "signed-off" && (event.folder ?? event.ticketBranches ?? event.task) !== undefined),
   );
   return isBeyondIt ? NEWEST_VERSION : JOURNAL_VERSION;
 }

@@ -10,6 +10,7 @@ export interface Policy {
   pullRequests: boolean;
   overlap: Config["overlap"];
   lanes: number;
+  maxEpics: number;
   retryCeiling: number;
   settings: ProofSettings;
   /** How often a base that has moved is taken in between tickets, if ever. */
@@ -36,6 +37,7 @@ export function policyOf(config: Config, root?: string): Policy {
     pullRequests: config.forge.kind !== "git" && config.workRemote === undefined,
     overlap: config.overlap,
     lanes,
+    maxEpics: config.maxEpics,
     retryCeiling,
     settings: proofSettingsOf(config, root),
     baseEveryMs: config.baseEveryMs,

@@ -59,6 +59,8 @@ export interface Ticket extends Subject {
   /** Null for a corrective, which no person wrote. */
   recordedAt: string | null;
   corrective: Pick<EventOf<"corrective-created">, "cause" | "depth"> | null;
+  /** Its epic is a task, so it has the light process, and no pull request of its own. */
+  ofTask: boolean;
   /** The correctives that block it. */
   correctedBy: string[];
   revision: number;
@@ -149,11 +151,22 @@ export type Verdict = Omit<EventOf<"verdict">, "type"> & Moment & { ticket: stri
 /** Something other than a verdict that people should know, such as a change of mode. */
 export type Notice = Moment & { kind: "MODE" | "CAPACITY_PARK" | "FABLE_MAKEUP"; ticket: string | null; text: string };
 
+/** What is kept of an epic that `drover do` made. It has no files and no issue, and a ticket's review is its last. */
+interface Task {
+  /** Drover's own merges, which get no verdict. */
+  merges: { sha: string; ticket: string | null }[];
+  /** Its branch has changes that no ticket's review saw: a person's commit, or a resolved conflict with the base. */
+  needsReview: boolean;
+}
+
 /** An epic's whole state: the fold of its journal. */
 export interface Epic extends Subject, Proofs {
   id: string;
   seq: number;
   signoff: (Moment & Omit<EventOf<"signed-off">, "type">) | null;
+  task: Task | null;
+  /** Its driver holds a lease on this epic alone. */
+  hasOwnLease: boolean;
   record: Omit<EventOf<"epic-recorded">, "type">;
   /** The entry that last changed the record of the epic or of a ticket. */
   recordSeq: number;
@@ -240,6 +253,7 @@ export function newTicket(id: string, record: TicketRecord): Ticket {
     record,
     recordedAt: null,
     corrective: null,
+    ofTask: false,
     correctedBy: [],
     revision: 0,
     step: "spec",
@@ -281,6 +295,8 @@ export function newEpic(id: string): Epic {
     id,
     seq: 0,
     signoff: null,
+    task: null,
+    hasOwnLease: false,
     record: { title: id, intent: "", source: "", mode: null, outsideBlockers: [] },
     recordSeq: 0,
     tickets: new Map(),
@@ -334,6 +350,11 @@ export function subjectOf(epic: Epic, id: string | null): Subject {
 
 export function headOf(subject: Epic | Ticket): string {
   return known(subject.head, `a branch for ${subject.id}`);
+}
+
+/** The merges that need no further verdict, oldest first. A person may have taken some off the branch since. */
+export function settledMerges({ task, verdicts }: Epic): { sha: string; ticket: string | null }[] {
+  return [...verdicts, ...(task?.merges ?? [])];
 }
 
 export function unfinished(epic: Epic): Ticket[] {

@@ -19,7 +19,8 @@ export function isDelivered(epic: Epic): boolean {
 /** The next step toward the epic's pull request, or none if its head has passed them all. */
 export function nextFinishStep(epic: Epic): "base-sync" | "epic-verify" | "epic-review" | "epic-pr" | undefined {
   if (!epic.finish || epic.finish.sha !== epic.head) return "base-sync";
-  const after = { "base-sync": "epic-verify", "epic-verify": "epic-review", "epic-review": "epic-pr" } as const;
+  const afterVerify = epic.task?.needsReview === false ? "epic-pr" : "epic-review";
+  const after = { "base-sync": "epic-verify", "epic-verify": afterVerify, "epic-review": "epic-pr" } as const;
   return epic.finish.passed === "epic-pr" ? undefined : after[epic.finish.passed];
 }
 

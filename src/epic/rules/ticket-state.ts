@@ -15,8 +15,8 @@ const OFFER_STEP = {
 } as const;
 
 /** The steps of the ticket's own process, or else of the project's. */
-export function stepsFor({ record }: Ticket, policy: Policy): readonly LaneStep[] {
-  return stepsOf(record.process ?? policy.process, policy.pullRequests);
+export function stepsFor({ record, ofTask }: Ticket, policy: Policy): readonly LaneStep[] {
+  return ofTask ? stepsOf("light", false) : stepsOf(record.process ?? policy.process, policy.pullRequests);
 }
 
 /** Where the ticket stands among the steps of today's process, which may not be the one that it began under. */

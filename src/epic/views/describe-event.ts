@@ -21,6 +21,7 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   ruled: ({ sha, ruling }) => `ruling on ${short(sha)}: ${ruling}`,
   "run-started": ({ run, host, tookOverFrom }) =>
     `run ${run} started on ${host}${tookOverFrom ? `, taking over from ${tookOverFrom}` : ""}`,
+  "lease-separated": () => "it has a lease of its own from here on",
   "run-ended": ({ exit, reason }) => `run ended (${PLAIN.exit[exit]}): ${reason}`,
   escalated: ({ baseMove, onBase }) =>
     onBase ? onBaseText(onBase, "the base branch") : !!baseMove && baseMoveText(baseMove),
