@@ -10,6 +10,7 @@ const CLAUDE = { frontier: "fable", capable: "opus", standard: "sonnet", fast: "
 const COMMIT = { hooks: false, signoff: false, style: "plain" };
 /** The defaults of the keys that the fixture of version 1 does not have. */
 const ADDED = {
+  maxEpics: 1,
   branches: { epic: "epic/{epic}", ticket: "ticket/{epic}/{ticket}" },
   commit: COMMIT,
   guards: { debris: "refuse", proof: "off", protected: "ask", scope: "note", secrets: "refuse", tests: "note" },
@@ -34,7 +35,6 @@ test("verify alone is enough", async () => {
     process: "full",
     leases: "git",
     lanes: 1,
-    maxEpics: 1,
     retryCeiling: 3,
     seamBudget: 12,
     driverTtlMs: 2_700_000,
