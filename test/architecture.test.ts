@@ -25,13 +25,13 @@ const MAY_IMPORT: Record<string, string[]> = {
   "adapters/": ["driver/ports.ts", "driver/manifest.ts", "journal/", "epic/", "guards/", ...SERVICES],
   "driver/": ["journal/", "epic/", "guards/", ...SERVICES],
   "journal/": ["epic/"],
-  "epic/": ["guards/", "trackers/", "forges/", "agents/", "prompts/", "config/", "leases/"],
+  "epic/": ["hosting/services.ts", "guards/", "trackers/", "forges/", "agents/", "prompts/", "config/", "leases/"],
   "trackers/": ["hosting/", "config/"],
   "forges/": ["hosting/", "config/"],
   "hosting/": ["git/"],
   "prompts/": ["agents/", "config/"],
   "agents/": ["workers/", "config/"],
-  "workers/": ["git/", "guards/"],
+  "workers/": ["hosting/services.ts", "git/", "guards/"],
   "config/": ["agents/roles.ts", "git/", "guards/"],
   "leases/": ["git/"],
   "git/": ["guards/"],
@@ -101,6 +101,12 @@ test("the driver, the journal and the rules load nothing that touches the disk o
 
 test("a way to the disk is found through other files too", () => {
   expect(waysOut(["adapters/host/disk-room.ts"])).toContain("adapters/host/disk-room.ts → disk.ts → node:fs");
+});
+
+test("a forge or tracker reads the environment only for a declared key, or for the proxy", () => {
+  const hosted = FILES.filter((file) => /^(forges|trackers|hosting)\//.test(file));
+  const readers = hosted.filter((file) => /process\.env|node:process/.test(readFileSync(join(SRC, file), "utf8")));
+  expect(readers.sort()).toEqual(["hosting/http.ts", "hosting/key.ts"]);
 });
 
 test("driver/ has at most a dozen files of its own", () => {

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import type { Config } from "../config/config.js";
 import type { Escalation } from "../driver/ports.js";
 import { messageOf } from "../errors.js";
+import { fetchByProxy } from "../hosting/http.js";
 
 const TIMEOUT_MS = 30_000;
 const GRACE_MS = 5000;
@@ -48,7 +49,7 @@ async function run([program = "", ...args]: string[], cwd: string, json: string)
 async function post(webhook: string, body: string): Promise<void> {
   const headers = { "content-type": "application/json" };
   const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const reply = await fetch(webhook, { method: "POST", headers, body, signal }).catch(() => undefined);
+  const reply = await fetchByProxy(webhook, { method: "POST", headers, body, signal }).catch(() => undefined);
   await reply?.body?.cancel();
   if (!reply?.ok) throw new Error(`notify.webhook ${reply ? `answered ${reply.status}` : "could not be reached"}.`);
 }

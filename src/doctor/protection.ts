@@ -1,84 +1,54 @@
-import { z } from "zod";
 import { HEARTBEAT_BRANCH } from "../adapters/clone/remote.js";
 import type { Config } from "../config/config.js";
 import { journalBranch } from "../epic/model/names.js";
 import { plannedBranches } from "../epic/rules/offered-branch.js";
-import { DroverError } from "../errors.js";
-import { gitHubAddress } from "../hosting/github-address.js";
-import { GitHubClient } from "../hosting/github-client.js";
+import type { Obstacle, PlannedPush } from "../forges/contract.js";
+import { SERVICES } from "../hosting/services.js";
 import type { Context } from "../project/context.js";
 import { type Finding, failed, passed, unchecked, warning } from "./check.js";
 
-const NO_DIRECT_PUSH = [
-  "creation",
-  "update",
-  "pull_request",
-  "merge_queue",
-  "required_status_checks",
-  "required_deployments",
-];
-
-/** One branch of each kind that Drover pushes to the team's remote, and the types of rule that would refuse it. */
-function obstacles(signs: boolean, config: Config): [branch: string, rules: string[]][] {
-  const bookkeeping = signs ? NO_DIRECT_PUSH : [...NO_DIRECT_PUSH, "required_signatures"];
+/** One branch of each kind that Drover pushes to the team's remote. */
+function plannedPushes(signed: boolean, config: Config): PlannedPush[] {
   const named = (pattern: string): string => pattern.replace("{epic}", "E1").replace("{ticket}", "T1");
   const others = [named(config.branches.ticket), journalBranch("E1"), "drover/claims", HEARTBEAT_BRANCH];
   const rules = { ...config, workRemote: config.workRemote !== undefined };
   return plannedBranches(named(config.branches.epic), others, rules)
     .filter(({ remote }) => remote === "team")
-    .map(({ name, merges }) => [
-      name,
-      [
-        ...bookkeeping,
-        ...(merges ? ["required_linear_history"] : []),
-        ...(name === HEARTBEAT_BRANCH ? ["non_fast_forward"] : []),
-      ],
-    ]);
+    .map(({ name, merges }) => ({ branch: name, signed, merges, forced: name === HEARTBEAT_BRANCH }));
 }
 
 /** The base branch should be protected, and Drover's own branches must not be. */
-export async function checkProtection({ config, clone, ports }: Context, base: string): Promise<Finding> {
-  if (config.forge.kind === "git")
+export async function checkProtection({ config, clone, forge }: Context, base: string): Promise<Finding> {
+  if (config.forge.kind === "git" || !forge)
     return unchecked(`Plain git cannot say whether ${base} is protected. Drover never pushes to it.`);
-  const client = new GitHubClient(gitHubAddress(config.forge, clone.url), ports.clock);
-  const branch = z.object({ protected: z.boolean() });
-  const guarded = (await client.rest("GET /repos/{owner}/{repo}/branches/{branch}", { branch: base }, branch))
-    .protected;
+  const { name } = SERVICES[config.forge.kind];
+  const { isBaseProtected, obstacles, unread } = await forge.protection(base, plannedPushes(clone.signs, config));
 
-  let refusals: string[] | undefined;
-  try {
-    refusals = await refusingRules(client, obstacles(clone.signs, config));
-  } catch (error) {
-    // Some plans and older servers have no rulesets.
-    if (!(error instanceof DroverError)) throw error;
-  }
-  if (refusals?.length) {
+  const own = Object.values(config.branches).map((it) => it.replace(/\/\{.*/, "/**/*").replace(/\{\w+\}/g, "*"));
+  const exclude = `${own.join(", ")} and drover/**/* from it`;
+  const certain = obstacles?.filter(({ isCertain }) => isCertain) ?? [];
+  if (certain.length > 0) {
     return failed(
-      `A ruleset would refuse Drover's pushes to ${refusals.join("; ")}.`,
-      `Exclude ${Object.values(config.branches)
-        .map((pattern) => pattern.replace(/\/\{.*/, "/**/*").replace(/\{\w+\}/g, "*"))
-        .join(
-          ", ",
-        )} and drover/**/* from it. If Drover's account may bypass it, add --skip protection. See also docs/team-rules.md.`,
+      `A rule would refuse Drover's pushes to ${listed(certain)}.`,
+      `Exclude ${exclude}. If Drover's account may bypass it, add --skip protection. See also docs/team-rules.md.`,
     );
   }
-  if (!guarded) {
-    const detail = `${base} is not protected. Drover never pushes to it, but an agent has your rights.`;
-    return warning(detail, `On GitHub, require a pull request for ${base}.`);
+  const open = `${base} is not protected. Drover never pushes to it, but an agent has your rights.`;
+  const protect = `On ${name}, require a pull request for ${base}.`;
+  if (obstacles?.length) {
+    const detail = `A rule may refuse Drover's pushes to ${listed(obstacles)}.`;
+    const fix = `Meet it with the settings in docs/team-rules.md, or exclude ${exclude}.`;
+    return isBaseProtected ? warning(detail, fix) : warning(`${detail} ${open}`, `${fix} ${protect}`);
   }
-  if (!refusals) return unchecked(`${base} is protected, but GitHub did not show the rules for Drover's own branches.`);
-  return passed(
-    `${base} is protected, and no ruleset is in Drover's way. Classic rules for its branches were not read.`,
-  );
+  if (!isBaseProtected) return warning(open, protect);
+  if (!obstacles)
+    return unchecked(`${base} is protected, but ${name} did not show the rules for Drover's own branches.`);
+  return passed(`${base} is protected, and no rule is in Drover's way. ${unread ?? ""}`.trim());
 }
 
-async function refusingRules(client: GitHubClient, branches: [branch: string, rules: string[]][]): Promise<string[]> {
-  const refusals = [];
-  for (const [branch, refusing] of branches) {
-    const route = "GET /repos/{owner}/{repo}/rules/branches/{branch}";
-    const rules = await client.restList(route, { branch }, z.object({ type: z.string() }));
-    const types = refusing.filter((type) => rules.some((rule) => rule.type === type));
-    if (types.length > 0) refusals.push(`${branch} (${types.join(", ")})`);
-  }
-  return refusals;
+function listed(obstacles: Obstacle[]): string {
+  const rulesOf = (name: string): Set<string> =>
+    new Set(obstacles.flatMap(({ branch, rule }) => (branch === name ? rule : [])));
+  const branches = new Set(obstacles.map(({ branch }) => branch));
+  return [...branches].map((name) => `${name} (${[...rulesOf(name)].join(", ")})`).join("; ");
 }

@@ -17,7 +17,7 @@ export interface PullRequest extends PullRequestLink {
   headSha: string;
   /** Standing requests for changes, and the comments of unresolved threads. */
   feedback: Feedback[];
-  /** Each reviewer's latest word, if it is an approval. */
+  /** Each reviewer's latest word, if it is an approval. One whose commit cannot be told is left out. */
   approvals: { author: string; trusted: boolean; sha: string }[];
 }
 
@@ -73,4 +73,33 @@ export interface Forge {
   /** Every pull request that the repository ever had. */
   allPullRequests(): Promise<ListedPullRequest[]>;
   changedFiles(number: number): Promise<ChangedFiles>;
+}
+
+/** A kind of push that Drover makes. */
+export interface PlannedPush {
+  branch: string;
+  signed: boolean;
+  merges: boolean;
+  forced: boolean;
+}
+
+export interface Obstacle {
+  branch: string;
+  /** As the forge names it. */
+  rule: string;
+  /** False if it depends on what the push holds. */
+  isCertain: boolean;
+}
+
+export interface Protection {
+  isBaseProtected: boolean;
+  /** Undefined if the forge does not show its rules to this token. */
+  obstacles: Obstacle[] | undefined;
+  /** A sentence on the kinds of rule that were not read. */
+  unread?: string;
+}
+
+/** What an adapter supplies: the driver's port, and what `doctor` asks. */
+export interface HostedForge extends Forge {
+  protection(base: string, pushes: PlannedPush[]): Promise<Protection>;
 }

@@ -1,15 +1,19 @@
 import { type Clock, systemClock } from "../clock.js";
 import type { ForgeConfig } from "../config/config.js";
-import { gitHubAddress } from "../hosting/github-address.js";
-import type { Forge } from "./contract.js";
+import type { HostedForge } from "./contract.js";
 
-/** Undefined for plain git. Opening sends no request. */
+/** Undefined for plain git. It loads only the adapter that is named, and sends no request. */
 export async function openForge(
   config: ForgeConfig,
   remoteUrl: string,
   clock: Clock = systemClock,
-): Promise<Forge | undefined> {
-  if (config.kind === "git") return undefined;
-  const { openGitHubForge } = await import("./github/forge.js");
-  return openGitHubForge(gitHubAddress(config, remoteUrl), clock);
+): Promise<HostedForge | undefined> {
+  switch (config.kind) {
+    case "git":
+      return undefined;
+    case "github":
+      return (await import("./github/forge.js")).openGitHubForge(config, remoteUrl, clock);
+    default:
+      return config satisfies never;
+  }
 }

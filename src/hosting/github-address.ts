@@ -1,5 +1,6 @@
 import { DroverError } from "../errors.js";
 import { withoutCredentials } from "../git/git.js";
+import { partsOfRemote } from "./remote-parts.js";
 
 export interface GitHubAddress {
   /** The root of the REST API. */
@@ -9,11 +10,10 @@ export interface GitHubAddress {
 }
 
 const PUBLIC_API = "https://api.github.com";
-const REMOTE = /^(?:(?:https?|ssh|git):\/\/)?(?:[^@/]+@)?([\w.-]+)(?::\d+\/|[:/])\/?([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/;
 
 /** The API's host is never guessed from the remote: that could send the token to a host that is not GitHub. */
 export function gitHubAddress(config: { repo?: string; url?: string }, remoteUrl: string): GitHubAddress {
-  const [, host, path] = REMOTE.exec(remoteUrl) ?? [];
+  const { host, path } = partsOfRemote(remoteUrl) ?? {};
   const usable = config.url !== undefined || /^(ssh\.|www\.)?github\.com$/i.test(host ?? "");
   const [, owner, repo] = /^([\w.-]+)\/([\w.-]+)$/.exec(config.repo ?? (usable ? path : undefined) ?? "") ?? [];
   if (owner && repo) return { api: (config.url ?? PUBLIC_API).replace(/\/+$/, ""), owner, repo };

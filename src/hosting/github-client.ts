@@ -7,9 +7,11 @@ import { z } from "zod";
 import type { Clock } from "../clock.js";
 import { CredentialsError, DroverError } from "../errors.js";
 import type { GitHubAddress } from "./github-address.js";
-import { type Operation, parseReply, type Variables } from "./graphql.js";
-import { checkedKey } from "./key.js";
-import { Outage, RateLimit, REQUEST_TIMEOUT_MS, type Retry, retrying } from "./retry.js";
+import type { Operation, Variables } from "./graphql.js";
+import { exchange } from "./http.js";
+import { keyIn } from "./key.js";
+import { parseReply } from "./reply.js";
+import { Outage, RateLimit, type Retry, retrying } from "./retry.js";
 
 const TOKEN_HINT = "Set GITHUB_TOKEN to a token that may write the repository's issues and pull requests.";
 const PERMISSION_TTL_MS = 3_600_000;
@@ -87,6 +89,7 @@ export class GitHubClient {
   private async send<T>(request: (octokit: Octokit) => Promise<T>): Promise<T> {
     this.connection ??= connect(this.address);
     return request(await this.connection).catch((error: unknown) => {
+      if (error instanceof RequestError && error.cause instanceof DroverError) throw error.cause;
       if (error instanceof RequestError) throw this.failure(error.status, error.message, error.response?.headers ?? {});
       const { data } = graphqlFailure.safeParse(error);
       const first = data?.errors[0];
@@ -127,17 +130,11 @@ function endOfLimit(headers: Record<string, unknown>, now: number): number {
 }
 
 async function connect(address: GitHubAddress): Promise<Octokit> {
-  const token = process.env.GITHUB_TOKEN || (await tokenOfCli(address));
-  const auth = checkedKey("GITHUB_TOKEN", token, `${TOKEN_HINT} Or run \`gh auth login\`.`);
-  return new Octokit({ auth, baseUrl: address.api, userAgent: "drover", request: { fetch: fetchWhole } });
+  const auth = await keyIn("GITHUB_TOKEN", `${TOKEN_HINT} Or run \`gh auth login\`.`, () => tokenOfCli(address));
+  // Octokit takes a body that breaks off for an empty one, where `exchange` throws.
+  const fetch = (url: string, init: RequestInit): Promise<Response> => exchange("GitHub", url, init);
+  return new Octokit({ auth, baseUrl: address.api, userAgent: "drover", request: { fetch } });
 }
-
-/** Octokit takes a body that breaks off for an empty one, so it is read here, where that is an error. */
-const fetchWhole: typeof fetch = async (url, init) => {
-  const response = await fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
-  await response.clone().arrayBuffer();
-  return response;
-};
 
 async function tokenOfCli({ api }: GitHubAddress): Promise<string | undefined> {
   const hostname = new URL(api).host.replace(/^api\./, "");

@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { DroverError } from "../errors.js";
 
 /** A GraphQL document, with the shape of its answer. */
 export interface Operation<T> {
@@ -37,14 +36,4 @@ export async function drain<T>(next: (after: string | null) => Promise<Page<T>>,
     nodes.push(...page.nodes);
   }
   return nodes;
-}
-
-export function parseReply<T>(service: string, reply: z.ZodType<T>, data: unknown): T {
-  const parsed = reply.safeParse(data);
-  if (parsed.success) return parsed.data;
-  throw new DroverError(
-    "failure",
-    `${service} sent an answer that Drover cannot read: ${z.prettifyError(parsed.error)}`,
-    "Check that `url` in drover.yaml is the address of the API.",
-  );
 }

@@ -2,7 +2,6 @@ import { type Backoff, backoffMs } from "../backoff.js";
 import { type Clock, isoTime } from "../clock.js";
 import { DroverError } from "../errors.js";
 
-export const REQUEST_TIMEOUT_MS = 60_000;
 /** At least one second, and then at least three. */
 const BACKOFF: Backoff = { firstMs: 1500, factor: 3, jitter: 1 / 3 };
 const TRIES = 3;

@@ -2,6 +2,7 @@ import type { Clone } from "../adapters/clone/clone.js";
 import type { ProjectRemote } from "../adapters/clone/two-remotes.js";
 import type { Ports } from "../driver/ports.js";
 import type { Setting } from "../driver/run/run.js";
+import type { HostedForge } from "../forges/contract.js";
 import type { Checkout } from "../git/checkout.js";
 import type { Leases } from "../leases/leases.js";
 import type { Tracker } from "../trackers/contract.js";
@@ -17,6 +18,8 @@ export interface Context extends Setting {
   tracker: Tracker;
   /** The same tracker, if it is one that Drover writes to. */
   hosted: HostedTracker | undefined;
+  /** `ports.forge`, with what the driver does not ask of it. */
+  forge: HostedForge | undefined;
   /** The lease store, for those who must not create it. `ports.leases` does. */
   openLeases(): Promise<Leases>;
   close(): Promise<void>;

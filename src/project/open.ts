@@ -75,6 +75,7 @@ export async function openContext(start: string, options: ContextOptions = {}): 
   const store = leaseStore(config.leases, directory, work ?? remote, !options.guest, committer);
 
   const hosted = config.tracker.kind === "files" ? undefined : await openHostedTracker(config.tracker, remote.url);
+  const forge = await openForge(config.forge, remote.url);
 
   const workers = localWorkers(config, root, home);
   const context: Context = {
@@ -85,6 +86,7 @@ export async function openContext(start: string, options: ContextOptions = {}): 
     home,
     tracker: hosted ?? (await openTracker(config.tracker, root, remote.url)),
     hosted,
+    forge,
     ports: {
       folder,
       clock: systemClock,
@@ -101,7 +103,7 @@ export async function openContext(start: string, options: ContextOptions = {}): 
       hooks: config.commit.hooks ? new GitHooks(clone, checkout, folder, workers) : undefined,
       leases: store.client,
       host,
-      forge: await openForge(config.forge, remote.url),
+      forge,
       ticketFiles: hosted ? undefined : new CheckoutTicketFiles(root, home, systemClock),
       watched,
       forks: gitForks({ clone, config, root, directory, leases: store.whole, own: options.guest ?? false }),

@@ -1,8 +1,9 @@
 import { type Clock, systemClock } from "../clock.js";
 import type { TrackerConfig } from "../config/config.js";
-import { gitHubAddress } from "../hosting/github-address.js";
 import type { Tracker } from "./contract.js";
-import type { HostedTracker } from "./hosted/contract.js";
+import type { HostedTracker, IssueService } from "./hosted/contract.js";
+
+type HostedConfig = Exclude<TrackerConfig, { kind: "files" }>;
 
 /** Opening sends no request. */
 export async function openTracker(config: TrackerConfig, root: string, remoteUrl: string): Promise<Tracker> {
@@ -12,16 +13,20 @@ export async function openTracker(config: TrackerConfig, root: string, remoteUrl
 }
 
 export async function openHostedTracker(
-  config: Exclude<TrackerConfig, { kind: "files" }>,
+  config: HostedConfig,
   remoteUrl: string,
   clock: Clock = systemClock,
 ): Promise<HostedTracker> {
   const { hostedTracker } = await import("./hosted/tracker.js");
-  if (config.kind === "linear") {
-    const { LinearService } = await import("./linear/service.js");
-    return hostedTracker(new LinearService(config, clock));
+  return hostedTracker(await openService(config, remoteUrl, clock));
+}
+
+/** It loads only the adapter that is named. */
+async function openService(config: HostedConfig, remoteUrl: string, clock: Clock): Promise<IssueService> {
+  switch (config.kind) {
+    case "linear":
+      return new (await import("./linear/service.js")).LinearService(config, clock);
+    case "github":
+      return new (await import("./github/service.js")).GitHubService(config, remoteUrl, clock);
   }
-  const { GitHubClient } = await import("../hosting/github-client.js");
-  const { GitHubService } = await import("./github/service.js");
-  return hostedTracker(new GitHubService(new GitHubClient(gitHubAddress(config, remoteUrl), clock)));
 }

@@ -1,10 +1,12 @@
 import { REPOSITORY_VARIABLES } from "../git/settings.js";
+import { SERVICE_SECRETS } from "../hosting/services.js";
 
 export type Environment = Record<string, string | undefined>;
 
 /** Drover's credentials for trackers, forges and lease stores. */
-export const OWN_SECRETS =
-  /^(LINEAR_API_KEY|(GITHUB|GH)_(ENTERPRISE_)?TOKEN|ACTIONS_\w+_TOKEN|PGPASSWORD|DROVER_(\w+_)?(KEY|TOKEN|SECRET))$/;
+export const OWN_SECRETS = new RegExp(
+  `^(${SERVICE_SECRETS.join("|")}|ACTIONS_\\w+_TOKEN|PGPASSWORD|DROVER_(\\w+_)?(KEY|TOKEN|SECRET))$`,
+);
 
 const WITHHELD = [
   OWN_SECRETS,

@@ -144,6 +144,8 @@ test.each([
   [true, [200, [{ type: "deletion" }]], "passed", "main is protected"],
   [false, [200, []], "warning", "main is not protected"],
   [true, [200, [{ type: "required_linear_history" }]], "failed", "epic/E1 (required_linear_history)"],
+  [true, [200, [{ type: "code_scanning" }]], "failed", "epic/E1 (code_scanning)"],
+  [true, [200, [{ type: "max_ref_updates" }]], "warning", "may refuse Drover's pushes to epic/E1 (max_ref_updates)"],
   [true, [403, { message: "Upgrade your plan" }], "unchecked", "did not show the rules"],
 ])("protection, on a stand-in for GitHub's two routes (%#)", async (guarded, rules, state, detail) => {
   const { url } = await recorder((path) => {

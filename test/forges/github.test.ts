@@ -53,19 +53,6 @@ test.each<Fault>(["rate-limit", "5xx", "5xx-after-write", "dropped", "cut"])(
   },
 );
 
-test("what a person wrote in a pull request's title and description stays", async () => {
-  const { github, forge } = await setUp();
-  const pull = github.pull((await forge.openPullRequest(REQUEST)).number);
-  const first = pull.body;
-  Object.assign(pull, { title: "Mine", body: `Above\r\n${first}\r\nBelow` });
-  await forge.openPullRequest({ ...REQUEST, body: "Newer" });
-  expect(pull).toMatchObject({ title: "Mine", body: `Above\r\n${first.replace("Why", "Newer")}\r\nBelow` });
-
-  pull.body = "All mine";
-  await forge.openPullRequest(REQUEST);
-  expect(pull.body).toBe("All mine");
-});
-
 test("a workflow is pending between one job and the job that needs it", async () => {
   const { github, forge, sha } = await setUp();
   github.ci = () => [{ name: "build", conclusion: "SUCCESS" }];

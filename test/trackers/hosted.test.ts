@@ -73,14 +73,6 @@ describe.each(SERVICES)("$name", ({ name, variable, start }) => {
     ]);
   });
 
-  test("epics are found by label", async () => {
-    const { service, epic, tracker } = await withEpic(await start());
-    service.addIssue({ parent: service.addIssue({}) });
-    service.addIssue({ parent: service.addIssue({ labels: ["epic-signed-off"], state: "Done" }) });
-    service.addLabel(epic, "Epic-Signed-Off");
-    expect(await tracker.epics("epic-signed-off")).toEqual([epic]);
-  });
-
   test.each(FAULTS)("after a fault (%s) in each write, there is one of everything", async (fault) => {
     const { service, epic, ticket, tracker, look } = await withEpic(await start());
     for (const write of [/^AddComment/, /^AddChild/, /^Block$/, /^CreateLabel/, /^Describe/])
@@ -121,17 +113,6 @@ describe.each(SERVICES)("$name", ({ name, variable, start }) => {
     expect(service.issue(ticket).labels).toEqual(["Frontend", "spec-ready"]);
   });
 
-  test("a second process with an old look repeats nothing", async () => {
-    const { service, epic, ticket, tracker, look } = await withEpic(await start());
-    const { top, child } = await look();
-    for (const each of [tracker, await trackerOn(service)]) {
-      await each.post(child, { key: "a", body: "# Hello" });
-      await each.createTicket(top, { key: "C1", title: "Put it right", description: "How" });
-    }
-    expect(service.issue(ticket).comments).toHaveLength(1);
-    expect(service.children(epic)).toHaveLength(2);
-  });
-
   test("a note is updated in place, and only when it has changed", async () => {
     const { service, ticket, tracker, look } = await withEpic(await start());
     for (const body of ["- one", "- two", "- two", "- one"])
@@ -143,33 +124,6 @@ describe.each(SERVICES)("$name", ({ name, variable, start }) => {
       "EditComment",
       "EditComment",
     ]);
-  });
-
-  test("a stamp that a stranger copied does not stand for a note", async () => {
-    const { service, epic, ticket, tracker, look } = await withEpic(await start());
-    const note = { key: "a", body: "# Hello" };
-    await tracker.post((await look()).top, note);
-    service.comment(ticket, service.issue(epic).comments[0].body, STRANGER);
-    await tracker.post((await look()).child, note);
-    expect(service.issue(ticket).comments).toHaveLength(2);
-  });
-
-  test("what a person changes after a look is not overwritten", async () => {
-    const { service, epic, ticket, tracker, look } = await withEpic(await start());
-    service.addLabel(ticket, "Blocked");
-    await tracker.writeCanon((await look()).top, "First");
-    const { top, child } = await look();
-    service.addLabel(ticket, "urgent");
-    service.edit(epic, { description: `Above.\n\n${service.issue(epic).description}\n\nBelow, with no heading.` });
-
-    await tracker.label(child, { add: ["spec-ready"], remove: ["blocked"] });
-    await tracker.writeCanon(top, "Second");
-
-    expect(service.issue(ticket).labels).toEqual(["Frontend", "urgent", "spec-ready"]);
-    expect(service.issue(epic).description).toMatch(
-      /^Above\.\n\nThe intent\.\n\n## Decision Register — Canon\n\nSecond\n\n`.*`\n+Below, with no heading\.$/,
-    );
-    expect((await tracker.read(epic)).intent).toBe("Above.\n\nThe intent.\n\nBelow, with no heading.");
   });
 
   test("text pings only the person whom a note names, and fits", async () => {

@@ -9,6 +9,7 @@ import { signedRecord } from "../../git/committer.js";
 import type { GitResult } from "../../git/errors.js";
 import { withoutCredentials } from "../../git/git.js";
 import { clearLocks } from "../../git/locks.js";
+import { fetchByProxy } from "../../hosting/http.js";
 import { formatEntry, parseEntry } from "../../journal/format.js";
 import type { Heartbeat, Move, RemoteBranches, Tips } from "../../journal/port.js";
 import { type Clone, WORK_TRACKING } from "./clone.js";
@@ -120,7 +121,7 @@ export class GitRemote implements RemoteBranches {
     const sha = await this.heartbeatCommit(heartbeat);
     await this.reach([...PUSH, "origin", `+${sha}:refs/heads/${HEARTBEAT_BRANCH}`], BEAT_SILENCE_MS);
     if (!this.heartbeatUrl) return;
-    const reply = await fetch(this.heartbeatUrl, { signal: AbortSignal.timeout(10_000) });
+    const reply = await fetchByProxy(this.heartbeatUrl, { signal: AbortSignal.timeout(10_000) });
     await reply.body?.cancel();
     if (!reply.ok) throw new Error(`heartbeat.url answered ${reply.status}.`);
   }

@@ -25,9 +25,8 @@ export async function forkSettings(): Promise<Pick<Config, "forge" | "forks" | "
 
 /** GitHub is the only hosted forge, so these commands ask it even where the driver uses plain git. */
 export async function gitHubForge({ repo, apiUrl }: ForgeOptions): Promise<Forge> {
-  const [{ findCheckout, remoteOf }, { gitHubAddress }, { openGitHubForge }, { systemClock }] = await Promise.all([
+  const [{ findCheckout, remoteOf }, { openGitHubForge }, { systemClock }] = await Promise.all([
     import("../../git/checkout.js"),
-    import("../../hosting/github-address.js"),
     import("../../forges/github/forge.js"),
     import("../../clock.js"),
   ]);
@@ -35,5 +34,5 @@ export async function gitHubForge({ repo, apiUrl }: ForgeOptions): Promise<Forge
   const configured = forge.kind === "github" ? forge : undefined;
   const wanted = { repo: repo ?? configured?.repo, url: apiUrl ?? configured?.url };
   const remoteUrl = wanted.repo === undefined ? remoteOf(await findCheckout(process.cwd()), remote).url : "";
-  return openGitHubForge(gitHubAddress(wanted, remoteUrl), systemClock);
+  return openGitHubForge(wanted, remoteUrl, systemClock);
 }

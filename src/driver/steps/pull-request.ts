@@ -16,8 +16,9 @@ function forgeOf(run: Run): Forge {
   return known(run.ports.forge, "a forge");
 }
 
+/** Every hosted forge has the setting, and only `none` waives it. */
 export function needsApproval({ config }: Setting): boolean {
-  return config.forge.kind === "github" && config.forge.approval === "required";
+  return config.forge.kind !== "git" && config.forge.approval !== "none";
 }
 
 export async function openPullRequest(run: Run, stepRun: TicketStepRun): Promise<void> {

@@ -6,6 +6,7 @@ import { type ProofSettings, proofSettingsOf } from "./proofs.js";
 export interface Policy {
   /** The process of a ticket that names none. */
   process: Config["process"];
+  forge: Config["forge"]["kind"];
   /** Whether each ticket gets a pull request of its own. */
   pullRequests: boolean;
   overlap: Config["overlap"];
@@ -34,6 +35,7 @@ export function policyOf(config: Config, root?: string): Policy {
   const { lanes, retryCeiling, budget, roles, remote } = config;
   return {
     process: config.process,
+    forge: config.forge.kind,
     pullRequests: config.forge.kind !== "git" && config.workRemote === undefined,
     overlap: config.overlap,
     lanes,

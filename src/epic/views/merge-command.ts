@@ -1,3 +1,4 @@
+import { SERVICES } from "../../hosting/services.js";
 import { commandLine } from "../../words.js";
 import { baseBranch } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
@@ -11,9 +12,9 @@ function git(...words: string[]): string {
 /** What a person runs in order to merge the epic. With linear history it makes no merge commit. */
 export function mergeCommand(epic: Epic, policy: Policy): string {
   const isLinear = epic.offered?.history === "linear";
-  if (epic.pullRequest)
-    return commandLine("gh", "pr", "merge", epic.pullRequest.url, isLinear ? "--rebase" : "--merge");
-  const { remote } = policy;
+  const { remote, forge } = policy;
+  const hosted = epic.pullRequest && forge !== "git" && SERVICES[forge].mergeCommand?.(epic.pullRequest, isLinear);
+  if (hosted) return commandLine(...hosted);
   const [base, branch] = [baseBranch(epic), branchToMerge(epic, policy)];
   // A fast-forward if the base has not moved, and otherwise a rebase.
   const pick = (tip: string): string => git("cherry-pick", "--ff", "--keep-redundant-commits", `HEAD..${tip}`);

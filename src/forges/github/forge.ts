@@ -1,21 +1,20 @@
 import { z } from "zod";
 import type { Clock } from "../../clock.js";
-import type { GitHubAddress } from "../../hosting/github-address.js";
+import { gitHubAddress } from "../../hosting/github-address.js";
 import { GitHubClient } from "../../hosting/github-client.js";
 import { drain } from "../../hosting/graphql.js";
 import { inertBody, inertTitle } from "../../inert.js";
-import type { ChangedFiles, Forge, ForkPullRequest, PullRequestLink } from "../contract.js";
+import type { ChangedFiles, Forge, ForkPullRequest, HostedForge, PullRequestLink } from "../contract.js";
+import { ownPart, withOwnPart } from "../description.js";
 import { GitHubChecks } from "./checks.js";
 import * as operations from "./operations.js";
+import { readProtection } from "./protection.js";
 import { readPullRequest, readPullRequests } from "./reviews.js";
 
 type Request = Parameters<Forge["openPullRequest"]>[0];
 
-/** Around Drover's part of a pull request's description. GitHub does not show them. */
-const [BEGIN, END] = ["<!-- drover:1 -->", "<!-- /drover -->"];
-
-export function openGitHubForge(address: GitHubAddress, clock: Clock): Forge {
-  const client = new GitHubClient(address, clock);
+export function openGitHubForge(config: { repo?: string; url?: string }, remoteUrl: string, clock: Clock): HostedForge {
+  const client = new GitHubClient(gitHubAddress(config, remoteUrl), clock);
   const checks = new GitHubChecks(client);
   return {
     openPullRequest: (request) => openPullRequest(client, request),
@@ -27,13 +26,14 @@ export function openGitHubForge(address: GitHubAddress, clock: Clock): Forge {
     forkPullRequests: (base) => forkPullRequests(client, base),
     allPullRequests: () => drain((after) => client.ask(operations.allPullRequests, { after })),
     changedFiles: (number) => changedFiles(client, number),
+    protection: (base, pushes) => readProtection(client, base, pushes),
   };
 }
 
 async function openPullRequest(client: GitHubClient, { head, base, ...text }: Request): Promise<PullRequestLink> {
   const [branch, owner = client.address.owner] = head.split(":").reverse();
   const title = inertTitle(text.title);
-  const body = [BEGIN, inertBody(text.body), END].join("\n\n");
+  const body = ownPart(text.body);
   let repository = "";
   const find = async () => {
     const candidates = await drain(async (after) => {
@@ -55,14 +55,6 @@ async function openPullRequest(client: GitHubClient, { head, base, ...text }: Re
   const { number, url } =
     open ?? (await client.create(operations.createPullRequest, { repository, head, base, title, body }, find));
   return { number, url };
-}
-
-/** What people wrote around Drover's part stays, and so does a description from which they took it out. */
-function withOwnPart(description: string, part: string): string {
-  const [begin, end] = [description.indexOf(BEGIN), description.lastIndexOf(END)];
-  return begin < 0 || end < begin
-    ? description
-    : description.slice(0, begin) + part + description.slice(end + END.length);
 }
 
 async function closePullRequest(client: GitHubClient, number: number, reason: string): Promise<void> {

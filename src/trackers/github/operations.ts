@@ -62,6 +62,16 @@ export const moreLabels = onIssue(
   z.object({ labels }).transform((it) => it.labels),
 );
 
+export const labellings = onIssue(
+  "Labellings",
+  `timelineItems(first: 100, after: $after, itemTypes: [LABELED_EVENT]) {
+    nodes { ... on LabeledEvent { label { name } actor ${ACTOR} } } ${PAGE_INFO}
+  }`,
+  z
+    .object({ timelineItems: pageOf(z.object({ label: z.object({ name: z.string() }), actor })) })
+    .transform((it) => it.timelineItems),
+);
+
 export const blockers = onIssue(
   "Blockers",
   `blockedBy(first: 50, after: $after) { ${BLOCKERS} }`,

@@ -1,4 +1,6 @@
-import type { GitHubClient } from "../../hosting/github-client.js";
+import type { Clock } from "../../clock.js";
+import { gitHubAddress } from "../../hosting/github-address.js";
+import { GitHubClient } from "../../hosting/github-client.js";
 import { drain, type Operation, type Variables } from "../../hosting/graphql.js";
 import type { Comment, Family, Issue, IssueService, NewTicket, Stage } from "../hosted/contract.js";
 import { commentFor, keyOf, stampOf } from "../hosted/stamp.js";
@@ -6,10 +8,12 @@ import * as operations from "./operations.js";
 import { GitHubReader } from "./reader.js";
 
 export class GitHubService implements IssueService {
+  private readonly client: GitHubClient;
   private readonly reader: GitHubReader;
 
-  constructor(private readonly client: GitHubClient) {
-    this.reader = new GitHubReader(client);
+  constructor(config: { repo?: string; url?: string }, remoteUrl: string, clock: Clock) {
+    this.client = new GitHubClient(gitHubAddress(config, remoteUrl), clock);
+    this.reader = new GitHubReader(this.client);
   }
 
   async epics(label?: string): Promise<string[]> {
@@ -27,6 +31,12 @@ export class GitHubService implements IssueService {
     if (added.length > 0) await this.client.ask(operations.addLabels, { id: issue.node, labels: added });
     const removed = remove.flatMap((name) => this.reader.labelId(issue, name) ?? []);
     if (removed.length > 0) await this.client.ask(operations.removeLabels, { id: issue.node, labels: removed });
+  }
+
+  /** The triage role may set labels too. */
+  async isLabelTrusted({ node: id }: Issue, label: string): Promise<boolean> {
+    const events = await drain((after) => this.client.ask(operations.labellings, { id, after }));
+    return this.client.canWrite(events.findLast((event) => event.label.name.toLowerCase() === label)?.actor ?? null);
   }
 
   async move({ node: id }: Issue, stage: Stage): Promise<void> {

@@ -59,6 +59,8 @@ export interface IssueService {
   look(epic: string): Promise<Family>;
   /** Missing labels are created. Labels that are not named are left alone. */
   label(issue: Issue, change: { add: string[]; remove: string[] }): Promise<void>;
+  /** Whether whoever last put the label on may steer the epic. False if the service cannot say. */
+  isLabelTrusted(issue: Issue, label: string): Promise<boolean>;
   /** To the workflow's first state for one of the issue's `stages`. */
   move(issue: Issue, stage: Stage): Promise<void>;
   block(ticket: Issue, blocker: Issue): Promise<void>;
@@ -66,14 +68,16 @@ export interface IssueService {
   addComment(issue: Issue, key: string, text: string): Promise<void>;
   editComment(issue: Issue, comment: Comment, text: string): Promise<void>;
   addChild(epic: Issue, ticket: NewTicket): Promise<void>;
-  /** Reads the description just before it writes, since neither service has a compare-and-swap. */
+  /** Reads the description just before it writes, since no service has a compare-and-swap. */
   editDescription(issue: Issue, edit: (description: string) => string): Promise<void>;
   /** The text that pings a person. */
   mention(person: string): Promise<string>;
 }
 
 /** A tracker that Drover also writes to. Every write is safe to repeat, and its text is made inert. */
-export interface HostedTracker extends Tracker, Pick<IssueService, "look" | "label" | "move" | "block"> {
+export interface HostedTracker
+  extends Tracker,
+    Pick<IssueService, "look" | "label" | "isLabelTrusted" | "move" | "block"> {
   epics(label?: string): Promise<string[]>;
   /** Adds the comment, or brings it up to date in place. */
   post(issue: Issue, note: Note): Promise<void>;

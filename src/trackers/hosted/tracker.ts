@@ -5,13 +5,14 @@ import { showsCanon, withCanon, withoutCanon } from "./canon.js";
 import type { Family, HostedTracker, Issue, IssueService } from "./contract.js";
 import { commentFor, digestOf, isPosted, keyOf, stampLine } from "./stamp.js";
 
-/** What Linear and GitHub Issues share, over the adapter of either. */
+/** What the hosted trackers share, over the adapter of any. */
 export function hostedTracker(service: IssueService): HostedTracker {
   return {
     epics: (label) => service.epics(label),
     look: (epic) => service.look(epic),
     read: async (epic) => trackedEpic(await service.look(epic)),
     label: (issue, change) => service.label(issue, change),
+    isLabelTrusted: (issue, label) => service.isLabelTrusted(issue, label),
     move: (issue, stage) => service.move(issue, stage),
     block: (ticket, blocker) => service.block(ticket, blocker),
 

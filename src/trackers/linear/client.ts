@@ -1,9 +1,11 @@
 import { z } from "zod";
 import type { Clock } from "../../clock.js";
 import { CredentialsError, DroverError, messageOf } from "../../errors.js";
-import { type Operation, parseReply, type Variables } from "../../hosting/graphql.js";
-import { checkedKey } from "../../hosting/key.js";
-import { Outage, RateLimit, REQUEST_TIMEOUT_MS, type Retry, retrying } from "../../hosting/retry.js";
+import type { Operation, Variables } from "../../hosting/graphql.js";
+import { exchange } from "../../hosting/http.js";
+import { keyIn } from "../../hosting/key.js";
+import { parseReply } from "../../hosting/reply.js";
+import { Outage, RateLimit, type Retry, retrying } from "../../hosting/retry.js";
 
 const KEY_HINT = "Set LINEAR_API_KEY to a personal API key with read and write access to the team.";
 
@@ -54,14 +56,11 @@ export class LinearClient {
   }
 
   private async send(query: string, variables: Variables): Promise<unknown> {
-    const authorization = checkedKey("LINEAR_API_KEY", process.env.LINEAR_API_KEY, KEY_HINT);
-    const response = await fetch(this.url, {
+    const authorization = await keyIn("LINEAR_API_KEY", KEY_HINT);
+    const response = await exchange("Linear", this.url, {
       method: "POST",
       headers: { authorization, "content-type": "application/json" },
       body: JSON.stringify({ query, variables }),
-      signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
-    }).catch((error: Error) => {
-      throw new Outage("Linear", messageOf(error.cause ?? error));
     });
     const body = envelope.safeParse(await response.json().catch(() => undefined)).data;
     // An error can come with any status, 200 included.

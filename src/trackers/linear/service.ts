@@ -40,6 +40,11 @@ export class LinearService implements IssueService {
     return replica.look();
   }
 
+  /** Only those with an account in the workspace can set a label, and all of them may steer. */
+  async isLabelTrusted(): Promise<boolean> {
+    return true;
+  }
+
   async label(issue: Issue, { add, remove }: { add: string[]; remove: string[] }): Promise<void> {
     const ids: string[] = [];
     for (const name of add) ids.push(await this.labelId(issue.home, name));

@@ -1,4 +1,4 @@
-import { DROVER, refusal, StandIn, type StoredComment, type StoredIssue } from "./stand-in.js";
+import { DROVER, MEMBER, refusal, StandIn, type StoredComment, type StoredIssue } from "./stand-in.js";
 
 export const REPOSITORY = "example/shop";
 export const PAGE = 100;
@@ -77,11 +77,7 @@ export abstract class GitHubIssues extends StandIn {
       author: actorView(issue.author),
       editor: actorView(issue.editor),
       lastEditedAt: issue.editor && seconds(issue.editedAt ?? issue.updatedAt),
-      timelineItems: this.pages(
-        PAGE,
-        () => (issue.renamed ? [issue.renamed] : []),
-        ({ by, at }) => ({ __typename: "RenamedTitleEvent", actor: actorView(by), createdAt: seconds(at) }),
-      ),
+      timelineItems: (args) => this.pages(PAGE, () => timeline(issue, args.itemTypes))(args),
       repository: this.repositoryView(issue.home),
       labels: this.pages(PAGE, () => issue.labels.map((name) => ({ id: `${issue.home}:${name}`, name }))),
       blockedBy: this.pages(PAGE, () => issue.blockedBy.map((id) => this.issue(id)), view),
@@ -153,6 +149,17 @@ export abstract class GitHubIssues extends StandIn {
 export function commentView({ id, body, author, createdAt, updatedAt }: StoredComment) {
   const times = { createdAt: seconds(createdAt), updatedAt: seconds(updatedAt) };
   return { id, body, ...times, author: actorView(author), viewerDidAuthor: author === DROVER };
+}
+
+function timeline({ renamed, labels, labellers = {} }: StoredIssue, types: string[]): object[] {
+  if (types.includes("LABELED_EVENT"))
+    return labels.map((name) => ({
+      __typename: "LabeledEvent",
+      label: { name },
+      actor: actorView(labellers[name] ?? MEMBER),
+    }));
+  if (!renamed) return [];
+  return [{ __typename: "RenamedTitleEvent", actor: actorView(renamed.by), createdAt: seconds(renamed.at) }];
 }
 
 function isOpen(issue: StoredIssue) {

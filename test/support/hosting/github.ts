@@ -352,7 +352,9 @@ export class GitHubStandIn extends GitHubIssues {
   }
 
   private files({ base, headSha }: StoredPull) {
-    const lines = git(this.bare, "diff", "--name-status", "-M", `${base}...${headSha}`).split("\n").filter(Boolean);
+    const lines = git(this.bare, "-c", "core.quotePath=false", "diff", "--name-status", "-M", `${base}...${headSha}`)
+      .split("\n")
+      .filter(Boolean);
     return lines.map((line) => {
       const [kind, ...names] = line.split("\t");
       const status = { A: "added", D: "removed", R: "renamed" }[kind[0]] ?? "modified";

@@ -42,6 +42,8 @@ export interface StoredIssue {
   parent?: string;
   priority: number;
   labels: string[];
+  /** Who put each label on, where it was not a member. */
+  labellers?: Record<string, string>;
   blockedBy: string[];
   /** The name of a workflow state: Done and Canceled are the closed ones. */
   state: string;
@@ -177,8 +179,9 @@ export abstract class StandIn {
     Object.assign(this.issue(id), fields, { updatedAt: this.now() }, fields.editor && { editedAt: this.now() });
   }
 
-  addLabel(id: string, label: string) {
-    this.edit(id, { labels: [...new Set([...this.issue(id).labels, label])] });
+  addLabel(id: string, label: string, by = MEMBER) {
+    const { labels, labellers } = this.issue(id);
+    this.edit(id, { labels: [...new Set([...labels, label])], labellers: { ...labellers, [label]: by } });
   }
 
   removeLabel(id: string, label: string) {

@@ -1,0 +1,28 @@
+// What the rest of Drover must know of each hosted forge and tracker. It is plain data, so reading it loads no adapter.
+
+interface Service {
+  /** As people write it. */
+  name: string;
+  /**
+   * The variables that may hold its credentials. Its adapter can read no others, and no worker inherits these. Each is
+   * withheld whether or not the project uses the service.
+   */
+  secrets: readonly string[];
+  /** What a person runs to merge a pull request, if the service has a program for that. Otherwise they are shown git's. */
+  mergeCommand?(pullRequest: { number: number; url: string }, isLinear: boolean): [string, ...string[]];
+}
+
+const DECLARED = {
+  github: {
+    name: "GitHub",
+    secrets: ["GITHUB_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN"],
+    mergeCommand: ({ url }, isLinear) => ["gh", "pr", "merge", url, isLinear ? "--rebase" : "--merge"],
+  },
+  linear: { name: "Linear", secrets: ["LINEAR_API_KEY"] },
+} as const satisfies Record<string, Service>;
+
+export type ServiceKind = keyof typeof DECLARED;
+export type ServiceSecret = (typeof DECLARED)[ServiceKind]["secrets"][number];
+
+export const SERVICES: Record<ServiceKind, Service> = DECLARED;
+export const SERVICE_SECRETS: readonly string[] = Object.values(SERVICES).flatMap(({ secrets }) => secrets);
