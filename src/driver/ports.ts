@@ -73,6 +73,8 @@ export interface History {
   between(from: string, to: string): Promise<string[]>;
   changedPaths(a: string, b: string): Promise<string[]>;
   differ(a: string, b: string): Promise<boolean>;
+  /** The same for all commits with the same files. */
+  treeOf(sha: string): Promise<string>;
   diff(from: string, to: string): Promise<string>;
   /** A merge commit. Conflicts are committed with their markers. */
   merge(ours: string, theirs: string, message: string): Promise<{ sha: string; conflicts: string[] }>;

@@ -2,7 +2,7 @@ import { asDiskFull } from "../../src/disk.js";
 import type { Ports, Worktree } from "../../src/driver/ports.js";
 import { short } from "../../src/epic/model/names.js";
 import { DroverError } from "../../src/errors.js";
-import { type Commit, changedPaths, contains, MARKER, type Tree } from "./git.js";
+import { type Commit, changedPaths, contains, MARKER, type Tree, treeId } from "./git.js";
 import { inspectorOf } from "./inspector.js";
 import { type Process, SIMULATED } from "./process.js";
 import type { World } from "./world.js";
@@ -105,6 +105,7 @@ export function portsOf(world: World, process: Process): Ports {
       between: (from, to) => process.local(() => git.between(get(from), get(to)).map(({ sha }) => sha)),
       changedPaths: (a, b) => process.local(() => changedPaths(get(a).tree, get(b).tree)),
       differ: (a, b) => process.local(() => changedPaths(get(a).tree, get(b).tree).length > 0),
+      treeOf: (sha) => process.local(() => treeId(get(sha).tree)),
       diff: (from, to) => process.local(() => changedPaths(get(from).tree, get(to).tree).join("\n")),
       merge: (ours, theirs, message) =>
         process.local(() => {

@@ -61,6 +61,10 @@ export class GitHistory implements History {
     return ours !== theirs;
   }
 
+  treeOf(sha: string): Promise<string> {
+    return this.clone.git.run(["rev-parse", "--verify", `${sha}^{tree}`]);
+  }
+
   async diff(from: string, to: string): Promise<string> {
     // One step after another is shown the same diff.
     if (this.lastDiff.range === `${from}..${to}`) return this.lastDiff.text;

@@ -4,13 +4,15 @@ import type { Dispatch } from "../../epic/rules/outcomes.js";
 import { FencedError } from "../../journal/errors.js";
 import type { ShellOutcome } from "../../workers/contract.js";
 import type { WorkerRecord } from "../manifest.js";
-import type { Posting, Worktree } from "../ports.js";
+import type { Ports, Posting, Worktree } from "../ports.js";
 import type { OwnManifest } from "./own-manifest.js";
 import { type LanePorts, WorktreeLanes } from "./worktree-lanes.js";
 
 /** A step that is running. The signal asks it to stop, and to save its work. */
 export interface StepRun extends Dispatch {
   signal: AbortSignal;
+  /** The name of its worktree, if that is not its ticket's or the epic's. */
+  worktree?: string;
 }
 
 export interface TicketStepRun extends StepRun {
@@ -29,10 +31,12 @@ export type Verification =
 export class Workspaces {
   /** The worktrees in which `setup` has passed. */
   private readonly ready = new Set<string>();
+  /** The trees that have passed `verify`. A run's settings never change, so these are proofs under one digest. */
+  private readonly proved = new Set<string>();
   private readonly lanes: WorktreeLanes;
 
   constructor(
-    private readonly ports: LanePorts,
+    private readonly ports: LanePorts & Pick<Ports, "history">,
     private readonly config: Config,
     private readonly manifest: OwnManifest,
   ) {
@@ -74,23 +78,38 @@ export class Workspaces {
     return outcome;
   }
 
-  /** Verifies the commit, and once more if it fails, to tell a flake from a failure. */
-  async verify(site: Site, sha: string): Promise<Verification> {
+  /**
+   * Verifies the commit, unless its tree has passed in this run. The epic's last verify always runs, and so does a fork's,
+   * which is confined and gets no `copy`. `onFailure` hears of a failure before the rerun.
+   */
+  async verify(site: Site, sha: string, onFailure?: () => void): Promise<Verification> {
+    if (site.step === "epic-verify" || isForkStep(site.step)) return this.verifyWithRerun(site, sha, onFailure);
+    const tree = await this.ports.history.treeOf(sha);
+    if (this.proved.has(tree)) return { kind: "passed", flake: false };
+    const outcome = await this.verifyWithRerun(site, sha, onFailure);
+    if (outcome.kind === "passed") this.proved.add(tree);
+    return outcome;
+  }
+
+  /** A second run tells a flake from a failure. */
+  private async verifyWithRerun(site: Site, sha: string, onFailure?: () => void): Promise<Verification> {
     const first = await this.verifyOnce(site, sha);
     if (first.kind !== "failed") return first;
+    onFailure?.();
     const second = await this.verifyOnce(site, sha);
     return second.kind === "passed" ? { kind: "passed", flake: true } : second;
   }
 
   /** Where a worker runs. `start` is given for a worker whose edits the next run should save if this one dies. */
-  posting({ ticket, step, dispatch, signal }: Site, worktree: Worktree, start: string | null = null): Posting {
+  posting(site: Site, worktree: Worktree, start: string | null = null): Posting {
+    const { ticket, step, dispatch, signal } = site;
     const { manifest } = this;
     return {
       epic: manifest.epic,
       dispatch,
       signal,
       worktree: worktree.path,
-      lane: this.lanes.of(worktreeName({ ticket, step })),
+      lane: this.lanes.of(worktreeName(site)),
       untrusted: isForkStep(step),
       enlist(worker) {
         manifest.setWorker(dispatch, { ticket, step, dispatch, worker, start });
@@ -141,7 +160,8 @@ export class Workspaces {
   }
 }
 
-export function worktreeName({ ticket, step }: Pick<Site, "ticket"> & Partial<Site>): string {
+export function worktreeName({ ticket, step, worktree }: Pick<Site, "ticket"> & Partial<Site>): string {
+  if (worktree) return worktree;
   if (step && isForkStep(step)) return `fork-${ticket}`;
   return ticket === null ? "epic" : `ticket-${ticket}`;
 }
