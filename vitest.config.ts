@@ -14,11 +14,11 @@ export default defineConfig({
     projects: [
       // These change nothing outside themselves, so they can share one copy of the source, which is slow to load.
       { extends: true, test: { name: "pure", include: PURE, isolate: false, sequence: { groupOrder: 1 } } },
-      // The seeds keep two cores busy, so they run alone.
+      // The longest test. Projects start in the order of their names, so it runs beside the others and not after them.
       { extends: true, test: { name: "seeds", include: [SEEDS], sequence: { groupOrder: 2 } } },
       {
         extends: true,
-        test: { name: "tests", include: ["test/**/*.test.ts"], exclude: [SEEDS, ...PURE], sequence: { groupOrder: 3 } },
+        test: { name: "tests", include: ["test/**/*.test.ts"], exclude: [SEEDS, ...PURE], sequence: { groupOrder: 2 } },
       },
     ],
   },

@@ -48,9 +48,8 @@ try_install() {
   if ((megabytes > most_megabytes)); then
     fail "that is over $most_megabytes MB. Move a package to devDependencies, and only what is used of it is bundled."
   fi
-  (cd node_modules/drover && find . -type f -not -path './node_modules/*' | sort) >files
+  (cd node_modules/drover && find . -type f -not -path './node_modules/*' -exec cksum {} + | sort -k3) >files
 
-  node_modules/.bin/drover demo demo >demo.log 2>&1 || fail "drover demo failed: $(cat demo.log)"
   # This loads every command.
   node_modules/.bin/drover --help >/dev/null
 
@@ -62,6 +61,7 @@ try_install() {
 }
 
 try_install tarball "$tarball"
+node_modules/.bin/drover demo demo >demo.log 2>&1 || fail "drover demo failed: $(cat demo.log)"
 try_install git-url "git+file://$work/source"
-diff "$work/tarball/files" "$work/git-url/files" || fail "the two installs have different files."
+diff "$work/tarball/files" "$work/git-url/files" || fail "the two installs differ."
 echo "check-package: both installs work"
