@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import {
+  chmodSync,
   closeSync,
   existsSync,
   fsyncSync,
@@ -14,14 +15,19 @@ import {
 import { dirname } from "node:path";
 
 /**
- * Writes a file that only its owner can read. A reader sees the old content or the new, never a part. If it is
- * `durable`, so does a reader after a power cut.
+ * Writes a file that only its owner can read, unless it gets a `mode`. A reader sees the old content or the new, never
+ * a part. If it is `durable`, so does a reader after a power cut.
  */
-export function replaceFile(path: string, content: string | Buffer, { durable = false } = {}): void {
+export function replaceFile(
+  path: string,
+  content: string | Buffer,
+  { durable, mode }: { durable?: boolean; mode?: number } = {},
+): void {
   const draft = `${path}.${randomUUID()}.draft`;
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   try {
     writeFileSync(draft, content, { mode: 0o600 });
+    if (mode !== undefined) chmodSync(draft, mode);
     if (durable) sync(draft);
     renameSync(draft, path);
   } catch (error) {

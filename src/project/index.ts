@@ -34,7 +34,8 @@ export interface Project {
   /** A relative path is from the repository's root. */
   import(path: string, options?: ImportOptions): Promise<Imported>;
   signoff(epic: string, options?: { mode?: Mode; adopt?: string }): Promise<SignedOff>;
-  sync(epic: string): Promise<boolean>;
+  /** With `markDone`, it sets the status in the files of a merged epic's finished tickets. */
+  sync(epic: string, options?: { markDone?: boolean }): Promise<boolean>;
   /** It throws where the command would exit `error`. */
   drive(options?: DriveOptions): Promise<DriveResult>;
   status(epic: string): Promise<EpicStatus>;
@@ -52,7 +53,10 @@ export async function openProject(directory = "."): Promise<Project> {
   return {
     import: (path, options) => importList(context, path, options),
     signoff: (epic, options) => signoff(context, epic, options),
-    sync: async (epic) => (await sync(context, epic)).events.length > 0,
+    async sync(epic, options) {
+      const { events, marked } = await sync(context, epic, options);
+      return events.length + marked.length > 0;
+    },
     drive: (options = {}) => driveWith(context, options),
     status: (epic) => status(context, epic),
     epics: () => statusOfAll(context),

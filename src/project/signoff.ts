@@ -18,7 +18,8 @@ import type { TrackedEpic } from "../trackers/contract.js";
 import { checkGraph, checkId } from "../trackers/graph.js";
 import { commandLine } from "../words.js";
 import type { Context } from "./context.js";
-import { appendAsPerson, signedOffJournal } from "./steer.js";
+import type { FinishedFiles } from "./finished-tickets.js";
+import { appendAsPerson, isMerged, signedOffJournal } from "./steer.js";
 import { unpushedWarnings } from "./unpushed.js";
 import { fixWorkRemote } from "./work-remote.js";
 
@@ -138,16 +139,34 @@ async function record(
   };
 }
 
-/** Records edits to the tickets, and gives the events. */
-export async function sync(context: Context, id: string): Promise<{ events: Event[]; warnings: string[] }> {
+/** Records edits to the tickets, and gives the events. Once the epic is merged, it is the ticket files that may change. */
+export async function sync(
+  context: Context,
+  id: string,
+  { markDone = false }: { markDone?: boolean | undefined } = {},
+): Promise<{ events: Event[] } & FinishedFiles> {
   const journal = await signedOffJournal(context, id);
+  if (!context.hosted && (await isMerged(context, journal.epic))) {
+    const tracked = await context.tracker.read(id);
+    if (!markDone && tracked.tickets.some((ticket) => !journal.epic.tickets.has(ticket.id))) throw isOver(id);
+    const { finishedFiles } = await import("./finished-tickets.js");
+    return { events: [], ...finishedFiles(context.checkout.root, journal.epic, tracked, markDone) };
+  }
+  if (markDone) {
+    const why = context.hosted ? "its tickets are not files" : "it is not merged yet";
+    throw new DroverError("usage", `The files of ${id} cannot be marked done: ${why}.`, "Leave out --mark-done.");
+  }
   const remember = await context.ports.ticketFiles?.recording();
   const reading = await read(context, id);
   const tracked = reading.tracked(journal.epic);
   check(journal.epic, tracked);
   const events = await appendAsPerson(context, journal, reading.news);
   remember?.(tracked);
-  return { events, warnings: tracked.warnings ?? [] };
+  return { events, marked: [], unmarked: [], warnings: tracked.warnings ?? [] };
+}
+
+function isOver(epic: string): DroverError {
+  return new DroverError("usage", `${epic} is merged.`, "Put further work in an epic with a new id.");
 }
 
 async function read({ tracker, hosted, ports, checkout }: Context, id: string): Promise<Reading> {
@@ -170,8 +189,7 @@ async function read({ tracker, hosted, ports, checkout }: Context, id: string): 
 
 /** A blocker may be a ticket that only the journal has: a corrective, or a finished one whose file was removed. */
 function check(epic: Epic, tracked: TrackedEpic): void {
-  if (epic.merged)
-    throw new DroverError("usage", `${epic.id} is merged.`, "Put further work in an epic with a new id.");
+  if (epic.merged) throw isOver(epic.id);
   const kept = [...epic.tickets.values()].filter(({ corrective, end }) => corrective || end).map(({ id }) => id);
   checkGraph({ ...tracked, outsideBlockers: [...tracked.outsideBlockers, ...kept] });
 }

@@ -51,13 +51,19 @@ export async function appendAsPerson(
   return events;
 }
 
+/** Whether a person has merged the epic, though no drive may have recorded that yet. */
+export async function isMerged(context: Context, epic: Epic): Promise<boolean> {
+  if (!isReadyToMerge(epic)) return epic.merged;
+  const news = await baseNews(context, epic, await context.ports.remote.tips());
+  return news.some(({ type }) => type === "epic-merged");
+}
+
 /**
  * A person may have merged the epic since the last drive. A command must not make it active again, so this checks
  * first.
  */
 async function refuseIfMerged(context: Context, epic: Epic): Promise<void> {
-  const news = await baseNews(context, epic, await context.ports.remote.tips());
-  if (news.some(({ type }) => type === "epic-merged"))
+  if (await isMerged(context, epic))
     throw new DroverError("usage", `${epic.id} is merged.`, "Put further work in a new epic.");
 }
 
