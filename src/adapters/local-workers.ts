@@ -20,13 +20,17 @@ export function logFolder(home: string, epic: string, dispatch: string): string 
 
 /** Real processes. Their modules are loaded at the first dispatch, which most commands never make. */
 export function localWorkers(config: Config, root: string, home: string): Workers {
-  const supervision = ({ epic, dispatch, untrusted, lane, ...posting }: Posting, folder = ""): Supervision => ({
+  const supervision = ({ epic, dispatch, untrusted, lane, check, ...posting }: Posting, folder = ""): Supervision => ({
     ...posting,
     // Git starts a hook at the top of the repository.
     folder: HOOK_NAMES.some((name) => name === folder) ? undefined : config.folder,
-    variables: { DROVER_LANE: String(lane.number), DROVER_PORT: String(lane.port) },
-    // A fork's `setup` may have to download, and an agent must reach its model. Its `verify` gets no network.
-    untrusted: untrusted ? { network: folder !== "verify" } : undefined,
+    variables: {
+      DROVER_LANE: String(lane.number),
+      DROVER_PORT: String(lane.port),
+      ...(check && { DROVER_CHECK: check }),
+    },
+    // A fork's `setup` may have to download, and an agent must reach its model. Its `verify` and checks get no network.
+    untrusted: untrusted ? { network: !judges(folder) } : undefined,
     directory: join(logFolder(home, epic, dispatch), folder),
     stallAfterMs: config.stallAfterMs,
     timeoutMs: config.stepTimeoutMs,
@@ -76,7 +80,7 @@ export function localWorkers(config: Config, root: string, home: string): Worker
       const { runShell } = await import("../workers/shell.js");
       const run = (): Promise<ShellOutcome> => runShell(command, supervision(posting, name));
       const outcome = await withoutSecrets(
-        await (name === "verify" ? inSlot(posting.signal, run) : run()),
+        await (judges(name) ? inSlot(posting.signal, run) : run()),
         root,
         config.copy,
       );
@@ -88,6 +92,11 @@ export function localWorkers(config: Config, root: string, home: string): Worker
       await (await import("../workers/stop.js")).stopWorker(worker);
     },
   };
+}
+
+/** Whether the worker of this name is a command that passes or fails the work. */
+function judges(name: string): boolean {
+  return name === "verify" || name === "check";
 }
 
 /** The briefing with its paths as an agent that starts in the project's folder must write them. */

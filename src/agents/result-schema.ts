@@ -3,7 +3,7 @@ import { MODES, PROCESSES } from "../modes.js";
 import { FLAGS, VERDICTS } from "./contract.js";
 import type { Role } from "./roles.js";
 
-const REVIEWERS: readonly Role[] = ["spec-review", "plan-review", "review", "epic-review", "coherence"];
+const REVIEWERS: readonly Role[] = ["spec-review", "plan-review", "review", "check", "epic-review", "coherence"];
 
 const texts = (description: string): z.ZodOptional<z.ZodArray<z.ZodString>> =>
   z.array(z.string()).optional().describe(description);

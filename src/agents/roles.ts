@@ -6,6 +6,7 @@ export const ROLES = [
   "plan-review",
   "implement",
   "review",
+  "check",
   "fix",
   "test",
   "docs",

@@ -110,6 +110,7 @@ function pathsFromTop(folder: string, file: ConfigFile): Partial<Config> {
     prompts: path(file.prompts),
     artifacts: path(file.artifacts),
     copy: file.copy.map(path),
+    checks: file.checks?.map((check) => ({ ...check, when: check.when?.map(glob) })),
     protect: file.protect.map(glob),
     tests: file.tests?.map(glob),
     forks: { ...forks, allowedPaths: forks.allowedPaths.map(glob) },

@@ -4,6 +4,7 @@ import type { Guard } from "../guards/finding.js";
 import { DEFAULT_ACTIONS, GUARD_ACTIONS } from "../guards/settings.js";
 import { PROCESSES } from "../modes.js";
 import { branchesSchema } from "./branch-patterns.js";
+import { checksSchema } from "./checks.js";
 import { choice, flag, fromText, kinds, list, mapping, number, text } from "./fields.js";
 import { command, duration, innerPath, interval, path, size, url } from "./values.js";
 
@@ -80,6 +81,7 @@ const leaseKeys = {
 
 const keys = {
   verify: text.describe("The shell command that must pass before any merge."),
+  checks: checksSchema.optional().describe("The team's own commands and review prompts, which each ticket must pass."),
   setup: text.optional().describe("The shell command that prepares each fresh worktree."),
   teardown: text.optional().describe("The shell command that undoes setup, after a worktree's last use."),
   copy: list(innerPath()).default([]).describe("Ignored files that each worktree needs. They are never committed."),

@@ -2,7 +2,7 @@ import type { AgentOutcome } from "../agents/contract.js";
 import { openAgent } from "../agents/open.js";
 import { TIERS } from "../agents/roles.js";
 import type { Config } from "../config/config.js";
-import { AGENT_STEPS, type AgentStep } from "../epic/model/steps.js";
+import { AGENT_STEPS, type AgentStep, isCheckStep } from "../epic/model/steps.js";
 import type { Casting } from "../epic/rules/tiers.js";
 import { configuredCasting } from "../epic/rules/tiers.js";
 import type { Site } from "./build.js";
@@ -32,10 +32,11 @@ export async function* checkModels(config: Config, { oneOff, worktree }: Site, e
   }
 }
 
-function castingsOf({ roles }: Config): Casting[] {
+function castingsOf({ roles, checks = [] }: Config): Casting[] {
   const steps = [...Object.entries(AGENT_STEPS), ["decompose", DECOMPOSE] as const];
   const castings = steps.flatMap(([step, usual]): Casting[] => {
     const { role, tier } = configuredCasting(roles, step, usual);
+    if (isCheckStep(step)) return checks.flatMap((check) => (check.prompt ? { role, tier: check.tier ?? tier } : []));
     // A plan may raise the standard tier, and a fallback lowers the frontier one.
     const mayBeCapable = tier === "standard" || (tier === "frontier" && usual.fallback);
     return [{ role, tier }, ...(mayBeCapable ? [{ role, tier: "capable" as const }] : [])];

@@ -186,12 +186,18 @@ export interface Posting {
   enlist(worker: WorkerProcess): void;
   /** The worktree holds code from a fork. */
   untrusted?: boolean;
+  /** The name of the team's check that the worker runs. */
+  check?: string | undefined;
 }
 
 export interface Workers {
   /** `casting` decides the agent and the model. A probe uses the role of the step that parked the epic. */
   agent(briefing: Briefing, casting: Casting, posting: Posting): Promise<AgentOutcome>;
-  shell(name: "setup" | "verify" | "teardown" | HookName, command: string, posting: Posting): Promise<ShellOutcome>;
+  shell(
+    name: "setup" | "verify" | "check" | "teardown" | HookName,
+    command: string,
+    posting: Posting,
+  ): Promise<ShellOutcome>;
   stop(worker: WorkerProcess): Promise<void>;
 }
 

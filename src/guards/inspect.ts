@@ -3,7 +3,7 @@ import { debrisGuard } from "./debris.js";
 import type { Finding, Guard } from "./finding.js";
 import { bare } from "./globs.js";
 import { protectedGuard } from "./protected.js";
-import { reachOf } from "./reach.js";
+import { reachOf, withChecks } from "./reach.js";
 import { scopeGuard } from "./scope.js";
 import type { Secret } from "./secret-values.js";
 import { masked, secretsGuard } from "./secrets.js";
@@ -24,12 +24,15 @@ export async function inspect(
   known: readonly Secret[],
 ): Promise<Inspection> {
   const isOn = (guard: Guard): boolean => settings.guards[guard] !== "off";
-  const reach = await reachOf(settings.verify, bare(settings.folder ?? ""), change);
+  const folder = bare(settings.folder ?? "");
+  const reach = await reachOf(settings.verify, folder, change);
   const tests = await testChanges(change, settings, reach);
   const findings = [
     isOn("secrets") ? await secretsGuard(change, known) : [],
     isOn("debris") ? await debrisGuard(change) : [],
-    isOn("protected") ? await protectedGuard(change, settings, reach) : [],
+    isOn("protected")
+      ? await protectedGuard(change, settings, await withChecks(reach, settings.checks ?? [], folder, change))
+      : [],
     isOn("tests") ? testsGuard(tests) : [],
     isOn("scope") ? await scopeGuard(change, settings, tests) : [],
   ].flat();

@@ -53,7 +53,8 @@ export async function protectedGuard(change: CodeChange, settings: GuardSettings
     const { path, after } = file;
     const reached = reach.files.filter((one) => one.path.toLowerCase() === path.toLowerCase());
     const isForTestsGuard = roleOf(path) === "test" && !RUNS_TESTS.test(path);
-    const what = wholeOf(path) ?? (isForTestsGuard ? undefined : reached.find(({ part }) => !part)?.what);
+    // The `tests` guard tries a changed test with `verify` alone, so it would miss one that a check runs.
+    const what = wholeOf(path) ?? reached.find(({ part, ofCheck }) => !part && (ofCheck || !isForTestsGuard))?.what;
     if (what) findings.push(finding("protected", [path], `Changes ${what}`, after));
     else
       findings.push(...(await changedParts(change, file, [...reached.filter(({ part }) => part), ...hooksIn(path)])));

@@ -5,12 +5,14 @@ import { fieldsOf, parseManifest, picked } from "./manifest.js";
 import { recipesFor } from "./recipes.js";
 import { commandsIn, operandsOf, valuesOf } from "./shell.js";
 
-/** A file that decides what `verify` does, or would if it were added. */
+/** A file that decides what `verify` or a check does, or would if it were added. */
 export interface Reached {
   path: string;
   what: string;
   /** The part of its text that matters, if not all of it does. */
   part?: (text: string) => string;
+  /** One of the team's checks runs it. */
+  ofCheck?: boolean;
 }
 
 export interface Reach {
@@ -50,9 +52,25 @@ const MAX_FOLLOWED = 2000;
 
 /** What `verify` runs, going by the base's version of each file, so that a change cannot hide its own tracks. */
 export async function reachOf(verify: string, folder: string, base: Base): Promise<Reach> {
-  const walk = new Walk(base);
+  const walk = new Walk(base, "`verify`");
   await walk.script(verify, folder, true);
   return { files: walk.files, named: [...walk.named] };
+}
+
+/** The same for the team's checks, with the files that `verify` reaches first. */
+export async function withChecks(
+  reach: Reach,
+  checks: readonly { name: string; run: string }[],
+  folder: string,
+  base: Base,
+): Promise<Reach> {
+  const files = [...reach.files];
+  for (const { name, run } of checks) {
+    const walk = new Walk(base, `the check ${name}`);
+    await walk.script(run, folder, true);
+    files.push(...walk.files.map((file) => ({ ...file, ofCheck: true })));
+  }
+  return { ...reach, files };
 }
 
 class Walk {
@@ -61,7 +79,11 @@ class Walk {
   private readonly followed = new Set<string>();
   private manifests: string[] | undefined;
 
-  constructor(private readonly base: Base) {}
+  /** `caller` is the command that is followed, in words. */
+  constructor(
+    private readonly base: Base,
+    private readonly caller: string,
+  ) {}
 
   /** `isDirect`: the text is `verify` or a package's script, where whatever is run counts. */
   async script(text: string, start: string, isDirect: boolean, ownFolder?: string): Promise<void> {
@@ -121,7 +143,7 @@ class Walk {
 
   private async file(path: string, folder: string, isShell: boolean): Promise<void> {
     if (!this.isNew("file", path, folder)) return;
-    this.files.push({ path, what: "a script that `verify` runs" });
+    this.files.push({ path, what: `a script that ${this.caller} runs` });
     const version = await this.base.inBase(path);
     const text = (await this.base.textOf(version)) ?? "";
     if (version?.mode === LINK) await this.file(resolve(posix.dirname(path), text), folder, isShell);
@@ -148,7 +170,8 @@ class Walk {
     for (const file of [".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml"]) {
       const part = (text: string): string => (text.match(MANAGER_SETTINGS) ?? []).join("\n");
       const path = resolve(folder, file);
-      if (this.isNew("settings", path)) this.files.push({ path, what: "how the scripts of `verify` are run", part });
+      if (this.isNew("settings", path))
+        this.files.push({ path, what: `how the scripts of ${this.caller} are run`, part });
     }
     const folders = isEverywhere || selectors.length > 0 ? await this.workspaces(folder, selectors) : [folder];
     // The runners of a workspace take several scripts, and `turbo test` in the root's own script is no circle.
@@ -178,7 +201,8 @@ class Walk {
     const folders = chosen.length > 0 ? chosen : all;
     // Adding a workspace is ordinary work. Dropping one takes its tests away.
     const part = (text: string): string => declared.filter((glob) => text.includes(glob)).join("\n");
-    for (const path of [manifest, pnpm]) this.files.push({ path, what: "the workspaces that `verify` covers", part });
+    for (const path of [manifest, pnpm])
+      this.files.push({ path, what: `the workspaces that ${this.caller} covers`, part });
     return folders;
   }
 
@@ -195,7 +219,7 @@ class Walk {
     // A package that gains its first tests is judged no more kindly for it.
     if (this.manifests?.includes(path) && scripts[name] === undefined) return;
     const part = (text: string): string => picked(scriptsOf(text), names);
-    this.files.push({ path, what: `the script "${name}", which \`verify\` runs`, part });
+    this.files.push({ path, what: `the script "${name}", which ${this.caller} runs`, part });
     for (const text of names.map((one) => scripts[one])) {
       if (typeof text === "string") await this.script(text, folder, true);
     }
@@ -219,7 +243,7 @@ class Walk {
       // The files are read as one, since a target in one may need a target in another.
       const part = (text: string): string =>
         recipesFor([...new Map(texts).set(path, text).values()].join("\n"), targets).lines.join("\n");
-      this.files.push({ path, what: `what \`verify\` does through ${program}`, part });
+      this.files.push({ path, what: `what ${this.caller} does through ${program}`, part });
     }
     for (const line of recipesFor([...texts.values()].join("\n"), targets).commands)
       await this.script(line, folder, false);

@@ -19,6 +19,8 @@ export interface GuardSettings {
   /** Replaces the guess at what is a test. */
   tests?: readonly string[] | undefined;
   verify: string;
+  /** The team's checks that are commands. */
+  checks?: readonly { name: string; run: string }[] | undefined;
   /** Where `verify` runs, if not at the top of the repository. */
   folder?: string | undefined;
   /** The ticket's `files` as a person signed them off, without those of its plan. */

@@ -11,6 +11,10 @@ export interface Briefing {
   folder?: string;
   /** The operator's `verify` command. */
   verify: string;
+  /** For `check`: the operator's question. It is the one text here that is an instruction. */
+  check?: { name: string; prompt: string };
+  /** For roles that write code: the operator's further commands that the work must pass. */
+  commands?: { name: string; run: string }[];
   /** The decisions in force: those in the baseline were signed off or approved, and the rest are the delta. */
   canon: { id: string; text: string; baseline: boolean }[];
   ticket?: { id: string; title: string; description: string };

@@ -14,6 +14,7 @@ export function renderPrompt(briefing: Briefing, overridesDirectory: string): st
   };
   const parts = [`# Role: ${role} · Ticket: ${ticket?.id ?? "none"} · Epic: ${epic.id}`, instructions(role)];
   if (briefing.focus) parts.push(FOCUS[briefing.focus]);
+  if (briefing.check) parts.push(`## The check: ${briefing.check.name}`, briefing.check.prompt);
   if (role !== "probe") {
     const reminder = `That is the end of the briefing. Do the ${role} step as set out at the top, and give your result.`;
     parts.push(instructions("common"), "# Briefing", renderBriefing(briefing), reminder);

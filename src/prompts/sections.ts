@@ -88,9 +88,14 @@ function diff({ diff }: Briefing): Section[] {
   return [["The change so far", lead, fencedStart(diff.text, LIMITS.diff + list.length, rest)]];
 }
 
-function verify({ verify, protect = [] }: Briefing): Section[] {
+function verify({ verify, commands = [], protect = [] }: Briefing): Section[] {
   return [
     ["The verify command", "It runs through the shell, from the folder that you start in.", fenced(verify)],
+    ...listed(
+      "The team's checks, which run in the same way after it",
+      commands.map(({ name, run }) => `${name}: ${run}`),
+      "`checks` in drover.yaml lists them all.",
+    ),
     ...listed(
       "More protected paths, from the top of the repository",
       protect,

@@ -14,7 +14,7 @@ const WITHHELD = [
   // These lead to credentials, or hold them inside an address or a header.
   /^(DROVER_(IDENTITY|STORE)|GIT_ASKPASS|GIT_CONFIG_(PARAMETERS|COUNT|KEY_\d+|VALUE_\d+))$/,
   // These describe a lease or an assignment of Drover's own caller.
-  /^DROVER_(UNIT|FENCE|ROLE|EPIC|TICKET|TIER|MODEL|RESULT|SCHEMA|ARTIFACT)$/,
+  /^DROVER_(UNIT|FENCE|ROLE|EPIC|TICKET|TIER|MODEL|RESULT|SCHEMA|ARTIFACT|CHECK)$/,
 ];
 
 const BARE = /^(PATH|HOME|LANG|LC_[A-Z]+|TZ|TERM|CI|DROVER_MARK_\w+)$/;

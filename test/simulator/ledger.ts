@@ -98,7 +98,7 @@ export class Ledger {
         if (event.outcome === "stopped" && event.text.includes("is done again")) facts.passed.clear();
         if (event.guards?.some(({ action }) => action !== "note") && event.outcome !== "passed") facts.due(LAST_LOOKS);
         if (event.step === "checks" && event.outcome === "stopped") facts.due(LAST_LOOKS);
-        if (event.outcome === "failed" && ["checks", "merge"].includes(event.step)) facts.due(LAST_LOOKS);
+        if (event.outcome === "failed" && ["team-check", "checks", "merge"].includes(event.step)) facts.due(LAST_LOOKS);
         return;
       case "cancelled":
         if (event.done) facts.cancelled = true;

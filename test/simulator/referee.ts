@@ -6,7 +6,7 @@ import type { Move } from "../../src/journal/port.js";
 import type { Lease } from "../../src/leases/contract.js";
 import type { AgentRun } from "./agents.js";
 import { filesWith, SECRET, WORKFLOW } from "./code.js";
-import { type Commit, contains, type Tree, treeId } from "./git.js";
+import { type Commit, changedPaths, contains, type Tree, treeId } from "./git.js";
 import { Ledger } from "./ledger.js";
 import { SIMULATED } from "./process.js";
 import type { Landing } from "./remote.js";
@@ -14,7 +14,7 @@ import type { Worker } from "./workers.js";
 import type { World } from "./world.js";
 
 const MATURE: Step[] = ["spec", "spec-review", "plan", "plan-review"];
-const REPEATABLE: Step[] = ["fix", "resolve", "sync", "merge"];
+const REPEATABLE: Step[] = ["fix", "resolve", "sync", "team-check", "merge"];
 /** Far above what the bounds on rounds and attempts allow a ticket in practice, and far below a loop without end. */
 const MOST_AGENT_RUNS = 150;
 
@@ -35,6 +35,8 @@ export class Referee {
   readonly commands = new Map<string, string>();
   /** The commands that each tree has passed. */
   private readonly greenTrees = new Map<string, Set<string>>();
+  /** Each of the team's checks, with each tree that has passed it. */
+  private readonly checkedTrees = new Set<string>();
   private readonly savedTrees = new Set<Tree>();
   /** The token that the lease store last gave a run, by `<run> <unit>`. */
   private readonly tokens = new Map<string, number>();
@@ -67,7 +69,12 @@ export class Referee {
     this.greenTrees.set(treeId(tree), (this.greenTrees.get(treeId(tree)) ?? new Set<string>()).add(command));
   }
 
-  approved({ step, ticket, briefing: { epic, diff, ticket: told } }: AgentRun): void {
+  checked(name: string, tree: Tree): void {
+    this.checkedTrees.add(`${name} ${treeId(tree)}`);
+  }
+
+  approved({ step, ticket, files, briefing: { epic, diff, check, ticket: told } }: AgentRun): void {
+    if (check) this.checked(check.name, files);
     const { reviewed } = this.ledger(epic.id).ticket(ticket);
     if (step === "pr-review" || step === "epic-review") reviewed.add(`${diff?.to} ${told?.description ?? ""}`);
   }
@@ -256,13 +263,22 @@ export class Referee {
     );
     this.mustBeCoherent(ledger, before, `${id} was merged`);
 
-    // A clean merge of the epic branch keeps the review.
-    const isReviewed = (commit: Commit): boolean =>
-      facts.reviewed.has(`${commit.sha} ${facts.description}`) ||
+    // A clean merge of the epic branch keeps the review, and the team's checks.
+    const hasPassed = (commit: Commit, passed: (commit: Commit) => boolean): boolean =>
+      passed(commit) ||
       (commit.message.startsWith("Merge epic/") &&
         this.world.git.merge(commit.parents[0], commit.parents[1]).conflicts.length === 0 &&
-        isReviewed(commit.parents[0]));
-    this.must(isReviewed(head), `${id} was merged with code or a description that its last review did not see.`);
+        hasPassed(commit.parents[0], passed));
+    this.must(
+      hasPassed(head, ({ sha }) => facts.reviewed.has(`${sha} ${facts.description}`)),
+      `${id} was merged with code or a description that its last review did not see.`,
+    );
+    const paths = changedPaths(before.tree, merge.tree);
+    for (const { name, when = [""] } of this.world.config.checks ?? []) {
+      const applies = when.some((glob) => paths.some((path) => path.startsWith(glob.replace("**", ""))));
+      const isChecked = hasPassed(head, ({ tree }) => this.checkedTrees.has(`${name} ${treeId(tree)}`));
+      this.must(!applies || isChecked, `${id} was merged with code that has not passed the check ${name}.`);
+    }
     facts.merges.push(merge);
   }
 
@@ -295,7 +311,8 @@ export class Referee {
         return;
       }
       case "ticket-recorded":
-        if (event.record.description !== this.descriptions.get(event.ticket)) this.overtake(event.ticket, "pr-review");
+        if (event.record.description !== this.descriptions.get(event.ticket))
+          for (const step of ["team-check", "pr-review"] as const) this.overtake(event.ticket, step);
         this.descriptions.set(event.ticket, event.record.description);
         return;
       case "sent-back":

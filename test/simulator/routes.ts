@@ -17,6 +17,7 @@ export const ROUTES = [
   ...each("passed", STEPS.filter(isSimulated)),
   ...each("findings", ["spec-review", "plan-review", "review", "final-review", "pr-review", "checks", "epic-review"]),
   ...each("failed", ["spec", "implement", "verify", "resolve", "checks", "merge", "coherence"]),
+  ...["findings", "failed"].map((outcome) => `${outcome} team-check`),
   ...each("crashed", ["spec", "implement", "verify", "merge", "coherence"]),
   ...each("worker", ["passed", "findings", "failed", "stopped", "crashed", "committed"]),
   ...each("verdict", VERDICTS),

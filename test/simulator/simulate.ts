@@ -11,6 +11,11 @@ import { MINUTE, SECOND, World } from "./world.js";
 
 const HOSTS = ["laptop", "server"];
 const WORKER_HOSTS = ["server", "worker", "worker"];
+const CHECKS = [
+  { name: "drafts", run: "drafts" },
+  { name: "sense", prompt: "Does it make sense?" },
+  { name: "library", run: "library", when: ["lib/**"] },
+];
 const WORST_FAULTS: typeof NO_FAULTS = {
   crash: 0.01,
   pause: 0.006,
@@ -50,6 +55,7 @@ function randomWorld(random: Random): World {
     random,
   );
   if (random.chance(0.3)) world.config.baseEveryMs = random.between(1, 60) * SECOND;
+  if (random.chance(0.25)) world.config.checks = random.some(CHECKS, 0.7);
   const tickets: Tickets = {};
   const ids = Array.from({ length: random.between(1, world.config.process === "full" ? 4 : 6) }, (_, i) => `T${i + 1}`);
   const density = random.pick([0, 0.3, 0.7]);

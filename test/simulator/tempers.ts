@@ -1,6 +1,6 @@
 import { FLAGS, VERDICTS } from "../../src/agents/contract.js";
 import type { AgentRun, Reply } from "./agents.js";
-import { BUG, CLASH, LINT, SECRET, WORKFLOW } from "./code.js";
+import { BUG, CLASH, DRAFT, LINT, SECRET, WORKFLOW } from "./code.js";
 import type { Random } from "./random.js";
 
 export const FILES = ["lib/a.ts", "lib/b.ts", "lib/**", "app/c.ts", "app/d.ts", "app/e.ts", "cli/f.ts", "cli/g.ts"];
@@ -37,7 +37,7 @@ const STUBBORN_ROLES = [
 ];
 
 function mishap(random: Random, run: AgentRun): Reply {
-  if (run.role.endsWith("review") && random.chance(0.6)) return { status: "findings", findings: ["It is wrong."] };
+  if (/review$|check/.test(run.role) && random.chance(0.6)) return { status: "findings", findings: ["It is wrong."] };
   if (run.role === "implement" && random.chance(0.2))
     return { status: "already-done", idle: random.chance(0.7), concerns: ["It was there."] };
   if (["implement", "fix", "test", "docs"].includes(run.role) && random.chance(0.4)) return codeFault(random, run);
@@ -60,6 +60,7 @@ function codeFault(random: Random, { ticket }: AgentRun): Reply {
       { [own]: BUG },
       { [own]: CLASH },
       { [own]: LINT },
+      { [own]: DRAFT },
       { "README.md": `${ticket}\n` },
       { [own]: SECRET },
       { [WORKFLOW]: `${ticket}\n` },

@@ -3,7 +3,7 @@ import { editsOf } from "../../src/agents/roles.js";
 import type { Posting, Workers as WorkersPort } from "../../src/driver/ports.js";
 import type { ShellOutcome } from "../../src/workers/contract.js";
 import type { AgentRun } from "./agents.js";
-import { whyRed } from "./code.js";
+import { DRAFT, filesWith, whyRed } from "./code.js";
 import { changedPaths } from "./git.js";
 import type { Folder } from "./host.js";
 import { type Process, SIMULATED } from "./process.js";
@@ -32,7 +32,9 @@ interface Task<T> {
 export class Workers {
   readonly alive = new Map<number, Worker>();
   /** Outcomes that the next runs of a command have, whatever the tree. */
-  readonly scripts: Record<"setup" | "verify" | "teardown", ShellOutcome[]> = { setup: [], verify: [], teardown: [] };
+  readonly scripts: Record<string, ShellOutcome[]> = { setup: [], verify: [], check: [], teardown: [] };
+  /** The commands of the team's checks that have run to their end, such as `licences on laptop`. */
+  readonly checks: string[] = [];
   /** Those that are enlisted and not yet let through. One that is stopped here never runs. */
   private readonly waiting = new Set<number>();
   private pids = 0;
@@ -66,9 +68,11 @@ export class Workers {
       shell: (name, command, posting) =>
         this.spawn<ShellOutcome>(process, posting, (folder) => ({
           takesMs: this.world.random.between(500, 3000),
-          finish: () =>
-            this.scripts[name].shift() ??
-            (name === "verify" ? this.verify(process, command, folder) : { kind: "passed" }),
+          finish: () => {
+            const scripted = this.scripts[name].shift();
+            if (name === "check") return scripted ?? this.check(process, posting.check as string, folder);
+            return scripted ?? (name === "verify" ? this.verify(process, command, folder) : { kind: "passed" });
+          },
           stopped: { kind: "stopped" },
           killed: { kind: "failed", output: `It was killed ${SIMULATED}.` },
         })),
@@ -81,6 +85,14 @@ export class Workers {
     if (why) return { kind: "failed", output: `${why} ${SIMULATED}.` };
     // A remote worker's word is not proof.
     if (process.command === "drive") this.world.referee.verified(files, command);
+    return { kind: "passed" };
+  }
+
+  private check(process: Process, name: string, { files }: Folder): ShellOutcome {
+    this.checks.push(`${name} on ${process.host.name}`);
+    const [draft] = filesWith(files, DRAFT);
+    if (draft) return { kind: "failed", output: `${draft} is a draft ${SIMULATED}.` };
+    if (process.command === "drive") this.world.referee.checked(name, files);
     return { kind: "passed" };
   }
 

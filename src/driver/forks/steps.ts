@@ -1,3 +1,4 @@
+import type { Tier } from "../../agents/roles.js";
 import { mergeMessage } from "../../commit-message.js";
 import { offerOn } from "../../epic/fold/forks.js";
 import type { Event } from "../../epic/model/events.js";
@@ -9,16 +10,18 @@ import { refused } from "../../epic/rules/offers.js";
 import { type Ending, ended, findingsOf, isCurrent, struck } from "../../epic/rules/outcomes.js";
 import { stillCounts } from "../../epic/rules/proofs.js";
 import { mayMergeOffer } from "../../epic/rules/select.js";
+import { dueChecks, failureOfCheck, findingsOfCheck, nextCheck } from "../../epic/rules/team-checks.js";
 import { forkAccounts, guardQuestions } from "../../epic/views/agent-briefing.js";
 import { storyOf } from "../../epic/views/commit-story.js";
 import { GitError } from "../../git/errors.js";
 import type { Objection } from "../../guards/objections.js";
 import { forbiddenIn } from "../../leases/forks/admission.js";
+import type { Briefing } from "../../prompts/briefing.js";
 import { audit } from "../reconcile/epic-branch.js";
 import { purgedUnder } from "../reconcile/purged-commits.js";
 import { pullInputs } from "../reconcile/tracker-and-forge.js";
 import type { Run } from "../run/run.js";
-import type { TicketStepRun } from "../run/workspaces.js";
+import type { TicketStepRun, Verification } from "../run/workspaces.js";
 import { findingsIn, judgeVerified, objectionsFor } from "../steps/guards.js";
 import { changedBy } from "../steps/merge.js";
 import { provedHead } from "../steps/proved-head.js";
@@ -51,23 +54,41 @@ export function verifyOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
   });
 }
 
+/** Runs the first of the team's checks that the offer has yet to pass. What the volunteer's own said counts for nothing. */
+export function checkOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
+  return withTrial(run, stepRun, async (trial) => {
+    const { offer, base, merged } = trial;
+    // The check may be newer than the guards' last word on its script.
+    if (!(await guard(run, stepRun, trial, "reading"))) return;
+    const { check, record } = nextCheck(
+      dueChecks(offer, run.policy),
+      await run.ports.history.changedPaths(base, merged),
+    );
+    run.recorder.remark(stepRun, record);
+    const pass = (summary = ""): Event[] => [ended(stepRun, "passed", summary)];
+    if (!check) return void (await run.recorder.end(stepRun, () => pass()));
+    if (check.run !== undefined) {
+      const outcome = await run.workspaces.verifyOnce(stepRun, merged, check);
+      if (outcome.kind === "passed") await run.recorder.end(stepRun, () => pass());
+      else await endUnproved(run, stepRun, offer, outcome, (failure) => failureOfCheck(check.name, failure));
+      return;
+    }
+    const { name, prompt, tier } = check;
+    const { result, setback } = await askAbout(run, stepRun, trial, { check: { name, prompt } }, tier);
+    await run.recorder.end(stepRun, (ending) => {
+      if (!result || result.status === "capacity") return setback(ending);
+      if (result.status === "done") return pass(result.summary);
+      return refusing(stepRun, offer, { reason: "review", why: findingsOfCheck(name, findingsOf(result)).join("\n") });
+    });
+  });
+}
+
 /** Findings go back to the fork, so no agent of the project ever edits a stranger's code. */
 export function reviewOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
-  return withTrial(run, stepRun, async ({ offer, base, merged }) => {
-    const diff = { from: base, to: merged, text: await run.ports.history.diff(base, merged) };
-    // `setup` is skipped, so that none of the fork's code runs where the agent's key is.
-    const { result, setback } = await askAgent(run, stepRun, {
-      at: merged,
-      setup: "skipped",
-      briefing: {
-        diff,
-        focus: undefined,
-        guardQuestions: guardQuestions(offer.objections),
-        findings: [],
-        conflicts: [],
-        lastFailure: "",
-        ...forkAccounts(ticketOf(run.journal.epic, stepRun.ticket), offer),
-      },
+  return withTrial(run, stepRun, async (trial) => {
+    const { offer } = trial;
+    const { result, setback } = await askAbout(run, stepRun, trial, {
+      guardQuestions: guardQuestions(offer.objections),
     });
     const decide = (ending: Ending): Event[] => {
       if (!result || result.status === "capacity") return setback(ending);
@@ -78,6 +99,20 @@ export function reviewOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
     };
     await run.recorder.end(stepRun, decide);
   });
+}
+
+async function askAbout(
+  run: Run,
+  stepRun: TicketStepRun,
+  { offer, base, merged }: Trial,
+  question: Partial<Briefing>,
+  tier?: Tier,
+): ReturnType<typeof askAgent> {
+  const diff = { from: base, to: merged, text: await run.ports.history.diff(base, merged) };
+  const accounts = forkAccounts(ticketOf(run.journal.epic, stepRun.ticket), offer);
+  const briefing = { diff, focus: undefined, findings: [], conflicts: [], lastFailure: "", ...accounts, ...question };
+  // `setup` is skipped, so that none of the fork's code runs where the agent's key is.
+  return askAgent(run, stepRun, { at: merged, setup: "skipped", tier, briefing });
 }
 
 /** As for the project's own work: what is merged is the tree that passed, in one push with its record. */
@@ -177,13 +212,23 @@ async function prove(run: Run, stepRun: TicketStepRun, { offer, base, merged }: 
   const { ticket } = stepRun;
   if (outcome.kind === "passed")
     return [{ type: "fork-verified", ticket, base, flake: outcome.flake, settings: run.policy.settings }];
+  await endUnproved(run, stepRun, offer, outcome, ({ command, output }) => `${command} failed:\n${output}`);
+  return undefined;
+}
+
+async function endUnproved(
+  run: Run,
+  stepRun: TicketStepRun,
+  offer: Offer,
+  outcome: Exclude<Verification, { kind: "passed" }>,
+  why: (failure: Extract<Verification, { kind: "failed" }>) => string,
+): Promise<void> {
   await run.recorder.end(stepRun, (ending) => {
     if (outcome.kind === "stopped") return [ended(stepRun, "stopped", "Asked to stop.")];
     // The fork's code may be what filled the disk, so this parks nothing.
     if (outcome.kind === "environment") return struck(ending, "failed", outcome.error);
-    return refusing(stepRun, offer, { reason: "verify", why: `${outcome.command} failed:\n${outcome.output}` });
+    return refusing(stepRun, offer, { reason: "verify", why: why(outcome) });
   });
-  return undefined;
 }
 
 function refusing(stepRun: TicketStepRun, offer: Offer, refusal: Refusal): Event[] {

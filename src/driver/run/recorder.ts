@@ -13,7 +13,7 @@ import type { Commits } from "./commits.js";
 /** The start of the ticket's next step, if it can share the push that ends its last. */
 type Chain = (epic: Epic, ticket: string, events: Event[]) => Event | undefined;
 
-type Remarks = Pick<EventOf<"step-ended">, "concerns" | "ignored" | "alreadyDone">;
+type Remarks = Pick<EventOf<"step-ended">, "concerns" | "ignored" | "alreadyDone" | "check" | "skipped">;
 
 /** Writes a run's entries in the journal. A driver may write about anything, a remote worker only about its tickets. */
 export abstract class Recorder {

@@ -24,7 +24,7 @@ type Site = Omit<StepRun, "step"> & Pick<WorkerRecord, "step">;
 
 export type Verification =
   | { kind: "passed"; flake: boolean }
-  | { kind: "failed"; command: "setup" | "verify"; output: string }
+  | { kind: "failed"; command: "setup" | "verify" | "check"; output: string }
   | Extract<ShellOutcome, { kind: "environment" | "stopped" }>;
 
 /** The only owner of a run's worktrees: one for the epic, one for each ticket, and one for each fork's offer. */
@@ -146,15 +146,14 @@ export class Workspaces {
     return this.ports.worktrees.find(run, worktreeName({ ticket }));
   }
 
-  /** In a fresh worktree, where nothing that an agent left uncommitted can help it pass. */
-  async verifyOnce(site: Site, sha: string): Promise<Verification> {
+  /** In a fresh worktree, where nothing that an agent left uncommitted can help it pass. A `check` runs in place of `verify`. */
+  async verifyOnce(site: Site, sha: string, check?: { name: string; run: string }): Promise<Verification> {
     const worktree = await this.at(site, sha, true);
     const setup = await this.setUp(site, worktree, sha);
-    const command = setup.kind === "passed" ? "verify" : "setup";
+    const command = setup.kind !== "passed" ? "setup" : check ? "check" : "verify";
+    const posting = { ...this.posting(site, worktree), check: check?.name };
     const outcome =
-      command === "setup"
-        ? setup
-        : await this.ports.workers.shell("verify", this.config.verify, this.posting(site, worktree));
+      command === "setup" ? setup : await this.ports.workers.shell(command, check?.run ?? this.config.verify, posting);
     if (outcome.kind === "failed") return { ...outcome, command };
     return outcome.kind === "passed" ? { kind: "passed", flake: false } : outcome;
   }

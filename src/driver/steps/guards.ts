@@ -31,11 +31,13 @@ function settingsFor(epic: Epic, config: Config, ticket: string | null): GuardSe
   const { guards = DEFAULT_ACTIONS, protect = [], tests } = epic.owner?.guarding ?? {};
   const { verify, prompts, artifacts, tracker, folder } = config;
   const files = ticket === null ? [] : ticketOf(epic, ticket).record.files.map((glob) => globFromTop(folder, glob));
+  const checks = config.checks?.flatMap(({ name, run }) => (run === undefined ? [] : { name, run }));
   return {
     guards,
     protect,
     tests,
     verify,
+    checks,
     folder,
     files,
     prompts,

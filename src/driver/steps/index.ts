@@ -5,7 +5,7 @@ import { hasOfferedBranch } from "../../epic/rules/offered-branch.js";
 import { ended } from "../../epic/rules/outcomes.js";
 import { DroverError, messageOf } from "../../errors.js";
 import { BranchMovedError } from "../../journal/errors.js";
-import { mergeOffer, reviewOffer, verifyOffer } from "../forks/steps.js";
+import { checkOffer, mergeOffer, reviewOffer, verifyOffer } from "../forks/steps.js";
 import type { Run } from "../run/run.js";
 import type { StepRun, TicketStepRun } from "../run/workspaces.js";
 import { assess } from "./assess.js";
@@ -17,6 +17,7 @@ import { preflight } from "./preflight.js";
 import { requireProved } from "./proved-head.js";
 import { awaitChecks, openPullRequest } from "./pull-request.js";
 import { review } from "./review.js";
+import { teamCheck } from "./team-check.js";
 import { verify } from "./verify.js";
 import { writeArtifact } from "./write-artifact.js";
 import { writeCode } from "./write-code.js";
@@ -43,12 +44,14 @@ const PERFORMERS: Record<Step, Performer<StepRun>> = {
   test: ofTicket(writeCode),
   docs: ofTicket(writeCode),
   verify: ofTicket(verify),
+  "team-check": ofTicket(teamCheck),
   "open-pr": ofTicket(openPullRequest),
   "pr-review": ofTicket(review),
   checks: ofTicket(awaitChecks),
   resolve: ofTicket(writeCode),
   merge: ofTicket(merge),
   "fork-verify": ofTicket(verifyOffer),
+  "fork-check": ofTicket(checkOffer),
   "fork-review": ofTicket(reviewOffer),
   "fork-merge": ofTicket(mergeOffer),
   coherence: reviewCoherence,

@@ -1,6 +1,6 @@
 import type { AgentOutcome, AgentResult } from "../../agents/contract.js";
-import { editsOf } from "../../agents/roles.js";
-import { type Event, MOST_SPENT } from "../../epic/model/events.js";
+import { editsOf, type Tier } from "../../agents/roles.js";
+import { type Event, type EventOf, MOST_SPENT } from "../../epic/model/events.js";
 import { artifactPath } from "../../epic/model/names.js";
 import { ticketOf } from "../../epic/model/state.js";
 import type { Step } from "../../epic/model/steps.js";
@@ -17,6 +17,8 @@ interface Request {
   at: string;
   /** The step whose role and tier the agent gets, if that is not the step that is running. */
   as?: Step;
+  /** The tier that one of the team's checks names. */
+  tier?: Tier | undefined;
   /** `required` on the epic branch's code. On other code a failure is the agent's to see and mend. */
   setup: "required" | "tried" | "skipped";
   briefing?: Partial<Briefing>;
@@ -35,7 +37,7 @@ interface Answer {
 /** Runs the step's agent, fresh, in the step's worktree. */
 export async function askAgent(run: Run, stepRun: StepRun, request: Request): Promise<Answer> {
   const { ports, config, policy, journal } = run;
-  const casting = castingOf(journal.epic, policy, stepRun.ticket, request.as ?? stepRun.step);
+  const casting = castingOf(journal.epic, policy, stepRun.ticket, request.as ?? stepRun.step, request.tier);
   const told = briefingOf(journal.epic, policy, casting.role, stepRun.ticket);
   const answerOf = (outcome: AgentOutcome): Answer => ({
     setback: (ending) => setback(ending, casting, outcome),
@@ -54,9 +56,12 @@ export async function askAgent(run: Run, stepRun: StepRun, request: Request): Pr
     await worktree.provide(briefing.artifactPath, ticketOf(journal.epic, stepRun.ticket).draft);
   briefing.artifacts = briefing.ticket && (await artifactsOf(run, worktree, briefing.ticket.id));
   const start = editsOf(casting.role) === "nothing" ? null : request.at;
-  const outcome = await ports.workers.agent(briefing, casting, run.workspaces.posting(stepRun, worktree, start));
+  const check = briefing.check?.name;
+  const posting = { ...run.workspaces.posting(stepRun, worktree, start), check };
+  const outcome = await ports.workers.agent(briefing, casting, posting);
   const result = outcome.kind === "result" ? outcome.result : undefined;
-  run.recorder.noteSpending(stepRun, spending(run, stepRun.ticket, casting, outcome, await worktree.ownCommits()));
+  const spent = spending(run, stepRun.ticket, casting, outcome, await worktree.ownCommits());
+  run.recorder.noteSpending(stepRun, check ? spent.map((event) => ({ ...event, check })) : spent);
   if (result?.concerns?.length) run.recorder.remark(stepRun, { concerns: result.concerns });
   return {
     ...answerOf(outcome),
@@ -73,7 +78,7 @@ export function spending(
   casting: Casting,
   outcome: AgentOutcome,
   commits: string[] = [],
-): Event[] {
+): EventOf<"spent">[] {
   const { tokens, usd } = outcome.usage;
   if (outcome.kind === "environment" && !tokens && !usd && commits.length === 0) return [];
   const model = config.roles[casting.role].agent.models[casting.tier];

@@ -20,6 +20,7 @@ function newOffer({ owner, sha, pullRequest }: Source, revision: number, when: M
     revision,
     ...untried,
     objections: [],
+    checked: [],
     refusal: null,
     review: "",
     concerns: [],
@@ -41,7 +42,7 @@ export function endOfferStep(epic: Epic, { ticket, outcome }: EventOf<"step-ende
 /** The last review must have seen the ticket's description. */
 export function rewindOffers({ offers }: Ticket): void {
   for (const offer of offers.filter((one) => isUndecided(one) && one.stage !== "fork-verify"))
-    Object.assign(offer, { stage: "fork-review", running: null, awaits: null });
+    Object.assign(offer, { stage: "fork-review", running: null, awaits: null, checked: [] });
 }
 
 export const foldForks = {

@@ -3,6 +3,7 @@ import type { Folds } from "../model/state.js";
 import { addRun, type Epic, type Moment, newTicket, noUsage, subjectOf, ticketOf } from "../model/state.js";
 import { isForkStep } from "../model/steps.js";
 import { foldBranch } from "./branch.js";
+import { foldChecks } from "./checks.js";
 import { endOfferStep, foldForks, offerOn, rewindOffers } from "./forks.js";
 import { allow, noteObjections } from "./guards.js";
 import { foldLane, rewind } from "./lane.js";
@@ -12,7 +13,7 @@ import { foldRemarks } from "./remarks.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`, so that folds cached by older code are not used. */
-export const FOLD_VERSION = 22;
+export const FOLD_VERSION = 23;
 
 type Fold = (epic: Epic, event: Event, when: Moment, entry: Entry) => void;
 
@@ -167,7 +168,8 @@ const FOLDS: Folds = {
 export function fold(epic: Epic, entry: Entry): Epic {
   const when = { at: entry.at, seq: ++epic.seq };
   for (const event of entry.events) {
-    for (const folds of [FOLDS, foldProofs]) (folds[event.type] as Fold | undefined)?.(epic, event, when, entry);
+    for (const folds of [FOLDS, foldChecks, foldProofs])
+      (folds[event.type] as Fold | undefined)?.(epic, event, when, entry);
   }
   return epic;
 }

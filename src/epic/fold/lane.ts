@@ -2,10 +2,11 @@ import type { Folds } from "../model/state.js";
 import { type Ticket, ticketOf } from "../model/state.js";
 import { isBefore, type LaneStep, STATE_OF } from "../model/steps.js";
 
-/** Makes the ticket take `step` again if it has begun or passed it. */
+/** Makes the ticket take `step` again if it has begun or passed it, and the team's checks too. */
 export function rewind(ticket: Ticket, step: LaneStep): void {
   if (isBefore(step, ticket.step)) ticket.step = step;
-  const stale = [step, "checks", "merge"];
+  ticket.checked = [];
+  const stale = [step, "team-check", "checks", "merge"];
   if (ticket.running && stale.includes(ticket.running.step)) ticket.running = null;
   if (ticket.halt?.kind === "review") ticket.halt = null;
 }
@@ -49,7 +50,7 @@ export const foldLane = {
     const ticket = ticketOf(epic, id);
     revise(ticket);
     Object.assign(ticket, { step: "spec", inLane: false, rounds: {}, rework: null, draft: null, lowered: false });
-    Object.assign(ticket, { answered: [], alreadyDone: null });
+    Object.assign(ticket, { answered: [], alreadyDone: null, checked: [] });
     ticket.outdated = ticket.head !== null;
     ticket.notes.push(`Sent back: ${reason}`);
     if (ticket.halt?.kind === "review" || ticket.halt?.kind === "guard") ticket.halt = null;

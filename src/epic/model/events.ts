@@ -5,7 +5,7 @@ import { GUARDS } from "../../guards/finding.js";
 import { GUARD_ACTIONS } from "../../guards/settings.js";
 import { MODES, PROCESSES } from "../../modes.js";
 import { BASE_TRIALS, proofSettings } from "./proofs.js";
-import { LANE_STEPS, OFFER_STAGES, STEPS } from "./steps.js";
+import { isCheckStep, LANE_STEPS, OFFER_STAGES, STEPS } from "./steps.js";
 
 /** The journal's format. An event states what came of a decision, so that a change of rules never changes the past. */
 export const JOURNAL_VERSION = 1;
@@ -32,6 +32,9 @@ const amount = z
   .transform((value) => Math.min(value ?? MOST_SPENT, MOST_SPENT));
 const claim = { run: text, host: text, leaseId: text, token: z.number(), storeId: text };
 const proposal = z.object({ text, supersedes: texts, affects: texts });
+
+/** One of the team's checks. The digest stands for its settings: a command may hold a secret. */
+const check = z.object({ name: text, digest: text });
 
 const objection = z.object({
   guard: z.enum(GUARDS),
@@ -150,6 +153,10 @@ const ofSteps = [
     guards: z.array(objection).optional(),
     /** The digest of the guards' settings, if all of them have judged that work. */
     guarded: text.optional(),
+    /** The team's check that it ran. */
+    check: check.optional(),
+    /** Those that it passed over, because the work touches none of their paths. */
+    skipped: z.array(check).optional(),
   }),
   event("spent", {
     ticket: subject,
@@ -160,6 +167,8 @@ const ofSteps = [
     usd: amount,
     /** The run reported no cost, though `budget.usd` was set. */
     unpriced: z.boolean().optional(),
+    /** The name of the team's check that it was for. */
+    check: text.optional(),
     /** The commits that the agent made itself. */
     commits: z.array(sha).optional(),
   }),
@@ -305,6 +314,7 @@ export function versionFor(events: readonly Event[]): Entry["version"] {
   const isBeyondIt = events.some(
     (event) =>
       event.type === "lease-separated" ||
+      (event.type === "step-started" && isCheckStep(event.step)) ||
       (event.type === "signed-off" && (event.folder ?? event.ticketBranches ?? event.task) !== undefined),
   );
   return isBeyondIt ? NEWEST_VERSION : JOURNAL_VERSION;

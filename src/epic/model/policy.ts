@@ -1,5 +1,7 @@
 import type { Role, Tier } from "../../agents/roles.js";
+import type { TeamCheck } from "../../config/checks.js";
 import type { Config } from "../../config/config.js";
+import { shortDigest } from "../../digest.js";
 import { type ProofSettings, proofSettingsOf } from "./proofs.js";
 
 /** The operator's settings, as far as the rules depend on them. */
@@ -14,6 +16,8 @@ export interface Policy {
   maxEpics: number;
   retryCeiling: number;
   settings: ProofSettings;
+  /** A pass of a check counts only for the `digest` of the settings that it ran with. */
+  checks: (TeamCheck & { digest: string })[];
   /** How often a base that has moved is taken in between tickets, if ever. */
   baseEveryMs: number | undefined;
   budget: Config["budget"];
@@ -42,6 +46,10 @@ export function policyOf(config: Config, root?: string): Policy {
     maxEpics: config.maxEpics,
     retryCeiling,
     settings: proofSettingsOf(config, root),
+    checks: (config.checks ?? []).map((check) => ({
+      ...check,
+      digest: shortDigest(JSON.stringify([check.name, check.run, check.prompt, check.tier, check.when]), 12),
+    })),
     baseEveryMs: config.baseEveryMs,
     budget,
     roles,

@@ -31,6 +31,15 @@ interface Answered {
   answer: string;
 }
 
+/** One of the team's checks that some work has passed, or that does not apply to it. */
+export interface Checked {
+  name: string;
+  digest: string;
+  outcome: "passed" | "skipped";
+  /** A remote worker says so. */
+  remote: boolean;
+}
+
 /** What a ticket and the epic itself have in common: both take steps, and count attempts. */
 export interface Subject {
   running: { step: Step; dispatch: string; run: string; remote: boolean; at: string } | null;
@@ -99,6 +108,8 @@ export interface Ticket extends Subject {
   outdated: boolean;
   verified: string | null;
   verifiedUnder: ProofSettings | null;
+  /** Since its work or its description last changed. */
+  checked: Checked[];
   mergeSha: string | null;
   /** Where it stood before its merge. It stands there again if a person takes the merge away. */
   unmerged: Pick<Ticket, "end" | "halt" | "attempts"> | null;
@@ -127,6 +138,7 @@ export interface Offer extends Source, Moment {
   /** The epic's head with which it passed `verify`. */
   verifiedOn: string | null;
   verifiedUnder: ProofSettings | null;
+  checked: Checked[];
   /** Why it waits for a person on its pull request. */
   awaits: (Moment & { why: string }) | null;
   objections: Objection[];
@@ -213,6 +225,7 @@ export interface Epic extends Subject, Proofs {
   flakes: { ticket: string | null; sha: string }[];
   escalated: Set<string>;
   usageByTier: Partial<Record<Tier, Usage>>;
+  usageByCheck: { name: string; usage: Usage }[];
   /** The last run that reported no cost under `budget.usd`, until a person unblocks the epic. */
   unpriced: (Moment & { role: Role }) | null;
 }
@@ -282,6 +295,7 @@ export function newTicket(id: string, record: TicketRecord): Ticket {
     outdated: false,
     verified: null,
     verifiedUnder: null,
+    checked: [],
     mergeSha: null,
     unmerged: null,
     offers: [],
@@ -328,6 +342,7 @@ export function newEpic(id: string): Epic {
     flakes: [],
     escalated: new Set(),
     usageByTier: {},
+    usageByCheck: [],
     unpriced: null,
     ...noProofs(),
     ...newSubject(),

@@ -20,13 +20,13 @@ export const LANE_STEPS = [
 ] as const;
 
 /** Steps that come before a ticket's next lane step when it needs them. */
-const DETOURS = ["fix", "resolve", "sync"] as const;
+const DETOURS = ["fix", "resolve", "sync", "team-check"] as const;
 
 /** The steps on a fork's offer for a ticket. Whatever runs in one of them is untrusted. */
-const FORK_STEPS = ["fork-verify", "fork-review", "fork-merge"] as const;
+const FORK_STEPS = ["fork-verify", "fork-check", "fork-review", "fork-merge"] as const;
 
-/** An offer waits at `checks` for its pull request, with no step in flight. */
-export const OFFER_STAGES = [...FORK_STEPS, "checks"] as const;
+/** An offer waits at `checks` for its pull request, with no step in flight. `fork-check` is a detour, and no stage. */
+export const OFFER_STAGES = ["fork-verify", "fork-review", "fork-merge", "checks"] as const;
 
 const EPIC_STEPS = ["preflight", "assess", "coherence", "base-sync", "epic-verify", "epic-review", "epic-pr"] as const;
 
@@ -74,6 +74,8 @@ export const AGENT_STEPS: Partial<Record<Step, AgentStep>> = {
   docs: { role: "docs", tier: "fast" },
   "pr-review": { role: "review", tier: "capable" },
   "fork-review": { role: "review", tier: "capable" },
+  "team-check": { role: "check", tier: "capable" },
+  "fork-check": { role: "check", tier: "capable" },
   fix: { role: "fix", tier: "standard" },
   resolve: { role: "resolve", tier: "capable" },
   coherence: { role: "coherence", tier: "frontier" },
@@ -95,6 +97,11 @@ export function stepsOf(process: Process, pullRequests: boolean): readonly LaneS
 
 export function isForkStep(step: string): boolean {
   return FORK_STEPS.some((name) => name === step);
+}
+
+/** Each of these runs one of the team's own checks. The step `checks` is another thing: it waits for the forge's. */
+export function isCheckStep(step: string): boolean {
+  return step === "team-check" || step === "fork-check";
 }
 
 export function isBefore(step: LaneStep, other: LaneStep): boolean {

@@ -9,6 +9,7 @@ import { needsAssessment } from "./mode.js";
 import { leadingOffer } from "./offers.js";
 import { baseFixer, needsProof, needsRecheck } from "./proofs.js";
 import { isOurShare } from "./step-owner.js";
+import { dueChecks } from "./team-checks.js";
 import { isMaturing, isSetAside, isUnblocked, nextStep } from "./ticket-state.js";
 
 /** One step, of a ticket or (null) of the epic itself. */
@@ -145,7 +146,8 @@ export function mayMergeOffer(epic: Epic, ticket: Ticket, policy: Policy): boole
 function offerStep(epic: Epic, ticket: Ticket, policy: Policy): Action[] {
   const offer = leadingOffer(ticket);
   if (!offer?.stage || offer.stage === "checks" || offer.running || !takesOffers(epic, ticket, policy)) return [];
-  return [{ ticket: ticket.id, step: offer.stage }];
+  const needsCheck = offer.stage !== "fork-verify" && dueChecks(offer, policy).length > 0;
+  return [{ ticket: ticket.id, step: needsCheck ? "fork-check" : offer.stage }];
 }
 
 function assessMode({ epic, policy, ready, serialFree, pending }: View): Action[] {

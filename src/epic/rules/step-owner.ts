@@ -17,9 +17,9 @@ const DELIVERY: readonly Step[] = [
   "resolve",
 ];
 
-/** Whether the step is this run's to take. */
+/** Whether the step is this run's to take. Each run has checks of its own to see to. */
 export function isOurShare({ share }: Policy, step: Step): boolean {
-  return share === "all" || DELIVERY.includes(step) === (share === "delivery");
+  return share === "all" || step === "team-check" || DELIVERY.includes(step) === (share === "delivery");
 }
 
 /** An event that parks the epic if it happens to the driver. On a remote worker, it stops only that machine. */

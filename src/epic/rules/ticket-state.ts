@@ -2,6 +2,7 @@ import type { Policy } from "../model/policy.js";
 import type { Epic, Ticket } from "../model/state.js";
 import { isBefore, type LaneStep, STATE_OF, stepsOf, type TicketStep } from "../model/steps.js";
 import { leadingOffer } from "./offers.js";
+import { dueChecks } from "./team-checks.js";
 
 export type TicketState =
   (typeof STATE_OF)[LaneStep] | "ready-to-implement" | "merged" | "blocked" | "needs-human-spec" | "cancelled";
@@ -39,7 +40,8 @@ export function nextStep(ticket: Ticket, policy: Policy): TicketStep {
   if (ticket.conflicts.length > 0) return "resolve";
   if (ticket.outdated) return "sync";
   if (ticket.alreadyDone === "claimed") return "pr-review";
-  return ticket.rework && ticket.head ? "fix" : step;
+  if (ticket.rework && ticket.head) return "fix";
+  return isBefore("verify", step) && dueChecks(ticket, policy).length > 0 ? "team-check" : step;
 }
 
 export function stateOf(ticket: Ticket, policy: Policy): TicketState {

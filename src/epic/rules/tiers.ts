@@ -3,6 +3,7 @@ import type { Policy } from "../model/policy.js";
 import { type Epic, known, subjectOf, unfinished } from "../model/state.js";
 import { AGENT_STEPS, isBefore, type Step } from "../model/steps.js";
 import { needsAssessment } from "./mode.js";
+import { dueChecks } from "./team-checks.js";
 import { isHotfix, stepsFor } from "./ticket-state.js";
 
 export interface Casting {
@@ -15,10 +16,11 @@ export function configuredCasting(roles: Policy["roles"], step: string, { role, 
   return { role, tier: step === "final-review" ? tier : (roles[role].tier ?? tier) };
 }
 
-/** The role and the tier of an agent's step. */
-export function castingOf(epic: Epic, policy: Policy, ticket: string | null, step: Step): Casting {
+/** The role and the tier of an agent's step. `own` is the tier that one of the team's checks names. */
+export function castingOf(epic: Epic, policy: Policy, ticket: string | null, step: Step, own?: Tier): Casting {
   const agentStep = known(AGENT_STEPS[step], `an agent for ${step}`);
-  const { role, tier } = configuredCasting(policy.roles, step, agentStep);
+  const { role, tier: usual } = configuredCasting(policy.roles, step, agentStep);
+  const tier = own ?? usual;
   const raised = tier === "standard" && ticket !== null && epic.tickets.get(ticket)?.needsCapable;
   const lowered = tier === "frontier" && agentStep.fallback && subjectOf(epic, ticket).lowered;
   return { role, tier: raised || lowered ? "capable" : tier };
@@ -27,12 +29,14 @@ export function castingOf(epic: Epic, policy: Policy, ticket: string | null, ste
 /** The agent runs that the rest of the epic takes if nothing has to be done twice. */
 export function leastRuns(epic: Epic, policy: Policy): Record<Tier, number> {
   const runs = { frontier: 0, capable: 0, standard: 0, fast: 0 };
-  const count = (ticket: string | null, step: Step): void => {
-    if (AGENT_STEPS[step]) runs[castingOf(epic, policy, ticket, step).tier]++;
+  const count = (ticket: string | null, step: Step, own?: Tier): void => {
+    if (AGENT_STEPS[step]) runs[castingOf(epic, policy, ticket, step, own).tier]++;
   };
   if (needsAssessment(epic, policy)) count(null, "assess");
   for (const ticket of unfinished(epic).filter((ticket) => !isHotfix(ticket))) {
     for (const step of stepsFor(ticket, policy)) if (!isBefore(step, ticket.step)) count(ticket.id, step);
+    for (const { prompt, when, tier } of dueChecks(ticket, policy))
+      if (prompt && !when) count(ticket.id, "team-check", tier);
     count(null, "coherence");
   }
   count(null, "epic-review");

@@ -1,4 +1,4 @@
-import type { Role } from "../../agents/roles.js";
+import { editsOf, type Role } from "../../agents/roles.js";
 import type { Guard } from "../../guards/finding.js";
 import type { Objection } from "../../guards/objections.js";
 import type { Briefing } from "../../prompts/briefing.js";
@@ -16,6 +16,7 @@ const AUTHORS: Partial<Record<Role, Step[]>> = {
   "spec-review": ["spec"],
   "plan-review": ["plan"],
   review: ["implement", "fix", "test", "docs"],
+  check: ["implement", "fix", "test", "docs"],
 };
 
 /** What the journal tells a worker in this role about the ticket or (null) the epic. */
@@ -35,10 +36,12 @@ export function briefingOf(epic: Epic, policy: Policy, role: Role, id: string | 
   }
   const ticket = ticketOf(epic, id);
   const { rework, conflicts, ignored } = ticket;
+  const commands = policy.checks.flatMap(({ name, run }) => (run && editsOf(role) === "files" ? { name, run } : []));
   return {
     ...common,
     ...(role === "spec" && { tickets: overview(epic, policy)?.filter((other) => other.id !== id) }),
     ...accountsFor(role, ticket),
+    ...(commands.length > 0 && { commands }),
     ignored: [...ignored],
     ...(role === "review" && { guardQuestions: guardQuestions(ticket.objections, ticket.refusals) }),
     ticket: ticketBrief(epic, id),

@@ -29,7 +29,10 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   "capacity-parked": ({ tier, why }) => `stopped, the ${tier} model is unavailable: ${why}`,
   "capacity-restored": () => "the model answers again",
   "step-started": ({ step }) => `${PLAIN.step[step]} started`,
-  "step-ended": ({ step, outcome, text }) => `${PLAIN.step[step]} ${PLAIN.outcome[outcome]}${text ? `: ${text}` : ""}`,
+  "step-ended": ({ step, check, skipped, outcome, text }) =>
+    skipped && !check
+      ? `no further ${PLAIN.step[step]} applies`
+      : `${PLAIN.step[step]} ${check ? `${check.name} ` : ""}${PLAIN.outcome[outcome]}${text ? `: ${text}` : ""}`,
   "tier-lowered": ({ step }) => `${PLAIN.step[step]} moves to the capable tier`,
   asked: ({ questions }) => `asks: ${questions.join("\n")}`,
   blocked: ({ why, guard }) => `${PLAIN.wait[guard ? "guard" : "blocked"]}: ${why}`,
@@ -81,8 +84,9 @@ function detailsOf(event: Event): string[] {
   if (event.type === "verdict") return event.findings;
   if (event.type === "corrective-created") return [event.description];
   if (event.type !== "step-ended") return [];
-  const { concerns = [], ignored = [], alreadyDone } = event;
+  const { concerns = [], ignored = [], skipped = [], alreadyDone } = event;
   return [
+    ...(skipped.length > 0 ? [`(Skipped for their paths: ${skipped.map(({ name }) => name).join(", ")})`] : []),
     ...(alreadyDone ? ["It changed nothing, and says that the work is already there."] : []),
     ...concerns.map((concern) => `Concern: ${concern}`),
     ...(ignored.length > 0 ? [`An ignore rule keeps these out of git: ${ignored.join(", ")}`] : []),

@@ -6,9 +6,10 @@ import type { Epic, Ticket } from "../model/state.js";
 import { canonOf } from "../rules/coherence.js";
 import { closedAs } from "../rules/tracker-diff.js";
 import { flagsOf } from "./read-this-first.js";
+import { checkEvidence } from "./team-checks.js";
 
 /** In characters. Together they stay under the size of a pull request's body, so that a forge has nothing to cut. */
-const ROOM = { flags: 22_000, review: 6_000, tickets: 20_000, commits: 2_000, decisions: 6_000 };
+const ROOM = { flags: 22_000, review: 6_000, tickets: 20_000, commits: 2_000, checks: 2_000, decisions: 6_000 };
 /** Less than this of an item says nothing. */
 const LEAST_SHARE = 120;
 const MOST_FILES = 12;
@@ -58,10 +59,15 @@ export function summaryOf(epic: Epic, escaped: Escape = (text) => text): string 
     ...list("Tickets", fitted(tickets, ROOM.tickets)),
     ...list("Other commits", fitted(byPeople, ROOM.commits)),
     ...list("Decisions", fitted(decisions, ROOM.decisions)),
+    ...list("Checks", fitted(checkEvidence(epic), ROOM.checks)),
     ...list("Evidence", evidence ?? []),
     ...list("Cost", [
       `In all: ${costOf(epic.usage)}`,
       ...Object.entries(epic.usageByTier).map(([tier, usage]) => `${tier}: ${costOf(usage)}`),
+      ...fitted(
+        epic.usageByCheck.map(({ name, usage }) => `Of that, the check ${name}: ${costOf(usage)}`),
+        ROOM.checks,
+      ),
     ]),
   ].join("\n\n");
 }

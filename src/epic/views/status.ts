@@ -3,7 +3,7 @@ import type { Lease } from "../../leases/contract.js";
 import type { Mode } from "../../modes.js";
 import { driverUnit, ticketUnit } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
-import type { Epic, Notice, Usage, Verdict } from "../model/state.js";
+import type { Checked, Epic, Notice, Usage, Verdict } from "../model/state.js";
 import type { Step } from "../model/steps.js";
 import { canonOf } from "../rules/coherence.js";
 import { type EpicState, epicState, isCoherencePending } from "../rules/epic-state.js";
@@ -12,6 +12,7 @@ import { objectionsOf } from "../rules/guards.js";
 import { branchToMerge } from "../rules/offered-branch.js";
 import { blockersOf, stateOf, type TicketState } from "../rules/ticket-state.js";
 import { closedAs } from "../rules/tracker-diff.js";
+import { checksOf } from "./team-checks.js";
 import { type Wait, waitingOn } from "./waits.js";
 
 export interface TicketStatus {
@@ -29,6 +30,8 @@ export interface TicketStatus {
   lastError: string | null;
   /** What the guards last said of its work. */
   guards: Pick<Objection, "guard" | "action" | "paths" | "why">[];
+  /** The team's checks that its present work has passed, or that do not apply to it. */
+  checks: Pick<Checked, "name" | "outcome">[];
   usage: Usage;
 }
 
@@ -50,6 +53,8 @@ export interface Status {
   canon: { id: string; text: string; baseline: boolean }[];
   waitingOn: Omit<Wait, "key">[];
   usage: Usage;
+  /** The part of `usage` that went on each of the team's checks that has a prompt. */
+  usageByCheck: { name: string; usage: Usage }[];
 }
 
 /** `leases` are the live ones in the store. */
@@ -84,6 +89,7 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
       corrective: ticket.corrective !== null,
       lastError: ticket.lastFailure || null,
       guards: objectionsOf(ticket).map(({ guard, action, paths, why }) => ({ guard, action, paths, why })),
+      checks: checksOf(ticket).map(({ name, outcome }) => ({ name, outcome })),
       usage: ticket.usage,
     })),
     register: epic.verdicts.map(({ sha, ticket, verdict, flags, ruling, summary }) => ({
@@ -98,5 +104,6 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
     canon: canonOf(epic).map(({ id, text, baseline }) => ({ id, text, baseline })),
     waitingOn: waitingOn(epic, policy, leased).map(({ key, ...wait }) => wait),
     usage: epic.usage,
+    usageByCheck: epic.usageByCheck,
   };
 }

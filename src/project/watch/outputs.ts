@@ -13,6 +13,7 @@ const FOLDERS = {
   "pre-commit": "pre-commit",
   "commit-msg": "commit-msg",
   verify: "verify",
+  check: "check",
   teardown: "teardown",
 };
 
