@@ -20,7 +20,7 @@ export function register(program: Command): void {
   program
     .command("drive")
     .description("drive the signed-off epic until it is done or needs you; safe to run from cron")
-    .argument("[epic]", "the epic to start, if more than one is signed off")
+    .argument("[epic]", "default: every active epic, up to maxEpics")
     .addOption(
       new Option("--once", "never wait, and stop after --seam-budget changes of a ticket's state").conflicts("watch"),
     )
@@ -52,18 +52,22 @@ async function dryRun(context: Context, id: string | undefined, json: boolean): 
     import("../project/status.js"),
     import("./views/status.js"),
   ]);
-  const { epic, actions } = await preview(context, id);
-  const idle = epic ? "there is nothing to do" : "no epic that is still open has a sign-off on record";
-  const reason = `A dry run: ${actions.length === 0 ? idle : "nothing was done"}.`;
+  const previews = await preview(context, id);
+  const idle = previews.length > 0 ? "there is nothing to do" : "no epic that is still open has a sign-off on record";
+  const reason = `A dry run: ${previews.some(({ actions }) => actions.length > 0) ? "nothing was done" : idle}.`;
   if (json) {
-    for (const action of actions) printJson({ type: "action", epic: epic?.id, ...action });
+    for (const { epic, actions } of previews)
+      for (const action of actions) printJson({ type: "action", epic: epic.id, ...action });
     return printJson({ type: "exit", exit: "no-op", reason });
   }
-  const lines = actions.map(
-    ({ ticket, step, tier }) => `  ${ticket ?? epic?.id}  ${PLAIN.step[step]}${tier ? ` (${tier})` : ""}`,
-  );
-  const waits = epic && waitsText(await describeEpic(context, epic));
-  printText(
-    [lines.length > 0 && `Next, most urgent first:\n${lines.join("\n")}`, waits, reason].filter(Boolean).join("\n\n"),
-  );
+  const parts: string[] = [];
+  for (const { epic, actions } of previews) {
+    const lines = actions.map(
+      ({ ticket, step, tier }) => `  ${ticket ?? epic.id}  ${PLAIN.step[step]}${tier ? ` (${tier})` : ""}`,
+    );
+    const where = previews.length > 1 ? ` in ${epic.id}` : "";
+    if (lines.length > 0) parts.push(`Next${where}, most urgent first:\n${lines.join("\n")}`);
+    parts.push(waitsText(await describeEpic(context, epic)));
+  }
+  printText([...parts, reason].filter(Boolean).join("\n\n"));
 }

@@ -14,7 +14,7 @@ export function register(program: Command): void {
   program
     .command("work")
     .description("be a remote worker: build tickets beside a driver, from another machine")
-    .argument("[epic]", "the epic to work on, if more than one is signed off")
+    .argument("[epic]", "default: every active epic, up to maxEpics")
     .option("--once", "never wait, and stop after seamBudget changes of a ticket's state")
     .option("--lanes <n>", "tickets to work on side by side", wholeNumber(1))
     .addOption(new Option("--fork <url>", "for those who cannot push: push the work to this fork").conflicts("lanes"))

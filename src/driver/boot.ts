@@ -14,6 +14,7 @@ import { TicketLeases } from "./leasing/ticket-leases.js";
 import { type DriverParts, driverRole } from "./loop/driver-role.js";
 import { type Exit, type LoopOptions, type LoopParts, loop } from "./loop/loop.js";
 import { RunningSteps } from "./loop/running-steps.js";
+import type { SharedLanes } from "./loop/shared-lanes.js";
 import { escalate, escalationsOf, mirror } from "./reconcile/announce.js";
 import { reap } from "./reconcile/dead-runs.js";
 import { audit } from "./reconcile/epic-branch.js";
@@ -21,8 +22,14 @@ import { auditOffered } from "./reconcile/offered-branch.js";
 import { salvageUnlistedRuns } from "./reconcile/unlisted-runs.js";
 import type { Run } from "./run/run.js";
 
+const NOT_TAKEN = {
+  outrun: "Another driver was first.",
+  crowded: "As many epics are being driven as maxEpics allows.",
+};
+
 interface BootOptions extends LoopOptions {
-  /** Why `chooseEpic` found something to do. */
+  lanes: SharedLanes;
+  /** Why `chooseEpics` found something to do. */
   reason: string;
   /** The events to record if the model that parked the epic answers again. */
   restored: Event[];
@@ -35,12 +42,14 @@ interface BootOptions extends LoopOptions {
 
 /** One run, from the taking of the lease to its release. */
 export async function boot(run: Run, options: BootOptions): Promise<Exit> {
-  const parts = { driverLease: new DriverLease(run), leases: new TicketLeases(run), steps: new RunningSteps(run) };
+  const steps = new RunningSteps(run);
+  const lanes = options.lanes.join(steps.wake);
+  const parts = { driverLease: new DriverLease(run), leases: new TicketLeases(run), steps, lanes };
   options.signal.addEventListener("abort", parts.steps.wake);
   let letSleep: (() => void) | undefined;
   try {
-    if (!(await parts.driverLease.take(options.reason, options.takeOver)))
-      return { exit: "no-op", reason: "Another driver was first." };
+    const taken = await parts.driverLease.take(options.reason, options.takeOver);
+    if (taken !== "taken") return { exit: "no-op", reason: NOT_TAKEN[taken] };
     letSleep = run.ports.host.keepAwake?.();
     const stopped = (await reapOrPark(run)) ? await goOn(run, parts, options) : undefined;
     const exit = stopped ?? { exit: "parked", reason: whyParked(run, parts) };
@@ -57,6 +66,7 @@ export async function boot(run: Run, options: BootOptions): Promise<Exit> {
     throw cause;
   } finally {
     letSleep?.();
+    lanes.leave();
     options.signal.removeEventListener("abort", parts.steps.wake);
     await Promise.all([parts.leases.stopAll(), parts.driverLease.stop()]);
   }

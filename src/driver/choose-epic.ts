@@ -2,30 +2,39 @@ import type { Author } from "../epic/model/events.js";
 import { driverUnit, ticketUnit } from "../epic/model/names.js";
 import { type Epic, unfinished } from "../epic/model/state.js";
 import { isForkStep } from "../epic/model/steps.js";
-import { epicState, isActive, whoseTurn } from "../epic/rules/epic-state.js";
+import { epicState, isActive } from "../epic/rules/epic-state.js";
 import { isOfferStale } from "../epic/rules/offered-branch.js";
 import { leadingOffer } from "../epic/rules/offers.js";
 import { needsRecheck } from "../epic/rules/proofs.js";
 import { awaitsWorkers, select } from "../epic/rules/select.js";
+import { whoseTurn } from "../epic/rules/turns.js";
 import { RewrittenError } from "../journal/errors.js";
 import { epicsIn, Journal, openEach } from "../journal/journal.js";
 import type { Tips } from "../journal/port.js";
+import type { Lease } from "../leases/contract.js";
 import { PLAIN } from "../plain-names.js";
 import { commandLine } from "../words.js";
 import { Intake } from "./forks/intake.js";
+import { liveLease } from "./leasing/live-lease.js";
+import { separateLease } from "./leasing/own-lease.js";
 import type { Escalation, Ports } from "./ports.js";
 import { escalate, escalationsOf, mirror } from "./reconcile/announce.js";
 import { hasStrayed } from "./reconcile/epic-branch.js";
 import { pushesTo } from "./reconcile/ticket-branches.js";
 import { observe } from "./reconcile/tracker-and-forge.js";
-import { releaseUnlistedRun } from "./reconcile/unlisted-runs.js";
 import type { Setting } from "./run/run.js";
 
 /** Whether to start a run, and why. `journal` is that of the epic in question, if there is one. */
-type Choice = { reason: string; otherDriver?: true } & (
+type Decision = { reason: string; otherDriver?: true } & (
   | { go: true; journal: Journal }
   | { go: false; journal?: Journal }
 );
+
+/** `lease` is the id of an epic that has a lease of its own, or empty for the lease that all others share. */
+export type Choice = Decision & { lease: string };
+
+/** Whether to pass over a lease and its epics. */
+export type Skips = (lease: string, epics: Epic[]) => boolean;
 
 export interface ChoiceOptions {
   epic?: string;
@@ -41,49 +50,112 @@ interface Opened {
   tips: Tips;
 }
 
-/** Decides whether there is anything to drive, with no lease taken and no agent run. */
-export async function chooseEpic(setting: Setting, options: ChoiceOptions): Promise<Choice> {
+/**
+ * Decides for each lease whether there is anything to drive, with no lease taken and no agent run. With `skips` it is a
+ * second look, which may have nothing to say.
+ */
+export async function chooseEpics(setting: Setting, options: ChoiceOptions, skips?: Skips): Promise<Choice[]> {
   const { opened, faults, foreign } = await openAll(setting.ports, options);
   const ownFault = faults.get(options.epic ?? "") ?? foreign.get(options.epic ?? "");
   if (ownFault) throw ownFault;
-  const choice = await chooseAmong(setting, opened, options);
+  const all = opened.filter(({ journal }) => journal.epic.signoff);
+  const choices = await chooseForEach(setting, all, options, skips);
+  if (skips) return choices;
   // An unreadable journal stops no other epic. Its error ends this drive only if there is nothing else to do.
   const [fault] = faults.values();
-  if (fault && !choice.go && !options.epic) throw fault;
+  if (fault && !choices.some(({ go }) => go) && !options.epic) throw fault;
   for (const { message, hint } of faults.values()) setting.ports.report({ type: "note", text: `${message} ${hint}` });
-  return choice;
+  if (choices.length > 0) return choices;
+  const unsigned = options.epic ? `${options.epic} is not signed off.` : "No epic is signed off.";
+  return [{ lease: "", go: false, reason: all.length === 0 || options.epic ? unsigned : whyIdle(setting) }];
 }
 
-async function chooseAmong(setting: Setting, opened: Opened[], options: ChoiceOptions): Promise<Choice> {
+async function chooseForEach(
+  setting: Setting,
+  all: Opened[],
+  options: ChoiceOptions,
+  skips?: Skips,
+): Promise<Choice[]> {
   const { ports, policy } = setting;
-  const all = opened.filter(({ journal }) => journal.epic.signoff);
+  const wanted = (): [string, Opened[]][] =>
+    [...byLease(all)].filter(([lease, group]) => {
+      const epics = group.map(({ journal }) => journal.epic);
+      const matters = (epic: Epic): boolean =>
+        options.epic ? epic.id === options.epic : !epic.merged || isUntidy(ports, epic);
+      return epics.some(matters) && !skips?.(lease, epics);
+    });
+  if (policy.maxEpics > 1)
+    for (const { journal } of wanted().flatMap(([, group]) => group)) await separateLease(ports, journal);
+
+  const groups = wanted();
+  const rivals = new Map<string, Lease>();
+  for (const [lease, group] of groups) {
+    const rival = group[0] && (await liveLease(ports, driverUnit(group[0].journal.epic)));
+    if (rival) rivals.set(lease, rival);
+    else for (const opened of group) await catchUp(setting, opened);
+  }
+
+  const active = all.filter((opened) => needsDriving(setting, opened)).map(({ journal }) => journal.epic);
+  const turns = whoseTurn(active, options.epic, policy.maxEpics);
+  const choices: Choice[] = [];
+  for (const [lease, group] of groups) {
+    const rival = rivals.get(lease);
+    const { journal } = group.find(({ journal: { epic } }) => epic.id === (options.epic ?? lease)) ?? {};
+    const decision: Decision = rival
+      ? { go: false, journal, reason: rivalText(rival), otherDriver: true }
+      : await chooseAmong(setting, group, turns, options);
+    choices.push({ ...decision, lease });
+  }
+  return choices;
+}
+
+function byLease(all: Opened[]): Map<string, Opened[]> {
+  const groups = new Map<string, Opened[]>();
+  for (const opened of all) {
+    const { id, hasOwnLease } = opened.journal.epic;
+    const lease = hasOwnLease ? id : "";
+    groups.set(lease, [...(groups.get(lease) ?? []), opened]);
+  }
+  return groups;
+}
+
+/** Records what people have done, and tells them what waits. */
+async function catchUp(setting: Setting, { journal, tips }: Opened): Promise<void> {
+  if (journal.epic.merged) return;
+  const { ports, policy } = setting;
+  await observe(setting, journal, observer(ports), tips);
+  await escalate(ports, journal, observer(ports), escalationsOf(journal.epic, policy));
+  await mirror(ports, journal.epic);
+  journal.remember();
+}
+
+function observer({ host }: Ports): Author {
+  return { kind: "observer", name: host.name };
+}
+
+function needsDriving({ policy }: Setting, { journal: { epic }, strayed, tips }: Opened): boolean {
+  return isActive(epic) || ((strayed || isOfferStale(epic, policy, tips)) && !epic.merged && !epic.paused);
+}
+
+function isUntidy({ host }: Ports, { id, owner }: Epic): boolean {
+  return owner?.exit === null || host.manifests().some(({ dead, epic }) => dead && epic === id);
+}
+
+function whyIdle({ policy }: Setting): string {
+  return policy.matureOnly ? "No spec or plan is left to write." : "There is nothing to do.";
+}
+
+/** `all` share a lease, so at most one is chosen. `turns` are the epics, under any lease, that may be driven. */
+async function chooseAmong(setting: Setting, all: Opened[], turns: Epic[], options: ChoiceOptions): Promise<Decision> {
+  const { ports, policy } = setting;
   const named = all.find(({ journal }) => journal.epic.id === options.epic);
-  if (!all[0] || (options.epic && !named)) {
-    return { go: false, reason: options.epic ? `${options.epic} is not signed off.` : "No epic is signed off." };
-  }
-  const rival = await liveDriver(ports, driverUnit(all[0].journal.epic));
-  if (rival) return { go: false, journal: named?.journal, reason: rival, otherDriver: true };
+  const active = all.filter((opened) => needsDriving(setting, opened));
+  const first = active.find(({ journal }) => turns.includes(journal.epic));
+  const ahead = turns.filter(({ task }) => !task);
+  const waiting = active.filter(({ journal }) => !turns.includes(journal.epic));
+  for (const { journal } of waiting) await escalate(ports, journal, observer(ports), [secondEpic(journal.epic, ahead)]);
 
-  const by: Author = { kind: "observer", name: ports.host.name };
-  for (const { journal, tips } of all.filter(({ journal }) => !journal.epic.merged)) {
-    await observe(setting, journal, by, tips);
-    await escalate(ports, journal, by, escalationsOf(journal.epic, policy));
-    await mirror(ports, journal.epic);
-    journal.remember();
-  }
-
-  const active = all.filter(
-    ({ journal: { epic }, strayed, tips }) =>
-      isActive(epic) || ((strayed || isOfferStale(epic, policy, tips)) && !epic.merged && !epic.paused),
-  );
-  const first = whoseTurn(
-    active.map(({ journal }) => journal.epic),
-    options.epic,
-  );
-  for (const { journal } of active)
-    if (journal.epic !== first) await escalate(ports, journal, by, [secondEpic(journal.epic, first)]);
-
-  const chosen = named && !active.includes(named) ? undefined : active.find(({ journal }) => journal.epic === first);
+  const chosen = named && !active.includes(named) ? undefined : first;
   const reason = chosen && (await workIn(setting, chosen));
   if (chosen && reason) return { go: true, journal: chosen.journal, reason };
   if (chosen && ports.forks && (await new Intake(setting, chosen.journal, ports.forks).hasNews()))
@@ -99,17 +171,20 @@ async function chooseAmong(setting: Setting, opened: Opened[], options: ChoiceOp
     if (reason) return { go: true, journal: ready.journal, reason };
   }
 
-  const dead = ports.host.manifests().filter((manifest) => manifest.dead);
   const untidy = all
     .filter((opened) => opened === chosen || !active.includes(opened))
-    .find(({ journal: { epic } }) => epic.owner?.exit === null || dead.some((manifest) => manifest.epic === epic.id));
+    .find(({ journal }) => isUntidy(ports, journal.epic));
   if (untidy) return { go: true, journal: untidy.journal, reason: "an earlier run left things behind" };
 
-  if (active.length > 1 && !first)
+  if (waiting.length > 0 && ahead.length === 0)
     return { go: false, reason: "More than one epic is signed off: name the one to start." };
   const shown = chosen ?? named ?? all.findLast(({ journal }) => !journal.epic.merged);
-  const idle = policy.matureOnly ? "No spec or plan is left to write." : "There is nothing to do.";
-  return { go: false, journal: shown?.journal, reason: idle };
+  const isWaiting = shown && waiting.includes(shown);
+  return {
+    go: false,
+    journal: shown?.journal,
+    reason: isWaiting ? secondEpic(shown.journal.epic, ahead).why : whyIdle(setting),
+  };
 }
 
 async function openAll(ports: Ports, { epic, takeOver }: ChoiceOptions): ReturnType<typeof openEach<Opened>> {
@@ -126,16 +201,8 @@ async function openAll(ports: Ports, { epic, takeOver }: ChoiceOptions): ReturnT
   });
 }
 
-/** Says who has the lease, unless this host can prove that run dead, in which case its lease is released. */
-async function liveDriver(ports: Ports, unit: string): Promise<string | undefined> {
-  const { leases, host } = ports;
-  const [lease] = (await leases.inspect(unit)).leases;
-  if (!lease) return undefined;
-  const corpse = host.manifests().find(({ run, dead }) => dead && run === lease.metadata.run);
-  const key = corpse?.keys.find((held) => held.unit === unit)?.key;
-  if (key && (await leases.release({ unit, key, reason: "DEAD" })).outcome === "released") return undefined;
-  if (lease.metadata.run && (await releaseUnlistedRun(ports, lease.metadata.run))) return undefined;
-  return `A driver is live: run ${lease.metadata.run ?? lease.leaseId} on ${lease.metadata.host ?? lease.agent}, with a lease until ${lease.expiresAt}.`;
+function rivalText({ metadata, leaseId, agent, expiresAt }: Lease): string {
+  return `A driver is live: run ${metadata.run ?? leaseId} on ${metadata.host ?? agent}, with a lease until ${expiresAt}.`;
 }
 
 async function workIn(
@@ -165,9 +232,12 @@ async function workIn(
   }
 }
 
-function secondEpic(epic: Epic, first: Epic | undefined): Escalation {
+function secondEpic(epic: Epic, ahead: Epic[]): Escalation {
+  const [first] = ahead;
+  const limit =
+    ahead.length > 1 ? `are active and maxEpics is ${ahead.length}` : "is active and one epic runs at a time";
   const why = first
-    ? `${epic.id} waits, because ${first.id} is active and one epic runs at a time.`
+    ? `${epic.id} waits, because ${ahead.map(({ id }) => id).join(", ")} ${limit}.`
     : "More than one epic is signed off, and none has started.";
   const command = first ? commandLine("drover", "pause", first.id) : commandLine("drover", "drive", epic.id);
   return { kind: "second-epic", key: "second-epic", epic: epic.id, why, command };

@@ -1,22 +1,18 @@
 import { backoffMs } from "../backoff.js";
-import { isoTime } from "../clock.js";
-import type { Entry } from "../epic/model/events.js";
 import type { Epic } from "../epic/model/state.js";
-import { isActive } from "../epic/rules/epic-state.js";
-import { DiskFullError, DroverError, messageOf } from "../errors.js";
-import { RewrittenError } from "../journal/errors.js";
-import { boot } from "./boot.js";
-import { type ChoiceOptions, chooseEpic } from "./choose-epic.js";
-import type { Exit } from "./loop/loop.js";
-import type { Ports } from "./ports.js";
-import { tell } from "./reconcile/announce.js";
-import { isOutage, retryingOutages } from "./retry-outages.js";
-import { newRun, type Setting } from "./run/run.js";
-import { probe } from "./steps/probe-model.js";
+import { messageOf } from "../errors.js";
+import type { Choice, ChoiceOptions, Skips } from "./choose-epic.js";
+import { type DriveParts, driveOnce, idle, look } from "./drive-once.js";
+import { type Driven, together } from "./driven.js";
+import { heart } from "./heartbeat.js";
+import { SharedLanes } from "./loop/shared-lanes.js";
+import { isOutage } from "./retry-outages.js";
+import type { Setting } from "./run/run.js";
 
 const HOUR_MS = 3_600_000;
-/** Under `--once`, how long `chooseEpic` retries during an outage. */
-const BRIEF_OUTAGE_LIMIT_MS = 10_000;
+/** Among the exits, the key of a look that failed. No lease has it. */
+const LOOK = " ";
+const STOPPED = { exit: "parked", reason: "A signal asked it to stop." } as const;
 
 export interface DriveRequest extends ChoiceOptions {
   /** When the epic parks, release the lease and keep looking for work, instead of exiting. */
@@ -25,130 +21,156 @@ export interface DriveRequest extends ChoiceOptions {
   signal?: AbortSignal;
 }
 
-export interface Driven extends Exit {
-  epic?: Epic;
-  /** With the exit `no-op`: another driver is live. */
-  otherDriver?: true;
-  /** With the exit `error`. */
-  error?: unknown;
-  /** When the usage limit that parked it resets. */
-  retryAt?: string | null;
-}
-
 /**
- * Chooses an epic, and drives it until it parks. It starts again after a usage limit and, with `watch`, after any park.
+ * Chooses an epic for each lease, and drives them side by side until they park. One starts again after a usage limit
+ * and, with `watch`, after any park.
  */
-export async function drive(setting: Setting, options: DriveRequest = {}): Promise<Driven> {
-  const { ports, config } = setting;
-  const signal = options.signal ?? new AbortController().signal;
-  const beat = heart(ports);
-  let { takeOver } = options;
-  // No jitter: only one driver is parked, and `pollEvery` is the user's own choice.
-  const polling = { firstMs: config.pollEveryMs, longestMs: Math.max(HOUR_MS, config.pollEveryMs), jitter: 0 };
-  let parks = 0;
-  let lastReason = "";
-  for (;;) {
-    const driven = await driveOnce(setting, { ...options, takeOver, signal }, beat);
-    takeOver = false;
-    const { exit, reason, error, epic, retryAt } = driven;
-    const resetsInMs = retryAt && exit === "parked" ? Date.parse(retryAt) - ports.clock.now() : 0;
-    const watching =
-      options.watch && (exit === "error" ? isOutage(error) : exit !== "bloat-handoff" && exit !== "taken-over");
-    if (options.once || signal.aborted || !(watching || retryAt)) return driven;
-
-    if (reason !== lastReason)
-      ports.report({ type: "note", text: `${reason} ${retryAt ? `Waiting until ${retryAt}.` : "Watching."}` });
-    lastReason = reason;
-    // What only a person can mend, such as a login, is tried less and less often.
-    parks = epic?.environment || epic?.capacity ? parks + 1 : 0;
-    const pauseMs = backoffMs(polling, parks + 1, ports.random);
-    await ports.clock.sleep(retryAt ? Math.max(0, Math.min(resetsInMs, config.pollEveryMs)) : pauseMs, signal);
-    if (signal.aborted) return { exit: "parked", reason: "A signal asked it to stop.", epic };
-  }
+export function drive(setting: Setting, request: DriveRequest = {}): Promise<Driven> {
+  return new Drive(setting, request).toTheEnd();
 }
 
-async function driveOnce(plain: Setting, options: DriveRequest & { signal: AbortSignal }, beat: Beat): Promise<Driven> {
-  const { outageLimitMs } = plain.config;
-  let retryForMs = options.once ? Math.min(outageLimitMs, BRIEF_OUTAGE_LIMIT_MS) : outageLimitMs;
-  const ports = retryingOutages(plain.ports, () => retryForMs, options.signal);
-  const setting = { ...plain, ports };
-  let epic: Epic | undefined;
-  try {
-    const { go, journal, reason, otherDriver } = await chooseEpic(setting, options);
-    epic = journal?.epic;
-    await beat(go ? `go: ${reason}` : `no-op: ${reason}`, HOUR_MS);
-    if (!go) return { exit: "no-op", reason, epic, otherDriver };
-    // If the disk is still full, stop here: recording the same park at each drive would use up the last of the room.
-    if (journal.epic.environment && journal.epic.owner?.exit !== null) ports.host.checkRoom?.();
+class Drive {
+  private readonly parts: DriveParts;
+  /** The leases that are being served. */
+  private readonly serving = new Map<string, Promise<void>>();
+  /** How it last ended, by lease. */
+  private readonly exits = new Map<string, Driven>();
+  /** Aborts when the drive is not to watch, or no longer. */
+  private readonly unwatched = new AbortController();
+  private alarm = new AbortController();
+  /** Whether a run has ended since the last look. Its epic may have made room for another. */
+  private hasRun = false;
+  private lastNote = "";
 
-    const run = newRun(setting, journal);
-    journal.listeners.add((entry: Entry) => ports.report({ type: "entry", epic: journal.epic, entry }));
-    try {
-      const probed = isActive(journal.epic) ? await probe(run, options.signal) : { restored: [] };
-      // The model is still unavailable, so stay parked, unless there is a dead run to clean up after or a
-      // `--take-over`.
-      if (!probed.restored && !options.takeOver && journal.epic.owner?.exit !== null)
-        return { exit: "parked", reason: probed.why, epic, retryAt: future(ports, probed.retryAt) };
-      retryForMs = outageLimitMs;
-      const exit = await boot(run, {
-        ...options,
-        reason,
-        restored: probed.restored ?? [],
-        pulse: () => beat(`go: ${reason}`, 24 * HOUR_MS),
-        hurry: () => {
-          retryForMs = 0;
-        },
-      });
-      return {
-        ...exit,
-        epic,
-        retryAt: exit.exit === "parked" && isActive(journal.epic) ? journal.epic.capacity?.retryAt : null,
-      };
-    } finally {
-      await run.workspaces.close();
-      journal.remember();
+  constructor(
+    private readonly setting: Setting,
+    private readonly request: DriveRequest,
+  ) {
+    const { epic, once, watch, signal = new AbortController().signal } = request;
+    this.parts = { epic, once, signal, lanes: new SharedLanes(setting.policy.lanes), beat: heart(setting.ports) };
+    if (!watch) this.unwatched.abort();
+  }
+
+  async toTheEnd(): Promise<Driven> {
+    const { ports, config, policy } = this.setting;
+    const { epic, once, signal } = this.parts;
+    let hasSeveral = !epic && !once && policy.maxEpics > 1;
+    for (let isFirst = true; ; isFirst = false) {
+      await this.startRuns(isFirst);
+      hasSeveral ||= !once && this.exits.size + this.serving.size > 1;
+      if (hasSeveral && this.serving.size > 0) await ports.clock.sleep(config.pollEveryMs, this.alarm.signal);
+      const isBloated = [...this.exits.values()].some(({ exit }) => exit === "bloat-handoff");
+      if (!hasSeveral || signal.aborted || isBloated) await Promise.all(this.serving.values());
+      if (this.serving.size > 0) continue;
+
+      const driven = together([...this.exits.values()]);
+      if (once || signal.aborted || isBloated) return driven;
+      if (!this.isWatching) {
+        if (hasSeveral && this.hasRun) continue;
+        return driven;
+      }
+      this.note(`${driven.reason} Watching.`);
+      await ports.clock.sleep(config.pollEveryMs, signal);
+      if (signal.aborted) return { ...STOPPED, epic: driven.epic };
     }
-  } catch (error) {
-    return { ...(await failure(ports, ports.host.asDiskFull(error) ?? error, epic)), epic };
+  }
+
+  private get isWatching(): boolean {
+    return !this.unwatched.signal.aborted;
+  }
+
+  /** Looks at each lease that is not being served, and serves those that have work. */
+  private async startRuns(isFirst: boolean): Promise<void> {
+    const { exits, serving } = this;
+    const isAfresh = isFirst || (this.isWatching && serving.size === 0);
+    this.alarm = new AbortController();
+    this.hasRun = false;
+    for (const [lease, { exit }] of exits) if (this.isWatching || exit === "no-op") exits.delete(lease);
+    // What is being served now may end during the look, whose reading of it is then out of date.
+    const busy = new Set(serving.keys());
+    const skips: Skips = (lease, epics) => busy.has(lease) || this.isOver(exits.get(lease), epics);
+    const parts = { ...this.parts, takeOver: isFirst && this.request.takeOver };
+    const choices = await look(this.setting, parts, isAfresh ? undefined : skips);
+    if (!Array.isArray(choices)) return this.end(LOOK, choices);
+
+    exits.delete(LOOK);
+    for (const choice of choices) {
+      const { lease } = choice;
+      if (!choice.go) this.end(lease, idle(choice));
+      else {
+        const ending = this.serve(parts, choice).catch(
+          (error: unknown): Driven => ({ exit: "error", reason: messageOf(error), error }),
+        );
+        serving.set(
+          lease,
+          ending.then((driven) => this.served(lease, driven)),
+        );
+      }
+    }
+  }
+
+  /** A drive that does not watch returns to an epic only while it waits for others, and only after a person's word. */
+  private isOver(last: Driven | undefined, epics: Epic[]): boolean {
+    if (!last) return false;
+    const [left, now] = [last.epic, epics.find(({ id }) => id === last.epic?.id)];
+    const hasNews = !!left && !!now && now.seq > left.seq && now.owner?.run === left.owner?.run;
+    return !hasNews || last.exit !== "parked" || this.serving.size === 0;
+  }
+
+  private served(lease: string, driven: Driven): void {
+    this.serving.delete(lease);
+    this.end(lease, driven);
+    this.hasRun ||= driven.exit !== "no-op";
+    if (this.serving.size === 0 || (this.hasRun && !this.isWatching)) this.alarm.abort();
+  }
+
+  private end(lease: string, driven: Driven): void {
+    const last = this.exits.get(lease);
+    const addsNothing = last && last.exit !== "no-op" && driven.exit === "no-op";
+    this.exits.set(lease, addsNothing ? { ...last, epic: driven.epic ?? last.epic } : driven);
+    if (endsWatch(driven)) this.unwatched.abort();
+  }
+
+  /** Makes the run that was chosen, and another after each park that time may lift. */
+  private async serve(parts: DriveParts, choice: Choice): Promise<Driven> {
+    const { ports, config } = this.setting;
+    const { once, signal } = parts;
+    // No jitter: only one driver is parked, and `pollEvery` is the user's own choice.
+    const polling = { firstMs: config.pollEveryMs, longestMs: Math.max(HOUR_MS, config.pollEveryMs), jitter: 0 };
+    let driven = await driveOnce(this.setting, parts, choice);
+    for (let parks = 1; ; parks++) {
+      const { exit, reason, epic, retryAt } = driven;
+      const isBroken = this.isWatching && !endsWatch(driven) && (epic?.environment || epic?.capacity);
+      if (once || signal.aborted || !(isBroken || retryAt)) return driven;
+
+      this.note(`${reason} ${retryAt ? `Waiting until ${retryAt}.` : "Watching."}`);
+      const resetsInMs = retryAt && exit === "parked" ? Date.parse(retryAt) - ports.clock.now() : 0;
+      // What only a person can mend, such as a login, is tried less and less often.
+      if (retryAt) await ports.clock.sleep(Math.max(0, Math.min(resetsInMs, config.pollEveryMs)), signal);
+      else
+        await ports.clock.sleep(
+          backoffMs(polling, parks + 1, ports.random),
+          AbortSignal.any([signal, this.unwatched.signal]),
+        );
+      if (signal.aborted) return { ...STOPPED, epic };
+      if (!retryAt && !this.isWatching) return driven;
+
+      const choices = await look(this.setting, this.parts, (lease) => lease !== choice.lease);
+      if (!Array.isArray(choices)) return choices;
+      driven = await driveOnce(
+        this.setting,
+        this.parts,
+        choices[0] ?? { ...choice, go: false, reason: "There is nothing to do." },
+      );
+    }
+  }
+
+  private note(text: string): void {
+    if (text !== this.lastNote) this.setting.ports.report({ type: "note", text });
+    this.lastNote = text;
   }
 }
 
-function future({ clock }: Ports, time: string | null): string | null {
-  return time && Date.parse(time) > clock.now() ? time : null;
-}
-
-/**
- * Reports an error once a day, and again if the epic has moved on. This host remembers that, as the journal may be
- * down.
- */
-async function failure(ports: Ports, error: unknown, epic: Epic | undefined): Promise<Driven> {
-  const why = messageOf(error);
-  const key = `error:${why.slice(0, 60)}:${epic?.lastProgress?.seq ?? ""}:${isoTime(ports.clock.now()).slice(0, 10)}`;
-  const hint = error instanceof DroverError ? error.hint : "";
-  if (ports.host.firstTime(key))
-    await tell(ports, {
-      kind: "error",
-      key,
-      epic: epic?.id ?? null,
-      why: `${why} ${hint}`.trim(),
-      command: "drover drive",
-    });
-  return error instanceof RewrittenError || error instanceof DiskFullError
-    ? { exit: "parked", reason: `${why} ${hint}` }
-    : { exit: "error", reason: why, error };
-}
-
-type Beat = (outcome: string, everyMs: number) => Promise<void>;
-
-/** Refreshes the heartbeat if the outcome is new, or the last beat is older than `everyMs`. A failure stops nothing. */
-function heart({ remote, clock, host, report }: Ports): Beat {
-  let last = { kind: "", at: 0 };
-  return async (outcome, everyMs) => {
-    const kind = outcome.slice(0, outcome.indexOf(":"));
-    if (kind === last.kind && clock.now() - last.at < everyMs) return;
-    last = { kind, at: clock.now() };
-    await remote.beat({ at: isoTime(last.at), host: host.name, outcome }).catch((error: unknown) => {
-      report({ type: "note", text: `The heartbeat was not refreshed: ${messageOf(error)}` });
-    });
-  };
+function endsWatch({ exit, error }: Driven): boolean {
+  return exit === "error" ? !isOutage(error) : exit === "bloat-handoff" || exit === "taken-over";
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Epic } from "../epic/model/state.js";
 import { STEPS } from "../epic/model/steps.js";
 
 const worker = z.object({ pid: z.number(), startTime: z.string(), bootId: z.string(), mark: z.string() });
@@ -17,7 +18,9 @@ export const manifestSchema = z.object({
   version: z.literal(1),
   run: z.string(),
   epic: z.string(),
-  /** The token of its lease on the repository, once it has one. */
+  /** Its epic has a lease of its own, so only a run on that epic may clean up after it. */
+  hasOwnLease: z.boolean().optional(),
+  /** The token of its driver's lease, once it has one. See `listedClaim`. */
   claim: z.object({ token: z.number(), storeId: z.string() }).nullable(),
   /** A key is listed before its lease is requested, so a crash leaves no lease that cannot be released. */
   keys: z.array(z.object({ unit: z.string(), key: z.string() })),
@@ -34,3 +37,19 @@ export interface UnlistedRun {
 
 export type Manifest = z.infer<typeof manifestSchema>;
 export type WorkerRecord = z.infer<typeof record>;
+type Claim = NonNullable<Manifest["claim"]>;
+
+/** Every release compares the tokens of claims with equal `storeId`s. So that of an epic's own lease names the epic. */
+export function listedClaim(epic: Epic, { token, storeId }: Claim): Claim {
+  return { token, storeId: epic.hasOwnLease ? ofEpic(storeId, epic.id) : storeId };
+}
+
+/** Whether the driver with the claim has taken over from the run. An epic's own lease comes after the repository's. */
+export function succeeds(later: Claim, { claim, epic }: Pick<Manifest, "claim" | "epic">): boolean {
+  if (!claim) return false;
+  return later.storeId === claim.storeId ? later.token > claim.token : later.storeId === ofEpic(claim.storeId, epic);
+}
+
+function ofEpic(storeId: string, epic: string): string {
+  return `${storeId} ${epic}`;
+}

@@ -1,12 +1,14 @@
 import { isActive } from "../epic/rules/epic-state.js";
 import { messageOf } from "../errors.js";
-import { activeEpic, whyInactive } from "./active-epic.js";
-import type { Driven } from "./drive.js";
+import type { Journal } from "../journal/journal.js";
+import { activeEpics, whyInactive } from "./active-epic.js";
+import { type Driven, together } from "./driven.js";
 import { releasingOnce, Volunteer } from "./forks/volunteer.js";
 import { TicketLeases } from "./leasing/ticket-leases.js";
 import { type Exit, type LoopOptions, loop } from "./loop/loop.js";
 import { exitFor, remoteWorkerRole } from "./loop/remote-worker-role.js";
 import { RunningSteps } from "./loop/running-steps.js";
+import { SharedLanes } from "./loop/shared-lanes.js";
 import { reap } from "./reconcile/dead-runs.js";
 import { retryingOutages } from "./retry-outages.js";
 import { newRun, type Run, type Setting } from "./run/run.js";
@@ -21,19 +23,37 @@ export interface WorkOptions {
   fork?: string;
 }
 
-/** Delivers tickets up to their last review, beside a driver, for as long as the epic is active. */
+/** Delivers tickets up to their last review, beside a driver, for as long as the epics that it finds are active. */
 export async function work(plain: Setting, options: WorkOptions = {}): Promise<Driven> {
   const signal = options.signal ?? new AbortController().signal;
-  let retryForMs = plain.config.outageLimitMs;
-  const ports = retryingOutages(plain.ports, () => retryForMs, signal);
   let letSleep: (() => void) | undefined;
   try {
-    const journal = await activeEpic(
-      options.once ? retryingOutages(plain.ports, () => 0, signal) : ports,
-      options.epic,
-    );
-    if (typeof journal === "string") return { exit: "no-op", reason: journal };
+    const ports = retryingOutages(plain.ports, () => (options.once ? 0 : plain.config.outageLimitMs), signal);
+    const journals = await activeEpics(ports, options.epic, plain.policy.maxEpics);
+    if (typeof journals === "string") return { exit: "no-op", reason: journals };
     letSleep = ports.host.keepAwake?.();
+    const lanes = new SharedLanes(plain.policy.lanes);
+    // A volunteer builds one ticket at a time.
+    const served = options.fork ? journals.slice(0, 1) : journals;
+    return together(await Promise.all(served.map((journal) => workOn(plain, journal, { ...options, signal }, lanes))));
+  } catch (error) {
+    return { exit: "error", reason: messageOf(error), error };
+  } finally {
+    letSleep?.();
+  }
+}
+
+async function workOn(
+  plain: Setting,
+  journal: Journal,
+  options: WorkOptions & LoopOptions,
+  lanes: SharedLanes,
+): Promise<Driven> {
+  const { signal } = options;
+  let retryForMs = plain.config.outageLimitMs;
+  const ports = retryingOutages(plain.ports, () => retryForMs, signal);
+  if (!options.once) journal.use(ports);
+  try {
     const { fork, once } = options;
     if (fork) ports.leases = releasingOnce(ports.leases, plain.ports);
     // A volunteer cannot write to the project's journal.
@@ -50,11 +70,9 @@ export async function work(plain: Setting, options: WorkOptions = {}): Promise<D
     const hurry = (): void => {
       retryForMs = 0;
     };
-    return { ...(await runLoop(run, { once, signal }, hurry)), epic: journal.epic };
+    return { ...(await runLoop(run, { once, signal }, lanes, hurry)), epic: journal.epic };
   } catch (error) {
     return { exit: "error", reason: messageOf(error), error };
-  } finally {
-    letSleep?.();
   }
 }
 
@@ -69,8 +87,9 @@ async function volunteer(run: Run, fork: string, options: LoopOptions): Promise<
 }
 
 /** Runs the loop once. However it ends, it tries to release every lease that it took. */
-async function runLoop(run: Run, options: LoopOptions, hurry: () => void): Promise<Exit> {
-  const parts = { leases: new TicketLeases(run), steps: new RunningSteps(run) };
+async function runLoop(run: Run, options: LoopOptions, lanes: SharedLanes, hurry: () => void): Promise<Exit> {
+  const steps = new RunningSteps(run);
+  const parts = { leases: new TicketLeases(run), steps, lanes: lanes.join(steps.wake) };
   options.signal.addEventListener("abort", parts.steps.wake);
   try {
     await reap(run);
@@ -86,6 +105,7 @@ async function runLoop(run: Run, options: LoopOptions, hurry: () => void): Promi
     throw error;
   } finally {
     options.signal.removeEventListener("abort", parts.steps.wake);
+    parts.lanes.leave();
     await parts.leases.stopAll();
     await run.workspaces.close();
     run.journal.remember();

@@ -35,12 +35,17 @@ export class Journal {
 
   /** It starts from the cached fold. Call `refresh` before reading it. */
   constructor(
-    private readonly ports: JournalPorts,
+    private ports: JournalPorts,
     id: string,
   ) {
     const cached = ports.host.loadFold(id);
     this.epic = cached?.epic ?? newEpic(id);
     this.tip = this.remembered = cached?.tip ?? null;
+  }
+
+  /** From now on it goes through these ports, such as those of one run, which has its own limit on outages. */
+  use(ports: JournalPorts): void {
+    this.ports = ports;
   }
 
   /** Reads new entries. The branch tips that it gives are at least as new as the fold. */

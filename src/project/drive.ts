@@ -1,12 +1,14 @@
 import { openAgent } from "../agents/open.js";
 import type { Config } from "../config/config.js";
-import { type Driven, type DriveRequest, drive } from "../driver/drive.js";
+import { type DriveRequest, drive } from "../driver/drive.js";
+import type { Driven } from "../driver/driven.js";
 import type { Progress } from "../driver/ports.js";
 import { type WorkOptions, work } from "../driver/work.js";
 import { DroverError } from "../errors.js";
 import { absoluteUrl } from "../leases/stores/git/location.js";
 import type { Context } from "./context.js";
 
+export { branchToMerge } from "../epic/rules/offered-branch.js";
 export type { Driven, DriveRequest, WorkOptions };
 
 type Report = (progress: Progress) => void;

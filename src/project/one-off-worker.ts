@@ -11,7 +11,7 @@ import type { ShellOutcome } from "../workers/contract.js";
 import type { Context } from "./context.js";
 import { placeOf } from "./signoff.js";
 
-/** These manifests name no epic, so that `chooseEpic` never takes one for a dead run of an epic. */
+/** These manifests name no epic, so that `chooseEpics` never takes one for a dead run of an epic. */
 const NO_EPIC = "";
 const WORKTREE = "errand";
 

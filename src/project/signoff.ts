@@ -102,6 +102,7 @@ async function record(
             branch: adopt ?? epicBranch(epic, branches.epic),
             ...ticketBranches,
           },
+          ...(context.policy.maxEpics > 1 ? [{ type: "lease-separated" } as const] : []),
         ];
     const records = reading.news(epic);
     const pinned = epic.modePinned && epic.mode === mode && !records.some(({ type }) => type === "mode-set");

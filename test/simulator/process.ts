@@ -1,5 +1,5 @@
 import type { Clock } from "../../src/clock.js";
-import type { Driven } from "../../src/driver/drive.js";
+import type { Driven } from "../../src/driver/driven.js";
 import type { Event } from "../../src/epic/model/events.js";
 import { DroverError } from "../../src/errors.js";
 import type { Host } from "./host.js";

@@ -1,6 +1,7 @@
 import { ROLES } from "../../src/agents/roles.js";
 import type { Config } from "../../src/config/config.js";
-import { type Driven, type DriveRequest, drive } from "../../src/driver/drive.js";
+import { type DriveRequest, drive } from "../../src/driver/drive.js";
+import type { Driven } from "../../src/driver/driven.js";
 import type { Escalation } from "../../src/driver/ports.js";
 import { stopOrphans } from "../../src/driver/reconcile/dead-runs.js";
 import { work } from "../../src/driver/work.js";

@@ -21,16 +21,21 @@ interface ProgressView {
 export function progressView(json: boolean, { policy }: Pick<Context, "policy">): ProgressView {
   if (json) return { report: reportJson, close: () => undefined };
   const look: Look = (progress) => (progress.type === "entry" ? activityOf(progress.epic, policy) : undefined);
-  return process.stderr.isTTY && process.env.TERM !== "dumb" ? liveView(look) : plainView(look);
+  const seen = new Set<string>();
+  const namesEpic: NamesEpic = (epic) => seen.add(epic).size > 1 || policy.maxEpics > 1;
+  return (process.stderr.isTTY && process.env.TERM !== "dumb" ? liveView : plainView)(look, namesEpic);
 }
+
+/** Whether a line about the epic must say so, since tickets of several epics may have the same id. */
+type NamesEpic = (epic: string) => boolean;
 
 type Look = (progress: Progress) => Activity | undefined;
 
 /** After each merge's verdict, a line says what the panel would show. */
-function plainView(look: Look): ProgressView {
+function plainView(look: Look, namesEpic: NamesEpic): ProgressView {
   return {
     report(progress) {
-      linesOf(progress, true).forEach(printProgress);
+      linesOf(progress, true, namesEpic).forEach(printProgress);
       const activity =
         progress.type === "entry" && progress.entry.events.some(({ type }) => type === "verdict") && look(progress);
       if (activity) printProgress(`${activity.merged}/${activity.wanted} merged · ${outlookText(activity)}`);
@@ -45,29 +50,38 @@ function reportJson(progress: Progress): void {
   else printProgress(progress.text);
 }
 
-function linesOf(progress: Progress, withStarts: boolean): string[] {
+function linesOf(progress: Progress, withStarts: boolean, namesEpic: NamesEpic): string[] {
   if (progress.type === "note") return [progress.text];
   if (progress.type === "escalation") {
     const { kind, ticket, epic, why } = progress.escalation;
-    return [`Needs you: ${ticket ?? epic ?? "Drover"} · ${ESCALATIONS[kind]} · ${oneLine(why)}`];
+    const about = ticket && epic && namesEpic(epic) ? `${epic} ${ticket}` : (ticket ?? epic ?? "Drover");
+    return [`Needs you: ${about} · ${ESCALATIONS[kind]} · ${oneLine(why)}`];
   }
   const { epic, entry } = progress;
   const time = new Date(entry.at).toTimeString().slice(0, 8);
   const events = entry.events.filter(({ type }) => type !== "run-ended" && (withStarts || type !== "step-started"));
-  return eventLines(epic.id, events).map((line) => `${time} ${line}`);
+  const named = (line: string): string =>
+    namesEpic(epic.id) && !line.startsWith(`${epic.id} `) ? `${epic.id} ${line}` : line;
+  return eventLines(epic.id, events).map((line) => `${time} ${named(line)}`);
 }
 
-function liveView(look: Look): ProgressView {
+function liveView(look: Look, namesEpic: NamesEpic): ProgressView {
   const panel = createLogUpdate(process.stderr, { showCursor: true });
   const began = Date.now();
-  let activity: Activity | undefined;
-  const draw = (): void => void (activity && panel(panelText(activity, began)));
+  const activities = new Map<string, Activity>();
+  const draw = (): void => {
+    const texts = [...activities].map(([epic, activity]) =>
+      panelText(activity, began, namesEpic(epic) ? `${epic} ` : ""),
+    );
+    if (texts.length > 0) panel(texts.join("\n"));
+  };
   const timer = setInterval(draw, 1000).unref();
   return {
     report(progress) {
-      activity = look(progress) ?? activity;
+      const activity = look(progress);
+      if (activity && progress.type === "entry") activities.set(progress.epic.id, activity);
       panel.clear();
-      linesOf(progress, false).forEach(printProgress);
+      linesOf(progress, false, namesEpic).forEach(printProgress);
       draw();
     },
     close() {
@@ -77,7 +91,7 @@ function liveView(look: Look): ProgressView {
   };
 }
 
-function panelText(activity: Activity, began: number): string {
+function panelText(activity: Activity, began: number, name: string): string {
   const { merged, wanted, running } = activity;
   const { green, dim, cyan } = colors.createColors(!process.env.NO_COLOR);
   const filled = Math.round((BAR_WIDTH * merged) / Math.max(1, wanted));
@@ -87,5 +101,7 @@ function panelText(activity: Activity, began: number): string {
       `  ${cyan(`${inert(id)} ${PLAIN.step[step]}`)} ${dim(`${since(Date.parse(at))} · ${inert(oneLine(title, 50))}`)}`,
   );
   const bar = green("█".repeat(filled)) + dim("░".repeat(BAR_WIDTH - filled));
-  return ["", `${bar} ${merged}/${wanted} merged · ${since(began)} · ${outlookText(activity)}`, ...steps].join("\n");
+  return ["", `${name}${bar} ${merged}/${wanted} merged · ${since(began)} · ${outlookText(activity)}`, ...steps].join(
+    "\n",
+  );
 }

@@ -33,7 +33,7 @@ export class Intake {
     private readonly forks: Forks,
   ) {}
 
-  /** For `chooseEpic`: whether `take` would record anything. It also decides volunteers' lease requests. */
+  /** For `chooseEpics`: whether `take` would record anything. It also decides volunteers' lease requests. */
   async hasNews(): Promise<boolean> {
     const decisions = await this.look();
     await this.closePullRequests();

@@ -1,16 +1,21 @@
 import type { Event } from "../../epic/model/events.js";
 import { driverUnit } from "../../epic/model/names.js";
+import { isActive } from "../../epic/rules/epic-state.js";
 import { whyNotOwner } from "../../epic/rules/fence.js";
 import { DroverError } from "../../errors.js";
 import { FencedError } from "../../journal/errors.js";
 import type { HeldLease } from "../../leases/hold.js";
 import { commandLine } from "../../words.js";
+import { listedClaim } from "../manifest.js";
 import type { Run } from "../run/run.js";
 import { acquire, claimOf, release } from "./acquire.js";
+import { takePlace } from "./own-lease.js";
 
-/** The lease that makes a run the repository's only driver, and the journal event that records it. */
+/** The lease that makes a run its epic's only driver, and the journal event that records it. */
 export class DriverLease {
   private held: HeldLease | undefined;
+  /** Its place among the `maxEpics`, where `held` is not one by itself. */
+  private place: HeldLease | undefined;
   /** Whether this run has ever been the driver. The journal cannot say, since it may already name a later one. */
   private hasOwned = false;
 
@@ -20,8 +25,8 @@ export class DriverLease {
     return this.held?.signal;
   }
 
-  /** False if another driver won. */
-  async take(reason: string, takeOver = false): Promise<boolean> {
+  /** It is `outrun` if another driver won, and `crowded` if as many epics are being driven as may be. */
+  async take(reason: string, takeOver = false): Promise<"taken" | "outrun" | "crowded"> {
     const { run } = this;
     const { journal } = run;
     const regaining = this.hasOwned;
@@ -35,27 +40,35 @@ export class DriverLease {
         "Ask the store's operator.",
       );
     }
-    if (held.outcome !== "granted") return false;
+    if (held.outcome !== "granted") return "outrun";
     this.held = held;
+    if (journal.epic.hasOwnLease && !journal.epic.task && isActive(journal.epic)) {
+      this.place = await takePlace(run);
+      if (!this.place) return this.release("no-op").then(() => "crowded");
+    }
     const claim = await claimOf(run, held);
-    run.manifest.setClaim({ token: claim.token, storeId: claim.storeId });
+    /** The epic has got a lease of its own since this one was asked for. */
+    const hasMoved = (): boolean => driverUnit(journal.epic) !== held.lease.unit;
+    if (!hasMoved()) run.manifest.setClaim(listedClaim(journal.epic, claim));
 
     const { guards, protect, tests } = run.config;
     const guarding = { guards, protect, ...(tests && { tests }) };
     const owned = await run.recorder.append((epic): Event[] => {
       const { owner } = epic;
-      if (regaining && owner?.run !== run.id) return [];
+      if (hasMoved() || (regaining && owner?.run !== run.id)) return [];
       if (whyNotOwner(epic, claim) && owner?.leaseId !== overruled) return [];
       const tookOverFrom = owner && owner.exit === null && !regaining ? owner.run : null;
       return [{ type: "run-started", ...claim, guard: reason, tookOverFrom, guarding }];
     });
     this.hasOwned ||= owned;
-    if (owned) return true;
+    if (owned) return "taken";
     // The journal refused the lease. If it is still valid, no rival has won: the lease store was changed or reset.
     const outrun =
-      regaining || (await run.ports.leases.renew({ unit: held.lease.unit, key: held.key })).outcome !== "renewed";
+      regaining ||
+      hasMoved() ||
+      (await run.ports.leases.renew({ unit: held.lease.unit, key: held.key })).outcome !== "renewed";
     await this.release("no-op");
-    if (outrun) return false;
+    if (outrun) return "outrun";
     throw new DroverError(
       "denied",
       `The lease store was changed or reset, and cannot say whether run ${journal.epic.owner?.run} on ${journal.epic.owner?.host} is gone.`,
@@ -71,16 +84,21 @@ export class DriverLease {
     if (owner?.run !== run.id) throw new FencedError(`Run ${owner?.run} on ${owner?.host} has taken over.`);
     if (!this.lost?.aborted) return;
     await this.release("LOST");
-    if (!(await this.take("its lease had lapsed"))) throw new FencedError("Another driver has the lease.");
+    if ((await this.take("its lease had lapsed")) !== "taken") throw new FencedError("Another driver has the lease.");
   }
 
   async release(reason: string): Promise<void> {
-    const { held } = this;
-    this.held = undefined;
-    if (held) await release(this.run, held, reason);
+    const leases = [this.place, this.held];
+    this.place = this.held = undefined;
+    try {
+      for (const held of leases) if (held) await release(this.run, held, reason);
+    } finally {
+      // One that failed must not leave the other to be renewed for ever.
+      await Promise.all(leases.map((held) => held?.stop()));
+    }
   }
 
   async stop(): Promise<void> {
-    await this.held?.stop();
+    await Promise.all([this.held?.stop(), this.place?.stop()]);
   }
 }

@@ -6,6 +6,7 @@ import type { TicketLeases } from "../leasing/ticket-leases.js";
 import type { Run } from "../run/run.js";
 import { dispatch } from "./dispatch.js";
 import type { RunningSteps } from "./running-steps.js";
+import type { LaneShare } from "./shared-lanes.js";
 
 /** While other runs have a share of the work, the journal is looked at this often. */
 const GLANCE_MS = 5000;
@@ -18,6 +19,7 @@ export interface Exit {
 export interface LoopParts {
   leases: TicketLeases;
   steps: RunningSteps;
+  lanes: LaneShare;
 }
 
 export interface LoopOptions {
@@ -47,7 +49,7 @@ export async function loop(
   options: LoopOptions,
 ): Promise<Exit | undefined> {
   const { ports, config, policy, journal } = run;
-  const { leases, steps } = parts;
+  const { leases, steps, lanes } = parts;
   const choose = (epic: Epic): Action | undefined =>
     run.recorder.parkCause
       ? undefined
@@ -73,23 +75,29 @@ export async function loop(
     if (options.once || ports.board || options.signal.aborted || handOff() || !leases.holds(ticket)) return undefined;
     if (ports.ticketFiles?.isEdited(ticketOf(epic, ticket))) return undefined;
     const action = onward(epic, ticket, events, choose);
-    return action && { type: "step-started", ...action, dispatch: ports.id() };
+    return action && lanes.covers(action) ? { type: "step-started", ...action, dispatch: ports.id() } : undefined;
   });
 
   let heard = -1;
   while (!options.signal.aborted) {
     leases.leased.clear();
+    lanes.keepOnly(steps.dispatches);
+    let awaitsLane = false;
     let action = (await role.rescan()) ? choose(journal.epic) : undefined;
     while (action && !handOff() && !steps.unsettled && !options.signal.aborted) {
+      awaitsLane = !lanes.take(action);
+      if (awaitsLane) break;
       await dispatch(run, leases, steps, action, choose);
+      lanes.keepOnly(steps.dispatches);
       action = choose(journal.epic);
     }
+    if (!action || handOff()) lanes.stopWaiting();
     const decidedAt = journal.epic.seq;
 
     await leases.closeOut((ticket) => steps.has(ticket));
     await role.tidy?.();
 
-    if (steps.size === 0 && !steps.unsettled) {
+    if (steps.size === 0 && !steps.unsettled && !awaitsLane) {
       if (action && handOff()) return handOff();
       // The loop's own appends may have read new entries from others, so it chooses again.
       if (action || journal.epic.seq !== decidedAt) continue;

@@ -33,6 +33,10 @@ export class RunningSteps {
     return this.steps.size;
   }
 
+  get dispatches(): Dispatch[] {
+    return [...this.steps].map(({ dispatch }) => dispatch);
+  }
+
   /** Something has happened since the loop last looked, or is about to. It should look again before it dispatches. */
   get unsettled(): boolean {
     return this.alarm.signal.aborted || [...this.steps].some(({ stop }) => stop.signal.aborted);

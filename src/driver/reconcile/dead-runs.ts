@@ -9,7 +9,9 @@ import { screenText } from "../steps/guards.js";
 import { endWithWork } from "../steps/push-work.js";
 
 /** Cleans up after this host's earlier runs: those that are dead, and those that this one has taken over from. */
-export function reap(run: Run): Promise<void> {
+export async function reap(run: Run): Promise<void> {
+  // Another epic's work is left for that epic's driver, but its agents must not go on spending until then.
+  if (run.recorder.reconciles) await stopOrphans(run.ports);
   const earlier = run.ports.host
     .manifests()
     .filter((other) => other.run !== run.id && run.recorder.cleansUpAfter(other));

@@ -1,3 +1,4 @@
+import { ticketUnit } from "../../epic/model/names.js";
 import { DroverError } from "../../errors.js";
 import type { Ports } from "../ports.js";
 import type { Run } from "../run/run.js";
@@ -7,14 +8,14 @@ import { captureWork } from "../steps/capture.js";
 /**
  * Saves what it can of the runs on this host that have lost their manifests, and removes them. Nothing says what their
  * workers were doing, or that their worktrees were whole, so their files go to `saved/` branches and never to a ticket's.
- * Only a driver may call this: its lease proves that no other driver's run is still wanted.
+ * Only a driver may call this: its lease proves that no other run on its epic is still wanted.
  */
 export async function salvageUnlistedRuns(run: Run): Promise<void> {
   const { host, report } = run.ports;
   const tickets = [...run.journal.epic.tickets.values()];
   for (const unlisted of host.unlistedRuns?.() ?? []) {
     const isWorking = tickets.some(({ running }) => running?.remote && running.run === unlisted.run);
-    if (unlisted.run === run.id || isWorking) continue;
+    if (unlisted.run === run.id || isWorking || (await isOnAnotherEpic(run, unlisted.run))) continue;
     let saved = true;
     for (const ticket of unlisted.worktrees.flatMap((name) => ticketOfWorktree(name) ?? [])) {
       await salvage(run, unlisted.run, ticket).catch((error: unknown) => {
@@ -38,6 +39,14 @@ export async function releaseUnlistedRun({ host, leases }: Ports, run: string): 
     for (const key of keys) if ((await leases.release({ unit, key, reason: "DEAD" })).outcome === "released") break;
   }
   return (await held()).length === 0;
+}
+
+/** Whether the run holds the lease of another epic, or of a ticket of one that may be driven beside this one. */
+async function isOnAnotherEpic({ ports, journal: { epic } }: Run, id: string): Promise<boolean> {
+  const held = (await ports.leases.list()).leases.filter(({ metadata }) => metadata.run === id);
+  return held.some(
+    ({ unit }) => unit.startsWith("driver:") || (epic.hasOwnLease && !unit.startsWith(ticketUnit(epic, ""))),
+  );
 }
 
 async function salvage(run: Run, id: string, ticket: string): Promise<void> {

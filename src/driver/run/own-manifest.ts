@@ -1,4 +1,4 @@
-import type { Manifest, WorkerRecord } from "../manifest.js";
+import { type Manifest, succeeds, type WorkerRecord } from "../manifest.js";
 import type { Host } from "../ports.js";
 
 /** This run's manifest. Nothing is written until there is something to list. */
@@ -10,8 +10,18 @@ export class OwnManifest {
     private readonly host: Host,
     readonly run: string,
     readonly epic: string,
+    hasOwnLease = false,
   ) {
-    this.manifest = { version: 1, run, epic, claim: null, keys: [], jobs: [], abandoned: false };
+    this.manifest = {
+      version: 1,
+      run,
+      epic,
+      ...(hasOwnLease && { hasOwnLease }),
+      claim: null,
+      keys: [],
+      jobs: [],
+      abandoned: false,
+    };
   }
 
   setClaim(claim: Manifest["claim"]): void {
@@ -31,11 +41,13 @@ export class OwnManifest {
 
   /** Whether a live driver on this host has a later lease than this run. */
   isSucceeded(): boolean {
-    const ours = this.manifest.claim;
-    if (!ours) return false;
-    return this.host
-      .manifests()
-      .some(({ claim, dead }) => !dead && claim?.storeId === ours.storeId && claim.token > ours.token);
+    const { manifest } = this;
+    return (
+      !!manifest.claim &&
+      this.host
+        .manifests()
+        .some(({ run, claim, dead }) => !dead && run !== this.run && claim && succeeds(claim, manifest))
+    );
   }
 
   hasWorkerOf(ticket: string): boolean {

@@ -7,7 +7,7 @@ import { isParkCause, type ParkCause } from "../../epic/rules/step-owner.js";
 import { RefusedContentError } from "../../journal/errors.js";
 import { type Change, type Journal, partsOf } from "../../journal/journal.js";
 import type { Move } from "../../journal/port.js";
-import type { Manifest } from "../manifest.js";
+import { listedClaim, type Manifest, succeeds } from "../manifest.js";
 import type { Commits } from "./commits.js";
 
 /** The start of the ticket's next step, if it can share the push that ends its last. */
@@ -86,6 +86,13 @@ export abstract class Recorder {
     }
   }
 
+  /** A run on another epic can only set a dead run's work aside. So it leaves that to a driver that may run beside it. */
+  protected isInReach(other: Manifest): boolean {
+    const { id, hasOwnLease } = this.journal.epic;
+    if (other.epic === id || other.epic === "") return true;
+    return !hasOwnLease && !other.hasOwnLease && this.policy.maxEpics === 1;
+  }
+
   private async appendEnd(step: Dispatch, decide: (ending: Ending) => Change): Promise<boolean> {
     const spent = this.unrecorded.get(step.dispatch) ?? [];
     let current = false;
@@ -125,9 +132,9 @@ export class DriverRecorder extends Recorder {
   }
 
   /** Dead runs, and drivers that this one has taken over from. */
-  cleansUpAfter({ dead, claim }: Manifest & { dead: boolean }): boolean {
-    const { owner } = this.journal.epic;
-    return dead || (!!claim && !!owner && claim.storeId === owner.storeId && claim.token < owner.token);
+  cleansUpAfter(other: Manifest & { dead: boolean }): boolean {
+    const { epic } = this.journal;
+    return other.dead ? this.isInReach(other) : !!epic.owner && succeeds(listedClaim(epic, epic.owner), other);
   }
 
   inPlaceOf(): Recorder {
@@ -162,8 +169,8 @@ export class RemoteWorkerRecorder extends Recorder {
   }
 
   /** It leaves a dead driver, known by the claim in its manifest, to the next driver: only that can record its work. */
-  cleansUpAfter({ dead, claim }: Manifest & { dead: boolean }): boolean {
-    return dead && claim === null;
+  cleansUpAfter(other: Manifest & { dead: boolean }): boolean {
+    return other.dead && other.claim === null && this.isInReach(other);
   }
 
   /** The journal takes a remote worker's entries only from the ticket's owner, so it writes in the dead run's name. */

@@ -32,7 +32,7 @@ export function newRun(
   journal: Journal,
   kind: "driver" | "worker" | "observer" = "driver",
   id = ports.id(),
-  manifest = new OwnManifest(ports.host, id, journal.epic.id),
+  manifest = new OwnManifest(ports.host, id, journal.epic.id, journal.epic.hasOwnLease),
 ): Run {
   const commits = new Commits(ports, journal);
   const author = kind === "observer" ? { kind, name: ports.host.name } : { kind, run: id };

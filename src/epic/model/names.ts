@@ -43,6 +43,15 @@ function aroundTicket(epic: Epic): string[] {
 }
 
 export function driverUnit(epic: Epic): string {
+  return epic.hasOwnLease ? `${repositoryUnit(epic)}/${epic.id}` : repositoryUnit(epic);
+}
+
+/** The first place is the repository's own unit, so a driver that holds that counts toward `maxEpics` too. */
+export function placeUnit(epic: Epic, place: number): string {
+  return place === 1 ? repositoryUnit(epic) : `${repositoryUnit(epic)}:${place}`;
+}
+
+function repositoryUnit(epic: Epic): string {
   const { repo, folder } = known(epic.signoff, "a sign-off");
   // A folder's name may hold what a unit's may not.
   return folder ? `driver:${repo}-${shortDigest(folder, 12)}` : `driver:${repo}`;

@@ -39,11 +39,3 @@ export function epicState(epic: Epic): EpicState {
 export function isActive(epic: Epic): boolean {
   return epicState(epic) === "active" && !epic.paused;
 }
-
-/** Of the active epics, the one to drive: the last that ran or, if none has started, the only one or the one named. */
-export function whoseTurn(active: Epic[], named: string | undefined): Epic | undefined {
-  const started = active
-    .filter(({ owner }) => owner)
-    .sort((a, b) => Date.parse(b.owner?.at ?? "") - Date.parse(a.owner?.at ?? ""));
-  return started[0] ?? (active.length === 1 ? active[0] : active.find(({ id }) => id === named));
-}

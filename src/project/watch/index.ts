@@ -1,4 +1,5 @@
-import { epicState, isActive, whoseTurn } from "../../epic/rules/epic-state.js";
+import { epicState, isActive } from "../../epic/rules/epic-state.js";
+import { whoseTurn } from "../../epic/rules/turns.js";
 import { DroverError } from "../../errors.js";
 import { RewrittenError } from "../../journal/errors.js";
 import { epicsIn } from "../../journal/journal.js";
@@ -25,7 +26,7 @@ export class EpicWatcher {
   async foremost(): Promise<string> {
     const signed = (await allJournals(this.context)).map(({ epic }) => epic);
     const id =
-      whoseTurn(signed.filter(isActive), undefined)?.id ??
+      whoseTurn(signed.filter(isActive), undefined, this.context.policy.maxEpics)[0]?.id ??
       signed.find((epic) => epicState(epic) !== "merged")?.id ??
       (await this.context.tracker.epics()).find((id) => !signed.some((epic) => epic.id === id)) ??
       signed.at(-1)?.id;
