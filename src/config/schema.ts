@@ -16,6 +16,8 @@ const ARTIFACTS = "docs/epics";
 
 const count = number(z.number().int().min(1));
 const repo = text.regex(/^[\w.-]+\/[\w.-]+$/, "must be OWNER/NAME.").optional();
+const hosted = { repo, url: url.optional() };
+const approval = choice(["required", "none"]).default("none");
 const models = mapping(each(TIERS, text.optional())).meta({ id: "models", description: "The model of each tier." });
 const cli = { auth: choice(["subscription", "api-key"]).optional(), run: command.optional() };
 
@@ -32,7 +34,8 @@ const tracker = kinds(
   [
     z.strictObject({ kind: z.literal("files"), dir: path.prefault("epics") }),
     z.strictObject({ kind: z.literal("linear"), team: text, project: text.optional(), url: url.optional() }),
-    z.strictObject({ kind: z.literal("github"), repo, url: url.optional() }),
+    z.strictObject({ kind: z.literal("github"), ...hosted }),
+    z.strictObject({ kind: z.literal("gitea"), ...hosted }),
   ],
   () => "files",
 );
@@ -40,12 +43,8 @@ const tracker = kinds(
 const forge = kinds(
   [
     z.strictObject({ kind: z.literal("git") }),
-    z.strictObject({
-      kind: z.literal("github"),
-      repo,
-      url: url.optional(),
-      approval: choice(["required", "none"]).default("none"),
-    }),
+    z.strictObject({ kind: z.literal("github"), ...hosted, approval }),
+    z.strictObject({ kind: z.literal("gitea"), ...hosted, approval }),
   ],
   () => "git",
 );

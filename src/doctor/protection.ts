@@ -22,7 +22,10 @@ export async function checkProtection({ config, clone, forge }: Context, base: s
   if (config.forge.kind === "git" || !forge)
     return unchecked(`Plain git cannot say whether ${base} is protected. Drover never pushes to it.`);
   const { name } = SERVICES[config.forge.kind];
-  const { isBaseProtected, obstacles, unread } = await forge.protection(base, plannedPushes(clone.signs, config));
+  const { isBaseProtected, obstacles, unread, advice } = await forge.protection(
+    base,
+    plannedPushes(clone.signs, config),
+  );
 
   const own = Object.values(config.branches).map((it) => it.replace(/\/\{.*/, "/**/*").replace(/\{\w+\}/g, "*"));
   const exclude = `${own.join(", ")} and drover/**/* from it`;
@@ -33,14 +36,19 @@ export async function checkProtection({ config, clone, forge }: Context, base: s
       `Exclude ${exclude}. If Drover's account may bypass it, add --skip protection. See also docs/team-rules.md.`,
     );
   }
-  const open = `${base} is not protected. Drover never pushes to it, but an agent has your rights.`;
-  const protect = `On ${name}, require a pull request for ${base}.`;
-  if (obstacles?.length) {
-    const detail = `A rule may refuse Drover's pushes to ${listed(obstacles)}.`;
-    const fix = `Meet it with the settings in docs/team-rules.md, or exclude ${exclude}.`;
-    return isBaseProtected ? warning(detail, fix) : warning(`${detail} ${open}`, `${fix} ${protect}`);
-  }
-  if (!isBaseProtected) return warning(open, protect);
+  const concerns = [
+    obstacles?.length && {
+      detail: `A rule may refuse Drover's pushes to ${listed(obstacles)}.`,
+      fix: `Meet it with the settings in docs/team-rules.md, or exclude ${exclude}.`,
+    },
+    !isBaseProtected && {
+      detail: `${base} is not protected. Drover never pushes to it, but an agent has your rights.`,
+      fix: `On ${name}, require a pull request for ${base}.`,
+    },
+    advice,
+  ].flatMap((concern) => concern || []);
+  if (concerns.length > 0)
+    return warning(concerns.map(({ detail }) => detail).join(" "), concerns.map(({ fix }) => fix).join(" "));
   if (!obstacles)
     return unchecked(`${base} is protected, but ${name} did not show the rules for Drover's own branches.`);
   return passed(`${base} is protected, and no rule is in Drover's way. ${unread ?? ""}`.trim());

@@ -97,6 +97,8 @@ export interface Protection {
   obstacles: Obstacle[] | undefined;
   /** A sentence on the kinds of rule that were not read. */
   unread?: string;
+  /** Another setting of the repository that is worth changing. */
+  advice?: { detail: string; fix: string };
 }
 
 /** What an adapter supplies: the driver's port, and what `doctor` asks. */

@@ -13,6 +13,8 @@ export async function openForge(
       return undefined;
     case "github":
       return (await import("./github/forge.js")).openGitHubForge(config, remoteUrl, clock);
+    case "gitea":
+      return (await import("./gitea/forge.js")).openGiteaForge(config, remoteUrl, clock);
     default:
       return config satisfies never;
   }

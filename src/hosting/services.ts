@@ -18,6 +18,18 @@ const DECLARED = {
     secrets: ["GITHUB_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN"],
     mergeCommand: ({ url }, isLinear) => ["gh", "pr", "merge", url, isLinear ? "--rebase" : "--merge"],
   },
+  gitea: {
+    name: "Gitea",
+    secrets: ["GITEA_TOKEN"],
+    mergeCommand: ({ number }, isLinear) => [
+      "tea",
+      "pulls",
+      "merge",
+      "--style",
+      isLinear ? "rebase" : "merge",
+      `${number}`,
+    ],
+  },
   linear: { name: "Linear", secrets: ["LINEAR_API_KEY"] },
 } as const satisfies Record<string, Service>;
 

@@ -26,6 +26,8 @@ async function openService(config: HostedConfig, remoteUrl: string, clock: Clock
   switch (config.kind) {
     case "linear":
       return new (await import("./linear/service.js")).LinearService(config, clock);
+    case "gitea":
+      return new (await import("./gitea/service.js")).GiteaService(config, remoteUrl, clock);
     case "github":
       return new (await import("./github/service.js")).GitHubService(config, remoteUrl, clock);
   }

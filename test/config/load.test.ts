@@ -116,7 +116,7 @@ test.each([
   ["retryCeling: 2", 'drover.yaml:2: "retryCeling" is not a known key. Did you mean "retryCeiling"?'],
   ["roles:\n  reveiw: { tier: fast }", ':3: "roles.reveiw" is not a known key. Did you mean "review"?'],
   ["tracker: { kind: files, team: ENG }", ':2: "tracker.team" does not go with this kind.'],
-  ["tracker: jira", ':2: "tracker.kind" must be one of: files, linear, github.'],
+  ["tracker: trello", ':2: "tracker.kind" must be one of: files, linear, github, gitea'],
   ["tracker: linear", '"tracker.team" is required.'],
   ["agent: command", '"agent.run" is required.'],
   ["Verify: b", ':2: "Verify" says "verify" a second time.'],

@@ -3,7 +3,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { hasGitLfs } from "../../src/git/lfs.js";
-import { GITEA, SSHD, serveGitea, serveHttp, serveSsh } from "../support/git-servers.js";
+import { SSHD, serveHttp, serveSsh } from "../support/git-servers.js";
+import { GITEA, serveGitea } from "../support/gitea-server.js";
 import { needs } from "../support/needs.js";
 import { createProject } from "../support/project.js";
 import { git } from "../support/repository.js";
@@ -50,8 +51,9 @@ test.runIf(needs("Gitea and git-lfs", GITEA && hasGitLfs(), "Run .ci/install/git
   "an epic is driven on Gitea, with a protected base and LFS",
   { timeout: 300_000 },
   async () => {
-    const { url, token, post } = await serveGitea();
-    await post("user/repos", { name: "app", private: true, default_branch: "main" });
+    const { url, tokens, call } = await serveGitea();
+    const token = tokens.ada;
+    await call("ada", "POST user/repos", { name: "app", private: true, default_branch: "main" });
     const project = createProject({
       config: { verify: "grep -q older old.bin" },
       script: { implement: "echo newer >new.bin" },
@@ -64,7 +66,7 @@ test.runIf(needs("Gitea and git-lfs", GITEA && hasGitLfs(), "Run .ci/install/git
       `git lfs install --local; git lfs track '*.bin'; echo older >old.bin; save
        GIT_ALLOW_PROTOCOL=http git push -q origin main; rm -r .git/lfs`,
     );
-    await post("repos/ada/app/branch_protections", { rule_name: "main", enable_push: false });
+    await call("ada", "POST repos/ada/app/branch_protections", { rule_name: "main", enable_push: false });
 
     await project.signoff();
     await project.drive("E1");

@@ -1,11 +1,10 @@
 import { execFileSync, type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { userInfo } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { freePort } from "./port.js";
 import { until } from "./project.js";
@@ -13,12 +12,7 @@ import { scratch, writeFiles } from "./repository.js";
 
 // Real servers on loopback. Each lasts until its test ends.
 
-const NOBODY = 65534;
 export const SSHD = ["/usr/sbin/sshd"].find(existsSync);
-export const GITEA = [
-  process.env.GITEA ?? "",
-  fileURLToPath(new URL("../../.ci/tools/gitea/bin/gitea", import.meta.url)),
-].find(existsSync);
 
 /** `git http-backend` for the repositories in `root`, behind a password. It gives the address. */
 export async function serveHttp(root: string, user: string, password: string) {
@@ -77,62 +71,13 @@ export async function serveSsh() {
   };
 }
 
-/** Gitea with LFS, and with one user, `ada`. */
-export async function serveGitea() {
-  const [folder, port] = [scratch(), await freePort()];
-  const url = `http://127.0.0.1:${port}`;
-  const settings = {
-    server: [
-      "HTTP_ADDR=127.0.0.1",
-      `HTTP_PORT=${port}`,
-      `ROOT_URL=${url}/`,
-      "DISABLE_SSH=true",
-      "OFFLINE_MODE=true",
-      "LFS_START_SERVER=true",
-    ],
-    database: ["DB_TYPE=sqlite3", `PATH=${folder}/gitea.db`, "SQLITE_JOURNAL_MODE=WAL"],
-    security: ["INSTALL_LOCK=true"],
-    "cron.update_checker": ["ENABLED=false"],
-    actions: ["ENABLED=false"],
-    log: ["LEVEL=Error"],
-  };
-  const config = join(folder, "app.ini");
-  const sections = Object.entries(settings).map(([name, lines]) => `[${name}]\n${lines.join("\n")}\n`);
-  writeFiles(folder, { "app.ini": sections.join("") });
-  // It refuses to run as root.
-  const owner = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
-  if (owner) for (const path of [folder, config]) chownSync(path, NOBODY, NOBODY);
-  const env = {
-    PATH: process.env.PATH,
-    HOME: folder,
-    USER: owner ? "nobody" : userInfo().username,
-    GITEA_WORK_DIR: folder,
-  };
-  const options = { ...owner, cwd: folder, env };
-  const gitea = (command: string) =>
-    execFileSync(GITEA ?? "", ["--config", config, ...command.split(" ")], { ...options, encoding: "utf8" }).trim();
-  gitea("migrate");
-  gitea("admin user create --username ada --email ada@example.com --random-password --must-change-password=false");
-  const token = gitea("admin user generate-access-token --username ada --scopes all --raw");
-  const log = startServer(GITEA ?? "", ["--config", config, "web"], options);
-  await until(() => {
-    log();
-    return fetch(`${url}/api/healthz`).then(
-      ({ ok }) => ok,
-      () => false,
-    );
-  });
-
-  async function post(path: string, body: object) {
-    const headers = { Authorization: `token ${token}`, "Content-Type": "application/json" };
-    const reply = await fetch(`${url}/api/v1/${path}`, { method: "POST", headers, body: JSON.stringify(body) });
-    if (!reply.ok) throw new Error(`Gitea answered ${reply.status} to ${path}: ${await reply.text()}`);
-  }
-  return { url, token, post };
-}
-
 /** The function gives what the server has printed, and throws if it has ended. */
-function startServer(program: string, args: string[], options: SpawnOptions = {}) {
+export function startServer(
+  program: string,
+  args: string[],
+  options: SpawnOptions = {},
+  atEnd: (stop: () => Promise<void>) => void = onTestFinished,
+) {
   const server = spawn(program, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });
   const ended = once(server, "exit");
   let log = "";
@@ -140,7 +85,7 @@ function startServer(program: string, args: string[], options: SpawnOptions = {}
     output.on("data", (chunk) => {
       log += chunk;
     });
-  onTestFinished(async () => {
+  atEnd(async () => {
     server.kill("SIGKILL");
     await ended;
   });

@@ -236,12 +236,14 @@ export function hostedTrackerConformance(begin: () => Promise<HostedRig>) {
     expect((await tracker.read(epic)).intent).toBe("Above.\n\nThe intent.\n\nBelow, with no heading.");
   });
 
-  test("a ticket is closed as done or as cancelled, though its blocker is open", async () => {
+  test("a ticket is cancelled though its blocker is open, opened again, and closed as done", async () => {
     const { rig, epic, ticket, tracker, look } = await start();
-    await rig.edit(epic, ticket, { blockedBy: [await rig.addTicket(epic, {})] });
+    const blocker = await rig.addTicket(epic, {});
+    await rig.edit(epic, ticket, { blockedBy: [blocker] });
     for (const stage of ["cancelled", "waiting", "done", "waiting"] as const) {
+      if (stage === "done") await rig.close(blocker);
       await tracker.move((await look()).child, stage);
-      expect((await look()).child.stage).toBe(stage);
+      expect((await look()).child).toMatchObject({ stage, blockedBy: [blocker] });
     }
   });
 
