@@ -28,7 +28,9 @@ function describe({ written, kept, detected }: Initialised): string {
   const sample = written.find((path) => path.endsWith("E1"));
   const steps = [
     detected && !detected.verify && 'Set "verify" in drover.yaml to the command that runs your tests.',
-    detected && !detected.agent && 'Install Claude Code or Codex, or set "agent" in drover.yaml.',
+    detected &&
+      !detected.agent &&
+      'Install Claude Code, Codex, Gemini CLI, Qwen Code or OpenCode, or set "agent" in drover.yaml.',
     detected?.lfs && !hasGitLfs() && "Install git-lfs, since this repository has LFS files.",
     sample && `Edit the tickets in ${sample}, or keep the sample.`,
     "drover doctor",

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { type Kind, NAMED_KINDS } from "../agents/kinds.js";
 import type { Checkout } from "../git/checkout.js";
 import { remoteNames, settingOf } from "../git/checkout.js";
 import { Git } from "../git/git.js";
@@ -10,8 +11,8 @@ export interface Detected extends Commands {
   /** Only where there are several, and none is `origin`. */
   remote?: string | undefined;
   forge: "git" | "github";
-  /** Null if neither is installed. */
-  agent: "claude" | "codex" | null;
+  /** Null if none is installed. */
+  agent: Kind | null;
 }
 
 /** Not `.env.production` and the like: a worker has no need of those secrets. */
@@ -31,6 +32,6 @@ export async function detect(checkout: Checkout, env: NodeJS.ProcessEnv, directo
     copy: ignored.filter((path) => ENV_FILE.test(path)),
     remote: remotes.length > 1 && remote !== "origin" ? remote : undefined,
     forge: onGitHub && (env.GITHUB_TOKEN || installed("gh")) ? "github" : "git",
-    agent: (["claude", "codex"] as const).find(installed) ?? null,
+    agent: NAMED_KINDS.find(installed) ?? null,
   };
 }

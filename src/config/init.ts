@@ -2,6 +2,7 @@ import { cpSync, existsSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
+import { NAMED_KINDS } from "../agents/kinds.js";
 import { fromFolder } from "../project-paths.js";
 import { type Detected, detect } from "./detect.js";
 import { loadConfig, readConfigFile } from "./load.js";
@@ -56,7 +57,9 @@ function starterConfig({ verify, setup, copy, remote, forge, agent, rules }: Cho
     setup && entry("Runs once in each fresh worktree.", { setup }),
     copy.length > 0 && entry("Ignored files that each worktree gets. Agents can read them.", { copy }),
     remote && entry("Where the epic's branches and its journal are pushed.", { remote }),
-    entry("claude, codex, or command with run: [your, program].", { agent: { kind: agent ?? "claude" } }),
+    entry(`${NAMED_KINDS.join(", ")}; or acp or command, with run: [your, program].`, {
+      agent: { kind: agent ?? "claude" },
+    }),
     entry("git prints a merge command; github opens pull requests.", { forge: { kind: forge } }),
     entry("The least agent runs a ticket: light 3, standard 5 (with a plan), full 11 (with a spec too).", {
       process: "standard",

@@ -1,22 +1,15 @@
 import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { ROLES, type Role, type Tier } from "../agents/roles.js";
+import { AGENT_KINDS } from "../agents/kinds.js";
+import { ROLES, type Role } from "../agents/roles.js";
 import { DroverError } from "../errors.js";
 import { fromTop, globFromTop } from "../project-paths.js";
-import type { AgentConfig, Config } from "./config.js";
+import type { Config } from "./config.js";
 import { CONFIG_FILE } from "./project-folder.js";
 import { readOverrides } from "./prompt-overrides.js";
 import { type ConfigFile, configSchema, configSchemaIn, forkSettingsSchema, leaseSettingsSchema } from "./schema.js";
 import { readTextFile } from "./text-file.js";
 import { MAX_YAML_KIB, parseYaml } from "./yaml.js";
-
-const CLAUDE_MODELS = { frontier: "fable", capable: "opus", standard: "sonnet", fast: "haiku" };
-
-const DEFAULT_MODELS: Record<AgentConfig["kind"], Record<Tier, string>> = {
-  claude: CLAUDE_MODELS,
-  codex: { frontier: "gpt-5.5", capable: "gpt-5.4", standard: "gpt-5.4", fast: "gpt-5.4-mini" },
-  command: CLAUDE_MODELS,
-};
 
 /** The drover.yaml in `folder` of the repository at `top`. The paths that it names come back from the top, unless absolute. */
 export async function loadConfig(top: string, folder?: string): Promise<Config> {
@@ -121,8 +114,14 @@ function castingOf(role: Role, file: ConfigFile, root: string): Config["roles"][
   const own = file.roles?.[role];
   const chosen = own?.agent ?? file.agent;
   // One maker's model names mean nothing to another's agent; but who pays must not change unasked.
-  const shared = chosen.kind === file.agent.kind ? { ...file.agent, models: file.models } : undefined;
-  const agent = { ...shared, ...chosen, models: { ...DEFAULT_MODELS[chosen.kind], ...shared?.models, ...own?.models } };
+  const isOtherProgram = chosen.kind === "acp" && chosen.run.join(" ") !== file.agent.run?.join(" ");
+  const shared =
+    chosen.kind === file.agent.kind && !isOtherProgram ? { ...file.agent, models: file.models } : undefined;
+  const agent = {
+    ...shared,
+    ...chosen,
+    models: { ...AGENT_KINDS[chosen.kind].models, ...shared?.models, ...own?.models },
+  };
   if (agent.run) agent.run = rootedCommand(agent.run, root);
   return own?.tier ? { agent, tier: own.tier } : { agent };
 }
@@ -145,11 +144,12 @@ function rootedAddress(address: string, root: string): string {
 }
 
 function checkBudget({ budget, roles }: Config): void {
-  const unpriced = ROLES.find((role) => roles[role].agent.kind === "codex");
+  const unpriced = ROLES.find((role) => AGENT_KINDS[roles[role].agent.kind].reportsCost === "never");
   if (budget.usd === undefined || !unpriced) return;
+  const { name } = AGENT_KINDS[roles[unpriced].agent.kind];
   throw new DroverError(
     "usage",
-    `${CONFIG_FILE}: "budget.usd" cannot be kept, because the role ${unpriced} runs on Codex, which reports no cost.`,
+    `${CONFIG_FILE}: "budget.usd" cannot be kept, because the role ${unpriced} runs on ${name}, which reports no cost.`,
     'Use "budget.tokens" or "budget.runs" in its place.',
   );
 }

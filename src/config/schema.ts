@@ -25,6 +25,10 @@ const agent = kinds(
   [
     z.strictObject({ kind: z.literal("claude"), ...cli }),
     z.strictObject({ kind: z.literal("codex"), ...cli }),
+    z.strictObject({ kind: z.literal("gemini"), run: cli.run }),
+    z.strictObject({ kind: z.literal("qwen"), run: cli.run }),
+    z.strictObject({ kind: z.literal("opencode"), run: cli.run }),
+    z.strictObject({ kind: z.literal("acp"), run: command }),
     z.strictObject({ kind: z.literal("command"), run: command }),
   ],
   (given) => (given.run ? "command" : "claude"),

@@ -1,16 +1,17 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
+import { AGENT_KINDS } from "../agents/kinds.js";
 import { isOrdinary, passwordsIn, type Secret, secretsInCopy } from "../guards/secret-values.js";
 import { type Environment, OWN_SECRETS } from "./environment.js";
 import { textsAt } from "./file-secrets.js";
 
 /** The keys that Drover hands to agents, who can therefore read them. */
-const AGENT_KEYS = /^(ANTHROPIC|CLAUDE_CODE|OPENAI|CODEX|GEMINI|GOOGLE|DASHSCOPE|OPENROUTER)_\w*(KEY|TOKEN)$/;
+const AGENT_KEYS = Object.values(AGENT_KINDS).flatMap(({ secrets }) => secrets ?? []);
 
 /** What the `secrets` guard looks for by value: Drover's credentials, and the secrets in the `copy` files of `root`. */
 export function knownSecrets(environment: Environment, root: string, copy: readonly string[]): Secret[] {
   const credentials = Object.entries(environment).flatMap(([name, text = ""]) => {
-    const isCredential = OWN_SECRETS.test(name) || AGENT_KEYS.test(name);
+    const isCredential = OWN_SECRETS.test(name) || AGENT_KEYS.some((names) => names.test(name));
     const values = name === "DROVER_STORE" ? passwordsIn(text) : isCredential ? text.split("\n") : [];
     return values
       .map((line) => line.trim())

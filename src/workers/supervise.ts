@@ -2,6 +2,7 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Writable } from "node:stream";
 import { type Clock, systemClock } from "../clock.js";
 import { formatDuration } from "../duration.js";
 import { messageOf } from "../errors.js";
@@ -36,6 +37,13 @@ export interface ProcessSpec {
   piped?: boolean;
   /** Gets each line of standard output, not yet scrubbed. */
   onLine?(line: string): void;
+  /** The same for standard error. */
+  onErrorLine?(line: string): void;
+  /**
+   * For a worker that is talked to, and called as it starts. `prompt` is then only recorded, and `input` is its standard
+   * input. Its standard output is not logged, since a protocol may cut a secret into pieces: `log` takes it as text.
+   */
+  converse?(input: Writable, log: (text: string) => void): void;
   hasResult?(): boolean;
 }
 
@@ -121,7 +129,7 @@ async function start(spec: ProcessSpec, supervision: Supervision): Promise<Start
       command: [...prefix, ...spec.command],
       cwd,
       env,
-      inputPath,
+      inputPath: spec.converse ? undefined : inputPath,
       pipePath,
     });
     const obstacle = (): Promise<string | undefined> =>
@@ -141,16 +149,18 @@ async function attend(
   clock: Clock,
 ): Promise<"stopped" | Awaited<ReturnType<typeof watch>>> {
   let lastOutputAt = clock.monotonic();
-  const writers = [child.stdout, child.stderr].map((stream) => {
-    const writer = scrubber.stream((text) => log.write(text));
-    stream.setEncoding("utf8").on("data", (piece: string) => {
+  const output = scrubber.stream((text) => log.write(text));
+  const errors = scrubber.stream((text) => log.write(text));
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.setEncoding("utf8").on("data", () => {
       lastOutputAt = clock.monotonic();
-      writer.write(piece);
     });
-    return writer;
-  });
+  }
+  child.stderr.on("data", errors.write);
+  if (!spec.converse) child.stdout.on("data", output.write);
   const toLines = spec.onLine && splitLines(spec.onLine);
   if (toLines) child.stdout.on("data", toLines);
+  if (spec.onErrorLine) child.stderr.on("data", splitLines(spec.onErrorLine));
 
   const over = new AbortController();
   const closed = new AbortController();
@@ -162,7 +172,11 @@ async function attend(
   try {
     if (worker) supervision.enlist(worker);
     if (supervision.signal.aborted) return "stopped";
-    if (worker) letThrough(child);
+    if (worker) {
+      letThrough(child);
+      if (spec.converse) spec.converse(child.stdin, output.write);
+      else child.stdin.end();
+    }
     const signs = { lastOutputAt: () => lastOutputAt, hasResult: () => spec.hasResult?.() ?? false };
     const reason = await watch(supervision, signs, over.signal, clock);
     return supervision.signal.aborted && child.exitCode !== 0 ? "stopped" : reason;
@@ -171,7 +185,8 @@ async function attend(
     if (worker) await stopFamily(worker, true, clock);
     if (!closed.signal.aborted) await clock.sleep(DRAIN_MS, closed.signal);
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
-    for (const writer of writers) writer.end();
     toLines?.("\n");
+    output.end();
+    errors.end();
   }
 }

@@ -3,8 +3,8 @@ import { hasCli } from "../support/agent-clis.js";
 import { NEW_SESSION, stray } from "../support/supervision.js";
 import { done, MODEL, rig } from "./rig.js";
 
-for (const kind of ["command", "claude", "codex"] as const) {
-  describe.runIf(kind === "command" || hasCli(kind))(`the ${kind} agent`, () => {
+for (const kind of ["command", "acp", "claude", "codex"] as const) {
+  describe.runIf(kind === "command" || kind === "acp" || hasCli(kind))(`the ${kind} agent`, () => {
     test("gets the prompt and the pinned model, edits files, and returns a typed result with its usage", async () => {
       const result = { status: "done", summary: "Added it" };
       const agent = await rig(kind, [{ write: "src/a b.txt", text: "it's 🐑\n" }, { shell: "echo b > b" }, { result }]);
@@ -15,7 +15,9 @@ for (const kind of ["command", "claude", "codex"] as const) {
         result: { ...result, findings: [], questions: [] },
         usage: { tokens: 360, usd: kind === "claude" ? expect.closeTo(0.0018, 6) : null },
       });
-      expect(agent.seen()).toMatchObject({ prompt, model: MODEL[kind] });
+      // An ACP agent is also told where its result goes.
+      const told = kind === "acp" ? expect.stringContaining(`${prompt}\n\nYour result goes in`) : prompt;
+      expect(agent.seen()).toMatchObject({ prompt: told, model: MODEL[kind] });
       expect([agent.read("src/a b.txt"), agent.read("b"), agent.has("no")]).toEqual(["it's 🐑\n", "b\n", false]);
       expect(agent.enlisted).toHaveLength(1);
     });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { resetTimeIn } from "../../src/agents/codex/reset-time.js";
+import { resetTimeIn } from "../../src/agents/reset-time.js";
 import { DUMMY_KEY, hasCli } from "../support/agent-clis.js";
 import { writeFiles } from "../support/repository.js";
 import { done, rig } from "./rig.js";

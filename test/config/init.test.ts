@@ -40,6 +40,10 @@ test("the forge is GitHub only with a way to log in, and the agent is one that i
   git(root, "remote", "add", "mirror", "/srv/shop.git");
   const [checkout, bin] = [await findCheckout(root), scratch()];
   expect(await detect(checkout, { PATH: bin })).toMatchObject({ forge: "git", agent: null, remote: "work" });
+  for (const agent of ["opencode", "qwen", "gemini"]) {
+    writeFiles(bin, { [agent]: "" });
+    expect(await detect(checkout, { PATH: bin })).toMatchObject({ agent });
+  }
   writeFiles(bin, { codex: "", gh: "" });
   expect(await detect(checkout, { PATH: bin })).toMatchObject({ forge: "github", agent: "codex" });
   expect(await detect(await findCheckout(repository()), { PATH: bin })).toMatchObject({ forge: "git" });

@@ -134,6 +134,8 @@ test.each([
   ["heartbeat: { url: example.com }", '"heartbeat.url" must be a URL'],
   ["notify: { command: a | b }", '"notify.command" must be a list of words'],
   ["version: 2", '"version" must be 1'],
+  ["budget: { usd: 5 }\nagent: Gemini", "runs on Gemini CLI, which reports no cost"],
+  ["agent: acp", '"agent.run" is required'],
   ["budget: { usd: 5 }\nroles: { docs: { agent: codex } }", "the role docs runs on Codex, which reports no cost"],
   [`# ${"x".repeat(70_000)}`, "drover.yaml is 69 KiB, and the limit is 64 KiB."],
   [`copy: ${"[".repeat(20_000)}`, "bad YAML: it nests too deeply."],
@@ -168,6 +170,14 @@ test("a role's agent takes models and auth from the main agent only if it is of 
     kind: "codex",
     models: expect.objectContaining({ fast: "gpt-5.4-mini" }),
   });
+});
+
+test("an ACP agent chooses its own models, and takes none from another program", async () => {
+  const roles = "roles: { fix: { agent: { kind: acp, run: two } }, review: { agent: OpenCode } }";
+  const config = await loadConfig(project(`verify: a\nagent: { kind: acp, run: one }\nmodels: { fast: x }\n${roles}`));
+  expect(config.roles.docs.agent).toMatchObject({ run: ["one"], models: { fast: "x", capable: "default" } });
+  expect(config.roles.fix.agent).toMatchObject({ run: ["two"], models: { fast: "default" } });
+  expect(config.roles.review.agent).toMatchObject({ kind: "opencode", models: { fast: "default" } });
 });
 
 test("the lease commands need no file and no verify, but a slip does not send them to another store", async () => {

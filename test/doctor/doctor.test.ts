@@ -2,6 +2,7 @@ import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { SKIPPABLE, SUBJECTS } from "../../src/doctor/check.js";
+import { acpStandIn } from "../support/acp-stand-in.js";
 import { GitHubStandIn } from "../support/hosting/github.js";
 import { SERVICES } from "../support/hosting/services.js";
 import { createProject, type Project, says } from "../support/project.js";
@@ -45,6 +46,18 @@ test.each([true, false])("a sound project passes, and nothing is left behind (re
   expect(webhook.bodies.map((body) => JSON.parse(body).kind)).toEqual(["test"]);
   expect(project.git("for-each-ref")).toEqual(before);
   expect(git(project.directory, "status", "--short")).toBe("");
+});
+
+test("an ACP agent is probed, and a missing login is named", async () => {
+  const refusal = { "session/new": { error: { code: -32000, message: "Who are you?" } } };
+  const roles = { docs: { agent: { kind: "gemini", run: acpStandIn({ replies: refusal }) } } };
+  const agent = { kind: "acp", run: acpStandIn({ moves: [{ result: { status: "done" } }] }) };
+  const { checks } = await doctor(createProject({ config: { agent, roles } }), "models");
+
+  expect(checks.filter(({ name }) => name === "models")).toMatchObject([
+    ...["frontier", "capable", "standard"].map((tier) => ({ detail: has(`${tier} (acp, default) answers`) })),
+    { state: "failed", detail: has("fast (gemini, flash-lite): Gemini CLI cannot run. Run `gemini` and sign in") },
+  ]);
 });
 
 test("each fault is found in one pass, with its fix", async () => {

@@ -35,10 +35,9 @@ export function claudeAgent({ auth, run = ["claude"] }: VendorSettings, own: Env
     : "the account that Claude Code is logged in to";
   const keyless = auth === "api-key" && !metered;
   return vendorAgent({
-    name: "Claude Code",
+    kind: "claude",
     payer: keyless ? "nobody, as ANTHROPIC_API_KEY is not set" : (auth !== "subscription" && metered) || login,
     refusal: keyless ? "agent.auth is api-key, but ANTHROPIC_API_KEY is not set. Set it, or change auth." : undefined,
-    ownVariables: /^(ANTHROPIC_|CLAUDE_|DISABLE_)/,
     events: claudeEvent,
     spec: ({ role, model }) => ({
       command: [

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { Assignment, RunCost } from "../contract.js";
 import { parseResult, type Report } from "../parse-result.js";
-import { atCapacity, type Transcript } from "../vendor-cli.js";
+import { atCapacity } from "../provider-errors.js";
+import type { Transcript } from "../vendor-cli.js";
 
 const count = z.number().catch(0);
 

@@ -13,12 +13,11 @@ export function codexAgent({ auth, run = ["codex"] }: VendorSettings, own: Envir
   const keyless = auth === "api-key" && !keyName;
   const login = keyless ? "nobody, as CODEX_API_KEY is not set" : "the account that Codex is logged in to";
   return vendorAgent({
-    name: "Codex",
+    kind: "codex",
     payer: keyName ? `the API key in ${keyName}` : login,
     refusal: keyless
       ? "agent.auth is api-key, but neither CODEX_API_KEY nor OPENAI_API_KEY is set. Set one, or change auth."
       : undefined,
-    ownVariables: /^(CODEX_|OPENAI_BASE_URL$)/,
     events: codexEvent,
     spec({ role, model }, exchange) {
       const schemaPath = join(exchange, "schema.json");

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { type Dialect, type Move, sendEvents, sendJson, TURN } from "./script.js";
+import { type Answer, type Dialect, sendEvents, sendJson, TURN } from "./script.js";
 
 const ERROR_TYPES: Record<number, string> = {
   400: "invalid_request_error",
@@ -13,7 +13,7 @@ const ERROR_TYPES: Record<number, string> = {
 
 /** A stand-in for the Messages API. */
 export const anthropic: Dialect = {
-  path: "/v1/messages",
+  path: /^\/v1\/messages$/,
 
   read(request, { model, messages, tools = [] }) {
     const { content } = messages[0];
@@ -50,7 +50,7 @@ export const anthropic: Dialect = {
   },
 };
 
-function contentOf(move: Exclude<Move, { refuse: number }>) {
+function contentOf(move: Exclude<Answer, { refuse: number }>) {
   const call = (name: string, input: object) => [
     { type: "tool_use", id: `toolu_${randomUUID()}`, name, input: {} },
     { type: "input_json_delta", partial_json: JSON.stringify(input) },

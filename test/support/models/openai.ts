@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { type Dialect, type Move, sendEvents, sendJson, shellFor, TURN } from "./script.js";
+import { type Answer, type Dialect, sendEvents, sendJson, shellFor, TURN } from "./script.js";
 
 /** A stand-in for the Responses API. */
 export const openai: Dialect = {
-  path: "/v1/responses",
+  path: /^\/v1\/responses$/,
 
   read(_request, { model, input, tools = [], prompt_cache_key }) {
     return {
@@ -30,7 +30,7 @@ export const openai: Dialect = {
   },
 };
 
-function itemOf(move: Exclude<Move, { refuse: number }>) {
+function itemOf(move: Exclude<Answer, { refuse: number }>) {
   if ("write" in move || "shell" in move) {
     const call = { cmd: shellFor(move), login: false };
     return { type: "function_call", call_id: randomUUID(), name: "exec_command", arguments: JSON.stringify(call) };

@@ -2,6 +2,11 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 
 /** One turn of a scripted model. The CLI's own tools carry out `write` and `shell`, in the worktree. */
 export type Move =
+  | Answer
+  /** Takes the request, and never answers. */
+  | { hang: true };
+
+export type Answer =
   | { write: string; text: string }
   | { shell: string }
   | { result: object }
@@ -26,10 +31,10 @@ export interface Conversation {
 
 /** What a provider's API looks like on the wire. */
 export interface Dialect {
-  path: string;
+  path: RegExp;
   // biome-ignore lint/suspicious/noExplicitAny: the CLI's request is read, not checked
   read(request: IncomingMessage, body: any): { session: string } & Pick<Conversation, "prompt" | "model" | "tools">;
-  answer(move: Move, conversation: Conversation, response: ServerResponse): void;
+  answer(move: Answer, conversation: Conversation, response: ServerResponse): void;
 }
 
 /** Every scripted turn reports this usage. */
@@ -48,4 +53,20 @@ export function shellFor(move: { write: string; text: string } | { shell: string
   if ("shell" in move) return move.shell;
   const quoted = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
   return `mkdir -p "$(dirname ${quoted(move.write)})" && printf %s ${quoted(move.text)} > ${quoted(move.write)}`;
+}
+
+/** A move as a call of an ACP agent's own tool. Its result is a file, at the path that its prompt gives. */
+export function toolCallFor(
+  move: Exclude<Answer, { say: string } | { refuse: number }>,
+  { prompt, tools }: Conversation,
+) {
+  const isOpenCode = tools.includes("bash");
+  if ("shell" in move) {
+    return { name: isOpenCode ? "bash" : "run_shell_command", args: { command: move.shell, description: "Scripted" } };
+  }
+  const path = "write" in move ? move.write : /^Your result goes in the file (.+)$/m.exec(prompt)?.[1];
+  const content = "write" in move ? move.text : JSON.stringify(move.result);
+  return isOpenCode
+    ? { name: "write", args: { filePath: path, content } }
+    : { name: "write_file", args: { file_path: path, content } };
 }

@@ -14,11 +14,13 @@ export async function serveModel(dialect: Dialect, script: Script) {
 
   const server = createServer(async (incoming, response) => {
     const request = await text(incoming).catch(() => "");
-    if (!request || incoming.url?.split("?")[0] !== dialect.path) return sendJson(response, 404, {});
+    if (!request || !dialect.path.test(incoming.url?.split("?")[0] ?? "")) return sendJson(response, 404, {});
     const { session, ...seen } = dialect.read(incoming, JSON.parse(request));
     let state = sessions.get(session);
     if (!state) {
-      const credential = String(incoming.headers["x-api-key"] ?? incoming.headers.authorization).replace("Bearer ", "");
+      const { headers } = incoming;
+      const key = headers["x-api-key"] ?? headers["x-goog-api-key"] ?? headers.authorization;
+      const credential = String(key).replace("Bearer ", "");
       const [, role, ticket] = /^# Role: (\S+) · Ticket: (\S+)/.exec(seen.prompt) ?? [];
       const conversation = { ...seen, role, ticket, credential, request };
       state = { conversation, moves: [...script(conversation)] };
@@ -27,14 +29,22 @@ export async function serveModel(dialect: Dialect, script: Script) {
     }
     state.conversation.request = request;
     const move = state.moves[0] ?? { say: "The script has ended." };
+    if ("hang" in move) return;
     if (!("refuse" in move)) state.moves.shift();
     dialect.answer(move, state.conversation, response);
+  });
+  const outsideCalls: string[] = [];
+  server.on("connect", ({ url = "" }, socket) => {
+    outsideCalls.push(url);
+    socket.destroy();
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
 
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     conversations,
+    /** The hosts that it was asked for as a proxy. It reaches none of them. */
+    outsideCalls,
     close: () => void server.close().closeAllConnections(),
   };
 }
