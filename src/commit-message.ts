@@ -36,6 +36,7 @@ const SKIP_CI = " [skip ci]";
 /** A label, or the first word of a title, that tells the type of a change. */
 const TYPE_WORDS: [type: string, word: RegExp][] = [
   ["fix", /^(bug|bugfix|fix|fixes|fixed|fixes-base|hotfix|repair|correct)$/i],
+  ["revert", /^revert$/i],
   ["docs", /^(docs?|document|documentation)$/i],
   ["test", /^tests?$/i],
   ["refactor", /^(refactor|rename|extract)$/i],

@@ -10,6 +10,7 @@ export const PLAIN = {
     active: "active",
     "ready-for-human-merge": "ready for you to merge",
     merged: "merged",
+    closed: "closed",
   },
   ticketState: {
     "needs-spec": "needs a spec",
@@ -48,6 +49,7 @@ export const PLAIN = {
     resolve: "conflict resolution",
     sync: "update from the epic branch",
     "team-check": "check",
+    revert: "revert",
     "fork-verify": "fork verify",
     "fork-check": "fork check",
     "fork-review": "fork review",
@@ -100,6 +102,7 @@ export const PLAIN = {
     guard: "stopped by a guard",
     hotfix: "hotfix",
     hold: "on hold",
+    taken: "being done by hand",
     paused: "paused",
     leased: "leased by someone else",
     review: "pull request in review",

@@ -18,9 +18,11 @@ export function register(program: Command): void {
         return printResult(command, one, statusText(one));
       }
       const epics = await withContext(statusOfAll);
-      const text = epics.map((each) => (each.state === "merged" ? headline(each) : statusText(each))).join("\n\n\n");
+      const text = epics
+        .map((each) => (each.state === "merged" || each.state === "closed" ? headline(each) : statusText(each)))
+        .join("\n\n\n");
       // The fields of the epic that matters most now are at the top, as they are when it is named.
-      const current = ["active", "ready-for-human-merge", "awaiting-signoff", "merged"].flatMap((state) =>
+      const current = ["active", "ready-for-human-merge", "awaiting-signoff", "merged", "closed"].flatMap((state) =>
         epics.filter((each) => each.state === state),
       )[0];
       printResult(command, { ...current, epics }, text || "There is no epic. Write one with: drover init");

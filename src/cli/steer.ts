@@ -3,6 +3,9 @@ import type { Command as Order } from "../project/steer.js";
 import { withContext } from "./context.js";
 import { example, printResult } from "./output.js";
 
+/** The commands that leave a driver something to do. */
+const LEAVE_WORK: Order["command"][] = ["answer", "unblock", "allow", "resume", "revise", "hand-back", "revert"];
+
 /** The commands by which a person steers an epic. Each is one append, and works while a driver is live. */
 export function register(program: Command): void {
   const add = (usage: string, description: string, sample: string, order: (...args: string[]) => Order): Command => {
@@ -33,6 +36,29 @@ export function register(program: Command): void {
       ticket,
     }),
   );
+  const tell: Command = add(
+    "tell <epic> <ticket> <text>",
+    "give a ticket's next step a note",
+    'drover tell E1 T3 "Use UTC." --now',
+    (ticket, text) => ({ command: "tell", ticket, text, now: tell.opts().now }),
+  ).option("--now", "restart its running agent with the note; that keeps the work so far, and costs no attempt");
+  add("take <epic> <ticket>", "stop a ticket's agent, and do the ticket by hand", "drover take E1 T3", (ticket) => ({
+    command: "take",
+    ticket,
+  }));
+  const handBack: Command = add(
+    "hand-back <epic> <ticket>",
+    "return a ticket that you took, to be verified, reviewed and merged",
+    "drover hand-back E1 T3",
+    (ticket) => ({ command: "hand-back", ticket, unfinished: handBack.opts().unfinished }),
+  ).option("--unfinished", "agents go on from what you pushed");
+  add("revert <epic> <ticket>", "take a merged ticket out again", "drover revert E1 T3", (ticket) => ({
+    command: "revert",
+    ticket,
+  }));
+  add("close <epic>", "abandon an epic; its branches stay for 14 days", "drover close E1", () => ({
+    command: "close",
+  }));
   add("hold <epic> <ticket>", "keep a ticket from being worked on or merged", "drover hold E1 T3", (ticket) => ({
     command: "hold",
     ticket,
@@ -55,13 +81,9 @@ export function register(program: Command): void {
 
 async function steer(command: Command, epic: string, order: Order): Promise<void> {
   const [people, { eventLines }] = await Promise.all([import("../project/steer.js"), import("../project/log.js")]);
-  const events = await withContext((context) => people.command(context, epic, order));
-  const next = ["answer", "unblock", "allow", "resume", "revise"].includes(order.command)
-    ? ["If no driver is live: drover drive"]
-    : [];
-  printResult(
-    command,
-    { epic, changed: events.length > 0, events },
-    events.length > 0 ? [...eventLines(epic, events), ...next].join("\n") : "It was already so.",
-  );
+  const steered = await withContext((context) => people.command(context, epic, order));
+  const { changed, events, advice } = steered;
+  const next = changed && LEAVE_WORK.includes(order.command) ? ["If no driver is live: drover drive"] : [];
+  const done = changed ? eventLines(epic, events) : ["It was already so."];
+  printResult(command, steered, [...done, ...advice, ...next].join("\n"));
 }

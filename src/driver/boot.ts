@@ -46,6 +46,7 @@ export async function boot(run: Run, options: BootOptions): Promise<Exit> {
   const lanes = options.lanes.join(steps.wake);
   const parts = { driverLease: new DriverLease(run), leases: new TicketLeases(run), steps, lanes };
   options.signal.addEventListener("abort", parts.steps.wake);
+  const stopListening = run.ports.host.onNudge?.(run.journal.epic.id, parts.steps.wake);
   let letSleep: (() => void) | undefined;
   try {
     const taken = await parts.driverLease.take(options.reason, options.takeOver);
@@ -67,6 +68,7 @@ export async function boot(run: Run, options: BootOptions): Promise<Exit> {
   } finally {
     letSleep?.();
     lanes.leave();
+    stopListening?.();
     options.signal.removeEventListener("abort", parts.steps.wake);
     await Promise.all([parts.leases.stopAll(), parts.driverLease.stop()]);
   }

@@ -1,12 +1,12 @@
 import type { Author } from "../epic/model/events.js";
 import { driverUnit, ticketUnit } from "../epic/model/names.js";
-import { type Epic, unfinished } from "../epic/model/state.js";
+import { type Epic, isOver, unfinished } from "../epic/model/state.js";
 import { isForkStep } from "../epic/model/steps.js";
 import { epicState, isActive } from "../epic/rules/epic-state.js";
 import { isOfferStale } from "../epic/rules/offered-branch.js";
 import { leadingOffer } from "../epic/rules/offers.js";
 import { needsRecheck } from "../epic/rules/proofs.js";
-import { awaitsWorkers, select } from "../epic/rules/select.js";
+import { awaitsCut, awaitsWorkers, select } from "../epic/rules/select.js";
 import { whoseTurn } from "../epic/rules/turns.js";
 import { RewrittenError } from "../journal/errors.js";
 import { epicsIn, Journal, openEach } from "../journal/journal.js";
@@ -81,7 +81,7 @@ async function chooseForEach(
     [...byLease(all)].filter(([lease, group]) => {
       const epics = group.map(({ journal }) => journal.epic);
       const matters = (epic: Epic): boolean =>
-        options.epic ? epic.id === options.epic : !epic.merged || isUntidy(ports, epic);
+        options.epic ? epic.id === options.epic : !isOver(epic) || isUntidy(ports, epic);
       return epics.some(matters) && !skips?.(lease, epics);
     });
   if (policy.maxEpics > 1)
@@ -121,7 +121,7 @@ function byLease(all: Opened[]): Map<string, Opened[]> {
 
 /** Records what people have done, and tells them what waits. */
 async function catchUp(setting: Setting, { journal, tips }: Opened): Promise<void> {
-  if (journal.epic.merged) return;
+  if (isOver(journal.epic)) return;
   const { ports, policy } = setting;
   await observe(setting, journal, observer(ports), tips);
   await escalate(ports, journal, observer(ports), escalationsOf(journal.epic, policy));
@@ -178,7 +178,7 @@ async function chooseAmong(setting: Setting, all: Opened[], turns: Epic[], optio
 
   if (waiting.length > 0 && ahead.length === 0)
     return { go: false, reason: "More than one epic is signed off: name the one to start." };
-  const shown = chosen ?? named ?? all.findLast(({ journal }) => !journal.epic.merged);
+  const shown = chosen ?? named ?? all.findLast(({ journal }) => !isOver(journal.epic));
   const isWaiting = shown && waiting.includes(shown);
   return {
     go: false,
@@ -212,7 +212,7 @@ async function workIn(
   if (strayed) return "the epic branch has unrecorded commits";
   if (isOfferStale(epic, policy, tips)) return "the branch to merge is not as it should be";
   if (epic.environment?.takeOver) return "the epic branch is restored";
-  if (pushed) return "a ticket's branch has unrecorded commits";
+  if (pushed || awaitsCut(epic)) return "a ticket's branch has unrecorded commits";
   if (epic.running || unfinished(epic).some((ticket) => ticket.running || leadingOffer(ticket)?.running))
     return "a step is unfinished";
   // Each drive tries again after a park, even if the next step is a remote worker's: only a driver can lift a park.

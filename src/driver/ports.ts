@@ -60,6 +60,8 @@ export interface Commit {
   author: string;
   /** The value of its `Drover-Ticket` trailer. */
   ticket: string | null;
+  /** The commits that its message says it reverts, as `git revert` writes that. Each may be abbreviated. */
+  reverts: string[];
 }
 
 /** The commits in Drover's own clone. Nothing here moves a branch. */
@@ -236,6 +238,10 @@ export interface Host extends FoldCache {
   memoryBytes(): number;
   /** Keeps the machine from sleeping, until the function that it gives is called or this process ends. */
   keepAwake?(): () => void;
+  /** Tells this machine's runs of the epic that its journal has news which should not wait for `pollEvery`. */
+  nudge?(epic: string): void;
+  /** Calls `wake` after each nudge, until the function that it gives is called. */
+  onNudge?(epic: string, wake: () => void): () => void;
   /** Throws if the disk of the state directory is too full to work on. */
   checkRoom?(): void;
   /** If a full disk caused the error, one that says which disk and what fills it. Otherwise undefined. */

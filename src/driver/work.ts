@@ -91,6 +91,7 @@ async function runLoop(run: Run, options: LoopOptions, lanes: SharedLanes, hurry
   const steps = new RunningSteps(run);
   const parts = { leases: new TicketLeases(run), steps, lanes: lanes.join(steps.wake) };
   options.signal.addEventListener("abort", parts.steps.wake);
+  const stopListening = run.ports.host.onNudge?.(run.journal.epic.id, parts.steps.wake);
   try {
     await reap(run);
     const exit = await loop(run, parts, remoteWorkerRole(run, parts, options), options);
@@ -104,6 +105,7 @@ async function runLoop(run: Run, options: LoopOptions, lanes: SharedLanes, hurry
     await parts.leases.releaseAll().catch(() => undefined);
     throw error;
   } finally {
+    stopListening?.();
     options.signal.removeEventListener("abort", parts.steps.wake);
     parts.lanes.leave();
     await parts.leases.stopAll();

@@ -52,10 +52,7 @@ export const DECISIONS = {
       annotations: IRREVOCABLE,
       input: { epic, ticket: z.string().describe("The ticket's id, such as T1.") },
     },
-    async (context, input) => {
-      const events = await command(context, input.epic, { command: "allow", ticket: input.ticket });
-      return { epic: input.epic, changed: events.length > 0, events };
-    },
+    (context, input) => command(context, input.epic, { command: "allow", ticket: input.ticket }),
   ),
 } satisfies Record<string, Tool>;
 

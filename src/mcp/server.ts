@@ -4,6 +4,7 @@ import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { DroverError, messageOf } from "../errors.js";
 import type { Context } from "../project/context.js";
 import { DECISIONS, type Decision } from "./decisions.js";
+import { STEERING } from "./steering.js";
 import { everydayTools } from "./tools.js";
 
 const INSTRUCTIONS = [
@@ -24,8 +25,9 @@ interface Options {
 /** Serves on standard input and output, until the input closes. */
 export async function serveMcp({ version, drover, allow, withContext }: Options): Promise<void> {
   const server = new McpServer({ name: "drover", version }, { instructions: INSTRUCTIONS });
-  const decisions = process.env.DROVER_WORKER === "1" ? [] : [...new Set(allow)].map((name) => DECISIONS[name]);
-  for (const { name, description, annotations, input, run } of [...everydayTools(drover), ...decisions]) {
+  const personal =
+    process.env.DROVER_WORKER === "1" ? [] : [...STEERING, ...[...new Set(allow)].map((name) => DECISIONS[name])];
+  for (const { name, description, annotations, input, run } of [...everydayTools(drover), ...personal]) {
     server.registerTool(name, { description, annotations, inputSchema: input }, (given) =>
       withContext((context) => run(context, given)).then(resultOf, errorOf),
     );

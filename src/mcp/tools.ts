@@ -1,9 +1,7 @@
 import { z } from "zod";
-import type { Context } from "../project/context.js";
 import { FORMATS, importList } from "../project/import.js";
 import { log } from "../project/log.js";
 import { status, statusOfAll } from "../project/status.js";
-import type { Command } from "../project/steer.js";
 import { command } from "../project/steer.js";
 import { startDrive } from "./start-drive.js";
 import { epic, type Tool, ticket, tool } from "./tool.js";
@@ -51,7 +49,7 @@ export function everydayTools(drover: string[]): Tool[] {
         annotations: APPENDS,
         input: { epic, ticket, text: z.string().describe("The user's answer. The next worker gets it as written.") },
       },
-      (context, { epic, ...rest }) => steer(context, epic, { command: "answer", ...rest }),
+      (context, { epic, ...rest }) => command(context, epic, { command: "answer", ...rest }),
     ),
     tool(
       {
@@ -60,7 +58,7 @@ export function everydayTools(drover: string[]): Tool[] {
         annotations: APPENDS,
         input: { epic, ticket: ticket.optional(), note: z.string().optional().describe("A note for the next worker.") },
       },
-      (context, { epic, ...rest }) => steer(context, epic, { command: "unblock", ...rest }),
+      (context, { epic, ...rest }) => command(context, epic, { command: "unblock", ...rest }),
     ),
     tool(
       {
@@ -69,7 +67,7 @@ export function everydayTools(drover: string[]): Tool[] {
         annotations: { ...APPENDS, idempotentHint: true },
         input: { epic, ticket },
       },
-      (context, { epic, ...rest }) => steer(context, epic, { command: "hold", ...rest }),
+      (context, { epic, ...rest }) => command(context, epic, { command: "hold", ...rest }),
     ),
     tool(
       {
@@ -97,9 +95,4 @@ export function everydayTools(drover: string[]): Tool[] {
       (context, input) => startDrive(context, drover, input.epic),
     ),
   ];
-}
-
-async function steer(context: Context, id: string, order: Command): Promise<object> {
-  const events = await command(context, id, order);
-  return { epic: id, changed: events.length > 0, events };
 }

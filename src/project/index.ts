@@ -5,6 +5,7 @@ import type { Imported, ImportOptions } from "../import/import.js";
 import type { Mode } from "../modes.js";
 import type { Context } from "./context.js";
 import { driveEpic } from "./drive.js";
+import { type FollowOptions, follow, type WorkerOutput } from "./follow.js";
 import { importList } from "./import.js";
 import { type LoggedEvent, log, loggedEvents } from "./log.js";
 import { openContext } from "./open.js";
@@ -41,7 +42,9 @@ export interface Project {
   status(epic: string): Promise<EpicStatus>;
   epics(): Promise<EpicStatus[]>;
   log(epic: string, ticket?: string): Promise<LoggedEvent[]>;
-  /** `answer`, `unblock`, `allow`, `hold`, `cancel`, `pause`, `resume` or `revise`. */
+  /** As `log --follow`. It ends when the signal aborts, or the epic is merged or closed. */
+  follow(epic: string, options?: FollowOptions): AsyncIterable<LoggedEvent | WorkerOutput>;
+  /** A command that steers an epic, such as `answer`, `tell` or `revert`. */
   command(epic: string, command: Command): Promise<boolean>;
   ruleCoherence(sha: string, ruling: string): Promise<boolean>;
   close(): Promise<void>;
@@ -61,7 +64,8 @@ export async function openProject(directory = "."): Promise<Project> {
     status: (epic) => status(context, epic),
     epics: () => statusOfAll(context),
     log: (epic, ticket) => log(context, epic, ticket),
-    command: async (epic, order) => (await command(context, epic, order)).length > 0,
+    follow: (epic, options) => follow(context, epic, options),
+    command: async (epic, order) => (await command(context, epic, order)).changed,
     ruleCoherence: async (sha, ruling) => (await rule(context, sha, ruling)).events.length > 0,
     close: () => context.close(),
   };

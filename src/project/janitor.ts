@@ -11,6 +11,7 @@ import { cleanUpAfter, deadRuns, stopOrphans } from "../driver/reconcile/dead-ru
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import { newRun } from "../driver/run/run.js";
 import type { Author } from "../epic/model/events.js";
+import { isOver } from "../epic/model/state.js";
 import { areLogsSpent, digestOf, findingsOf, type HealthFinding, spentBranches } from "../epic/views/health.js";
 import { messageOf } from "../errors.js";
 import { namesIn } from "../files.js";
@@ -65,7 +66,7 @@ export async function janitor(context: Context): Promise<Sweep> {
       const journal = await openJournal(ports, id, tips);
       journals.push(journal);
       await catchUp(context, journal, tips);
-      if (journal.epic.merged) await clearAway(context, journal, tips, repairs);
+      if (isOver(journal.epic)) await clearAway(context, journal, tips, repairs);
     });
   }
   const epics = journals.map(({ epic }) => epic);
@@ -110,7 +111,7 @@ function observer({ ports }: Context): Author {
 async function catchUp(context: Context, journal: Journal, tips: Tips): Promise<void> {
   const { head } = journal.epic;
   const merged = (await baseNews(context, journal.epic, tips)).filter(({ type }) => type === "epic-merged");
-  await journal.append(observer(context), (epic) => (epic.merged || epic.head !== head ? [] : merged));
+  await journal.append(observer(context), (epic) => (isOver(epic) || epic.head !== head ? [] : merged));
   await mirror(context.ports, journal.epic);
   journal.remember();
 }
@@ -131,7 +132,11 @@ async function clearAway(context: Context, journal: Journal, tips: Tips, repairs
     repairs.removedLogs++;
   }
 
-  const moves = spentBranches(epic, tips).map(({ branch, tip }) => ({ branch, from: tip, to: null }));
+  const moves = spentBranches(epic, tips, ports.clock.now()).map(({ branch, tip }) => ({
+    branch,
+    from: tip,
+    to: null,
+  }));
   if (moves.length > 0 && (await ports.remote.push(moves)))
     repairs.removedBranches.push(...moves.map(({ branch }) => branch));
 }

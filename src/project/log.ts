@@ -17,21 +17,32 @@ export function loggedEvents(epic: string, seq: number, { at, by, events }: Entr
 /** The journal's events, oldest first: all of them, or those about one ticket. */
 export async function log(context: Context, id: string, ticket?: string): Promise<LoggedEvent[]> {
   const { epic } = await signedOffJournal(context, id);
-  const merge = ticket === undefined ? undefined : findTicket(epic, ticket).mergeSha;
+  if (ticket !== undefined) findTicket(epic, ticket);
   const tip = (await context.ports.remote.tips()).get(journalBranch(id));
   const entries = (tip && (await context.ports.remote.entries(id, tip, null))) || [];
   return entries
     .flatMap((entry, index) => loggedEvents(id, index + 1, entry))
-    .filter(
-      (event) =>
-        ticket === undefined ||
-        ticketIn(event) === ticket ||
-        ("sha" in event && event.sha === merge && /verdict|ruled/.test(event.type)),
-    )
-    .map((event) => {
-      const output = "dispatch" in event && logFolder(context.home, id, event.dispatch);
-      return output && existsSync(output) ? { ...event, output } : event;
-    });
+    .filter(about(ticket))
+    .map((event) => withOutput(context, event));
+}
+
+/** A filter for a ticket's events, its verdicts and its revert's events. It must be shown each event in order. */
+export function about(ticket: string | undefined): (event: Event) => boolean {
+  const tickets = new Set([ticket]);
+  const merges = new Set<string>();
+  return (event) => {
+    if (ticket === undefined) return true;
+    if (event.type === "corrective-created" && event.reverts === ticket) tickets.add(event.ticket);
+    if (event.type === "verdict" || event.type === "ruled") return merges.has(event.sha);
+    const isOwn = tickets.has(ticketIn(event) ?? undefined);
+    if (isOwn && event.type === "merged") merges.add(event.sha);
+    return isOwn;
+  };
+}
+
+export function withOutput({ home }: Context, event: LoggedEvent): LoggedEvent {
+  const output = "dispatch" in event && logFolder(home, event.epic, event.dispatch);
+  return output && existsSync(output) ? { ...event, output } : event;
 }
 
 /** The event as one line for a person. Undefined for one that is not worth a line. */

@@ -9,7 +9,7 @@ export type { Progress } from "../driver/ports.js";
 /** How far an epic is, and what is being done to it now. */
 export interface Activity {
   merged: number;
-  /** The number of tickets that are not cancelled. */
+  /** The number of tickets that are not cancelled, reverts aside. */
   wanted: number;
   usage: Usage;
   budget: Policy["budget"];
@@ -26,9 +26,10 @@ export function activityOf(epic: Epic, policy: Policy): Activity {
     running ? [{ id, title: record.title, step: running.step, at: running.at }] : [],
   );
   const leftMs = tickets.some(({ end }) => !end) ? estimate(epic, policy, [epic])?.timeMs.likely : undefined;
+  const wanted = tickets.filter(({ corrective }) => !corrective?.reverts);
   return {
-    merged: tickets.filter(({ end }) => end).length,
-    wanted: tickets.length,
+    merged: wanted.filter(({ end }) => end).length,
+    wanted: wanted.length,
     usage: epic.usage,
     budget: policy.budget,
     leftMs,

@@ -5,7 +5,7 @@ import { seenFromFolder } from "../config/project-folder.js";
 import type { Reading } from "../driver/ports.js";
 import { type Author, type Event, JOURNAL_VERSION, versionFor } from "../epic/model/events.js";
 import { epicBranch } from "../epic/model/names.js";
-import { type Epic, known } from "../epic/model/state.js";
+import { type Epic, isOver, known } from "../epic/model/state.js";
 import { type Estimate, estimate, whyLanesAreWasted } from "../epic/rules/estimate.js";
 import { leastRuns } from "../epic/rules/tiers.js";
 import { recorded } from "../epic/rules/tracker-diff.js";
@@ -149,7 +149,8 @@ export async function sync(
   const journal = await signedOffJournal(context, id);
   if (!context.hosted && (await isMerged(context, journal.epic))) {
     const tracked = await context.tracker.read(id);
-    if (!markDone && tracked.tickets.some((ticket) => !journal.epic.tickets.has(ticket.id))) throw isOver(id);
+    if (!markDone && tracked.tickets.some((ticket) => !journal.epic.tickets.has(ticket.id)))
+      throw tooLate(journal.epic);
     const { finishedFiles } = await import("./finished-tickets.js");
     return { events: [], ...finishedFiles(context.checkout.root, journal.epic, tracked, markDone) };
   }
@@ -166,8 +167,12 @@ export async function sync(
   return { events, marked: [], unmarked: [], warnings: tracked.warnings ?? [] };
 }
 
-function isOver(epic: string): DroverError {
-  return new DroverError("usage", `${epic} is merged.`, "Put further work in an epic with a new id.");
+function tooLate({ id, merged }: Epic): DroverError {
+  return new DroverError(
+    "usage",
+    `${id} is ${merged ? "merged" : "closed"}.`,
+    "Put further work in an epic with a new id.",
+  );
 }
 
 async function read({ tracker, hosted, ports, checkout }: Context, id: string): Promise<Reading> {
@@ -190,7 +195,7 @@ async function read({ tracker, hosted, ports, checkout }: Context, id: string): 
 
 /** A blocker may be a ticket that only the journal has: a corrective, or a finished one whose file was removed. */
 function check(epic: Epic, tracked: TrackedEpic): void {
-  if (epic.merged) throw isOver(epic.id);
+  if (isOver(epic)) throw tooLate(epic);
   const kept = [...epic.tickets.values()].filter(({ corrective, end }) => corrective || end).map(({ id }) => id);
   checkGraph({ ...tracked, outsideBlockers: [...tracked.outsideBlockers, ...kept] });
 }

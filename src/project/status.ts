@@ -4,7 +4,7 @@ import { hasStrayed } from "../driver/reconcile/epic-branch.js";
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import { suppose } from "../epic/fold/index.js";
 import { epicBranch } from "../epic/model/names.js";
-import { type Epic, newEpic } from "../epic/model/state.js";
+import { type Epic, isOver, newEpic } from "../epic/model/state.js";
 import { epicState } from "../epic/rules/epic-state.js";
 import { branchToMerge, isOfferStale } from "../epic/rules/offered-branch.js";
 import { recorded } from "../epic/rules/tracker-diff.js";
@@ -54,7 +54,7 @@ export async function statusOfAll(context: Context): Promise<EpicStatus[]> {
   };
   const { faults, foreign } = await openEach(signedOff, add);
 
-  const underWay = statuses.findLast(({ state }) => state !== "merged");
+  const underWay = statuses.findLast(({ state }) => state !== "merged" && state !== "closed");
   for (const fault of faults.values()) {
     const shown = underWay ?? statuses.at(-1);
     if (!shown) throw fault;
@@ -96,7 +96,7 @@ export async function describeEpic(context: Context, epic: Epic, tips?: Tips): P
 }
 
 async function liveLeases(context: Context, epic: Epic, warnings: string[]): Promise<Lease[]> {
-  if (!epic.signoff || epic.merged) return [];
+  if (!epic.signoff || isOver(epic)) return [];
   try {
     const { leases } = await (await context.openLeases()).list();
     const dead = deadRuns(context.ports);

@@ -1,10 +1,11 @@
 import { mirror } from "../driver/reconcile/announce.js";
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
-import type { Author, Event } from "../epic/model/events.js";
+import { type Author, type Event, isSteering } from "../epic/model/events.js";
 import type { Epic } from "../epic/model/state.js";
 import { ruled } from "../epic/rules/coherence.js";
 import { type Command, commanded } from "../epic/rules/commands.js";
 import { isReadyToMerge } from "../epic/rules/epic-state.js";
+import { adviceOn } from "../epic/views/advice.js";
 import { DroverError } from "../errors.js";
 import { settingOf } from "../git/checkout.js";
 import { type Journal, openJournal, ownEpicsIn, readableJournals } from "../journal/journal.js";
@@ -13,6 +14,16 @@ import { commandLine } from "../words.js";
 import type { Context } from "./context.js";
 
 export type { Command };
+
+/** The commands that speak for a person, each in the words with which a worker is refused. */
+const PERSONAL: Partial<Record<Command["command"], string>> = {
+  allow: "allow what a guard stopped",
+  tell: "give a ticket a note",
+  take: "take a ticket",
+  "hand-back": "hand a ticket back",
+  revert: "revert a ticket",
+  close: "close an epic",
+};
 
 function personOf({ checkout }: Context): Author {
   return { kind: "person", name: settingOf(checkout, "user.name") ?? process.env.USER ?? "a person" };
@@ -45,6 +56,7 @@ export async function appendAsPerson(
     events = decide(epic);
     return events;
   });
+  if (events.some(isSteering)) context.ports.host.nudge?.(journal.epic.id);
   // A live driver mirrors it at its next re-scan, and two writers could each post the same comment.
   if (journal.epic.owner?.exit !== null) await mirror(context.ports, journal.epic);
   journal.remember();
@@ -67,10 +79,25 @@ async function refuseIfMerged(context: Context, epic: Epic): Promise<void> {
     throw new DroverError("usage", `${epic.id} is merged.`, "Put further work in a new epic.");
 }
 
-export async function command(context: Context, epic: string, order: Command): Promise<Event[]> {
-  if (order.command === "allow")
-    (await import("./require-person.js")).refuseOwnWorker(context, "allow what a guard stopped");
-  return appendAsPerson(context, await signedOffJournal(context, epic), (now) => commanded(now, context.policy, order));
+export interface Steered {
+  epic: string;
+  changed: boolean;
+  /** None if it was already so. */
+  events: Event[];
+  /** What the person should know or do next. */
+  advice: string[];
+}
+
+export async function command(context: Context, epic: string, order: Command): Promise<Steered> {
+  const personal = PERSONAL[order.command];
+  if (personal) (await import("./require-person.js")).refuseOwnWorker(context, personal);
+  const journal = await signedOffJournal(context, epic);
+  const tips = order.command === "hand-back" ? await journal.refresh() : new Map<string, string>();
+  const events = await appendAsPerson(context, journal, (now) => commanded(now, context.policy, order, tips));
+  const advice = adviceOn(journal.epic, order, events);
+  if (order.command === "take")
+    advice.push(...(await (await import("./by-hand.js")).handOver(context, journal, order.ticket)));
+  return { epic, changed: events.length > 0, events, advice };
 }
 
 interface Ruled {

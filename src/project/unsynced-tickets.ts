@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { shortDigest } from "../digest.js";
 import { replaceIfRoom } from "../disk.js";
-import type { Epic } from "../epic/model/state.js";
+import { type Epic, isOver } from "../epic/model/state.js";
 import { recorded } from "../epic/rules/tracker-diff.js";
 import { ticketIn } from "../epic/views/describe-event.js";
 import { messageOf } from "../errors.js";
@@ -12,7 +12,7 @@ import type { Context } from "./context.js";
 
 /** Says so if this checkout's ticket files differ from the record. They are read only when either has changed. */
 export async function unrecordedEdits({ config, checkout, home }: Context, epic: Epic): Promise<string | undefined> {
-  if (config.tracker.kind !== "files" || !epic.signoff || epic.merged) return undefined;
+  if (config.tracker.kind !== "files" || !epic.signoff || isOver(epic)) return undefined;
   if (!existsSync(resolve(checkout.root, config.tracker.dir, epic.id))) return undefined;
   const tracker = filesTracker(checkout.root, config.tracker.dir);
   const memo = join(home, "compared", shortDigest(`${checkout.root}\0${epic.id}`, 24));

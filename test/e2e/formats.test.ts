@@ -27,7 +27,9 @@ const fixture = (name: string) => readFileSync(pathOf(name), "utf8");
 const eventsIn = (text: string) => [...text.matchAll(/^(\{"type":.*\}),?$/gm)].map(([, json = ""]) => JSON.parse(json));
 const clockAt = (time: string) => ({ ...systemClock, now: () => Date.parse(time) });
 
-const JOURNALS = readdirSync(pathOf("journals-v1")).flatMap((name) => /^(.+)\.fast-export$/.exec(name)?.[1] ?? []);
+const JOURNALS = ["journals-v1", "journals-v2"].flatMap((folder) =>
+  readdirSync(pathOf(folder)).flatMap((name) => /^(.+)\.fast-export$/.exec(`${folder}/${name}`)?.[1] ?? []),
+);
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -81,16 +83,16 @@ test("a manifest of format 1, from before a reboot, is read whole as a dead run'
 });
 
 test.each(JOURNALS)("the journal %s is read whole, and means what it meant when it was written", async (name) => {
-  const { ports, policy } = await contextWith(`journals-v1/${name}.fast-export`);
+  const { ports, policy } = await contextWith(`${name}.fast-export`);
   const tips = await ports.remote.tips();
   const entries = await ports.remote.entries("E1", tips.get("drover/journal/E1") ?? "", null);
-  expect(entries?.flatMap(({ events }) => events)).toEqual(eventsIn(fixture(`journals-v1/${name}.fast-export`)));
+  expect(entries?.flatMap(({ events }) => events)).toEqual(eventsIn(fixture(`${name}.fast-export`)));
   const { epic } = await openJournal(ports, "E1", tips);
-  expect(statusOf(epic, policy)).toMatchObject(JSON.parse(fixture(`journals-v1/${name}.status.json`)));
+  expect(statusOf(epic, policy)).toMatchObject(JSON.parse(fixture(`${name}.status.json`)));
 });
 
 test("every type of event is in a fixture", () => {
-  const files = ["journal-v1", ...JOURNALS.map((name) => `journals-v1/${name}`)];
+  const files = ["journal-v1", ...JOURNALS];
   const kept = new Set(files.flatMap((name) => eventsIn(fixture(`${name}.fast-export`))).map(({ type }) => type));
   const types = entrySchema.shape.events.element.options.map(({ shape }) => shape.type.value);
   expect([...kept].sort()).toEqual(types.sort());

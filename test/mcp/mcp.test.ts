@@ -7,7 +7,8 @@ import { identify } from "../../src/workers/process-identity.js";
 import { BIN } from "../support/cli.js";
 import { createProject, jsonLines, type Project, says, until } from "../support/project.js";
 
-const EVERYDAY = ["status", "log", "answer", "unblock", "hold", "import", "drive"];
+const FOR_WORKERS = ["status", "log", "answer", "unblock", "hold", "import", "drive"];
+const EVERYDAY = [...FOR_WORKERS, "tell", "take", "hand_back", "revert", "close"];
 
 async function connect(project: Project, flags: string[] = [], env = {}) {
   const client = new Client({ name: "test", version: "1" });
@@ -61,16 +62,21 @@ test("sign-off and rulings are off until allowed, and are never offered to a wor
   const flagged = says({ status: "done", verdict: "LEGITIMATE_DIVERGENCE", flags: ["GATE1_AMENDMENT"] });
   const project = createProject({ script: { coherence: flagged } });
   const both = ["--allow", "signoff", "rulings"];
-  for (const closed of [await connect(project), await connect(project, both, { DROVER_WORKER: "1" })]) {
-    expect(await closed.tools()).toEqual(EVERYDAY);
-    expect((await closed.raw("signoff", { epic: "E1" })).isError).toBe(true);
-  }
+  const [plain, worker] = [await connect(project), await connect(project, both, { DROVER_WORKER: "1" })];
+  expect([await plain.tools(), await worker.tools()]).toEqual([EVERYDAY, FOR_WORKERS]);
+  for (const closed of [plain, worker]) expect((await closed.raw("signoff", { epic: "E1" })).isError).toBe(true);
   expect(await (await connect(project, ["--allow", "rulings"])).tools()).toEqual([...EVERYDAY, "rule_coherence"]);
 
   const { call } = await connect(project, both);
   expect(await call("signoff", { epic: "E1" })).toMatchObject({ changed: true });
   const [{ sha }] = (await project.drive()).waitingOn;
   expect(await call("rule_coherence", { sha, ruling: "approve" })).toMatchObject({ sha, changed: true });
+  expect(await call("revert", { epic: "E1", ticket: "T1" })).toMatchObject({ changed: true });
+  const revert = { epic: "E1", ticket: "revert-T1" };
+  expect((await call("tell", { ...revert, text: "Mind it.", now: true })).events).toMatchObject([{ now: true }]);
+  expect((await call("take", revert)).advice).toContain("  drover hand-back E1 revert-T1");
+  expect((await call("hand_back", revert)).events).toMatchObject([{ finished: false }]);
+  expect(await call("close", { epic: "E1" })).toMatchObject({ changed: true });
 });
 
 test("what a guard stopped can be allowed, once that tool is turned on", async () => {

@@ -11,7 +11,16 @@ export class TicketFacts {
   tracked: TrackedTicket | undefined;
   description = "";
   held = false;
+  taken = false;
   cancelled = false;
+  /** The ticket that this one takes out, and the commits that have taken this one out. */
+  reverts: string | undefined;
+  readonly takenOutBy: Commit[] = [];
+  /** The commits that a driver has said took it out. */
+  readonly calledRevertedBy: string[] = [];
+  /** What people have told it, and what a last review that passed it was given. */
+  readonly notes: string[] = [];
+  readonly notesRead = new Set<string>();
   mergedByHand = false;
   /** What a person has let through the guards. */
   readonly allowed = new Set<string>();
@@ -29,7 +38,7 @@ export class TicketFacts {
   agentRuns = 0;
 
   get isSetAside(): boolean {
-    return this.held || (this.tracked?.labels.includes("hotfix") ?? false);
+    return this.held || this.taken || (this.tracked?.labels.includes("hotfix") ?? false);
   }
 
   get blockers(): string[] {
@@ -51,6 +60,9 @@ export class Ledger {
   /** The drivers that have written, oldest first. */
   readonly drivers: string[] = [];
   paused = false;
+  closed = false;
+  /** The ticket of each merge that is on record. */
+  readonly ticketOfMerge = new Map<string, string | null>();
   /** Where the epic branch left the base. */
   cut: Commit | undefined;
   /** Each commit that is on record as having been the tip of the epic branch. */
@@ -63,6 +75,20 @@ export class Ledger {
     if (id === null) return this.own;
     if (!this.tickets.has(id)) this.tickets.set(id, new TicketFacts());
     return this.tickets.get(id) as TicketFacts;
+  }
+
+  /** A person has taken the ticket out, or has ordered that and not cancelled the order. */
+  isUnwanted(id: string): boolean {
+    const isOrdered = [...this.tickets.values()].some(({ reverts, cancelled }) => reverts === id && !cancelled);
+    return isOrdered || this.ticket(id).calledRevertedBy.length > 0;
+  }
+
+  /** The merges that a person has neither ruled on nor reverted. */
+  get rulingsDue(): string[] {
+    return [...this.awaitingRuling].filter((sha) => {
+      const ticket = this.ticketOfMerge.get(sha);
+      return !ticket || !this.isUnwanted(ticket);
+    });
   }
 
   tracked(after: TrackedTicket): void {
@@ -78,9 +104,12 @@ export class Ledger {
 
   commanded(order: Command): void {
     if (order.command === "pause" || order.command === "resume") this.paused = order.command === "pause";
+    if (order.command === "close") this.closed = true;
     if (!("ticket" in order) || order.ticket === undefined) return;
     const facts = this.ticket(order.ticket);
     if (order.command === "hold" || order.command === "unblock") facts.held = order.command === "hold";
+    if (order.command === "take" || order.command === "hand-back") facts.taken = order.command === "take";
+    if (order.command === "tell") facts.notes.push(order.text);
     if (order.command === "cancel") facts.cancelled = true;
   }
 
@@ -101,7 +130,25 @@ export class Ledger {
         if (event.outcome === "failed" && ["team-check", "checks", "merge"].includes(event.step)) facts.due(LAST_LOOKS);
         return;
       case "cancelled":
-        if (event.done) facts.cancelled = true;
+        if (event.done || facts.reverts) facts.cancelled = true;
+        return;
+      case "held":
+        if (event.builtOn) facts.held = true;
+        return;
+      case "told":
+        facts.due(["pr-review", "checks"]);
+        return;
+      case "handed-back":
+        if (!event.finished) return;
+        for (const step of ["spec", "plan", "implement"] as const) facts.passed.add(step);
+        facts.due(LAST_LOOKS);
+        Object.assign(facts, { failures: 0, agentRuns: 0 });
+        return;
+      case "merged":
+        this.ticketOfMerge.set(event.sha, event.ticket);
+        return;
+      case "reverted":
+        facts.calledRevertedBy.push(event.sha);
         return;
       case "committed":
         if (event.by !== "sync" || event.conflicts.length > 0) facts.due(LAST_LOOKS);
@@ -126,6 +173,7 @@ export class Ledger {
         return;
       case "corrective-created":
         facts.description = event.description;
+        facts.reverts = event.reverts;
         for (const id of event.blocks) this.ticket(id).correctives.push(event.ticket);
         return;
       case "verdict":

@@ -1,9 +1,10 @@
 import { TIERS } from "../../src/agents/roles.js";
 import { ticketUnit } from "../../src/epic/model/names.js";
-import { unfinished } from "../../src/epic/model/state.js";
+import { isOver, unfinished } from "../../src/epic/model/state.js";
 import { stopsWork } from "../../src/epic/rules/guards.js";
 import type { Wait } from "../../src/epic/views/waits.js";
 import { BUG, CLASH, whyRed } from "./code.js";
+import type { Commit } from "./git.js";
 import { SECOND, type World } from "./world.js";
 
 const EPIC = "epic/E1";
@@ -17,6 +18,13 @@ const ON_TICKETS: Act[] = [
   (world, ticket) =>
     world.ticket(ticket).objections.some(stopsWork) && world.people.command({ command: "allow", ticket }),
   ({ people }, ticket) => people.command({ command: "unblock", ticket, note: "Try this." }),
+  (world, ticket) => world.people.command({ command: "tell", ticket, text: `Mind ${world.newId()}.` }),
+  (world, ticket) => world.people.command({ command: "tell", ticket, text: `Mind ${world.newId()}.`, now: true }),
+  ({ people }, ticket) => people.command({ command: "take", ticket }),
+  (world, ticket) => {
+    const path = `docs/epics/E1/${ticket}.spec.md`;
+    if (world.remote.tip(EPIC)?.tree[path]) world.people.push(EPIC, { [path]: `${world.newId()}\n` });
+  },
   (world, ticket) => edit(world, ticket, { description: `Do it as ${world.newId()} says.` }),
   (world, ticket) => edit(world, ticket, { labels: [world.random.pick(LABELS)] }),
   (world, ticket) => edit(world, ticket, { state: "cancelled" }),
@@ -28,6 +36,14 @@ const ON_TICKETS: Act[] = [
   ({ people }, _, branch) => people.requestChanges(branch, "Rename it."),
   ({ people }, _, branch) => people.close(branch),
   ({ leases, epic }, ticket) => leases.acquire({ unit: ticketUnit(epic, ticket), agent: "ann", ttlMs: 60 * SECOND }),
+];
+
+/** `ticket` is a merged ticket. */
+const ON_MERGED_TICKETS: ((world: World, ticket: string, merge: Commit) => unknown)[] = [
+  ({ people }, ticket) => people.command({ command: "revert", ticket }),
+  ({ people }, ticket) => people.command({ command: "revert", ticket }),
+  ({ people }, _, merge) => people.revert(merge),
+  ({ people }, _, merge) => people.revert(merge, EPIC, "Take it out"),
 ];
 
 const LABELS = ["hold", "hotfix", "ready-to-implement", "needs-human-spec"];
@@ -77,11 +93,16 @@ function edit({ people }: World, ticket: string, change: object): void {
 /** One thing that a person might do, at a bad moment. */
 export function meddle(world: World): void {
   const { random, epic } = world;
-  if (epic.merged) return;
+  if (isOver(epic)) return;
   const open = unfinished(epic);
   const busy = open.filter(({ running }) => running);
   const ticket = random.pick(busy.length > 0 && random.chance(0.7) ? busy : open);
-  if (ticket && random.chance(0.6)) random.pick(ON_TICKETS)(world, ticket.id, `ticket/E1/${ticket.id}`);
+  const merged = random.pick(
+    [...epic.tickets.values()].filter(({ mergeSha, corrective }) => mergeSha && !corrective?.reverts),
+  );
+  if (merged && random.chance(0.2))
+    random.pick(ON_MERGED_TICKETS)(world, merged.id, world.git.get(merged.mergeSha as string));
+  else if (ticket && random.chance(0.6)) random.pick(ON_TICKETS)(world, ticket.id, `ticket/E1/${ticket.id}`);
   else random.pick(ON_THE_EPIC)(world);
 }
 
@@ -96,12 +117,19 @@ function review({ people, random }: World, branch: string): void {
   else people.approve(branch);
 }
 
+function handBack(world: World, ticket: string): void {
+  const { people, random } = world;
+  if (random.chance(0.8)) people.push(`ticket/E1/${ticket}`, { [`src/${ticket}.ts`]: `${world.newId()}\n` });
+  people.command({ command: "hand-back", ticket, unfinished: random.chance(0.2) });
+}
+
 /** A person does what the wait asks for. */
 export function attend(world: World, { kind, ticket, sha, command }: Omit<Wait, "key">): void {
   const { people, random, remote } = world;
   if (kind === "ruling") people.rule(sha as string, random.pick(["approve", "reject", "redirect:Keep the old name."]));
   else if (kind === "paused") people.command({ command: "resume" });
   else if (kind === "budget") world.config = { ...world.config, budget: { runs: 100_000 } };
+  else if (kind === "taken") handBack(world, ticket as string);
   else if (kind === "review") review(world, `ticket/E1/${ticket}`);
   else if (kind === "guard") people.command({ command: random.pick(["allow", "unblock"]), ticket: ticket as string });
   else if (kind === "questions") people.command({ command: "answer", ticket: ticket as string, text: "The first." });

@@ -1,5 +1,5 @@
 import { isoTime } from "../../src/clock.js";
-import { type Entry, type Event, JOURNAL_VERSION } from "../../src/epic/model/events.js";
+import { type Entry, type Event, versionFor } from "../../src/epic/model/events.js";
 import { journalBranch } from "../../src/epic/model/names.js";
 import type { Epic } from "../../src/epic/model/state.js";
 import { ruled } from "../../src/epic/rules/coherence.js";
@@ -7,7 +7,7 @@ import { type Command, commanded } from "../../src/epic/rules/commands.js";
 import { recorded } from "../../src/epic/rules/tracker-diff.js";
 import type { TrackedEpic, TrackedTicket } from "../../src/trackers/contract.js";
 import { mended, withLines } from "./code.js";
-import type { Commit } from "./git.js";
+import { type Commit, changedPaths } from "./git.js";
 import type { World } from "./world.js";
 
 /** Each ticket by its id: its blockers, or more of it. */
@@ -48,7 +48,7 @@ export class People {
   }
 
   command(order: Command, epic = "E1"): void {
-    this.append(epic, (state) => commanded(state, this.world.policy, order));
+    this.append(epic, (state) => commanded(state, this.world.policy, order, this.world.remote.tips));
     this.world.referee.ledger(epic).commanded(order);
   }
 
@@ -81,6 +81,30 @@ export class People {
     const pull = forge.openFor(from);
     if (pull) pull.state = "merged";
     return this.move(into, git.commit(merged.tree, squash ? [ours] : [ours, theirs], message, "person"));
+  }
+
+  /** `git revert` of a commit, with its usual message or another. Nothing happens if there is a conflict. */
+  revert(
+    commit: Commit,
+    branch = "epic/E1",
+    message = `Revert\n\nThis reverts commit ${commit.sha}.`,
+  ): Commit | undefined {
+    const { remote, git, referee } = this.world;
+    const tip = remote.tip(branch);
+    const before = commit.parents[0].tree;
+    const paths = changedPaths(before, commit.tree);
+    if (!tip || paths.length === 0 || paths.some((path) => tip.tree[path] !== commit.tree[path])) return undefined;
+    const entries = Object.entries({ ...tip.tree, ...Object.fromEntries(paths.map((path) => [path, before[path]])) });
+    const undone = git.commit(
+      Object.fromEntries(entries.filter(([, text]) => text !== undefined)),
+      [tip],
+      message,
+      "person",
+    );
+    if (commit.ticket) referee.ledger("E1").ticket(commit.ticket).takenOutBy.push(undone);
+    for (const facts of referee.ledger("E1").tickets.values())
+      if (facts.takenOutBy.includes(commit)) facts.mergedByHand = true;
+    return this.move(branch, undone);
   }
 
   /** Moves a branch by force, or deletes it. */
@@ -124,7 +148,7 @@ export class People {
     const events = decide(this.world.epicOf(epic));
     if (events.length === 0) return;
     const by = { kind: "person", name: "ann" } as const;
-    const entry: Entry = { version: JOURNAL_VERSION, nonce: this.world.newId(), at: isoTime(time.now), by, events };
+    const entry: Entry = { version: versionFor(events), nonce: this.world.newId(), at: isoTime(time.now), by, events };
     const branch = journalBranch(epic);
     const from = remote.tips.get(branch) ?? null;
     remote.push([{ branch, from, to: remote.seal(entry, from) }], "person");

@@ -1,6 +1,7 @@
 import { asDiskFull } from "../../src/disk.js";
 import type { Ports, Worktree } from "../../src/driver/ports.js";
 import { short } from "../../src/epic/model/names.js";
+import { isOver } from "../../src/epic/model/state.js";
 import { DroverError } from "../../src/errors.js";
 import { type Commit, changedPaths, contains, MARKER, type Tree, treeId } from "./git.js";
 import { inspectorOf } from "./inspector.js";
@@ -95,10 +96,11 @@ export function portsOf(world: World, process: Process): Ports {
       commonAncestor: (a, b) => process.local(() => find(a) && find(b) && git.commonAncestor(get(a), get(b)).sha),
       since: (from, to) =>
         process.local(() =>
-          git.since(get(from), get(to)).map(({ sha, parents, ticket, by }) => ({
+          git.since(get(from), get(to)).map(({ sha, parents, ticket, by, message }) => ({
             sha,
             ticket,
             author: by,
+            reverts: /^This reverts commit (\w+)/m.exec(message)?.slice(1) ?? [],
             parents: parents.map((parent) => parent.sha),
           })),
         ),
@@ -188,7 +190,7 @@ export function portsOf(world: World, process: Process): Ports {
           for (const path of host.folders.keys()) if (path.startsWith(`${run}/`)) checkOut(path);
           host.manifests.delete(run);
         }),
-      unmergedEpics: () => [...host.snapshots].filter(([, { epic }]) => !epic.merged).map(([id]) => id),
+      unmergedEpics: () => [...host.snapshots].filter(([, { epic }]) => !isOver(epic)).map(([id]) => id),
       loadFold: (epic) => copy(host.snapshots.get(epic)),
       saveFold(snapshot) {
         if (process.survives()) host.snapshots.set(snapshot.epic.id, copy(snapshot));

@@ -1,6 +1,7 @@
+import { editsOf } from "../../src/agents/roles.js";
 import type { Author, Event, EventOf } from "../../src/epic/model/events.js";
 import { short } from "../../src/epic/model/names.js";
-import type { Step } from "../../src/epic/model/steps.js";
+import { AGENT_STEPS, type Step } from "../../src/epic/model/steps.js";
 import { ticketIn } from "../../src/epic/views/describe-event.js";
 import type { Move } from "../../src/journal/port.js";
 import type { Lease } from "../../src/leases/contract.js";
@@ -24,6 +25,9 @@ interface Dispatch extends Omit<EventOf<"step-started">, "type"> {
   hadAgent: boolean;
   /** The event, such as a cancellation, after which its result can change nothing. */
   overtakenBy?: Event;
+  /** What its ticket had been told when it started, and whether a person has since had it restart. */
+  notes: string[];
+  mustRestart?: boolean;
 }
 
 /** Checks each promise at the moment when it could be broken, from the world's own facts and never from the fold. */
@@ -73,9 +77,10 @@ export class Referee {
     this.checkedTrees.add(`${name} ${treeId(tree)}`);
   }
 
-  approved({ step, ticket, files, briefing: { epic, diff, check, ticket: told } }: AgentRun): void {
+  approved({ step, ticket, files, briefing: { epic, diff, check, ticket: told, notes = [] } }: AgentRun): void {
     if (check) this.checked(check.name, files);
-    const { reviewed } = this.ledger(epic.id).ticket(ticket);
+    const { reviewed, notesRead } = this.ledger(epic.id).ticket(ticket);
+    if (step === "pr-review") for (const note of notes) notesRead.add(note);
     if (step === "pr-review" || step === "epic-review") reviewed.add(`${diff?.to} ${told?.description ?? ""}`);
   }
 
@@ -101,6 +106,8 @@ export class Referee {
       this.check(ledger, event, "run" in author ? author.run : author.name);
       ledger.recorded(event);
     }
+    for (const event of events)
+      if (event.type === "corrective-created" && event.reverts) this.mustHoldDependents(ledger, event.reverts);
   }
 
   spawned(worker: Worker, others: Worker[]): void {
@@ -121,6 +128,10 @@ export class Referee {
     this.must(!heard, `${run.name} was started after its driver had read that it is not wanted.`);
     this.must(!dispatch.hadAgent, `One dispatch of ${run.name} ran two agents.`);
     dispatch.hadAgent = true;
+    this.must(
+      dispatch.notes.every((note) => run.briefing.notes?.includes(note)),
+      `${run.name} was not given a person's note.`,
+    );
     this.must(++ledger.ticket(run.ticket).agentRuns <= MOST_AGENT_RUNS, `Agent runs are not bounded: ${run.name}.`);
     if (run.ticket === null || !this.counts(ledger, dispatch, posting.signal)) return;
     const lanes = others.filter(({ run: theirs, posting: { dispatch: id, signal, epic } }) => {
@@ -140,6 +151,13 @@ export class Referee {
     for (const [id, { tracked }] of ledger.tickets) {
       const excused = tracked?.labels.includes("hotfix") || this.isDone(ledger, id, tip);
       this.must(excused, `The epic is called ready, but ${id} is not on its branch.`);
+    }
+    for (const { id, closedAs } of this.world.status(epic).tickets) {
+      const { takenOutBy, merges, calledRevertedBy } = ledger.ticket(id);
+      const isOut = merges.some((merge) => takenOutBy.some((undo) => contains(undo, merge) && contains(tip, undo)));
+      this.must(!isOut || closedAs === "reverted", `${id} was taken out, and is not called reverted.`);
+      const wasOut = takenOutBy.length + calledRevertedBy.length > 0 || ledger.isUnwanted(id);
+      this.must(closedAs !== "reverted" || wasOut, `${id} is called reverted, and nothing took it out.`);
     }
     this.mustBeCoherent(ledger, tip, "The epic is called ready");
     this.must(this.isGreen(tip, this.world.config.verify), "The epic is called ready on a tree that was not verified.");
@@ -250,6 +268,11 @@ export class Referee {
     this.must(!this.merges(ledger.id, before).some(({ ticket }) => ticket === id), `${id} was merged twice.`);
     this.must(!facts.isSetAside, `${id} was merged while it was held.`);
     this.must(!facts.cancelled && !ledger.paused, `${id} was merged while it was cancelled or paused.`);
+    this.must(!ledger.closed, `${id} was merged after its epic was closed.`);
+    this.must(
+      facts.notes.every((note) => facts.notesRead.has(note)),
+      `${id} was merged with a note that its review did not see.`,
+    );
     for (const blocker of facts.blockers)
       this.must(this.isDone(ledger, blocker, before), `${id} was merged before its blocker ${blocker}.`);
     this.must(this.isGreen(merge, command), `${id} was merged on a tree that was not verified.`);
@@ -280,16 +303,40 @@ export class Referee {
       this.must(!applies || isChecked, `${id} was merged with code that has not passed the check ${name}.`);
     }
     facts.merges.push(merge);
+    if (facts.reverts) ledger.ticket(facts.reverts).takenOutBy.push(merge);
+    const isMechanical = !this.world.agents.runs.some((run) => run.ticket === id && editsOf(run.role) === "files");
+    const isByHand = this.world.git.between(before, head).some(({ by }) => by === "person");
+    if (facts.reverts && isMechanical && !isByHand) this.mustBeOut(ledger, facts.reverts, merge);
+  }
+
+  /** None of the files that the ticket's last merge changed is as that left it. */
+  private mustBeOut(ledger: Ledger, id: string, commit: Commit): void {
+    const merge = [...ledger.ticketOfMerge].findLast(([, ticket]) => ticket === id)?.[0];
+    const { tree, parents } = this.world.git.get(merge as string);
+    const left = changedPaths(parents[0].tree, tree).filter((path) => commit.tree[path] === tree[path]);
+    this.must(
+      left.length === 0 || !contains(commit, this.world.git.get(merge as string)),
+      `${id} is called reverted, but ${left} is as it left it.`,
+    );
+  }
+
+  private mustHoldDependents(ledger: Ledger, reverted: string): void {
+    for (const [id, { blockers, held, cancelled, mergedByHand, merges }] of ledger.tickets) {
+      const isOpen = !cancelled && !mergedByHand && merges.length === 0;
+      this.must(!isOpen || held || !blockers.includes(reverted), `${id} builds on ${reverted}, and is not held.`);
+    }
   }
 
   private mustBeCoherent(ledger: Ledger, tip: Commit, what: string): void {
     for (const { sha } of this.merges(ledger.id, tip))
       this.must(ledger.judged.has(sha), `${what} while ${short(sha)} had no verdict.`);
-    this.must(ledger.awaitingRuling.size === 0, `${what} while a ruling was due.`);
+    this.must(ledger.rulingsDue.length === 0, `${what} while a ruling was due.`);
   }
 
   private isDone(ledger: Ledger, id: string, tip: Commit): boolean {
     const facts = ledger.tickets.get(id);
+    // What a person has had taken out is not lost, even once a rewrite has removed its merge.
+    if (facts?.takenOutBy.length || facts?.calledRevertedBy.length) return true;
     return !!facts && (facts.cancelled || facts.mergedByHand || facts.merges.some((merge) => contains(tip, merge)));
   }
 
@@ -301,15 +348,38 @@ export class Referee {
         return;
       }
       case "step-started":
-        this.dispatches.set(event.dispatch, { ...event, run, open: true, hadAgent: false });
+        this.dispatches.set(event.dispatch, {
+          ...event,
+          run,
+          open: true,
+          hadAgent: false,
+          notes: [...ledger.ticket(event.ticket).notes],
+        });
         this.dispatched(ledger, event);
         return;
       case "step-ended": {
         const dispatch = this.dispatches.get(event.dispatch);
         this.must(dispatch?.open, `${event.step} ended twice, or after its ticket was revised.`);
+        this.must(
+          !dispatch?.mustRestart || event.outcome !== "passed",
+          `${event.step} passed without the note that was to restart it.`,
+        );
+        if (dispatch?.mustRestart && event.outcome === "stopped") this.world.reached.add("restart with a note");
         if (dispatch) dispatch.open = false;
         return;
       }
+      case "told":
+        for (const step of ["team-check", "pr-review"] as const) this.overtake(event.ticket, step);
+        for (const dispatch of this.dispatches.values())
+          if (event.now && dispatch.ticket === event.ticket && dispatch.step in AGENT_STEPS)
+            dispatch.mustRestart = true;
+        return;
+      case "handed-back":
+        if (event.finished) this.overtake(event.ticket);
+        return;
+      case "reverted":
+        this.mustBeOut(ledger, event.ticket, this.world.git.get(event.sha));
+        return;
       case "ticket-recorded":
         if (event.record.description !== this.descriptions.get(event.ticket))
           for (const step of ["team-check", "pr-review"] as const) this.overtake(event.ticket, step);
@@ -361,6 +431,7 @@ export class Referee {
     const facts = ledger.ticket(ticket);
     const what = `${ticket ?? ledger.id} ${step} was dispatched`;
     this.must(!ledger.paused, `${what} while the epic was paused.`);
+    this.must(!ledger.closed, `${what} after the epic was closed.`);
     this.must(facts.failures < this.world.config.retryCeiling, `${what} past the retry ceiling.`);
     if (ticket === null) return;
     this.must(!facts.isSetAside, `${what} while it was held.`);

@@ -22,7 +22,7 @@ export const ROUTES = [
   ...each("worker", ["passed", "findings", "failed", "stopped", "crashed", "committed"]),
   ...each("verdict", VERDICTS),
   ...FLAG_SETS.flatMap((flags) => each(flags, ["approve", "reject", "redirect"])),
-  ...each("corrective", ["drift", "ruling", "gate", "revise"]),
+  ...each("corrective", ["drift", "ruling", "gate", "revise", "revert"]),
   ...each("commit by", ["agent", "sync", "person"]),
   ...each(
     "exit",
@@ -40,6 +40,7 @@ export const ROUTES = [
     "error",
   ]),
   ...["crash", "pause", "lost reply", "late push", "outage", "takeover", "lease regained", "found merge"],
+  ...["restart with a note", "finished by hand", "spec edited", "revert with a conflict"],
   ...["conflict", "flake", "make-up", "lanes side by side", "janitor meets an orphan", "cancel after a lost reply"],
 ];
 
@@ -52,6 +53,10 @@ export function routesIn(world: World): Set<string> {
     if (event.type === "verdict") routes.add(`verdict ${event.verdict}`);
     if (event.type === "corrective-created") routes.add(`corrective ${event.cause}`);
     if (event.type === "committed") routes.add(event.conflicts.length > 0 ? "conflict" : `commit by ${event.by}`);
+    if (event.type === "handed-back" && event.finished) routes.add("finished by hand");
+    if (event.type === "sent-back" && event.specEdited) routes.add("spec edited");
+    if (event.type === "committed" && event.by === "agent" && event.conflicts.length > 0)
+      routes.add("revert with a conflict");
     if (event.type === "merged" && event.found) routes.add("found merge");
     if (event.type === "verified" && event.flake) routes.add("flake");
     if (event.type === "tier-lowered" && event.makeup) routes.add("make-up");

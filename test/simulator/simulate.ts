@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { unfinished } from "../../src/epic/model/state.js";
+import { isOver, unfinished } from "../../src/epic/model/state.js";
 import { LateGrantError } from "../../src/leases/hold.js";
 import { PROCESSES } from "../../src/modes.js";
 import { attend, disrupt, meddle } from "./meddling.js";
@@ -96,7 +96,7 @@ async function storm(world: World): Promise<void> {
   if (random.chance(0.3))
     world.onLostPush = () => {
       const busy = unfinished(world.epic).find(({ running }) => running);
-      if (!busy || !random.chance(0.3)) return;
+      if (!busy || isOver(world.epic) || !random.chance(0.3)) return;
       world.reached.add("cancel after a lost reply");
       world.people.command({ command: "cancel", ticket: busy.id });
     };
@@ -117,6 +117,8 @@ async function storm(world: World): Promise<void> {
       const wait = random.pick(world.status().waitingOn);
       if (wait) attend(world, wait);
     });
+  if (random.chance(0.03))
+    time.after(random.between(1, end - time.now - 1), () => world.people.command({ command: "close" }));
   await world.advance(end - time.now);
 
   world.faults = NO_FAULTS;
@@ -133,7 +135,7 @@ async function storm(world: World): Promise<void> {
 /** With the same agents and no person's help, the epic finishes or names what it waits on. */
 async function settle(world: World): Promise<void> {
   await driveCalmly(world, world.random.pick(HOSTS));
-  if (world.epic.merged) return;
+  if (isOver(world.epic)) return;
   const waits = world.status().waitingOn;
   const named = new Set(waits.map(({ ticket }) => ticket));
   const holdsAll = waits.some(({ kind, ticket }) => !ticket || kind === "ruling" || kind === "capacity");
@@ -146,12 +148,12 @@ async function settle(world: World): Promise<void> {
   world.check();
 }
 
-/** With good agents, and people who do what each wait asks, the epic is merged and nothing is left behind. */
+/** With good agents, and people who do what each wait asks, the epic is merged, unless it was closed, and nothing is left behind. */
 async function finish(world: World): Promise<void> {
   const { people, random } = world;
   world.agents.temper = () => ({});
   world.note("world", "agents and people do their part");
-  for (let round = 0; !world.epic.merged; round++) {
+  for (let round = 0; !isOver(world.epic); round++) {
     if (round === 40) world.fail(`The epic never finishes. It waits on: ${world.waits().join(", ")}.`);
     if (world.epic.paused) people.command({ command: "resume" });
     else if (world.status().state === "ready-for-human-merge") {

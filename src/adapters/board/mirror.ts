@@ -1,6 +1,6 @@
 import type { Epic, Ticket } from "../../epic/model/state.js";
 import { isBefore } from "../../epic/model/steps.js";
-import { epicState, isCoherencePending } from "../../epic/rules/epic-state.js";
+import { type EpicState, epicState, isCoherencePending } from "../../epic/rules/epic-state.js";
 import { isMaturing } from "../../epic/rules/ticket-state.js";
 import { type Wait, waitingOn } from "../../epic/views/waits.js";
 import { blockQuote } from "../../inert.js";
@@ -22,6 +22,14 @@ export type Write = { issue: Issue } & (
   | { write: "create"; ticket: NewTicket }
   | { write: "canon"; markdown: string }
 );
+
+const EPIC_STAGES: Record<EpicState, Stage> = {
+  "awaiting-signoff": "waiting",
+  active: "started",
+  "ready-for-human-merge": "review",
+  merged: "done",
+  closed: "cancelled",
+};
 
 /** Whether each label should be on. One that is not named, or is undefined, is left as people set it. */
 type Labels = Record<string, boolean | undefined>;
@@ -95,6 +103,7 @@ function ticketWrites(epic: Epic, ticket: Ticket, issue: Issue, settings: Mirror
 
 function stageOf(ticket: Ticket, issue: Issue): Stage | undefined {
   if (ticket.end === "merged" || ticket.alreadyDone === "confirmed") return "done";
+  if (ticket.reverted) return "cancelled";
   if (ticket.end === "cancelled") return issue.stage === "done" ? undefined : "cancelled";
   if (!hasBegun(ticket)) return undefined;
   return isBefore(ticket.step, "pr-review") ? "started" : "review";
@@ -112,7 +121,7 @@ function epicWrites(epic: Epic, issue: Issue, { humanContact }: MirrorSettings):
   const state = epicState(epic);
   // A closed epic stays closed: Linear can be set to close it with its last ticket, and would only do so again.
   const isClosed = issue.stage === "done" || issue.stage === "cancelled";
-  const stage = state === "merged" ? "done" : state === "active" ? "started" : "review";
+  const stage = EPIC_STAGES[state];
   const notes = [...epicNotes(epic), ...haltNotes(epic, issue, humanContact)];
   return [...relabel(issue, labels), ...posts(issue, notes), ...move(issue, isClosed ? undefined : stage)];
 }

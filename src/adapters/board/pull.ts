@@ -1,5 +1,5 @@
 import type { Event } from "../../epic/model/events.js";
-import type { Epic, Subject, Ticket } from "../../epic/model/state.js";
+import { type Epic, isOver, type Subject, type Ticket } from "../../epic/model/state.js";
 import { recorded } from "../../epic/rules/tracker-diff.js";
 import { clip } from "../../inert.js";
 import type { TrackedEpic, TrackedTicket } from "../../trackers/contract.js";
@@ -14,7 +14,7 @@ const MIRRORED = ["blocked", "needs-human-spec", "spec-ready", "ready-to-impleme
 
 /** What people have done in the tracker that the journal does not have yet. */
 export function inputs(epic: Epic, family: Family): Event[] {
-  if (epic.merged) return [];
+  if (isOver(epic)) return [];
   const issues = issuesOf(epic, family.children);
   return [
     ...recorded(epic, written(epic, family)),

@@ -1,4 +1,5 @@
 import type { Epic, Notice, Verdict } from "../../epic/model/state.js";
+import { canonOf } from "../../epic/rules/canon.js";
 import { blockQuote, literal } from "../../inert.js";
 import { capitalized, noticeText, PLAIN, verdictText } from "../../plain-names.js";
 import type { Note } from "../../trackers/hosted/contract.js";
@@ -30,7 +31,7 @@ export function registerNotes(epic: Epic, verdicts: Verdict[], nameOf: NameOf): 
 }
 
 export function canonText(epic: Epic): string {
-  const lines = epic.decisions.filter(({ inForce }) => inForce).map(({ id, text }) => `- **${id}**: ${literal(text)}`);
+  const lines = canonOf(epic).map(({ id, text }) => `- **${id}**: ${literal(text)}`);
   return lines.join("\n") || "No decision is in force.";
 }
 

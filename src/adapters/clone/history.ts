@@ -35,15 +35,16 @@ export class GitHistory implements History {
   }
 
   async since(from: string, to: string): Promise<Commit[]> {
-    const format = "--format=%H %P%n%an%n%(trailers:key=Drover-Ticket,valueonly)";
+    const format = "--format=%H %P%n%an%n%(trailers:key=Drover-Ticket,valueonly,separator=%x01)%n%b";
     const log = await this.clone.git.run(["log", "-z", "--reverse", "--first-parent", format, `${from}..${to}`, "--"]);
     return log
       .split("\0")
       .slice(0, -1)
       .map((record) => {
-        const [line = "", author = "", ticket] = record.split("\n");
+        const [line = "", author = "", trailers = "", ...body] = record.split("\n");
         const [sha = "", ...parents] = line.trim().split(" ");
-        return { sha, parents, author, ticket: ticket?.trim() || null };
+        const reverts = body.flatMap((text) => /^This reverts commit ([0-9a-f]{7,64})\b/.exec(text)?.[1] ?? []);
+        return { sha, parents, author, ticket: trailers.split("\x01")[0]?.trim() || null, reverts };
       });
   }
 

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, type Stats, unwatchFile, watchFile } from "node:fs";
 import { rename } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
@@ -9,6 +9,7 @@ import { asDiskFull, diskFull, isNearlyFull, isNoSpace, Reserve, replaceIfRoom }
 import { type Manifest, manifestSchema, type UnlistedRun } from "../../driver/manifest.js";
 import type { Host } from "../../driver/ports.js";
 import { FOLD_VERSION } from "../../epic/fold/index.js";
+import { isOver } from "../../epic/model/state.js";
 import type { DiskFullError } from "../../errors.js";
 import { namesIn, replaceFile } from "../../files.js";
 import type { CachedFold } from "../../journal/port.js";
@@ -27,6 +28,7 @@ const MANIFEST = "manifest.json";
 /** Read only if the manifest cannot be. */
 const SPARE = "manifest.spare";
 const KEYS = "keys";
+const NUDGE_EVERY_MS = 250;
 
 /** This machine. `home` is the project's folder in the state directory. */
 export class LocalHost implements Host {
@@ -117,10 +119,22 @@ export class LocalHost implements Host {
   }
 
   saveFold(cached: CachedFold): void {
-    const { id, merged } = cached.epic;
-    const isOpen = !merged && !cached.foreign;
+    const { id } = cached.epic;
+    const isOpen = !isOver(cached.epic) && !cached.foreign;
     replaceIfRoom(join(this.folds, `${id}.${isOpen ? "open" : "merged"}`), serialize(cached));
     if (!isOpen) rmSync(join(this.folds, `${id}.open`), { force: true });
+  }
+
+  nudge(epic: string): void {
+    replaceIfRoom(join(this.home, "nudges", epic), "");
+  }
+
+  onNudge(epic: string, wake: () => void): () => void {
+    const path = join(this.home, "nudges", epic);
+    // A `stat` now and then works on every disk, where `watch` does not.
+    const listener = ({ ino }: Stats): void => void (ino !== 0 && wake());
+    watchFile(path, { interval: NUDGE_EVERY_MS, persistent: false }, listener);
+    return () => unwatchFile(path, listener);
   }
 
   firstTime(key: string): boolean {

@@ -11,9 +11,11 @@ const OTHER_WAYS: Partial<Record<Stored<"wait">, string>> = {
 const OR_ALLOW = "    (or let through what the guard refused: allow in place of unblock)";
 
 export function headline({ epic, title, state, tickets, usage }: EpicStatus): string {
-  const merged = tickets.filter((ticket) => ticket.state === "merged").length;
-  const wanted = tickets.filter((ticket) => ticket.state !== "cancelled").length;
-  return `${epic}: ${oneLine(title, 80)}\n${PLAIN.epicState[state]} · ${merged} of ${wanted} tickets merged · ${costOf(usage)}`;
+  const wanted = tickets.filter((ticket) => ticket.state !== "cancelled" && !ticket.reverts);
+  const merged = wanted.filter((ticket) => ticket.state === "merged").length;
+  const reverted = tickets.filter(({ closedAs }) => closedAs === "reverted").length;
+  const count = `${merged} of ${wanted.length} tickets merged${reverted > 0 ? `, ${reverted} reverted` : ""}`;
+  return `${epic}: ${oneLine(title, 80)}\n${PLAIN.epicState[state]} · ${count} · ${costOf(usage)}`;
 }
 
 export function statusText(status: EpicStatus): string {

@@ -1,6 +1,7 @@
 import type { Clock } from "../../clock.js";
 import { isForkStep } from "../../epic/model/steps.js";
 import { type Dispatch, isCurrent } from "../../epic/rules/outcomes.js";
+import { isInterrupted } from "../../epic/rules/steering.js";
 import type { Run } from "../run/run.js";
 import { perform } from "../steps/index.js";
 
@@ -24,7 +25,7 @@ export class RunningSteps {
           (event) => event.type === "step-ended" && event.dispatch === running.dispatch.dispatch,
         );
         if (next && ends) running.dispatch = { ticket: next.ticket, step: next.step, dispatch: next.dispatch };
-        if (!this.isWanted(running.dispatch)) running.stop.abort();
+        if (!this.isWanted(running.dispatch) || isInterrupted(run.journal.epic, running.dispatch)) running.stop.abort();
       }
     });
   }
@@ -66,6 +67,7 @@ export class RunningSteps {
       const { dispatch } = running;
       // After a lost reply, the read that finds the step's start may also bring a cancellation or a takeover.
       if (!this.isWanted(dispatch)) return;
+      if (isInterrupted(this.run.journal.epic, dispatch)) running.stop.abort();
       await perform(this.run, { ...dispatch, signal: running.stop.signal });
       if (running.dispatch === dispatch) return;
       // A lane that moves on may free a slot or files for another.

@@ -21,6 +21,8 @@ export async function offeredLanding(
   const listed = listedAs(offered.branch, setting.policy);
   await remote.fetch([listed, epicBranch(epic)]);
   const sha = (await history.has(offered.sha)) ? offered.sha : await standIn(setting, epic, offered);
+  // So it has those of one whose changes were all reverted.
+  if (sha && !(await history.differ(sha, offered.base))) return (await holds(history, base, sha)) ? "landed" : "open";
   const landing = sha ? await history.landing(sha, base) : "open";
   const tip = tips.get(listed);
   if (landing === "landed" || !tip || tip === offered.sha || !(await holds(history, tip, offered.sha))) return landing;

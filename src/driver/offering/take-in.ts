@@ -3,7 +3,9 @@ import { baseBranch, epicBranch, short } from "../../epic/model/names.js";
 import { type Epic, headOf } from "../../epic/model/state.js";
 import { listedAs, ownCommits } from "../../epic/rules/offered-branch.js";
 import type { Tips } from "../../journal/port.js";
-import type { Commit, History } from "../ports.js";
+import type { Commit } from "../ports.js";
+import { foundCommits } from "../reconcile/found-commits.js";
+import { mergeTrees } from "../run/merge-trees.js";
 import type { Run } from "../run/run.js";
 import { baseTip } from "../steps/preflight.js";
 import { holds } from "./rebuild.js";
@@ -83,26 +85,16 @@ async function pick(
   return { sha: await offering.copy(sha, merged.sha, parents) };
 }
 
-/** Commits with no history but a common root make git merge the three trees, and bring in nothing else. */
-async function mergeTrees(history: History, from: string, ours: string, theirs: string): ReturnType<History["merge"]> {
-  const message = "Merge a person's push";
-  const root = await history.commit(from, [], message);
-  const [left, right] = [await history.commit(ours, [root], message), await history.commit(theirs, [root], message)];
-  return history.merge(left, right, message);
-}
-
 /** Each commit must pass `verify` and get a verdict, as any that a person puts on the epic branch must. */
-export async function takenIn(
-  { journal, ports }: Run,
-  { kind, branch, tip }: Push,
-  commits: string[],
-): Promise<Event[]> {
+export async function takenIn(run: Run, { kind, branch, tip }: Push, commits: string[]): Promise<Event[]> {
+  const { journal, ports } = run;
   const last = commits.at(-1);
   const added = last ? await ports.history.since(headOf(journal.epic), last) : [];
-  const merges = added.map(
-    ({ sha, author }): Event => ({ type: "merged", ticket: null, sha, found: true, unproved: true, madeBy: author }),
-  );
-  return [...merges, { type: "branch-restored", branch, takenIn: { sha: tip, rewritten: kind === "rewritten" } }];
+  const found = await foundCommits(run, journal.epic, added, "offered");
+  return [
+    ...found(journal.epic),
+    { type: "branch-restored", branch, takenIn: { sha: tip, rewritten: kind === "rewritten" } },
+  ];
 }
 
 /** Parks the epic, unless it is parked for that already. */

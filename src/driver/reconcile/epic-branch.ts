@@ -5,14 +5,14 @@ import { type Epic, unfinished } from "../../epic/model/state.js";
 import { awaitsProof } from "../../epic/rules/proofs.js";
 import { BranchMovedError } from "../../journal/errors.js";
 import type { Tips } from "../../journal/port.js";
-import type { Commit } from "../ports.js";
 import type { Run } from "../run/run.js";
 import { baseTip } from "../steps/preflight.js";
+import { foundCommits } from "./found-commits.js";
 import { fateOf, lostMerges } from "./purged-commits.js";
 
 /** Whether the epic branch is anywhere but where the journal left it. */
 export function hasStrayed(epic: Epic, tips: Tips): boolean {
-  return epic.head !== null && tips.get(epicBranch(epic)) !== epic.head;
+  return epic.head !== null && !epic.closed && tips.get(epicBranch(epic)) !== epic.head;
 }
 
 /**
@@ -31,7 +31,7 @@ export async function audit(run: Run, tips: Tips, takeOver = false): Promise<voi
   await run.commits.fetch();
   if (tip && (await ports.history.commonAncestor(head, tip)) === head) {
     const commits = await ports.history.since(head, tip);
-    await append((epic) => found(epic, commits));
+    await append(await foundCommits(run, journal.epic, commits, "pushed"));
   } else if (takeOver) {
     await acceptRewrite(run, head, tips).catch((error: unknown) => {
       // A person has put the branch back meanwhile.
@@ -47,19 +47,6 @@ export async function audit(run: Run, tips: Tips, takeOver = false): Promise<voi
   }
 }
 
-/**
- * Looks in git for a ticket that someone merged by hand, so that it never runs again, even if cancelled and reopened.
- */
-function found(epic: Epic, commits: Commit[]): Event[] {
-  const open = new Set([...epic.tickets.values()].filter(({ id, end }) => end !== "merged" && !awaitsProof(epic, id)));
-  return commits.map(({ sha, parents, author, ticket: trailer }) => {
-    const brought = [sha, ...parents.slice(1)];
-    const ticket = [...open].find(({ id, head }) => id === trailer || (head !== null && brought.includes(head)));
-    if (ticket) open.delete(ticket);
-    return { type: "merged", ticket: ticket?.id ?? null, sha, found: true, unproved: true, madeBy: author };
-  });
-}
-
 /** A deleted branch is put back. A rewritten one is taken as it is. */
 async function acceptRewrite(run: Run, head: string, tips: Tips): Promise<void> {
   const { journal, recorder, ports } = run;
@@ -73,7 +60,7 @@ async function acceptRewrite(run: Run, head: string, tips: Tips): Promise<void> 
     (await history.commonAncestor(baseTip(epic, tips), target)) ??
     target;
   const lost = await lostMerges(history, epic, sha);
-  const commits = await history.since(sha, target);
+  const found = await foundCommits(run, suppose(epic, lost, ""), await history.since(sha, target), "rewritten");
   const fates = new Map<string, Event>();
   for (const { id, mergeSha: proved, unmerged } of tip ? epic.tickets.values() : []) {
     // An earlier rewrite may have kept its merge, in a commit that never passed.
@@ -82,7 +69,7 @@ async function acceptRewrite(run: Run, head: string, tips: Tips): Promise<void> 
       fates.set(id, await fateOf(history, epic, id, mergeSha, target));
   }
   await recorder.append((now) => {
-    const events = [...lost, ...found(suppose(now, lost, ""), commits)];
+    const events = [...lost, ...found(suppose(now, lost, ""))];
     const after = suppose(now, events, "");
     const unmerged = unfinished(after).filter(({ id }) => !awaitsProof(after, id));
     const all = [...events, ...unmerged.flatMap(({ id }) => fates.get(id) ?? [])];

@@ -1,6 +1,6 @@
 import type { Event } from "../../epic/model/events.js";
 import { epicBranch } from "../../epic/model/names.js";
-import { headOf } from "../../epic/model/state.js";
+import { headOf, isOver } from "../../epic/model/state.js";
 import { isReadyToMerge } from "../../epic/rules/epic-state.js";
 import { isOfferStale, listedAs, offerAgain } from "../../epic/rules/offered-branch.js";
 import { BranchMovedError } from "../../journal/errors.js";
@@ -13,7 +13,7 @@ import { baseNews } from "./tracker-and-forge.js";
 /** Whether the offered branch may need attention. A push that comes during a revision waits for the next offer. */
 function isDue({ journal: { epic }, policy }: Run, tips: Tips, takeOver: boolean): boolean {
   const { offered } = epic;
-  if (epic.merged || epic.running?.step === "epic-pr" || hasStrayed(epic, tips)) return false;
+  if (isOver(epic) || epic.running?.step === "epic-pr" || hasStrayed(epic, tips)) return false;
   if (isOfferStale(epic, policy, tips)) return true;
   if (!offered?.settled || tips.get(listedAs(offered.branch, policy)) === offered.settled.sha) return false;
   // If the last push failed `verify`, the next may be its cure.

@@ -2,6 +2,7 @@ import type { Event } from "../../epic/model/events.js";
 import { epicBranch, short, ticketBranch } from "../../epic/model/names.js";
 import { type Epic, headOf, settledMerges, ticketOf } from "../../epic/model/state.js";
 import type { History } from "../ports.js";
+import { mergeTrees } from "../run/merge-trees.js";
 
 // A person may rewrite the epic branch in order to purge something. Nothing that they took off it may come back.
 
@@ -48,10 +49,6 @@ export async function purgedUnder(history: History, epic: Epic, sha: string): Pr
 /** The ticket's own changes since `purged`, as one new commit on the epic's head. There is none if they conflict. */
 export async function replay(history: History, epic: Epic, id: string, purged: string): Promise<string | undefined> {
   const message = `${id}: move its work onto the rewritten ${epicBranch(epic)}`;
-  // Commits with no history but a common root make git merge the three trees, and bring in nothing else.
-  const root = await history.commit(purged, [], message);
-  const ours = await history.commit(headOf(epic), [root], message);
-  const theirs = await history.commit(headOf(ticketOf(epic, id)), [root], message);
-  const { sha, conflicts } = await history.merge(ours, theirs, message);
+  const { sha, conflicts } = await mergeTrees(history, purged, headOf(epic), headOf(ticketOf(epic, id)));
   return conflicts.length > 0 ? undefined : history.commit(sha, [headOf(epic)], message);
 }

@@ -16,9 +16,9 @@ interface Push {
 
 export function pushesTo(epic: Epic, tips: Tips): Push[] {
   const idle = (ticket: Ticket): boolean => !ticket.running && !isSetAside(ticket) && !awaitsProof(epic, ticket.id);
-  return (epic.head ? unfinished(epic).filter(idle) : [])
+  return (epic.head && !epic.closed ? unfinished(epic).filter(idle) : [])
     .map(({ id, head }) => ({ ticket: id, head, tip: tips.get(ticketBranch(epic, id)) ?? null }))
-    .filter(({ head, tip }) => head !== tip);
+    .filter(({ ticket, head, tip }) => head !== tip || ticketOf(epic, ticket).handedBack);
 }
 
 /** Whether a person has pushed the commit on record off the branch, as they would to purge something. */
@@ -60,16 +60,18 @@ export async function joinPush(
 
 /** Records a person's push, so that it is verified and reviewed; or puts back a branch that was deleted. */
 export async function takePush(run: Run, { ticket, head, tip }: Push): Promise<void> {
+  const { handedBack, conflicts } = ticketOf(run.journal.epic, ticket);
   const rewritten = await isRewritten(run, head, tip);
   const work = await joinPush(run, rewritten ? null : head, tip);
   if (!work) return;
+  if (handedBack) work.conflicts.push(...(await run.ports.history.withMarkers(work.head, conflicts)));
   if (rewritten && head && (await run.ports.history.has(head))) await run.commits.keepAside(ticket, head);
   await run.recorder.append((epic): Change => {
     const now = ticketOf(epic, ticket);
-    if (now.head !== head || now.running || now.end) return [];
+    if (now.head !== head || now.running || now.end || now.handedBack !== handedBack) return [];
     const branch = ticketBranch(epic, ticket);
     const event: Event =
-      work.head === head ? { type: "branch-restored", branch } : { type: "committed", ticket, ...work };
+      work.head === head && !handedBack ? { type: "branch-restored", branch } : { type: "committed", ticket, ...work };
     return { events: [event], moves: [{ branch, from: tip, to: work.head }] };
   });
 }

@@ -1,6 +1,6 @@
 import type { Author, Event } from "../../epic/model/events.js";
 import { baseBranch, epicBranch, ticketBranch } from "../../epic/model/names.js";
-import { type Epic, headOf, known, settledMerges, ticketOf, unfinished } from "../../epic/model/state.js";
+import { type Epic, headOf, isOver, known, settledMerges, ticketOf, unfinished } from "../../epic/model/state.js";
 import { revision } from "../../epic/rules/correctives.js";
 import { isReadyToMerge } from "../../epic/rules/epic-state.js";
 import { newFeedback, quoted, whyUnapproved } from "../../epic/rules/feedback.js";
@@ -21,7 +21,7 @@ export async function observe(setting: Setting, journal: Journal, by: Author, ti
   await journal.append(by, (epic) =>
     news.filter(({ type }) => (type === "escalated" ? epic.seq === seq : isReadyToMerge(epic))),
   );
-  if (journal.epic.merged) return;
+  if (isOver(journal.epic)) return;
   await pullInputs(setting, journal, by);
   await pullReviews(setting, journal, by);
 }
@@ -44,7 +44,7 @@ export async function pullTicketFiles({ ticketFiles, host }: Ports, journal: Jou
 /** What the journal lacks of the base branch: that it has moved, and what that means for the epic. */
 export async function baseNews(setting: Setting, epic: Epic, tips: Tips): Promise<Event[]> {
   const { ports, policy } = setting;
-  const base = epic.head && !epic.merged ? tips.get(baseBranch(epic)) : undefined;
+  const base = epic.head && !isOver(epic) ? tips.get(baseBranch(epic)) : undefined;
   if (!base) return [];
   const news = isReadyToMerge(epic)
     ? await newsOnceReady(setting, epic, base, tips)
@@ -79,9 +79,8 @@ function newsOf(ports: Ports, epic: Epic, landing: "landed" | "conflicts" | "ope
 }
 
 async function isEmpty({ history }: Ports, epic: Epic): Promise<boolean> {
-  return (
-    settledMerges(epic).length === 0 && !(await history.differ(known(epic.finish, "a base sync").base, headOf(epic)))
-  );
+  const mayBe = settledMerges(epic).length === 0 || [...epic.tickets.values()].some(({ reverted }) => reverted);
+  return mayBe && !(await history.differ(known(epic.finish, "a base sync").base, headOf(epic)));
 }
 
 /** For a clone that never saw the epic branch, which is gone. The last ticket's branch has the tree of its last merge. */

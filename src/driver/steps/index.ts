@@ -16,6 +16,7 @@ import { offerBranch } from "./offer-branch.js";
 import { preflight } from "./preflight.js";
 import { requireProved } from "./proved-head.js";
 import { awaitChecks, openPullRequest } from "./pull-request.js";
+import { revert } from "./revert.js";
 import { review } from "./review.js";
 import { teamCheck } from "./team-check.js";
 import { verify } from "./verify.js";
@@ -37,6 +38,7 @@ const PERFORMERS: Record<Step, Performer<StepRun>> = {
   plan: ofTicket(writeArtifact),
   "plan-review": ofTicket(review),
   sync: ofTicket(updateFromEpic),
+  revert: ofTicket(revert),
   implement: ofTicket(writeCode),
   review: ofTicket(review),
   fix: ofTicket(writeCode),

@@ -4,9 +4,29 @@ import { type Ticket, ticketOf } from "../model/state.js";
 import { rewind } from "./lane.js";
 import { settle } from "./offered.js";
 
-export function finishTicket(ticket: Ticket, mergeSha: string | null): void {
+export function finishTicket(epic: Epic, ticket: Ticket, mergeSha: string | null): void {
   ticket.unmerged = { end: ticket.end, halt: ticket.halt, attempts: ticket.attempts };
   Object.assign(ticket, { end: "merged", mergeSha, alreadyDone: null, running: null, halt: null, attempts: 0 });
+  Object.assign(ticket, { reverted: null, taken: null, handedBack: false });
+  const target = ticket.corrective?.reverts;
+  if (target) takeOut(epic, ticketOf(epic, target), mergeSha);
+}
+
+/** The ticket's change is no longer on the epic branch, if it was. A person's merge of it may not have passed yet. */
+export function takeOut(epic: Epic, ticket: Ticket, by: string | null): void {
+  const merge = epic.unproved.find((commit) => commit.ticket === ticket.id)?.sha ?? ticket.mergeSha;
+  if (!merge) return;
+  epic.unproved = epic.unproved.map((commit) => (commit.ticket === ticket.id ? { ...commit, ticket: null } : commit));
+  Object.assign(ticket, { end: "cancelled", mergeSha: null, reverted: { merge, by } });
+}
+
+/** A rewrite has removed `sha`. A ticket is merged again if only its revert is gone. */
+function undoReverts(epic: Epic, sha: string): void {
+  for (const ticket of epic.tickets.values()) {
+    const { reverted } = ticket;
+    if (reverted?.merge === sha) reverted.by = null;
+    if (reverted?.by === sha) Object.assign(ticket, { end: "merged", mergeSha: reverted.merge, reverted: null });
+  }
 }
 
 function moveHead(epic: Epic, sha: string): void {
@@ -37,13 +57,14 @@ export const foldBranch = {
     epic.lastProgress = when;
     if (ticket === null) return;
     const merged = Object.assign(ticketOf(epic, ticket), { changed, running: null });
-    if (!unproved) finishTicket(merged, sha);
+    if (!unproved) finishTicket(epic, merged, sha);
   },
   "ticket-done"(epic, { ticket }) {
-    finishTicket(ticketOf(epic, ticket), null);
+    finishTicket(epic, ticketOf(epic, ticket), null);
   },
   "merge-lost"(epic, { sha }) {
     epic.unjudged = epic.unjudged.filter((merge) => merge.sha !== sha);
+    undoReverts(epic, sha);
     const ticket = [...epic.tickets.values()].find(({ mergeSha }) => mergeSha === sha);
     if (!ticket) return;
     rewind(Object.assign(ticket, ticket.unmerged, { mergeSha: null }), "verify");

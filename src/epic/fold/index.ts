@@ -10,10 +10,11 @@ import { foldLane, rewind } from "./lane.js";
 import { intend } from "./offered.js";
 import { foldProofs } from "./proofs.js";
 import { foldRemarks } from "./remarks.js";
+import { foldSteering } from "./steering.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`, so that folds cached by older code are not used. */
-export const FOLD_VERSION = 23;
+export const FOLD_VERSION = 24;
 
 type Fold = (epic: Epic, event: Event, when: Moment, entry: Entry) => void;
 
@@ -22,6 +23,7 @@ const FOLDS: Folds = {
   ...foldBranch,
   ...foldForks,
   ...foldRegister,
+  ...foldSteering,
   "signed-off"(epic, { repo, base, branch, folder, ticketBranches, task }, when) {
     if (task) epic.task = { merges: [], needsReview: false };
     epic.signoff = {

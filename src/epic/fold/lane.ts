@@ -18,8 +18,8 @@ function revise(ticket: Ticket): void {
 }
 
 export const foldLane = {
-  held(epic, { ticket }, when) {
-    ticketOf(epic, ticket).held = when;
+  held(epic, { ticket, builtOn }, when) {
+    ticketOf(epic, ticket).held = { ...when, ...(builtOn && { builtOn }) };
   },
   freed(epic, { ticket }) {
     ticketOf(epic, ticket).held = null;
@@ -72,6 +72,9 @@ export const foldLane = {
     const ticket = ticketOf(epic, id);
     if (by === "person" && ticket.rework) ticket.rework.withheld = undefined;
     if (by === "person" && ticket.alreadyDone === "claimed") ticket.alreadyDone = null;
+    if (by === "person" && ticket.taken) ticket.taken.pushed = true;
+    // The person may have resolved the conflicts. The event lists those that are left.
+    if (ticket.handedBack) Object.assign(ticket, { handedBack: false, conflicts: [] });
     if (ticket.head === null && by === "person") ticket.outdated = true;
     Object.assign(ticket, { head, base, conflicts: [...new Set([...ticket.conflicts, ...conflicts])] });
     // Only a clean merge of the epic branch keeps its review; the merge step verifies that one itself.

@@ -18,7 +18,7 @@ function noteSettings(epic: Epic, settings: ProofSettings | undefined, { at }: M
 
 /** The epic's head is good, so the tickets that people merged by hand are finished. */
 function acceptHead(epic: Epic): void {
-  for (const { sha, ticket } of epic.unproved) if (ticket !== null) finishTicket(ticketOf(epic, ticket), sha);
+  for (const { sha, ticket } of epic.unproved) if (ticket !== null) finishTicket(epic, ticketOf(epic, ticket), sha);
   Object.assign(epic, { unproved: [], redBase: false });
 }
 

@@ -20,21 +20,28 @@ export const foldRegister = {
     const verdict = epic.verdicts.findLast((entry) => entry.sha === sha);
     known(verdict, `a verdict on ${sha}`).ruling = ruling;
   },
-  decided(epic, { type, ...decision }) {
+  decided(epic, { type, ...decision }, _, { events }) {
+    const before = events.slice(
+      0,
+      events.findIndex((event) => event.type === type && event.id === decision.id),
+    );
+    const source = before.findLast((event) => event.type === "verdict" || event.type === "ruled");
     mark(epic, decision.supersedes, { inForce: false });
-    epic.decisions.push({ ...decision, inForce: true });
+    epic.decisions.push({ ...decision, inForce: true, withdrawn: false, merge: source?.sha ?? null });
   },
   baselined(epic, { ids }) {
     mark(epic, ids, { baseline: true });
   },
   withdrawn(epic, { ids, restored }) {
-    mark(epic, ids, { inForce: false });
-    mark(epic, restored, { inForce: true });
+    mark(epic, ids, { inForce: false, withdrawn: true });
+    mark(epic, restored, { inForce: true, withdrawn: false });
   },
-  "corrective-created"(epic, { ticket: id, cause, title, description, blocks, depth }) {
-    const blank = { blockedBy: [], priority: null, labels: [], files: [], source: "" };
+  "corrective-created"(epic, { ticket: id, cause, title, description, blocks, depth, reverts }) {
+    // A revert goes first, so that as little as possible is built on what it takes out.
+    const blank = { blockedBy: [], priority: reverts ? -1 : null, labels: [], files: [], source: "" };
     const ticket = newTicket(id, { title, description, state: "open", ...blank });
-    epic.tickets.set(id, { ...ticket, ofTask: epic.task !== null, corrective: { cause, depth } });
+    const corrective = { cause, depth, ...(reverts && { reverts }) };
+    epic.tickets.set(id, { ...ticket, ofTask: epic.task !== null, corrective });
     for (const blocked of blocks) ticketOf(epic, blocked).correctedBy.push(id);
     if (cause === "gate") epic.finishCorrectives++;
   },

@@ -107,7 +107,8 @@ const fromPeople = [
   event("ticket-recorded", { ticket, record: ticketRecord }),
   event("paused", {}),
   event("resumed", {}),
-  event("held", { ticket }),
+  /** `builtOn` is the reverted ticket because of which it is held. */
+  event("held", { ticket, builtOn: ticket.optional() }),
   event("freed", { ticket }),
   /** With `done`, a reviewer confirmed that its work was already there. */
   event("cancelled", { ticket, why: text, done: z.boolean().optional() }),
@@ -115,6 +116,18 @@ const fromPeople = [
   /** With `allowed`, it is `drover allow`: these findings of the guards may pass. */
   event("unblocked", { ticket: subject, note: text, allowed: texts.optional() }),
   event("ruled", { sha, ruling: text }),
+] as const;
+
+/** The first release has none of these. */
+const ofSteering = [
+  /** With `now`, an agent that is at work on the ticket starts again with the note. */
+  event("told", { ticket, note: text, now: z.boolean() }),
+  event("taken", { ticket }),
+  /** With `finished`, the ticket's branch has all of its work. */
+  event("handed-back", { ticket, finished: z.boolean() }),
+  /** The commit `sha`, which no revert of Drover's made, took the ticket's change out. */
+  event("reverted", { ticket, sha }),
+  event("closed", {}),
 ] as const;
 
 const ofRuns = [
@@ -197,7 +210,8 @@ const ofLanes = [
     guard: z.boolean().optional(),
     withheld: sha.optional(),
   }),
-  event("sent-back", { ticket, reason: text, demoted: z.boolean() }),
+  /** With `specEdited`, a person has changed its spec, and a `moved` follows. */
+  event("sent-back", { ticket, reason: text, demoted: z.boolean(), specEdited: z.boolean().optional() }),
   event("artifact-landed", { ticket, path: text, sha }),
   event("draft-kept", { ticket, text }),
   event("planned", { ticket, files: texts, needsCapable: z.boolean() }),
@@ -266,7 +280,9 @@ const ofTheRegister = [
   event("withdrawn", { ids: texts, restored: texts }),
   event("corrective-created", {
     ticket,
-    cause: z.enum(["drift", "ruling", "gate", "revise"]),
+    cause: z.enum(["drift", "ruling", "gate", "revise", "revert"]),
+    /** The ticket whose change it takes out. */
+    reverts: ticket.optional(),
     title: text,
     description: text,
     blocks: texts,
@@ -277,6 +293,7 @@ const ofTheRegister = [
 
 const anyEvent = z.discriminatedUnion("type", [
   ...fromPeople,
+  ...ofSteering,
   ...ofRuns,
   ...ofSteps,
   ...ofLanes,
@@ -317,5 +334,11 @@ export function versionFor(events: readonly Event[]): Entry["version"] {
       (event.type === "step-started" && isCheckStep(event.step)) ||
       (event.type === "signed-off" && (event.folder ?? event.ticketBranches ?? event.task) !== undefined),
   );
-  return isBeyondIt ? NEWEST_VERSION : JOURNAL_VERSION;
+  return isBeyondIt || events.some(isSteering) ? NEWEST_VERSION : JOURNAL_VERSION;
+}
+
+/** Whether it is a note, work by hand, a revert or the closing of the epic. */
+export function isSteering(event: Event): boolean {
+  if (event.type === "corrective-created") return event.cause === "revert";
+  return ofSteering.some(({ shape }) => shape.type.value === event.type);
 }

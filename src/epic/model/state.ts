@@ -42,7 +42,8 @@ export interface Checked {
 
 /** What a ticket and the epic itself have in common: both take steps, and count attempts. */
 export interface Subject {
-  running: { step: Step; dispatch: string; run: string; remote: boolean; at: string } | null;
+  /** A step that must `restart` began without a note that a person wants it to have. */
+  running: { step: Step; dispatch: string; run: string; remote: boolean; at: string; restart?: true } | null;
   halt: (Moment & { kind: "blocked" | "questions" | "review" | "guard"; why: string }) | null;
   attempts: number;
   /** How often a driver died in the present step. */
@@ -67,7 +68,7 @@ export interface Ticket extends Subject {
   record: TicketRecord;
   /** Null for a corrective, which no person wrote. */
   recordedAt: string | null;
-  corrective: Pick<EventOf<"corrective-created">, "cause" | "depth"> | null;
+  corrective: Pick<EventOf<"corrective-created">, "cause" | "depth" | "reverts"> | null;
   /** Its epic is a task, so it has the light process, and no pull request of its own. */
   ofTask: boolean;
   /** The correctives that block it. */
@@ -100,7 +101,11 @@ export interface Ticket extends Subject {
   needsCapable: boolean;
   demoted: boolean;
   owesMakeup: boolean;
-  held: Moment | null;
+  held: (Moment & { builtOn?: string }) | null;
+  /** A person is doing it by hand. They have `pushed` once a commit of theirs is on record. */
+  taken: (Moment & { by: string; pushed: boolean }) | null;
+  /** A person has finished it by hand, and no driver has taken in their branch yet. */
+  handedBack: boolean;
   end: "merged" | "cancelled" | null;
   head: string | null;
   base: string | null;
@@ -111,6 +116,8 @@ export interface Ticket extends Subject {
   /** Since its work or its description last changed. */
   checked: Checked[];
   mergeSha: string | null;
+  /** Its `merge` was taken out again `by` that commit. That is null once a rewrite has removed the merge itself. */
+  reverted: { merge: string; by: string | null } | null;
   /** Where it stood before its merge. It stands there again if a person takes the merge away. */
   unmerged: Pick<Ticket, "end" | "halt" | "attempts"> | null;
   owner: Omit<EventOf<"ticket-owned">, "type" | "ticket"> | null;
@@ -153,7 +160,12 @@ export interface Decision {
   id: string;
   text: string;
   baseline: boolean;
+  /** Neither superseded nor withdrawn. `canonOf` also allows for reverts. */
   inForce: boolean;
+  /** A ruling took it back. */
+  withdrawn: boolean;
+  /** The merge whose review recorded it. */
+  merge: string | null;
   supersedes: string[];
   affects: string[];
 }
@@ -217,6 +229,8 @@ export interface Epic extends Subject, Proofs {
   /** What the epic's reviewer wrote for the person who merges. */
   review: string;
   merged: boolean;
+  /** A person has abandoned it. */
+  closed: Moment | null;
   capacity: (Moment & Omit<EventOf<"capacity-parked">, "type">) | null;
   /** The step that parked the epic, from a successful probe until that step next ends. */
   probed: { ticket: string | null; step: Step } | null;
@@ -289,6 +303,8 @@ export function newTicket(id: string, record: TicketRecord): Ticket {
     demoted: false,
     owesMakeup: false,
     held: null,
+    taken: null,
+    handedBack: false,
     end: null,
     head: null,
     base: null,
@@ -297,6 +313,7 @@ export function newTicket(id: string, record: TicketRecord): Ticket {
     verifiedUnder: null,
     checked: [],
     mergeSha: null,
+    reverted: null,
     unmerged: null,
     offers: [],
     owner: null,
@@ -335,6 +352,7 @@ export function newEpic(id: string): Epic {
     artifacts: [],
     review: "",
     merged: false,
+    closed: null,
     capacity: null,
     probed: null,
     environment: null,
@@ -370,6 +388,11 @@ export function headOf(subject: Epic | Ticket): string {
 /** The merges that need no further verdict, oldest first. A person may have taken some off the branch since. */
 export function settledMerges({ task, verdicts }: Epic): { sha: string; ticket: string | null }[] {
   return [...verdicts, ...(task?.merges ?? [])];
+}
+
+/** Merged or closed: nothing more happens to it. */
+export function isOver(epic: Epic): boolean {
+  return epic.merged || epic.closed !== null;
 }
 
 export function unfinished(epic: Epic): Ticket[] {

@@ -20,7 +20,7 @@ export const LANE_STEPS = [
 ] as const;
 
 /** Steps that come before a ticket's next lane step when it needs them. */
-const DETOURS = ["fix", "resolve", "sync", "team-check"] as const;
+const DETOURS = ["fix", "resolve", "sync", "team-check", "revert"] as const;
 
 /** The steps on a fork's offer for a ticket. Whatever runs in one of them is untrusted. */
 const FORK_STEPS = ["fork-verify", "fork-check", "fork-review", "fork-merge"] as const;

@@ -3,15 +3,12 @@ import { DroverError } from "../../errors.js";
 import type { Event } from "../model/events.js";
 import { short } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
-import { type Decision, type Epic, known, unfinished, type Verdict } from "../model/state.js";
+import { type Epic, known, unfinished, type Verdict } from "../model/state.js";
+import { canonOf } from "./canon.js";
 import { corrective } from "./correctives.js";
 import { blockersOf } from "./ticket-state.js";
 
 type Judgement = Omit<Verdict, "at" | "seq" | "ruling">;
-
-export function canonOf(epic: Epic): Decision[] {
-  return epic.decisions.filter((decision) => decision.inForce);
-}
 
 /** A verdict on a merge, and all of its effects. */
 export function judged(epic: Epic, policy: Policy, merge: Epic["unjudged"][number], result: AgentResult): Event[] {

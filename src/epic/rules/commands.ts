@@ -2,10 +2,13 @@ import { closest } from "fastest-levenshtein";
 import { DroverError } from "../../errors.js";
 import { commandLine } from "../../words.js";
 import type { Event } from "../model/events.js";
+import { ticketBranch } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
-import { type Epic, type Ticket, unfinished } from "../model/state.js";
+import { type Epic, isOver, type Ticket, unfinished } from "../model/state.js";
 import { revision } from "./correctives.js";
 import { allowed, declinedOffer } from "./guards.js";
+import { revertOrdered } from "./reverts.js";
+import { handedBack } from "./steering.js";
 
 const MAX_TEXT_LENGTH = 100_000;
 
@@ -13,14 +16,32 @@ const MAX_TEXT_LENGTH = 100_000;
 export type Command =
   | { command: "answer"; ticket: string; text: string }
   | { command: "unblock"; ticket?: string; note?: string }
-  | { command: "hold" | "cancel" | "allow"; ticket: string }
-  | { command: "pause" | "resume" }
+  | { command: "hold" | "cancel" | "allow" | "take" | "revert"; ticket: string }
+  | { command: "tell"; ticket: string; text: string; now?: boolean }
+  | { command: "hand-back"; ticket: string; unfinished?: boolean }
+  | { command: "pause" | "resume" | "close" }
   | { command: "revise"; text: string };
 
-/** The events of a person's command: none if it is already so. One that makes no sense now throws. */
-export function commanded(epic: Epic, policy: Policy, order: Command): Event[] {
-  if (epic.merged) throw new DroverError("usage", `${epic.id} is merged.`, "Put further work in a new epic.");
+/** The events of a person's command: none if it is already so. One that makes no sense now throws. `tips` is by branch. */
+export function commanded(epic: Epic, policy: Policy, order: Command, tips: ReadonlyMap<string, string>): Event[] {
+  if (epic.closed && order.command === "close") return [];
+  refuseIfOver(epic);
   switch (order.command) {
+    case "close":
+      return [{ type: "closed" }];
+    case "tell":
+      return [{ type: "told", ticket: openTicket(epic, order.ticket).id, note: checked(order.text), now: !!order.now }];
+    case "take":
+      return openTicket(epic, order.ticket).taken ? [] : [{ type: "taken", ticket: order.ticket }];
+    case "hand-back":
+      return handedBack(
+        epic,
+        openTicket(epic, order.ticket),
+        tips.get(ticketBranch(epic, order.ticket)),
+        order.unfinished,
+      );
+    case "revert":
+      return revertOrdered(epic, findTicket(epic, order.ticket));
     case "pause":
       return epic.paused ? [] : [{ type: "paused" }];
     case "resume":
@@ -39,6 +60,15 @@ export function commanded(epic: Epic, policy: Policy, order: Command): Event[] {
     case "unblock":
       return unblock(epic, order.ticket, order.note ? checked(order.note) : "");
   }
+}
+
+function refuseIfOver(epic: Epic): void {
+  if (!isOver(epic)) return;
+  throw new DroverError(
+    "usage",
+    `${epic.id} is ${epic.merged ? "merged" : "closed"}.`,
+    "Put further work in a new epic.",
+  );
 }
 
 function answer(epic: Epic, ticket: Ticket, note: string): Event[] {
@@ -67,7 +97,11 @@ export function findTicket(epic: Epic, id: string): Ticket {
 function openTicket(epic: Epic, id: string): Ticket {
   const ticket = findTicket(epic, id);
   if (!ticket.end) return ticket;
-  throw new DroverError("usage", `${id} is already ${ticket.end}.`, "Ask for a change with `drover revise`.");
+  throw new DroverError(
+    "usage",
+    `${id} is already ${ticket.reverted ? "reverted" : ticket.end}.`,
+    "Ask for a change with `drover revise`.",
+  );
 }
 
 function checked(text: string): string {

@@ -1,11 +1,15 @@
-import { type Epic, unfinished, type Verdict } from "../model/state.js";
+import { type Epic, isOver, unfinished, type Verdict } from "../model/state.js";
+import { revertedMerges } from "./canon.js";
 import { isHotfix } from "./ticket-state.js";
 
-export type EpicState = "awaiting-signoff" | "active" | "ready-for-human-merge" | "merged";
+export type EpicState = "awaiting-signoff" | "active" | "ready-for-human-merge" | "merged" | "closed";
 
-/** Entries that wait for a person's ruling. */
+/** Entries that wait for a person's ruling. To revert a merge is answer enough. */
 export function unresolved(epic: Epic): Verdict[] {
-  return epic.verdicts.filter((verdict) => verdict.flags.length > 0 && verdict.ruling === null);
+  const flagged = epic.verdicts.filter((verdict) => verdict.flags.length > 0 && verdict.ruling === null);
+  if (flagged.length === 0) return flagged;
+  const reverted = revertedMerges(epic);
+  return flagged.filter(({ sha }) => !reverted.has(sha));
 }
 
 export function isCoherencePending(epic: Epic): boolean {
@@ -26,12 +30,13 @@ export function nextFinishStep(epic: Epic): "base-sync" | "epic-verify" | "epic-
 
 /** The head that the journal names has passed every step, and waits only for a person to merge it. */
 export function isReadyToMerge(epic: Epic): boolean {
-  return !epic.merged && !nextFinishStep(epic) && isDelivered(epic);
+  return !isOver(epic) && !nextFinishStep(epic) && isDelivered(epic);
 }
 
 export function epicState(epic: Epic): EpicState {
   if (!epic.signoff) return "awaiting-signoff";
   if (epic.merged) return "merged";
+  if (epic.closed) return "closed";
   // Nobody is asked to merge a branch that no longer holds what was verified.
   return isReadyToMerge(epic) && !epic.environment?.takeOver ? "ready-for-human-merge" : "active";
 }

@@ -24,6 +24,25 @@ export function longestChain(epic: Epic): number {
   return [...chainLengths(unfinished(epic)).values()].reduce((longest, length) => Math.max(longest, length + 1), 0);
 }
 
+/**
+ * For each unfinished ticket, the unfinished ones at the root of its wait: those that it waits for, directly or not, and
+ * that wait for none themselves. On a cycle or behind one there is no root, so it has its own blockers.
+ */
+export function rootsOfWaits(epic: Epic): Map<string, string[]> {
+  const awaited = (ticket: Ticket): string[] => blockersOf(ticket).filter((id) => !epic.tickets.get(id)?.end);
+  const nodes = new Map(unfinished(epic).map((ticket) => [ticket.id, { ticket, left: 0, dependents: [] as string[] }]));
+  for (const [id, node] of nodes)
+    for (const blocker of awaited(node.ticket)) if (nodes.get(blocker)?.dependents.push(id)) node.left++;
+  const roots = new Map([...nodes].map(([id, { ticket }]) => [id, awaited(ticket)]));
+  const settled = [...nodes.values()].filter(({ left }) => left === 0);
+  for (const { ticket, dependents } of settled) {
+    const behind = awaited(ticket).flatMap((id) => (roots.get(id)?.length ? (roots.get(id) ?? []) : id));
+    roots.set(ticket.id, [...new Set(behind)]);
+    for (const node of dependents.map((id) => nodes.get(id))) if (node && --node.left === 0) settled.push(node);
+  }
+  return roots;
+}
+
 const byId = new Intl.Collator("en", { numeric: true }).compare;
 
 /** By priority, then the longest chain of dependents, then id. */

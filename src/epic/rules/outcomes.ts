@@ -40,7 +40,10 @@ export function ended(
 
 export function passed(ending: Ending, summary = ""): Event[] {
   const { ticket, policy } = ending;
-  const step = LANE_STEPS.find((name) => name === ending.step);
+  // It ended before its driver heard of the note, so it runs again all the same.
+  if (ticket !== null && !isForkStep(ending.step) && ticketOf(ending.epic, ticket).running?.restart)
+    return [ended(ending, "stopped", "It runs again, with a person's note.")];
+  const step = ending.step === "revert" ? "implement" : LANE_STEPS.find((name) => name === ending.step);
   const end = ended(ending, "passed", summary);
   return ticket === null || !step || step === "merge"
     ? [end]

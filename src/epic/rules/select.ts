@@ -1,5 +1,5 @@
 import type { Policy } from "../model/policy.js";
-import { type Epic, type Ticket, unfinished } from "../model/state.js";
+import { type Epic, isOver, type Ticket, unfinished } from "../model/state.js";
 import type { Step } from "../model/steps.js";
 import { mayRunAgents, maySpend } from "./budget.js";
 import { isCoherencePending, isDelivered, nextFinishStep, unresolved } from "./epic-state.js";
@@ -57,9 +57,14 @@ const PRIORITIES = [
 export function select(epic: Epic, policy: Policy, seat: Seat): Action | undefined {
   const [action] = candidates(epic, policy, seat);
   if (policy.share === "delivery" || !needsPreflight(epic, seat.host)) return action;
-  // Remote workers wait for the preflight too, since it makes the epic branch.
-  const wanted = action || (policy.share === "rest" && deliveries(epic, policy).length > 0);
+  // Remote workers wait for the preflight too, since it makes the epic branch. So does work that was done by hand.
+  const wanted = action || awaitsCut(epic) || (policy.share === "rest" && deliveries(epic, policy).length > 0);
   return wanted && !epic.running ? { ticket: null, step: "preflight" } : undefined;
+}
+
+/** Work was handed back before there was an epic branch, without which it cannot be taken in. */
+export function awaitsCut(epic: Epic): boolean {
+  return !epic.head && isOpen(epic) && !epic.environment && unfinished(epic).some(({ handedBack }) => handedBack);
 }
 
 /** A branch that was cut red cannot pass before its fix. */
@@ -117,12 +122,12 @@ export function candidates(epic: Epic, policy: Policy, seat: Seat): Action[] {
 }
 
 function isOpen(epic: Epic): boolean {
-  return epic.signoff !== null && !epic.merged && !epic.paused && !epic.halt;
+  return epic.signoff !== null && !isOver(epic) && !epic.paused && !epic.halt;
 }
 
 function isFree(epic: Epic, ticket: Ticket, policy: Policy): boolean {
   if (epic.unproved.length > 0 || (epic.redBase && ticket.id !== baseFixer(epic)?.id)) return false;
-  return !ticket.end && !ticket.halt && !isSetAside(ticket) && isUnblocked(epic, ticket, policy);
+  return !ticket.end && !ticket.halt && !ticket.handedBack && !isSetAside(ticket) && isUnblocked(epic, ticket, policy);
 }
 
 /** Asked when a merge is selected, and again after its last `verify`. */
@@ -136,7 +141,7 @@ export function mayMerge(epic: Epic, ticket: Ticket, policy: Policy): boolean {
 export function takesOffers(epic: Epic, ticket: Ticket, policy: Policy): boolean {
   // A wait for approval is about the ticket's own pull request, and not about the ticket.
   const unhalted = ticket.halt?.kind === "review" ? { ...ticket, halt: null } : ticket;
-  return isOpen(epic) && isFree(epic, unhalted, policy) && !isMaturing(ticket, policy);
+  return isOpen(epic) && isFree(epic, unhalted, policy) && !isMaturing(ticket, policy) && !ticket.corrective?.reverts;
 }
 
 export function mayMergeOffer(epic: Epic, ticket: Ticket, policy: Policy): boolean {

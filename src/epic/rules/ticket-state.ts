@@ -16,8 +16,9 @@ const OFFER_STEP = {
 } as const;
 
 /** The steps of the ticket's own process, or else of the project's. */
-export function stepsFor({ record, ofTask }: Ticket, policy: Policy): readonly LaneStep[] {
-  return ofTask ? stepsOf("light", false) : stepsOf(record.process ?? policy.process, policy.pullRequests);
+export function stepsFor({ record, ofTask, corrective }: Ticket, policy: Policy): readonly LaneStep[] {
+  if (ofTask) return stepsOf("light", false);
+  return stepsOf(corrective?.reverts ? "light" : (record.process ?? policy.process), policy.pullRequests);
 }
 
 /** Where the ticket stands among the steps of today's process, which may not be the one that it began under. */
@@ -41,6 +42,7 @@ export function nextStep(ticket: Ticket, policy: Policy): TicketStep {
   if (ticket.outdated) return "sync";
   if (ticket.alreadyDone === "claimed") return "pr-review";
   if (ticket.rework && ticket.head) return "fix";
+  if (step === "implement" && ticket.corrective?.reverts) return "revert";
   return isBefore("verify", step) && dueChecks(ticket, policy).length > 0 ? "team-check" : step;
 }
 
@@ -75,5 +77,5 @@ export function isHotfix(ticket: Ticket): boolean {
 
 /** A person has set the ticket aside: it is neither dispatched nor merged. */
 export function isSetAside(ticket: Ticket): boolean {
-  return ticket.held !== null || isHotfix(ticket);
+  return ticket.held !== null || ticket.taken !== null || isHotfix(ticket);
 }

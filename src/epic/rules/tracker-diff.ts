@@ -30,15 +30,18 @@ export function withdrawn(epic: Epic, id: string, standing: Standing): Event[] {
   return recordTicket(ticket, { id, ...record, ...change });
 }
 
-/** Why a ticket ended without a merge. Null for any other. */
-export function closedAs({ end, record, alreadyDone }: Ticket): "done" | "cancelled" | null {
+export type ClosedAs = "done" | "cancelled" | "reverted";
+
+/** Why a ticket ended without a merge that stands. Null for any other. */
+export function closedAs({ end, record, alreadyDone, reverted }: Ticket): ClosedAs | null {
   if (end !== "cancelled") return null;
+  if (reverted) return "reverted";
   return record.state === "done" || alreadyDone === "confirmed" ? "done" : "cancelled";
 }
 
 /** A label has an effect only when it is added or removed, so one that stays does not undo a person's later command. */
 function recordTicket(before: Ticket | undefined, { id: ticket, ...record }: TrackedTicket): Event[] {
-  if (before?.end === "merged" || isDeepStrictEqual(before?.record, record)) return [];
+  if (before?.end === "merged" || before?.reverted || isDeepStrictEqual(before?.record, record)) return [];
   const had = (label: string): boolean => before?.record.labels.includes(label) ?? false;
   const added = (label: string): boolean => record.labels.includes(label) && !had(label);
   const removed = (label: string): boolean => !record.labels.includes(label) && had(label);

@@ -6,8 +6,9 @@ import { FOCUS, type Focus } from "../../prompts/focus.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, type Offer, subjectOf, type Ticket, ticketOf } from "../model/state.js";
 import type { Step } from "../model/steps.js";
-import { canonOf } from "../rules/coherence.js";
+import { canonOf } from "../rules/canon.js";
 import { filesOf } from "../rules/file-overlap.js";
+import { revertNotes } from "../rules/reverts.js";
 import { blockersOf, stateOf, stepsFor } from "../rules/ticket-state.js";
 import { flagsOf } from "./read-this-first.js";
 
@@ -26,7 +27,7 @@ export function briefingOf(epic: Epic, policy: Policy, role: Role, id: string | 
     role,
     epic: { id: epic.id, title: epic.record.title, intent: epic.record.intent },
     canon: canonOf(epic).map(({ id, text, baseline }) => ({ id, text, baseline })),
-    notes: [...notes],
+    notes: [...revertNotes(epic), ...notes],
     lastFailure,
   };
   if (role === "probe") return common;

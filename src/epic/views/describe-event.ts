@@ -12,7 +12,12 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   "ticket-recorded": ({ record }) => `recorded: ${record.title}`,
   paused: () => "paused",
   resumed: () => "resumed",
-  held: () => "put on hold",
+  held: ({ builtOn }) => (builtOn ? `put on hold: it builds on ${builtOn}` : "put on hold"),
+  told: ({ note, now }) => `a note${now ? ", to take up now" : ""}: ${note}`,
+  taken: () => "taken by a person",
+  "handed-back": ({ finished }) => (finished ? "handed back, to be verified" : "handed back, for agents to go on with"),
+  reverted: ({ sha }) => `reverted, as of ${short(sha)}`,
+  closed: () => "closed by a person",
   freed: () => "hold lifted",
   cancelled: ({ done }) => (done ? "done: its work was already there" : "cancelled"),
   reopened: () => "reopened",
@@ -39,7 +44,8 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   verified: ({ flake, sha, offering }) =>
     flake ? `flake: verify failed once on ${short(sha)}` : !!offering && `offering ${short(sha)} as ${offering.branch}`,
   "pull-request-opened": ({ url }) => `pull request ${url}`,
-  "sent-back": ({ reason, demoted }) => `sent back${demoted ? " by its agent" : ""} for a new spec: ${reason}`,
+  "sent-back": ({ reason, demoted, specEdited }) =>
+    `sent back${demoted ? " by its agent" : ""} for a new ${specEdited ? "plan" : "spec"}: ${reason}`,
   committed: ({ by, head }) => by === "person" && `a person's push is taken in, at ${short(head)}`,
   "review-awaited": ({ why }) => why,
   "fork-admitted": ({ owner, sha }) => `${short(sha)} from the fork of ${owner} is admitted`,

@@ -19,7 +19,8 @@ export function briefOf(
   leased: ReadonlyMap<string, { agent: string }>,
 ): string {
   const next = select({ ...epic, greenOn: [""] }, policy, { run: "", host: "", leased });
-  const merged = [...epic.tickets.values()].filter(({ end }) => end === "merged");
+  const wanted = [...epic.tickets.values()].filter(({ corrective }) => !corrective?.reverts);
+  const merged = wanted.filter(({ end }) => end === "merged");
   const open = unfinished(epic);
   const waits = waitingOn(epic, policy, leased).map(
     ({ kind, ticket, why, command }) =>
@@ -34,7 +35,7 @@ export function briefOf(
   const stands = `${epic.id} is ${PLAIN.epicState[epicState(epic)]}`;
   const why = reason === `${stands}.` ? "" : ` ${reason}`;
   return [
-    `${stands}, with ${merged.length} of ${epic.tickets.size} tickets merged, after ${costOf(epic.usage)}.${why}`,
+    `${stands}, with ${merged.length} of ${wanted.length} tickets merged, after ${costOf(epic.usage)}.${why}`,
     ...section(
       "Next",
       next

@@ -3,7 +3,7 @@ import { PLAIN } from "../../plain-names.js";
 import { commandLine, oneLine } from "../../words.js";
 import { epicBranch, ticketBranch } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
-import { type Epic, known } from "../model/state.js";
+import { type Epic, isOver, known } from "../model/state.js";
 import { isActive } from "../rules/epic-state.js";
 import { waitingOn } from "./waits.js";
 
@@ -15,6 +15,7 @@ const STALLED_EPIC_MS = 3 * DAY_MS;
 const LATE_HEARTBEAT_MS = DAY_MS + 2 * HOUR_MS;
 const CAPACITY = { longMs: DAY_MS, times: 3, withinMs: 7 * DAY_MS };
 const LOGS_KEPT_MS = 14 * DAY_MS;
+const CLOSED_KEPT_MS = 14 * DAY_MS;
 
 /** One line of the janitor's digest. */
 export interface HealthFinding {
@@ -35,7 +36,7 @@ interface Survey {
 }
 
 export function findingsOf(survey: Survey, policy: Policy): HealthFinding[] {
-  const open = survey.epics.filter(({ signoff, merged }) => signoff && !merged);
+  const open = survey.epics.filter((epic) => epic.signoff && !isOver(epic));
   const ofEpics = open.flatMap((epic) => [...waits(epic, policy), ...idleness(epic, survey), ...parks(epic, survey)]);
   return [...heartbeat(survey), ...ofEpics];
 }
@@ -106,11 +107,17 @@ export function digestOf(findings: HealthFinding[], nowMs: number): string {
 
 /**
  * The branches of a merged epic that hold nothing but what was merged, with their tips. One that has moved since, or
- * whose ticket was cancelled, has work that is nowhere else.
+ * whose ticket was cancelled, has work that is nowhere else. Of an epic that was closed long enough ago, they are all
+ * those that have not moved since.
  */
-export function spentBranches(epic: Epic, tips: ReadonlyMap<string, string>): { branch: string; tip: string }[] {
-  if (!epic.merged) return [];
-  const tickets = [...epic.tickets.values()].filter(({ mergeSha }) => mergeSha);
+export function spentBranches(
+  epic: Epic,
+  tips: ReadonlyMap<string, string>,
+  nowMs: number,
+): { branch: string; tip: string }[] {
+  const isAbandoned = epic.closed !== null && nowMs - Date.parse(epic.closed.at) > CLOSED_KEPT_MS;
+  if (!epic.merged && !isAbandoned) return [];
+  const tickets = [...epic.tickets.values()].filter(({ mergeSha, reverted }) => isAbandoned || mergeSha || reverted);
   const heads = [epic, ...tickets].map(({ id, head }, index) => ({
     branch: index === 0 ? epicBranch(epic) : ticketBranch(epic, id),
     tip: head,
@@ -119,5 +126,5 @@ export function spentBranches(epic: Epic, tips: ReadonlyMap<string, string>): { 
 }
 
 export function areLogsSpent(epic: Epic, writtenAtMs: number, nowMs: number): boolean {
-  return epic.merged && nowMs - writtenAtMs > LOGS_KEPT_MS;
+  return isOver(epic) && nowMs - writtenAtMs > LOGS_KEPT_MS;
 }

@@ -2,7 +2,7 @@ import { commandLine } from "../../words.js";
 import { baseBranch, epicBranch, short } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import type { AgentCommit, BaseMove, Proofs } from "../model/proofs.js";
-import type { Epic } from "../model/state.js";
+import { type Epic, isOver } from "../model/state.js";
 import { isReadyToMerge } from "../rules/epic-state.js";
 import { baseFixer, changedSinceFinish, FIXES_BASE } from "../rules/proofs.js";
 
@@ -41,7 +41,7 @@ export function doubtsAtTheEnd(epic: Epic, policy: Policy): string[] {
 
 /** What `status` warns of. */
 export function proofWarnings(epic: Epic, policy: Policy): string[] {
-  if (!epic.signoff || epic.merged) return [];
+  if (!epic.signoff || isOver(epic)) return [];
   const { unproved, baseTried, onBase } = epic;
   const [base, branch] = [baseBranch(epic), epicBranch(epic)];
   const fixer = epic.redBase && baseFixer(epic);

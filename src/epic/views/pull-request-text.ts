@@ -3,7 +3,7 @@ import { verdictText } from "../../plain-names.js";
 import { costOf, oneLine } from "../../words.js";
 import { baseBranch, short } from "../model/names.js";
 import type { Epic, Ticket } from "../model/state.js";
-import { canonOf } from "../rules/coherence.js";
+import { canonOf } from "../rules/canon.js";
 import { closedAs } from "../rules/tracker-diff.js";
 import { flagsOf } from "./read-this-first.js";
 import { checkEvidence } from "./team-checks.js";

@@ -2,6 +2,7 @@ import type { Objection } from "../../guards/objections.js";
 import { PLAIN } from "../../plain-names.js";
 import { short } from "../model/names.js";
 import type { Concern, Epic, Ticket } from "../model/state.js";
+import { dependentsOf } from "../rules/reverts.js";
 import { proofNotes } from "./proofs.js";
 
 /**
@@ -10,6 +11,7 @@ import { proofNotes } from "./proofs.js";
  */
 const FLAGS: ((epic: Epic) => string[])[] = [
   proofNotes,
+  reverts,
   guardNotes,
   allowed,
   refusals,
@@ -33,6 +35,16 @@ function objections(epic: Epic, pick: (objection: Objection) => boolean): [strin
 
 function mergedTickets(epic: Epic): Ticket[] {
   return [...epic.tickets.values()].filter(({ end }) => end === "merged");
+}
+
+function reverts(epic: Epic): string[] {
+  return [...epic.tickets.values()]
+    .filter(({ reverted }) => reverted)
+    .map((ticket) => {
+      const built = dependentsOf(epic, ticket).flatMap(({ id, end }) => (end === "merged" ? id : []));
+      const kept = built.length > 0 ? ` These depended on it, and stay: ${built.join(", ")}.` : "";
+      return `${ticket.id} was merged and then reverted, so the epic lacks it: ${ticket.record.title}.${kept}`;
+    });
 }
 
 function guardNotes(epic: Epic): string[] {

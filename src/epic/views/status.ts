@@ -5,13 +5,13 @@ import { driverUnit, ticketUnit } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import type { Checked, Epic, Notice, Usage, Verdict } from "../model/state.js";
 import type { Step } from "../model/steps.js";
-import { canonOf } from "../rules/coherence.js";
+import { canonOf } from "../rules/canon.js";
 import { type EpicState, epicState, isCoherencePending } from "../rules/epic-state.js";
-import { graphFaults } from "../rules/graph.js";
+import { graphFaults, rootsOfWaits } from "../rules/graph.js";
 import { objectionsOf } from "../rules/guards.js";
 import { branchToMerge } from "../rules/offered-branch.js";
 import { blockersOf, stateOf, type TicketState } from "../rules/ticket-state.js";
-import { closedAs } from "../rules/tracker-diff.js";
+import { type ClosedAs, closedAs } from "../rules/tracker-diff.js";
 import { checksOf } from "./team-checks.js";
 import { type Wait, waitingOn } from "./waits.js";
 
@@ -19,14 +19,18 @@ export interface TicketStatus {
   id: string;
   title: string;
   state: TicketState;
-  /** Beside the state `cancelled`: whether a person closed it as done. */
-  closedAs: "done" | "cancelled" | null;
+  /** Beside the state `cancelled`: whether it was closed as done, dropped, or merged and then taken out. */
+  closedAs: ClosedAs | null;
   blockedBy: string[];
+  /** The unfinished tickets at the root of its wait. */
+  waitsFor: string[];
   attempts: number;
   mergeSha: string | null;
   /** The step that is on record as running. */
   running: Step | null;
   corrective: boolean;
+  /** The ticket that this one takes out, if it is a revert. */
+  reverts: string | null;
   lastError: string | null;
   /** What the guards last said of its work. */
   guards: Pick<Objection, "guard" | "action" | "paths" | "why">[];
@@ -68,6 +72,7 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
     if (held && held.metadata.run !== epic.owner?.run) leased.set(id, held);
   }
   const faults = graphFaults(epic);
+  const roots = rootsOfWaits(epic);
   return {
     epic: epic.id,
     title: epic.record.title,
@@ -83,10 +88,12 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
       state: faults.has(ticket.id) ? "blocked" : stateOf(ticket, policy),
       closedAs: closedAs(ticket),
       blockedBy: blockersOf(ticket),
+      waitsFor: roots.get(ticket.id) ?? [],
       attempts: ticket.attempts,
       mergeSha: ticket.mergeSha,
       running: ticket.running?.step ?? null,
       corrective: ticket.corrective !== null,
+      reverts: ticket.corrective?.reverts ?? null,
       lastError: ticket.lastFailure || null,
       guards: objectionsOf(ticket).map(({ guard, action, paths, why }) => ({ guard, action, paths, why })),
       checks: checksOf(ticket).map(({ name, outcome }) => ({ name, outcome })),

@@ -1,5 +1,5 @@
 import { commandLine } from "../../words.js";
-import { baseBranch, short } from "../model/names.js";
+import { baseBranch, short, ticketBranch } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, type Moment, type Subject, type Ticket, unfinished } from "../model/state.js";
 import { spentBudget, UNPRICED_HINT, whyUnpriced } from "../rules/budget.js";
@@ -21,6 +21,7 @@ export interface Wait {
     | "guard"
     | "hotfix"
     | "hold"
+    | "taken"
     | "paused"
     | "leased"
     | "review"
@@ -44,7 +45,7 @@ export function waitingOn(
   leased: ReadonlyMap<string, { agent: string }> = new Map(),
 ): Wait[] {
   const state = epicState(epic);
-  if (state === "merged") return [];
+  if (state === "merged" || state === "closed") return [];
   if (state === "awaiting-signoff") {
     return [
       { kind: "signoff", why: "Nothing runs before a person signs the epic off.", command: drover("signoff", epic.id) },
@@ -125,7 +126,11 @@ function halted(epic: Epic, { halt, pullRequest }: Subject, ticket: string | nul
 }
 
 function ofTicket(epic: Epic, subject: Ticket, fault: string | undefined, holder: string | undefined): Wait[] {
-  const { id: ticket, held, record } = subject;
+  const { id: ticket, held, taken, record } = subject;
+  if (taken) {
+    const why = `${taken.by} is doing it by hand, on the branch ${ticketBranch(epic, ticket)}.`;
+    return [{ kind: "taken", ticket, why, command: drover("hand-back", epic.id, ticket), since: taken.at }];
+  }
   const waits = halted(epic, subject, ticket);
   const command = drover("sync", epic.id);
   const outside = record.blockedBy.filter((id) => epic.record.outsideBlockers.includes(id));
@@ -133,7 +138,9 @@ function ofTicket(epic: Epic, subject: Ticket, fault: string | undefined, holder
     waits.push({
       kind: "hold",
       ticket,
-      why: "It is on hold.",
+      why: held.builtOn
+        ? `It builds on ${held.builtOn}, which a person has reverted. Cancel it, or unblock it to go on without ${held.builtOn}.`
+        : "It is on hold.",
       command: drover("unblock", epic.id, ticket),
       since: held.at,
     });
@@ -191,7 +198,7 @@ function epicMerge(epic: Epic, policy: Policy): Wait {
     sha,
     why:
       sha === epic.finish?.base
-        ? `${branch} has nothing that ${base} lacks. It stays open for a new ticket or a revision.`
+        ? `${branch} has nothing that ${base} lacks. It stays open for a new ticket or a revision. To end it: ${drover("close", epic.id)}`
         : [
             `${branch} is verified and reviewed. A person merges it into ${base}.`,
             ...doubtsAtTheEnd(epic, policy),

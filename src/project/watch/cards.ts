@@ -2,7 +2,7 @@ import { shortDigest } from "../../digest.js";
 import { short } from "../../epic/model/names.js";
 import type { Policy } from "../../epic/model/policy.js";
 import { type Epic, known, subjectOf, ticketOf, type Verdict } from "../../epic/model/state.js";
-import { canonOf } from "../../epic/rules/coherence.js";
+import { canonOf } from "../../epic/rules/canon.js";
 import { unresolved } from "../../epic/rules/epic-state.js";
 import { isUndecided } from "../../epic/rules/offers.js";
 import { leastRuns } from "../../epic/rules/tiers.js";
@@ -23,6 +23,7 @@ const HEADINGS: Record<Wait["kind"], string> = {
   guard: "A guard asks",
   hotfix: "A hotfix",
   hold: "On hold",
+  taken: "Being done by hand",
   paused: "Paused",
   leased: "Leased by someone else",
   review: "Review a pull request",

@@ -3,7 +3,7 @@ import { isoTime } from "../../clock.js";
 import { baseNews } from "../../driver/reconcile/tracker-and-forge.js";
 import { suppose } from "../../epic/fold/index.js";
 import { epicBranch, journalBranch } from "../../epic/model/names.js";
-import type { Epic } from "../../epic/model/state.js";
+import { type Epic, isOver } from "../../epic/model/state.js";
 import { findTicket } from "../../epic/rules/commands.js";
 import { recorded } from "../../epic/rules/tracker-diff.js";
 import { messageOf } from "../../errors.js";
@@ -54,7 +54,7 @@ export class Follower {
       const { config, ports } = this.context;
       const seen = await this.journal.refresh(tips);
       const asksTracker = !this.journal.epic.signoff && config.tracker.kind !== "files";
-      const asksForge = this.epic.pullRequest !== null && !this.epic.merged;
+      const asksForge = this.epic.pullRequest !== null && !isOver(this.epic);
       const keepMs = asksTracker || asksForge ? config.pollEveryMs : LOOK_AGAIN_MS;
       const now = { tips: asksTracker ? "" : JSON.stringify([...seen]), at: ports.clock.monotonic() };
       if (afresh || this.last?.tips !== now.tips || now.at - this.last.at >= keepMs) {

@@ -1,4 +1,5 @@
-import { epicState, isActive } from "../../epic/rules/epic-state.js";
+import { isOver } from "../../epic/model/state.js";
+import { isActive } from "../../epic/rules/epic-state.js";
 import { whoseTurn } from "../../epic/rules/turns.js";
 import { DroverError } from "../../errors.js";
 import { RewrittenError } from "../../journal/errors.js";
@@ -27,7 +28,7 @@ export class EpicWatcher {
     const signed = (await allJournals(this.context)).map(({ epic }) => epic);
     const id =
       whoseTurn(signed.filter(isActive), undefined, this.context.policy.maxEpics)[0]?.id ??
-      signed.find((epic) => epicState(epic) !== "merged")?.id ??
+      signed.find((epic) => !isOver(epic))?.id ??
       (await this.context.tracker.epics()).find((id) => !signed.some((epic) => epic.id === id)) ??
       signed.at(-1)?.id;
     if (id === undefined) throw new DroverError("usage", "There is no epic.", "Write one with: drover init");

@@ -1,6 +1,7 @@
 import { TIERS } from "../../agents/roles.js";
 import type { Policy } from "../../epic/model/policy.js";
 import { type Epic, noUsage, type Ticket, ticketOf } from "../../epic/model/state.js";
+import { canonOf } from "../../epic/rules/canon.js";
 import { isMaturing } from "../../epic/rules/ticket-state.js";
 import type { TicketStatus } from "../../epic/views/status.js";
 import { noticeText } from "../../plain-names.js";
@@ -15,6 +16,7 @@ export function reportOf(
   timelines: Timelines,
 ): Omit<Report, "epics" | "cards"> {
   const { title, state, mode, driver, warnings, usage } = status;
+  const canon = new Set(canonOf(epic).map(({ id }) => id));
   const awaited = new Set(status.waitingOn.map(({ ticket }) => ticket));
   const tickets = status.tickets.map((ticket): TicketRow => {
     const { id, title, state, closedAs, blockedBy, attempts, usage } = ticket;
@@ -44,7 +46,7 @@ export function reportOf(
     tickets,
     latest: timelines.latest,
     register: registerOf(epic),
-    decisions: epic.decisions.map(({ id, text, baseline, inForce }) => ({ id, text, baseline, inForce })),
+    decisions: epic.decisions.map(({ id, text, baseline }) => ({ id, text, baseline, inForce: canon.has(id) })),
     usage,
     tiers: TIERS.map((tier) => ({ tier, usage: epic.usageByTier[tier] ?? noUsage() })),
     ownUsageByTier: timelines.of(null).usageByTier,

@@ -1,0 +1,121 @@
+import { fold } from "../../epic/fold/index.js";
+import type { Event } from "../../epic/model/events.js";
+import { artifactPath } from "../../epic/model/names.js";
+import { type Epic, known, type Ticket, unfinished } from "../../epic/model/state.js";
+import { awaitsProof } from "../../epic/rules/proofs.js";
+import { revertFound } from "../../epic/rules/reverts.js";
+import { specEdited } from "../../epic/rules/steering.js";
+import type { Commit, History } from "../ports.js";
+import { mergeTrees } from "../run/merge-trees.js";
+import type { Setting } from "../run/run.js";
+
+/** A commit that Drover did not make, with what git says of it. */
+interface Found extends Commit {
+  paths: string[];
+  /** The merges of tickets whose change it takes out. */
+  undoes: string[];
+}
+
+/**
+ * How the commits came: on the epic branch, in a rewrite of it, or through the offered branch. A rewrite writes every
+ * spec anew, and no ticket is merged through the offered branch.
+ */
+type Way = "pushed" | "rewritten" | "offered";
+
+/** The ticket that someone merged by hand in this commit, so that it never runs again, even if cancelled and reopened. */
+function mergedByHand(epic: Epic, { sha, parents, ticket: trailer }: Commit): Ticket | undefined {
+  const brought = [sha, ...parents.slice(1)];
+  return [...epic.tickets.values()]
+    .filter(({ id, end }) => end !== "merged" && !awaitsProof(epic, id))
+    .find(({ id, head, reverted }) => id === trailer || (head !== null && !reverted && brought.includes(head)));
+}
+
+/**
+ * Reads people's commits, which follow the head of `epic`. The function gives their events, and may be called more than
+ * once. Each commit needs a pass and a verdict, and may also finish a ticket, revert one, or change a spec.
+ */
+export async function foundCommits(
+  setting: Setting,
+  epic: Epic,
+  commits: Commit[],
+  way: Way,
+): Promise<(epic: Epic) => Event[]> {
+  const { history } = setting.ports;
+  const found: Found[] = [];
+  const ahead = structuredClone(epic);
+  for (const commit of commits) {
+    const [parent] = commit.parents;
+    const paths = parent ? await history.changedPaths(parent, commit.sha) : [];
+    const undoes: string[] = [];
+    for (const ticket of ahead.tickets.values()) {
+      const merge = mergeOf(ahead, ticket);
+      if (merge && (await isUndone(history, ticket, merge, commit, paths))) undoes.push(merge);
+    }
+    found.push({ ...commit, paths, undoes });
+    follow(setting, ahead, { ...commit, paths, undoes }, way);
+  }
+  return (now) => {
+    const copy = structuredClone(now);
+    return found.flatMap((commit) => follow(setting, copy, commit, way));
+  };
+}
+
+/** A revert is not itself reverted: to undo one is to merge its ticket again. */
+function mergeOf(epic: Epic, { id, mergeSha, corrective }: Ticket): string | undefined {
+  return corrective?.reverts
+    ? undefined
+    : (epic.unproved.find(({ ticket }) => ticket === id)?.sha ?? mergeSha ?? undefined);
+}
+
+/** The events of one commit. They are folded into `epic`, so that the next commit is read in their light. */
+function follow({ config, policy }: Setting, epic: Epic, commit: Found, way: Way): Event[] {
+  const { sha, author, paths, undoes } = commit;
+  const all: Event[] = [];
+  const add = (events: Event[]): void => {
+    all.push(...events);
+    fold(epic, { version: 1, nonce: "", at: "", by: { kind: "observer", name: "" }, events });
+  };
+  const tickets = [...epic.tickets.values()];
+  const putBack = tickets.find(({ reverted }) => reverted?.by && names(commit, reverted.by));
+  const ticket = putBack ?? (way === "offered" ? undefined : mergedByHand(epic, commit));
+  add([{ type: "merged", ticket: ticket?.id ?? null, sha, found: true, unproved: true, madeBy: author }]);
+  for (const other of tickets.filter(({ id }) => id !== ticket?.corrective?.reverts))
+    if (undoes.includes(mergeOf(epic, other) ?? "")) add(revertFound(epic, other, sha));
+  for (const other of way === "pushed" ? unfinished(epic) : []) {
+    const edits = (kind: "spec" | "plan"): boolean =>
+      paths.includes(artifactPath(config.artifacts, epic, other.id, kind));
+    if (edits("spec")) add(specEdited(epic, policy, other, sha, edits("plan")));
+  }
+  return all;
+}
+
+function names({ reverts }: Commit, sha: string): boolean {
+  return reverts.some((start) => sha.startsWith(start));
+}
+
+/** The message may have been edited, or name a commit of the ticket's own, so the files are compared too. */
+async function isUndone(
+  history: History,
+  ticket: Ticket,
+  merge: string,
+  commit: Commit,
+  paths: string[],
+): Promise<boolean> {
+  if (names(commit, merge)) return true;
+  const { changed } = ticket;
+  const isAllKnown = changed !== null && changed.count === changed.paths.length;
+  if (!isAllKnown && !(await history.has(`${merge}^`))) return false;
+  const own = isAllKnown ? changed.paths : await history.changedPaths(`${merge}^`, merge);
+  if (!own.some((path) => paths.includes(path)) || !(await history.has(merge))) return false;
+  for (const named of commit.reverts) if (await isCopyOf(history, named, ticket.id)) return true;
+  const isOut = async (sha: string): Promise<boolean> => {
+    const undone = await mergeTrees(history, merge, sha, `${merge}^`);
+    return undone.conflicts.length === 0 && !(await history.differ(undone.sha, sha));
+  };
+  return (await isOut(commit.sha)) && !(await isOut(known(commit.parents[0], "a parent")));
+}
+
+/** Whether it is the commit that stands for the ticket on an offered branch. */
+async function isCopyOf(history: History, sha: string, ticket: string): Promise<boolean> {
+  return (await history.has(`${sha}^`)) && (await history.since(`${sha}^`, sha)).at(-1)?.ticket === ticket;
+}

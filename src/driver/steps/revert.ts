@@ -1,0 +1,40 @@
+import { ticketMessage } from "../../commit-message.js";
+import type { Event, Work } from "../../epic/model/events.js";
+import { short } from "../../epic/model/names.js";
+import { known, ticketOf } from "../../epic/model/state.js";
+import { ended, passed } from "../../epic/rules/outcomes.js";
+import { storyOf } from "../../epic/views/commit-story.js";
+import { mergeTrees } from "../run/merge-trees.js";
+import type { Run } from "../run/run.js";
+import type { TicketStepRun } from "../run/workspaces.js";
+import { provedHead } from "./proved-head.js";
+import { endWithWork } from "./push-work.js";
+
+/** In place of `implement`, and with no agent: undoes a merge, as `git revert` would. Conflicts are left to `resolve`. */
+export async function revert(run: Run, stepRun: TicketStepRun): Promise<unknown> {
+  const { history } = run.ports;
+  const { epic } = run.journal;
+  const ticket = ticketOf(epic, stepRun.ticket);
+  const target = ticketOf(epic, known(ticket.corrective?.reverts, `what ${ticket.id} reverts`));
+  const needless = (why: string, ...more: Event[]): Promise<boolean> =>
+    run.recorder.end(stepRun, () => [
+      ended(stepRun, "stopped", why),
+      ...more,
+      { type: "cancelled", ticket: ticket.id, why },
+    ]);
+  const merge = target.mergeSha;
+  if (!merge) return needless(`The merge of ${target.id} is no longer on the epic branch.`);
+
+  const head = provedHead(run);
+  const onHead = await mergeTrees(history, merge, head, `${merge}^`);
+  if (onHead.conflicts.length === 0 && !(await history.differ(head, onHead.sha)))
+    return needless(`Nothing of ${target.id} is left to take out.`, { type: "reverted", ticket: target.id, sha: head });
+
+  const summary = `Undoes ${short(merge)}, the merge of ${target.id}.`;
+  const message = ticketMessage({ ...storyOf(ticket, summary), why: "" }, run.config.commit.style);
+  // A branch that it already has goes on, so that nothing is pushed away.
+  const [start, base] = ticket.head && ticket.base ? [ticket.head, ticket.base] : [head, head];
+  const { sha, conflicts } = start === head ? onHead : await mergeTrees(history, merge, start, `${merge}^`);
+  const work: Work = { head: await history.commit(sha, [start], message), base, by: "agent", conflicts };
+  return endWithWork(run, stepRun, work, (ending) => passed(ending, summary));
+}

@@ -1,0 +1,197 @@
+import { expect, test } from "vitest";
+import type { Config } from "../../src/config/config.js";
+import { summaryOf } from "../../src/epic/views/pull-request-text.js";
+import { CLASH } from "../simulator/code.js";
+import type { Tickets } from "../simulator/people.js";
+import { MINUTE, World } from "../simulator/world.js";
+
+const decides = (text: string, supersedes: string[] = []) => ({
+  verdict: "LEGITIMATE_DIVERGENCE" as const,
+  decisions: [{ text, supersedes, affects: [] }],
+});
+const canon = (world: World) => world.status().canon.map(({ text }) => text);
+const ends = (world: World) => world.status().tickets.map(({ id, state, closedAs }) => `${id} ${closedAs ?? state}`);
+const mergeOf = (world: World, ticket: string) => world.git.get(world.ticket(ticket).mergeSha as string);
+const revert = (world: World, ticket: string) => world.people.command({ command: "revert", ticket });
+
+/** T1 decides on tabs, and T2 replaces that with spaces. */
+async function driven(tickets: Tickets = { T1: [], T2: [] }, config: Partial<Config> = {}): Promise<World> {
+  const world = World.withEpic(tickets, { process: "light", ...config });
+  world.agents.script("T1 coherence", decides("tabs"));
+  world.agents.script("T2 coherence", decides("spaces", ["D1"]));
+  await world.drive();
+  return world;
+}
+
+test("a revert of a ready epic's ticket is verified and lands, with no agent to write it", async () => {
+  const world = await driven(undefined, { process: "full" });
+  const before = world.ran().length;
+  revert(world, "T2");
+  revert(world, "T2");
+  expect([world.status().state, ends(world)]).toEqual([
+    "active",
+    ["T1 merged", "T2 merged", "revert-T2 ready-to-implement"],
+  ]);
+  await world.drive();
+
+  world.referee.ready("E1");
+  expect(ends(world)).toEqual(["T1 merged", "T2 reverted", "revert-T2 merged"]);
+  expect(Object.keys(world.tip().tree).filter((path) => path.endsWith(".ts"))).toEqual(["src/T1.ts", "test/T1.ts"]);
+  expect(world.ran().slice(before)).toEqual(["revert-T2 pr-review", "revert-T2 coherence", "epic-review"]);
+  for (const { briefing } of world.agents.runs.slice(before)) {
+    expect(briefing.canon.map(({ text }) => text)).toEqual(["tabs"]);
+    expect(briefing.notes).toEqual([expect.stringContaining("A person has reverted T2")]);
+  }
+  expect(() => revert(world, "revert-T2")).toThrow("itself a revert");
+});
+
+test("unmerged dependents are held, even behind a merged one, and merged ones are named", async () => {
+  const world = await driven({ T1: [], T2: ["T1"] });
+  world.people.edit({ T3: ["T1"], T4: ["T2"], T5: ["T3"], T6: [] });
+  expect(() => revert(world, "T3")).toThrow("T3 is not merged");
+  revert(world, "T1");
+  await world.drive();
+  expect([world.waits(), world.merged()]).toEqual([
+    ["hold T3", "hold T4"],
+    ["T1", "T2", "revert-T1", "T6"],
+  ]);
+  expect(world.status().waitingOn[0].why).toContain("It builds on T1");
+  expect(canon(world)).toEqual(["spaces"]);
+
+  world.people.command({ command: "unblock", ticket: "T3" });
+  world.people.command({ command: "cancel", ticket: "T4" });
+  await world.drive();
+  expect(summaryOf(world.epic)).toMatch(/T1 was merged and then reverted.* stay: T2, T3, T5\./);
+});
+
+test("a revert that conflicts with later work goes to an agent, and one that fails verify is fixed", async () => {
+  const world = await driven({ T1: { files: ["a.ts"] }, T2: { files: ["a.ts"] } });
+  world.agents.script("revert-T1 resolve", { adds: { "b.ts": CLASH, "c.ts": CLASH } });
+  const before = world.ran().length;
+  revert(world, "T1");
+  await world.drive();
+
+  const steps = world.agents.runs.slice(before).map(({ step }) => step);
+  expect(steps).toEqual(["resolve", "fix", "pr-review", "coherence", "epic-review"]);
+  expect(world.agents.runs[before].briefing.conflicts).toEqual(["a.ts"]);
+  expect(ends(world)).toContain("T1 reverted");
+});
+
+test("a revert that is blocked leaves its ticket merged, and one that is cancelled gives the decisions back", async () => {
+  const world = await driven();
+  world.agents.always("revert-T2 pr-review", { status: "blocked" });
+  revert(world, "T2");
+  await world.drive();
+  expect([ends(world), canon(world)]).toEqual([["T1 merged", "T2 merged", "revert-T2 blocked"], ["tabs"]]);
+
+  world.people.command({ command: "cancel", ticket: "revert-T2" });
+  expect(canon(world)).toEqual(["spaces"]);
+  revert(world, "T2");
+  await world.drive();
+  expect(ends(world)).toEqual(["T1 merged", "T2 reverted", "revert-T2 cancelled", "revert-T2-2 merged"]);
+});
+
+test("to revert a merge answers the ruling on it, and holds its corrective", async () => {
+  const world = World.withEpic({ T1: [] }, { process: "light" });
+  world.agents.script("T1 coherence", { verdict: "MATERIAL_DRIFT", flags: ["GATE1_REFRESH"] });
+  await world.drive();
+  expect(world.waits()).toEqual(["ruling T1"]);
+  revert(world, "T1");
+  await world.drive();
+  expect([world.merged(), world.waits()]).toEqual([["T1", "revert-T1"], [expect.stringMatching(/^hold drift-/)]]);
+});
+
+test("a verdict that comes after the order brings no decision into force", async () => {
+  const world = World.withEpic({ T1: [] }, { process: "light" });
+  world.agents.script("T1 coherence", decides("tabs"));
+  const driver = await world.driveUntil("T1 coherence");
+  revert(world, "T1");
+  await world.finish(driver);
+  expect([world.epic.decisions.length, canon(world)]).toEqual([1, []]);
+});
+
+test("a driver that dies on the way reverts the ticket once", async () => {
+  for (let effect = 0, last = 1; effect < last; effect += 3) {
+    const world = await driven({ T1: [] });
+    revert(world, "T1");
+    const doomed = world.start();
+    if (effect > 0) doomed.diesAt = Math.max(effect, doomed.effects);
+    await world.finish(doomed);
+    if (effect === 0) last = doomed.effects;
+    await world.advance(2 * MINUTE);
+    await world.drive({ host: effect % 2 === 0 ? "server" : "laptop" });
+    expect([world.merged(), ends(world)]).toEqual([
+      ["T1", "revert-T1"],
+      ["T1 reverted", "revert-T1 merged"],
+    ]);
+  }
+});
+
+test.each([undefined, "Drop it"])("a person's own revert is recognised, with the message %s", async (message) => {
+  const world = await driven();
+  world.people.edit({ T3: ["T2"] });
+  const undone = world.people.revert(mergeOf(world, "T2"), "epic/E1", message);
+  await world.drive();
+  expect([ends(world), canon(world), world.waits()]).toEqual([
+    ["T1 merged", "T2 reverted", "T3 ready-to-implement"],
+    ["tabs"],
+    ["hold T3"],
+  ]);
+
+  world.people.revert(undone ?? world.tip());
+  await world.drive();
+  expect([ends(world)[1], canon(world)]).toEqual(["T2 merged", ["spaces"]]);
+});
+
+test("a person's commit that only changes a ticket's files, or takes a part of them out, reverts nothing", async () => {
+  const world = await driven({ T1: [] }, { process: "full" });
+  const { "test/T1.ts": _, ...rest } = world.people.push("epic/E1", { "src/T1.ts": "More.\n" }).tree;
+  world.people.move("epic/E1", world.git.commit(rest, [world.tip()], "Drop the test", "person"));
+  await world.drive();
+  expect(ends(world)).toEqual(["T1 merged"]);
+});
+
+test("a person's revert makes one that was ordered needless", async () => {
+  const world = await driven();
+  revert(world, "T1");
+  world.people.revert(mergeOf(world, "T1"));
+  await world.drive();
+  expect(ends(world)).toEqual(["T1 reverted", "T2 merged", "revert-T1 cancelled"]);
+});
+
+test("a ticket is merged again if a rewrite takes its revert away", async () => {
+  const world = await driven();
+  const before = world.tip();
+  world.people.revert(mergeOf(world, "T2"));
+  await world.drive();
+  world.people.move("epic/E1", before);
+  await world.drive({ takeOver: true });
+  expect([ends(world), canon(world)]).toEqual([["T1 merged", "T2 merged"], ["spaces"]]);
+});
+
+test("with linear history a revert is one more commit, and a person's revert there is recognised", async () => {
+  const world = await driven({ T1: [], T2: [], T3: [] }, { history: "linear" });
+  world.team.refusesForce = true;
+  const offered = () => world.git.since(world.tip("main"), world.tip(world.team.offered));
+  revert(world, "T1");
+  await world.drive();
+  expect(offered().map(({ ticket }) => ticket)).toEqual(["T1", "T2", "T3", "revert-T1"]);
+
+  world.people.revert(offered()[1], world.team.offered);
+  await world.drive();
+  world.referee.ready("E1");
+  expect(ends(world)).toEqual(["T1 reverted", "T2 reverted", "T3 merged", "revert-T1 merged"]);
+  expect(Object.keys(world.tip(world.team.offered).tree)).toEqual(["README.md", "src/T3.ts"]);
+});
+
+test.each(["merges", "linear"] as const)(
+  "an epic whose work is all reverted does not pass for merged: %s",
+  async (history) => {
+    const world = await driven({ T1: [] }, { history });
+    revert(world, "T1");
+    await world.drive();
+    world.people.push("main", { "news.md": "News.\n" });
+    await world.drive();
+    expect(world.status().state).toBe("ready-for-human-merge");
+  },
+);

@@ -1,0 +1,93 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { afterEach, expect, onTestFinished, test, vi } from "vitest";
+import { systemClock } from "../../src/clock.js";
+import { janitor } from "../../src/project/janitor.js";
+import { openContext } from "../../src/project/open.js";
+import { BIN } from "../support/cli.js";
+import { createProject, jsonLines, until } from "../support/project.js";
+import { git, writeFiles } from "../support/repository.js";
+
+const DAY_MS = 86_400_000;
+
+afterEach(() => void vi.unstubAllEnvs());
+
+test("a person watches an agent, restarts it with a note, finishes its ticket by hand, and closes the epic", async () => {
+  // Only a nudge can wake this driver in time.
+  const project = createProject({ config: { pollEvery: "1h", retryCeiling: 1 } });
+  const own = `"${process.execPath}" "${BIN}" --json -C "${project.directory}"`;
+  project.agent.script({
+    implement: `echo $N >>T1.txt; printf 'run %s\\033[31m\\n' $N
+      [ $N = 1 ] || ${own} close E1 >"$STAND_IN/said"
+      stop_at run-$N`,
+  });
+  await project.signoff();
+  const following = project.run("log", "E1", "T1", "--follow");
+  onTestFinished(() => void following.kill());
+  let seen = "";
+  following.stdout?.on("data", (chunk) => {
+    seen += chunk;
+  });
+  const driving = project.drive();
+  await until(() => seen.includes("    agent | run 1\n"));
+
+  await project.json("tell", "E1", "T1", "Use UTC.", "--now");
+  await project.agent.reached("run-2");
+  expect(project.agent.prompt("T1 implement", 2)).toContain("Use UTC.");
+  expect(jsonLines(readFileSync(join(project.agent.folder, "said")))).toMatchObject([{ error: { code: "denied" } }]);
+
+  const { advice } = await project.json("take", "E1", "T1");
+  expect(await driving).toMatchObject({ waitingOn: [{ kind: "taken", ticket: "T1" }] });
+  const [fetch, enter, push] = advice.filter((line: string) => line.startsWith("  git"));
+  const commit = "echo mine >>T1.txt; git -c user.name=A -c user.email=a@example.com commit -qam Finish";
+  await execa("sh", ["-ec", [fetch, enter, commit, push].join("\n")], {
+    cwd: project.directory,
+    env: project.env,
+    extendEnv: false,
+  });
+  await project.json("hand-back", "E1", "T1");
+  expect(await project.drive()).toMatchObject({ state: "ready-for-human-merge" });
+  expect(project.git("show", "epic/E1:T1.txt")).toBe("1\n2\nmine");
+  expect(project.agent.calls().filter((call) => call === "T1 implement")).toHaveLength(2);
+
+  await project.json("close", "E1");
+  expect((await following).exitCode).toBe(0);
+  expect(seen).toMatch(/run 1\n.*Use UTC\..*implementation stopped.*agent \| run 2\n.*taken by a person.*merged as/s);
+
+  vi.stubEnv("DROVER_STATE_DIR", project.state);
+  const context = await openContext(project.directory);
+  onTestFinished(() => context.close());
+  const sweptAfter = async (days: number) => {
+    context.ports.clock = { ...systemClock, now: () => Date.now() + days * DAY_MS };
+    return (await janitor(context)).repairs.removedBranches;
+  };
+  expect([await sweptAfter(13), await sweptAfter(15)]).toEqual([[], ["epic/E1", "ticket/E1/T1"]]);
+});
+
+test("a revert by command and a person's `git revert` both leave the count of merged tickets", async () => {
+  const project = createProject({
+    tickets: { T1: {}, T2: { blockedBy: ["T1"] } },
+    files: { "shared.txt": "1\n2\n3\n4\n5\n" },
+    script: { "T1 implement": "sed s/1/one/ shared.txt >x; mv x shared.txt", "T2 implement": "echo six >>shared.txt" },
+  });
+  await project.signoff();
+  await project.drive();
+  expect((await project.run("revert", "E1", "T1")).stdout).toContain("stay unless you revert them too: T2");
+  await project.drive();
+  expect(project.git("show", "epic/E1:shared.txt")).toBe("1\n2\n3\n4\n5\nsix");
+  expect(project.git("ls-tree", "--name-only", "epic/E1", "T1.txt", "T2.txt")).toBe("T2.txt");
+
+  // The ticket's own commit, and not its merge, so that only the files can tell.
+  const theirs = project.elsewhere().directory;
+  git(theirs, "checkout", "epic/E1");
+  git(theirs, "revert", "--no-commit", "origin/ticket/E1/T2");
+  writeFiles(theirs, { "why.txt": "Not needed.\n" });
+  git(theirs, "add", "--all");
+  git(theirs, "commit", "--no-edit");
+  git(theirs, "push", "origin", "epic/E1");
+  await project.drive();
+  const { stdout } = await project.run("status", "E1");
+  expect(stdout).toContain("ready for you to merge · 0 of 0 tickets merged, 2 reverted");
+  expect(stdout).toMatch(/T1 +reverted.*T2 +reverted.*revert-T1 +merged/s);
+});
