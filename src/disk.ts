@@ -5,7 +5,7 @@ import { constants } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { DiskFullError, type ErrorCode } from "./errors.js";
 import { replaceFile } from "./files.js";
-import { stateDirectory } from "./state-directory.js";
+import { projectFolders, stateDirectory } from "./state-directory.js";
 
 const MIB = 2 ** 20;
 const FULL_BELOW_BYTES = MIB;
@@ -135,7 +135,8 @@ function mountOf(path: string): string {
 
 /** Of all projects, since they share the disk. */
 function largestWorktree(mount: string): { path: string; bytes: number } | undefined {
-  const trees = foldersIn(join(stateDirectory(), "projects"))
+  const trees = projectFolders()
+    .flatMap(foldersIn)
     .flatMap((project) => foldersIn(join(project, "runs")))
     .flatMap(foldersIn)
     .map((folder) => join(folder, "tree"))

@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { join, resolve } from "node:path";
-import type { AgentOutcome } from "../agents/contract.js";
+import type { AgentOutcome, Assignment } from "../agents/contract.js";
 import type { Config } from "../config/config.js";
 import { HOOK_NAMES, type Posting, type Workers } from "../driver/ports.js";
+import type { Git } from "../git/git.js";
+import { readTexts } from "../git/read-texts.js";
 import { fromFolder } from "../project-paths.js";
 import type { Briefing } from "../prompts/briefing.js";
 import type { ShellOutcome, Supervision } from "../workers/contract.js";
@@ -19,7 +21,7 @@ export function logFolder(home: string, epic: string, dispatch: string): string 
 }
 
 /** Real processes. Their modules are loaded at the first dispatch, which most commands never make. */
-export function localWorkers(config: Config, root: string, home: string): Workers {
+export function localWorkers(config: Config, root: string, home: string, clone?: Git): Workers {
   const supervision = ({ epic, dispatch, untrusted, lane, check, ...posting }: Posting, folder = ""): Supervision => ({
     ...posting,
     // Git starts a hook at the top of the repository.
@@ -58,7 +60,8 @@ export function localWorkers(config: Config, root: string, home: string): Worker
         import("../prompts/render.js"),
       ]);
       const { agent } = config.roles[role];
-      const assignment = {
+      const { base, usdLeft } = posting;
+      const assignment: Assignment = {
         role: briefing.role,
         epic: posting.epic,
         ticket: briefing.ticket?.id ?? null,
@@ -66,6 +69,8 @@ export function localWorkers(config: Config, root: string, home: string): Worker
         model: agent.models[tier],
         prompt: renderPrompt(toldFrom(config.folder, briefing), resolve(root, config.prompts)),
         artifactPath: briefing.artifactPath && join(posting.worktree, briefing.artifactPath),
+        usdLeft,
+        readBase: clone && base ? (paths) => readTexts(clone, base, paths) : undefined,
       };
       const outcome = await withoutSecrets(
         await openAgent(agent).run(assignment, supervision(posting)),

@@ -11,6 +11,10 @@ export interface Assignment {
   prompt: string;
   /** For `spec` and `plan`: the absolute path of the file to write. Its folder exists. */
   artifactPath?: string;
+  /** An agent that can cap its own spending stops at this many dollars. */
+  usdLeft?: number | undefined;
+  /** The texts of those of these files that the base branch has. The paths are from the top of the repository. */
+  readBase?: ((paths: string[]) => Promise<Map<string, string>>) | undefined;
 }
 
 export const VERDICTS = ["ALIGNED", "MINOR_DRIFT", "MATERIAL_DRIFT", "LEGITIMATE_DIVERGENCE"] as const;
@@ -60,8 +64,8 @@ export type AgentOutcome = { usage: RunCost } & (
   | { kind: "failed"; error: string }
   /** The agent is missing or logged out, the sandbox cannot start, or the disk is full. */
   | { kind: "environment"; error: string }
-  /** The supervision's signal aborted before there was a result. */
-  | { kind: "stopped" }
+  /** The supervision's signal aborted before there was a result. With `why`, the agent stopped itself at `usdLeft`. */
+  | { kind: "stopped"; why?: string }
 );
 
 /** One fresh process for each call. When `run` resolves, nothing that it started is alive. */

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { z } from "zod";
 import type { AgentConfig } from "../config/config.js";
+import type { Supervision } from "../workers/contract.js";
 import { Scrubber } from "../workers/scrubber.js";
 import { type ProcessSpec, supervise } from "../workers/supervise.js";
 import type { Agent, Assignment, RunCost } from "./contract.js";
@@ -10,6 +11,8 @@ import type { Report } from "./parse-result.js";
 
 export type VendorSettings = Pick<Extract<AgentConfig, { kind: "claude" }>, "auth" | "run">;
 
+type Launch = Pick<ProcessSpec, "command" | "variables" | "files">;
+
 /** Follows the events of one run. */
 export interface Transcript<Event> {
   add(event: Event): void;
@@ -17,6 +20,8 @@ export interface Transcript<Event> {
   usage(): RunCost;
   /** Undefined until the CLI has said how the run ended. */
   report(): Report | undefined;
+  /** Whether the CLI stopped itself at the assignment's `usdLeft`. */
+  isCapped?(): boolean;
 }
 
 /** A model vendor's own CLI, which takes a prompt on standard input and prints one JSON event a line. */
@@ -26,7 +31,7 @@ interface VendorCli<Event> {
   /** Why it must not be started, if its settings rule that out. */
   refusal?: string;
   events: z.ZodType<Event>;
-  spec(assignment: Assignment, exchange: string): Pick<ProcessSpec, "command" | "variables" | "files">;
+  spec(assignment: Assignment, exchange: string, supervision: Supervision): Launch | Promise<Launch>;
   transcript(assignment: Assignment): Transcript<Event>;
 }
 
@@ -41,7 +46,7 @@ export function vendorAgent<Event>(cli: VendorCli<Event>): Agent {
       let began = false;
       const ending = await supervise(
         {
-          ...cli.spec(assignment, exchange),
+          ...(await cli.spec(assignment, exchange, supervision)),
           prompt: assignment.prompt,
           exchange,
           needsVariable: (name) => needsVariable(cli.kind, name),
@@ -56,6 +61,7 @@ export function vendorAgent<Event>(cli: VendorCli<Event>): Agent {
         supervision,
       );
       const usage = transcript.usage();
+      if (transcript.isCapped?.()) return { kind: "stopped", why: "It reached budget.usd.", usage };
       // Before its first event it has not read the ticket, so the cause is an old version or its own settings.
       if (ending.kind === "crashed" && !began) return failedToStart(AGENT_KINDS[cli.kind].name, ending, usage);
       return { ...outcomeOf(ending, transcript.report()), usage };

@@ -24,7 +24,7 @@ const cli = { auth: choice(["subscription", "api-key"]).optional(), run: command
 const agent = kinds(
   [
     z.strictObject({ kind: z.literal("claude"), ...cli }),
-    z.strictObject({ kind: z.literal("codex"), ...cli }),
+    z.strictObject({ kind: z.literal("codex"), ...cli, network: flag.optional() }),
     z.strictObject({ kind: z.literal("gemini"), run: cli.run }),
     z.strictObject({ kind: z.literal("qwen"), run: cli.run }),
     z.strictObject({ kind: z.literal("opencode"), run: cli.run }),

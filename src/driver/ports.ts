@@ -188,6 +188,10 @@ export interface Posting {
   enlist(worker: WorkerProcess): void;
   /** The worktree holds code from a fork. */
   untrusted?: boolean;
+  /** For an agent: the commit of the base branch that the work began from. */
+  base?: string | undefined;
+  /** For an agent: what is left of `budget.usd`. */
+  usdLeft?: number | undefined;
   /** The name of the team's check that the worker runs. */
   check?: string | undefined;
 }

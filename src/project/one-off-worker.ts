@@ -37,6 +37,7 @@ export async function withOneOffWorkers<T>(
   const manifest = new OwnManifest(ports.host, run, NO_EPIC);
   const lanes = new WorktreeLanes(ports, config, manifest);
   let dispatches = 0;
+  let base: string | undefined;
 
   async function post<Outcome>(worktree: Worktree, start: (posting: Posting) => Promise<Outcome>): Promise<Outcome> {
     const dispatch = `${run}/${++dispatches}`;
@@ -51,10 +52,12 @@ export async function withOneOffWorkers<T>(
   try {
     return await use({
       async checkOut(sha) {
+        base = sha;
         await lanes.prepare(WORKTREE);
         return ports.worktrees.create(run, WORKTREE, sha);
       },
-      agent: (worktree, briefing, casting) => post(worktree, (at) => ports.workers.agent(briefing, casting, at)),
+      agent: (worktree, briefing, casting) =>
+        post(worktree, (at) => ports.workers.agent(briefing, casting, { ...at, base })),
       shell: (worktree, step, command) =>
         post(worktree, (at) => {
           lanes.oweTeardown(WORKTREE, at);

@@ -32,7 +32,7 @@ import { withoutCredentials } from "../git/git.js";
 import { watched } from "../git/silence.js";
 import { openWorkRemote } from "../git/work-remote.js";
 import { readIdentity } from "../leases/identity.js";
-import { stateDirectory } from "../state-directory.js";
+import { projectDirectory, stateDirectory } from "../state-directory.js";
 import { openHostedTracker, openTracker } from "../trackers/open.js";
 import type { Context } from "./context.js";
 import { openContents } from "./open-contents.js";
@@ -77,7 +77,7 @@ export async function openContext(start: string, options: ContextOptions = {}): 
   const hosted = config.tracker.kind === "files" ? undefined : await openHostedTracker(config.tracker, remote.url);
   const forge = await openForge(config.forge, remote.url);
 
-  const workers = localWorkers(config, root, home);
+  const workers = localWorkers(config, root, home, clone.git);
   const context: Context = {
     config,
     policy: policyOf(config, checkout.root),
@@ -126,11 +126,7 @@ function homeOf({ url }: RemoteAddress, folder: string | undefined): string {
   const name = basename(address.replace(/\/?\.git\/?$/, ""))
     .replace(/[^\w.-]/g, "_")
     .slice(0, 40);
-  const home = join(
-    stateDirectory(),
-    "projects",
-    `${name}-${shortDigest(folder ? `${address}\0${folder}` : address, 12)}`,
-  );
+  const home = projectDirectory(`${name}-${shortDigest(folder ? `${address}\0${folder}` : address, 12)}`);
   mkdirSync(home, { recursive: true, mode: 0o700 });
   return realpathSync(home);
 }

@@ -25,6 +25,7 @@ interface Options {
   supervision?: Partial<Supervision>;
   auth?: "subscription" | "api-key";
   run?: string[];
+  network?: boolean;
 }
 
 /** An agent of any kind whose model plays `moves`. */
@@ -35,7 +36,7 @@ export async function rig(kind: keyof typeof MODEL, moves: Move[], options: Opti
   withOnlyVariables({ ...(cli?.env ?? { PATH: process.env.PATH }), ...options.variables });
   const run =
     options.run ?? cli?.agent.run ?? (kind === "acp" ? acpStandIn({ moves }) : ["sh", "-c", asCommand(moves)]);
-  const agent = openAgent({ kind, run, models, auth: options.auth });
+  const agent = openAgent({ kind, run, models, auth: options.auth, network: options.network });
   const assignment = { epic: "E1", ticket: "T1", tier: "standard", model: MODEL[kind], prompt: "Go." } as const;
   const conversation = () => cli?.conversations[0];
   return {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { resetTimeIn } from "../../src/agents/reset-time.js";
 import { DUMMY_KEY, hasCli } from "../support/agent-clis.js";
+import { recorder } from "../support/recorder.js";
 import { writeFiles } from "../support/repository.js";
 import { done, rig } from "./rig.js";
 
@@ -130,6 +131,17 @@ describe.runIf(hasCli("claude"))("Claude Code", () => {
 });
 
 describe.runIf(hasCli("codex"))("Codex", () => {
+  test.each([
+    [undefined, 0],
+    [true, 1],
+  ])("with network: %s, an author's command reaches a server %i times", async (network, times) => {
+    const server = await recorder(() => [200, {}]);
+    const shell = `node -e 'fetch("${server.url}", { method: "POST", body: "{}" })'; touch ran`;
+    const agent = await rig("codex", [{ shell }, done], { network });
+    await agent.run();
+    expect([agent.has("ran"), server.bodies.length]).toEqual([true, times]);
+  });
+
   test("is handed OPENAI_API_KEY under auth: api-key", async () => {
     const variables = { CODEX_API_KEY: undefined, OPENAI_API_KEY: "dummy-other-key" };
     const agent = await rig("codex", [done], { auth: "api-key", variables });

@@ -1,8 +1,10 @@
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { hasCli, scriptedCli } from "../support/agent-clis.js";
 import type { Move } from "../support/models/script.js";
 import { createProject } from "../support/project.js";
-import { writeFiles } from "../support/repository.js";
+import { git, writeFiles } from "../support/repository.js";
 
 const SECRET = "copied-5ecret-value";
 const done = (more = {}): Move => ({ result: { status: "done", summary: "Done.", ...more } });
@@ -38,5 +40,37 @@ describe.runIf(hasCli("claude"))("the real Claude Code CLI, with a scripted stan
     const { usage } = await project.status();
     expect(usage.runs).toBe(cli.conversations.length);
     expect(Math.min(usage.tokens, usage.usd)).toBeGreaterThan(0);
+  });
+
+  test("gets the base's CLAUDE.md and not a ticket's, and stops at budget.usd", { timeout: 400_000 }, async () => {
+    const attempts: Move[][] = [
+      [{ write: "AGENTS.md", text: "The ticket's own rule.\n" }, ...Array(50).fill({ shell: "true" })],
+      Array(50).fill({ shell: "true" }),
+    ];
+    const cli = await scriptedCli("claude", () => attempts.shift() ?? []);
+    const project = createProject({
+      config: { roles: { implement: { agent: cli.agent } }, budget: { usd: 0.001 }, guards: { protected: "off" } },
+      files: { "AGENTS.md": "The team's own rule.\n" },
+      env: cli.env,
+    });
+    symlinkSync("AGENTS.md", join(project.directory, "CLAUDE.md"));
+    git(project.directory, "add", "CLAUDE.md");
+    git(project.directory, "commit", "--message=Link");
+    git(project.directory, "push", "origin", "main");
+    await project.signoff();
+    await project.run("drive");
+
+    const { usage, waitingOn } = await project.status();
+    expect(waitingOn).toMatchObject([{ kind: "budget" }]);
+    expect(usage.tokens).toBeLessThan(10 * 120);
+    expect(
+      (await project.events()).filter(({ type, step }) => type === "step-ended" && step === "implement"),
+    ).toMatchObject([{ outcome: "stopped", text: "It reached budget.usd." }]);
+    expect(project.git("show", "ticket/E1/T1:AGENTS.md")).toBe("The ticket's own rule.");
+
+    project.configure({ budget: { usd: usage.usd + 0.0001 } });
+    await project.run("drive");
+    const systems = cli.conversations.map(({ request }) => JSON.stringify(JSON.parse(request).system));
+    expect(systems.map((text) => text.match(/The \w+'s own rule/g))).toEqual(Array(2).fill(["The team's own rule"]));
   });
 });

@@ -4,6 +4,17 @@ import { parseResult, type Report } from "../parse-result.js";
 import { atCapacity } from "../provider-errors.js";
 import type { Transcript } from "../vendor-cli.js";
 
+const AT_CAP = "error_max_budget_usd";
+
+/** The kinds of error are those of `SDKAssistantMessageError`, in Claude's agent SDK. Any other fails the attempt. */
+const UNAVAILABLE = ["rate_limit", "overloaded", "server_error"];
+const ACCOUNT_REMEDIES = new Map([
+  ["cloud_credential_error", "Renew the credentials for its cloud provider."],
+  ["account_on_hold", "Its account is on hold: take that up with Anthropic, or use another."],
+  ["verification_required", "Complete the verification that its account asks for."],
+  ["oauth_org_not_allowed", "Log it in to an organisation that may use it, or set ANTHROPIC_API_KEY."],
+]);
+
 const count = z.number().catch(0);
 
 const messageTokens = z
@@ -46,24 +57,25 @@ export const claudeEvent = z.discriminatedUnion("type", [
 ]);
 
 /** Only the CLI's own fields are read for errors, never what the model or a tool said. */
-export function claudeTranscript({ role, model }: Assignment): Transcript<z.infer<typeof claudeEvent>> {
+export function claudeTranscript({ role, model, usdLeft }: Assignment): Transcript<z.infer<typeof claudeEvent>> {
   let usage: RunCost = { tokens: 0, usd: 0 };
   let lastMessage: string | undefined;
   let errorKind = "";
   let resetMs: number | undefined;
   let report: Report | undefined;
+  let isCapped = false;
 
   function conclude(event: z.infer<typeof resultEvent>): Report {
-    if (!event.is_error && event.subtype === "success") {
-      if (event.structured_output) return parseResult(role, JSON.stringify(event.structured_output));
-      return { kind: "failed", error: "Claude Code ended without a structured result.", usage };
+    const succeeded = !event.is_error && event.subtype === "success";
+    if (event.structured_output && (succeeded || event.subtype === AT_CAP)) {
+      return parseResult(role, JSON.stringify(event.structured_output));
     }
+    if (succeeded) return { kind: "failed", error: "Claude Code ended without a structured result.", usage };
     const message = event.result || event.errors.join("; ") || event.subtype;
     const status = event.api_error_status ?? 0;
     const spendLimit = status === 400 && /reached your specified .*usage limits/i.test(message);
-    if (["rate_limit", "server_error"].includes(errorKind) || status === 429 || status >= 500 || spendLimit) {
-      return atCapacity(message, resetMs, usage);
-    }
+    const isUnavailable = UNAVAILABLE.includes(errorKind) || status === 429 || status >= 500 || spendLimit;
+    if (isUnavailable) return atCapacity(message, resetMs, usage);
     const remedy = remedyFor(errorKind, status, model);
     if (remedy) return { kind: "environment", error: `Claude Code cannot run. ${remedy} It said: ${message}`, usage };
     return { kind: "failed", error: `Claude Code failed: ${message}`, usage };
@@ -72,6 +84,7 @@ export function claudeTranscript({ role, model }: Assignment): Transcript<z.infe
   return {
     usage: () => usage,
     report: () => report,
+    isCapped: () => isCapped,
     add(event): void {
       if (event.type === "assistant") {
         errorKind = event.error ?? "";
@@ -84,12 +97,16 @@ export function claudeTranscript({ role, model }: Assignment): Transcript<z.infe
       } else {
         usage = { tokens: sum(Object.values(event.modelUsage)) || usage.tokens, usd: event.total_cost_usd };
         report = conclude(event);
+        // A lower cap in `run` is the operator's own, and reaching that is a failure.
+        isCapped =
+          event.subtype === AT_CAP && report.kind !== "result" && event.total_cost_usd >= (usdLeft ?? Infinity);
       }
     },
   };
 }
 
 function remedyFor(errorKind: string, status: number, model: string): string | undefined {
+  if (ACCOUNT_REMEDIES.has(errorKind)) return ACCOUNT_REMEDIES.get(errorKind);
   if (errorKind === "billing_error" || status === 402) return "Add credit to its account.";
   if (errorKind === "model_not_found" || status === 404) return `Check the model "${model}" in drover.yaml.`;
   const refused = errorKind === "authentication_failed" || status === 401 || status === 403;

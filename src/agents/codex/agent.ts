@@ -6,7 +6,10 @@ import { editsOf } from "../roles.js";
 import { type VendorSettings, vendorAgent } from "../vendor-cli.js";
 import { codexEvent, codexTranscript } from "./transcript.js";
 
-export function codexAgent({ auth, run = ["codex"] }: VendorSettings, own: Environment): Agent {
+export function codexAgent(
+  { auth, network, run = ["codex"] }: VendorSettings & { network?: boolean | undefined },
+  own: Environment,
+): Agent {
   // Codex reads only CODEX_API_KEY, so the better-known name is handed to it only when a key is asked for.
   const candidates = { subscription: [], "api-key": ["CODEX_API_KEY", "OPENAI_API_KEY"], any: ["CODEX_API_KEY"] };
   const keyName = candidates[auth ?? "any"].find((name) => own[name]);
@@ -26,6 +29,7 @@ export function codexAgent({ auth, run = ["codex"] }: VendorSettings, own: Envir
           ...run,
           // Before `exec`, so that they add to any settings in `run`.
           ...["--config", 'approval_policy="never"', "--config", "features.unbounded_connection_retries=false"],
+          ...(network === undefined ? [] : ["--config", `sandbox_workspace_write.network_access=${network}`]),
           ...["exec", "--json", "--ephemeral", "--skip-git-repo-check", `--model=${model}`],
           ...["--sandbox", editsOf(role) === "nothing" ? "read-only" : "workspace-write"],
           ...["--output-schema", schemaPath, "-"],

@@ -4,6 +4,7 @@ import { type Event, type EventOf, MOST_SPENT } from "../../epic/model/events.js
 import { artifactPath } from "../../epic/model/names.js";
 import { ticketOf } from "../../epic/model/state.js";
 import type { Step } from "../../epic/model/steps.js";
+import { usdLeft } from "../../epic/rules/budget.js";
 import { type Ending, setback } from "../../epic/rules/outcomes.js";
 import { type Casting, castingOf } from "../../epic/rules/tiers.js";
 import { briefingOf } from "../../epic/views/agent-briefing.js";
@@ -57,7 +58,8 @@ export async function askAgent(run: Run, stepRun: StepRun, request: Request): Pr
   briefing.artifacts = briefing.ticket && (await artifactsOf(run, worktree, briefing.ticket.id));
   const start = editsOf(casting.role) === "nothing" ? null : request.at;
   const check = briefing.check?.name;
-  const posting = { ...run.workspaces.posting(stepRun, worktree, start), check };
+  const bounds = { base: journal.epic.heads[0], usdLeft: usdLeft(journal.epic, policy) };
+  const posting = { ...run.workspaces.posting(stepRun, worktree, start), ...bounds, check };
   const outcome = await ports.workers.agent(briefing, casting, posting);
   const result = outcome.kind === "result" ? outcome.result : undefined;
   const spent = spending(run, stepRun.ticket, casting, outcome, await worktree.ownCommits());

@@ -23,6 +23,11 @@ export function spentBudget(epic: Epic, { budget }: Policy): string | undefined 
   return runs >= maxRuns ? `${runs} of budget.runs (${maxRuns})` : undefined;
 }
 
+/** The most that one more run may cost. Undefined with no `budget.usd`, and for a step that began before it was spent. */
+export function usdLeft({ usage }: Epic, { budget }: Policy): number | undefined {
+  return budget.usd !== undefined && budget.usd > usage.usd ? budget.usd - usage.usd : undefined;
+}
+
 /** Why `budget.usd` cannot be kept, if an agent has reported no cost. */
 export function whyUnpriced({ unpriced }: Epic, { budget }: Policy): string | undefined {
   if (!unpriced || budget.usd === undefined) return undefined;

@@ -132,7 +132,7 @@ export function findingsOf(result: AgentResult): string[] {
 
 /** What follows from any outcome but a step's own kind of success. */
 export function setback(ending: Ending, casting: Casting, outcome: AgentOutcome): Event[] {
-  if (outcome.kind === "stopped") return [ended(ending, "stopped", "Asked to stop.")];
+  if (outcome.kind === "stopped") return [ended(ending, "stopped", outcome.why ?? "Asked to stop.")];
   if (outcome.kind === "failed") return failed(ending, outcome.error);
   if (outcome.kind === "environment") return environmentFailed(ending, outcome.error);
   const { result } = outcome;
