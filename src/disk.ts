@@ -137,7 +137,7 @@ function mountOf(path: string): string {
 function largestWorktree(mount: string): { path: string; bytes: number } | undefined {
   const trees = projectFolders()
     .flatMap(foldersIn)
-    .flatMap((project) => foldersIn(join(project, "runs")))
+    .flatMap((project) => ["runs", "warm"].flatMap((name) => foldersIn(join(project, name))))
     .flatMap(foldersIn)
     .map((folder) => join(folder, "tree"))
     .filter((tree) => existsSync(tree) && mountOf(tree) === mount);

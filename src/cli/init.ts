@@ -47,10 +47,10 @@ function describe({ written, kept, detected }: Initialised): string {
   ].join("\n");
 }
 
-function settings({ verify, setup, copy, remote, agent, forge, rules }: Chosen): string[] {
+function settings({ verify, setup, setupWhen, copy, remote, agent, forge, rules }: Chosen): string[] {
   const rows = {
     verify: verify ?? "(no test command found)",
-    setup,
+    setup: setup && setupWhen ? `${setup} (again only when ${setupWhen.join(" or ")} changes)` : setup,
     copy: copy.join(", "),
     remote,
     agent: agent ?? "claude (not found on the PATH)",

@@ -20,13 +20,15 @@ export function register(program: Command): void {
     });
 }
 
-function repairsText({ expiredLeases, evidenceEvents, removedBranches, removedRuns, removedLogs }: Repairs): string {
+function repairsText(repairs: Repairs): string {
+  const { expiredLeases, evidenceEvents, removedBranches, removedRuns, removedLogs, removedWorktrees } = repairs;
   const counts = {
     "Leases expired": expiredLeases,
     "Lease events exported as evidence": evidenceEvents,
     "Branches of merged epics removed": removedBranches.length,
     "Dead runs cleared away": removedRuns.length,
     "Old worker logs removed": removedLogs,
+    "Warm worktrees removed": removedWorktrees,
   };
   return Object.entries(counts)
     .flatMap(([what, count]) => (count > 0 ? `${what}: ${count}` : []))

@@ -50,11 +50,15 @@ export async function initialise(
   return result;
 }
 
-function starterConfig({ verify, setup, copy, remote, forge, agent, rules }: Chosen): string {
+function starterConfig({ verify, setup, setupWhen, copy, remote, forge, agent, rules }: Chosen): string {
   const entries = [
     "# Every key is described in docs/configuration.md, in the drover package.\nversion: 1\n",
     entry("Must pass before any merge. Add your linter and type checker with &&.", { verify: verify ?? "" }),
     setup && entry("Runs once in each fresh worktree.", { setup }),
+    setupWhen &&
+      entry("What setup made is kept until one of these changes. Remove this if setup builds from source.", {
+        setupWhen,
+      }),
     copy.length > 0 && entry("Ignored files that each worktree gets. Agents can read them.", { copy }),
     remote && entry("Where the epic's branches and its journal are pushed.", { remote }),
     entry(`${NAMED_KINDS.join(", ")}; or acp or command, with run: [your, program].`, {

@@ -104,6 +104,7 @@ function pathsFromTop(folder: string, file: ConfigFile): Partial<Config> {
     artifacts: path(file.artifacts),
     copy: file.copy.map(path),
     checks: file.checks?.map((check) => ({ ...check, when: check.when?.map(glob) })),
+    setupWhen: file.setupWhen?.map(glob),
     protect: file.protect.map(glob),
     tests: file.tests?.map(glob),
     forks: { ...forks, allowedPaths: forks.allowedPaths.map(glob) },

@@ -86,6 +86,9 @@ const keys = {
   verify: text.describe("The shell command that must pass before any merge."),
   checks: checksSchema.optional().describe("The team's own commands and review prompts, which each ticket must pass."),
   setup: text.optional().describe("The shell command that prepares each fresh worktree."),
+  setupWhen: list(text)
+    .optional()
+    .describe("Keeps what setup made, and repeats setup only when one of these files changes. They may be globs."),
   teardown: text.optional().describe("The shell command that undoes setup, after a worktree's last use."),
   copy: list(innerPath()).default([]).describe("Ignored files that each worktree needs. They are never committed."),
   base: text.optional().describe("The branch that epics are cut from. By default, the remote's default branch."),

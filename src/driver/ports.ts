@@ -133,8 +133,27 @@ export interface Captured {
   ignored?: string[];
 }
 
+/** Agents and `verify` never share a pool of worktrees. */
+export type Pool = "agents" | "verify";
+
+/** What a run of `setup` depended on. */
+export interface Warmth {
+  /** A digest. */
+  inputs: string;
+  lane: number;
+}
+
 export interface Worktree {
   path: string;
+  /** Makes it what a new worktree at the commit would be, whatever was done in it. */
+  renew(sha: string): Promise<void>;
+  /** Just after `adoptSetup` in a worktree that was new: records what `setup` made, for `rewarm`. */
+  keepSetup(warmth: Warmth): Promise<void>;
+  /**
+   * A `renew` that keeps what `setup` made. False, and it then needs a `renew`, if `setup` depended on something else,
+   * or if a file that it made was changed or removed.
+   */
+  rewarm(sha: string, warmth: Warmth): Promise<boolean>;
   /** Makes the files exactly those of the commit, ignored ones aside. */
   reset(sha: string): Promise<void>;
   /** A `reset` for when `setup` has passed. The files that it made stay, and are committed only if an agent edits them. */
@@ -150,10 +169,22 @@ export interface Worktree {
 }
 
 export interface Worktrees {
-  /** A new worktree at the commit, in place of any that the run has by that name. An `untrusted` one gets no `copy`. */
-  create(run: string, name: string, sha: string, untrusted?: boolean): Promise<Worktree>;
+  /**
+   * A new worktree at the commit, in place of any that the run has by that name. An `untrusted` one gets no `copy`.
+   * One of a `pool` keeps its path under any name, and can outlive the run.
+   */
+  create(run: string, name: string, sha: string, untrusted?: boolean, pool?: Pool): Promise<Worktree>;
   find(run: string, name: string): Worktree | undefined;
   remove(run: string, name: string): Promise<void>;
+  rename(run: string, from: string, to: string): Promise<void>;
+  /** A digest of the commit's files that the globs name, of its submodules, and of what `copy` names. */
+  setupInputs(sha: string, globs: string[]): Promise<string>;
+  /** Gives the name a worktree that an earlier run left in the pool, if there is one. It says in which lane `setup` ran. */
+  claim(run: string, name: string, pool: Pool): Promise<number | undefined>;
+  /** Leaves the pools' worktrees of a run to later runs, if the host has forgotten it. */
+  release(run: string): Promise<void>;
+  /** Removes the worktrees that runs have left. It says how many. */
+  emptyPools(): Promise<number>;
 }
 
 /** A worktree's number and ports, which no other worktree in use on this machine has. */
@@ -169,7 +200,10 @@ export interface HeldLane {
 
 /** This machine's lanes. One stays taken until it is freed or its run is forgotten, even if the run dies. */
 export interface Lanes {
-  take(run: string, worktree: string): Promise<HeldLane>;
+  /** The lowest that is free, unless the `preferred` one is. */
+  take(run: string, worktree: string, preferred?: number): Promise<HeldLane>;
+  /** Lists the lane under a second worktree too. It stays taken when the first is freed. */
+  share(run: string, lane: HeldLane, worktree: string): void;
   save(run: string, lane: HeldLane): void;
   heldBy(run: string): HeldLane[];
   free(run: string, worktree: string): void;

@@ -32,6 +32,8 @@ export interface Repairs {
   /** Dead runs whose worktrees were removed. */
   removedRuns: string[];
   removedLogs: number;
+  /** Warm worktrees that no run was using. */
+  removedWorktrees: number;
 }
 
 interface Sweep {
@@ -51,6 +53,7 @@ export async function janitor(context: Context): Promise<Sweep> {
     removedBranches: [],
     removedRuns: [],
     removedLogs: 0,
+    removedWorktrees: 0,
   };
   const failures: Sweep["failures"] = [];
   const chore = <T>(name: string, work: () => Promise<T>): Promise<T | undefined> =>
@@ -69,6 +72,7 @@ export async function janitor(context: Context): Promise<Sweep> {
       if (isOver(journal.epic)) await clearAway(context, journal, tips, repairs);
     });
   }
+  repairs.removedWorktrees = (await chore("remove warm worktrees", () => ports.worktrees.emptyPools())) ?? 0;
   const epics = journals.map(({ epic }) => epic);
 
   // Before the first drive there may be no store, and only a driver makes one.

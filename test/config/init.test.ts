@@ -31,7 +31,25 @@ test.each<[Record<string, string>, string | undefined, string | undefined]>([
 ])("the commands of %j are found", (files, verify, setup) => {
   const root = scratch();
   writeFiles(root, files);
-  expect(detectCommands(root)).toEqual({ verify, setup });
+  const found = detectCommands(root);
+  expect([found.verify, found.setup]).toEqual([verify, setup]);
+});
+
+const preparing = (prepare: string) => JSON.stringify({ scripts: { prepare } });
+const WORKSPACE = { "package.json": TESTED, "pnpm-lock.yaml": "", "pnpm-workspace.yaml": "" };
+
+test.each<[Record<string, string>, string[] | undefined]>([
+  [{ "package.json": preparing("husky"), "yarn.lock": "", ".npmrc": "" }, ["yarn.lock", "package.json", ".npmrc"]],
+  [{ "package.json": preparing("tsc"), "package-lock.json": "" }, undefined],
+  [{ ...WORKSPACE, "broken/package.json": "{" }, ["pnpm-lock.yaml", "**/package.json", "pnpm-workspace.yaml"]],
+  [{ ...WORKSPACE, "packages/a/package.json": preparing("tsc") }, undefined],
+  [{ "uv.lock": "" }, ["uv.lock", "**/pyproject.toml"]],
+  [{ "uv.lock": "", "setup.py": "" }, undefined],
+  [{ "go.mod": "" }, undefined],
+])("only a plain install gets a setupWhen: %j", (files, setupWhen) => {
+  const root = scratch();
+  writeFiles(root, files);
+  expect(detectCommands(root).setupWhen).toEqual(setupWhen);
 });
 
 test("the forge is GitHub only with a way to log in, and the agent is one that is installed", async () => {
@@ -64,6 +82,7 @@ test("init, from any folder, writes a config and an epic that Drover reads", asy
   expect(await loadConfig(root)).toMatchObject({
     verify: "npm test",
     setup: "npm ci",
+    setupWhen: ["package-lock.json", "package.json"],
     copy: [".env", "api/.env.local"],
   });
   const epic = await filesTracker(root, "epics").read("E1");

@@ -8,6 +8,8 @@ export interface Folder {
   files: Tree;
   /** An agent that may edit the code has written here. */
   edited: boolean;
+  /** What its kept `setup` depended on. */
+  warmth?: string;
 }
 
 /** A machine: its clone and its state directory, which outlive any process. */

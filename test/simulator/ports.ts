@@ -32,7 +32,7 @@ export function portsOf(world: World, process: Process): Ports {
   function checkOut(path: string, sha?: string): void {
     const old = host.folders.get(path);
     if (old?.edited) referee.discarded(old.files, `${path} on ${host.name}`);
-    if (sha) host.folders.set(path, { files: get(sha).tree, edited: false });
+    if (sha) host.folders.set(path, { files: get(sha).tree, edited: false, warmth: old?.warmth });
     else host.folders.delete(path);
   }
   function folderAt(path: string) {
@@ -45,6 +45,18 @@ export function portsOf(world: World, process: Process): Ports {
   }
   const worktreeAt = (path: string): Worktree => ({
     path,
+    renew: (sha) =>
+      process.local(() => {
+        useDisk();
+        checkOut(path, sha);
+        folderAt(path).warmth = undefined;
+      }),
+    keepSetup: (warmth) => process.local(() => void Object.assign(folderAt(path), { warmth: JSON.stringify(warmth) })),
+    rewarm: (sha, warmth) =>
+      process.local(() => {
+        checkOut(path, sha);
+        return folderAt(path).warmth === JSON.stringify(warmth);
+      }),
     reset: (sha) => process.local(() => checkOut(path, sha)),
     adoptSetup: (sha) => process.local(() => checkOut(path, sha)),
     read: (file) => process.local(() => folderAt(path).files[file]),
@@ -142,6 +154,17 @@ export function portsOf(world: World, process: Process): Ports {
         }),
       find: (run, name) => (host.folders.has(`${run}/${name}`) ? worktreeAt(`${run}/${name}`) : undefined),
       remove: (run, name) => process.local(() => checkOut(`${run}/${name}`)),
+      rename: (run, from, to) =>
+        process.local(() => {
+          const folder = host.folders.get(`${run}/${from}`);
+          for (const name of [from, to]) checkOut(`${run}/${name}`);
+          if (folder) host.folders.set(`${run}/${to}`, { ...folder, edited: false });
+        }),
+      setupInputs: (sha, globs) => process.local(() => JSON.stringify(globs.map((path) => get(sha).tree[path]))),
+      // No worktree of the world outlives its run.
+      claim: async () => undefined,
+      release: async () => undefined,
+      emptyPools: async () => 0,
     },
     lanes: {
       take: (run, worktree) =>
@@ -154,6 +177,8 @@ export function portsOf(world: World, process: Process): Ports {
           return lane;
         }),
       save: (run, lane) => void (process.survives() && host.lanes.set(`${run}/${lane.worktree}`, lane)),
+      share: (run, lane, worktree) =>
+        void (process.survives() && host.lanes.set(`${run}/${worktree}`, { ...lane, worktree })),
       heldBy: (run) => [...host.lanes].flatMap(([path, lane]) => (path.startsWith(`${run}/`) ? [lane] : [])),
       free: (run, worktree) => void (process.alive && host.lanes.delete(`${run}/${worktree}`)),
       leave: () => undefined,

@@ -30,6 +30,7 @@ const WORST_FAULTS: typeof NO_FAULTS = {
 /** One seed: safety in a storm of faults, then progress once they stop. A broken promise throws a `Violation`. */
 export async function simulate(seed: number): Promise<World> {
   const world = randomWorld(new Random(seed));
+  if (seed % 2 === 0) world.config.setupWhen = ["README.md"];
   await storm(world);
   await settle(world);
   await finish(world);
@@ -54,6 +55,7 @@ function randomWorld(random: Random): World {
     },
     random,
   );
+
   if (random.chance(0.3)) world.config.baseEveryMs = random.between(1, 60) * SECOND;
   if (random.chance(0.25)) world.config.checks = random.some(CHECKS, 0.7);
   const tickets: Tickets = {};

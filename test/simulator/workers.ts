@@ -5,7 +5,7 @@ import type { ShellOutcome } from "../../src/workers/contract.js";
 import type { AgentRun } from "./agents.js";
 import { DRAFT, filesWith, whyRed } from "./code.js";
 import { changedPaths } from "./git.js";
-import type { Folder } from "./host.js";
+import type { Folder, Host } from "./host.js";
 import { type Process, SIMULATED } from "./process.js";
 import type { World } from "./world.js";
 
@@ -35,6 +35,8 @@ export class Workers {
   readonly scripts: Record<string, ShellOutcome[]> = { setup: [], verify: [], check: [], teardown: [] };
   /** The commands of the team's checks that have run to their end, such as `licences on laptop`. */
   readonly checks: string[] = [];
+  /** Every shell command that was asked for. */
+  readonly shells: { name: string; worktree: string; host: Host }[] = [];
   /** Those that are enlisted and not yet let through. One that is stopped here never runs. */
   private readonly waiting = new Set<number>();
   private pids = 0;
@@ -65,8 +67,9 @@ export class Workers {
             killed: { kind: "failed", error: "It was killed.", usage },
           } satisfies Task<AgentOutcome>;
         }),
-      shell: (name, command, posting) =>
-        this.spawn<ShellOutcome>(process, posting, (folder) => ({
+      shell: (name, command, posting) => {
+        this.shells.push({ name, worktree: posting.worktree, host: process.host });
+        return this.spawn<ShellOutcome>(process, posting, (folder) => ({
           takesMs: this.world.random.between(500, 3000),
           finish: () => {
             const scripted = this.scripts[name].shift();
@@ -75,7 +78,8 @@ export class Workers {
           },
           stopped: { kind: "stopped" },
           killed: { kind: "failed", output: `It was killed ${SIMULATED}.` },
-        })),
+        }));
+      },
       stop: ({ pid }) => process.local(() => void (this.waiting.delete(pid) || this.alive.get(pid)?.kill())),
     };
   }

@@ -34,9 +34,9 @@ export class LocalLanes implements Lanes {
     private readonly index: string,
   ) {}
 
-  async take(run: string, worktree: string): Promise<HeldLane> {
+  async take(run: string, worktree: string, preferred?: number): Promise<HeldLane> {
     const path = this.pathOf(run, worktree);
-    for (let number = 0; number < MOST_LANES; number++) {
+    for (const number of new Set([preferred ?? 0, ...Array(MOST_LANES).keys()])) {
       const unlock = await tryLock(`lane-${number}`);
       if (!unlock) continue;
       try {
@@ -56,6 +56,15 @@ export class LocalLanes implements Lanes {
       `No lane is free: all ${MOST_LANES} are held, or have a port in use from ${FIRST_PORT} up.`,
       "Run `drover janitor` in each project on this machine.",
     );
+  }
+
+  share(run: string, lane: HeldLane, worktree: string): void {
+    const [from, to] = [this.pathOf(run, lane.worktree), this.pathOf(run, worktree)];
+    this.save(run, { ...lane, worktree });
+    replaceFile(join(this.index, String(lane.number)), to);
+    const unlock = this.locks.get(from);
+    if (unlock) this.locks.set(to, unlock);
+    this.locks.delete(from);
   }
 
   save(run: string, { worktree, ...lane }: HeldLane): void {

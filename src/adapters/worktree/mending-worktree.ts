@@ -2,7 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { existsSync, lstatSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { asDiskFull, diskFull, ranOutOfSpace } from "../../disk.js";
-import type { Captured } from "../../driver/ports.js";
+import type { Captured, Warmth } from "../../driver/ports.js";
 import { bytesOf, namesIn, replaceFile, textOf } from "../../files.js";
 import { GitError, type GitResult } from "../../git/errors.js";
 import type { Clone } from "../clone/clone.js";
@@ -32,6 +32,14 @@ export class MendingWorktree extends GitWorktree {
     return this.mending(() => super.create(sha, withCopies));
   }
 
+  override renew(sha: string): Promise<void> {
+    return this.mending(() => super.renew(sha), false);
+  }
+
+  override rewarm(sha: string, warmth: Warmth): Promise<boolean> {
+    return this.mending(() => super.rewarm(sha, warmth), false);
+  }
+
   override reset(sha: string): Promise<void> {
     return this.mending(() => super.reset(sha));
   }
@@ -59,11 +67,11 @@ export class MendingWorktree extends GitWorktree {
   }
 
   /** Runs `work`; and once more, with the clone mended, if it met damage. */
-  private async mending<T>(work: (metDamage: boolean) => Promise<T>): Promise<T> {
+  private async mending<T>(work: (metDamage: boolean) => Promise<T>, needsRecords = true): Promise<T> {
     const { clone } = this.records;
     for (let metDamage = false; ; metDamage = true) {
       try {
-        this.restoreLayout(metDamage);
+        if (needsRecords) this.restoreLayout(metDamage);
         return await work(metDamage);
       } catch (error) {
         const said = error instanceof GitError ? error.result.stderr : "";

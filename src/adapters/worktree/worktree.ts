@@ -1,27 +1,36 @@
 import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Captured, Worktree } from "../../driver/ports.js";
-import { bytesOf, replaceFile, textOf } from "../../files.js";
+import { shortDigest } from "../../digest.js";
+import type { Captured, Warmth, Worktree } from "../../driver/ports.js";
+import { bytesOf, namesIn, replaceFile, textOf } from "../../files.js";
 import { GitError } from "../../git/errors.js";
 import { secretsInFiles } from "../../workers/file-secrets.js";
 import { Scrubber } from "../../workers/scrubber.js";
 import type { Clone } from "../clone/clone.js";
 import type { Contents } from "../clone/contents.js";
+import { gitFilesAt } from "../clone/git-files.js";
+import { removeTree } from "../host/remove-tree.js";
 import { Capture } from "./capture.js";
 import { copyInto } from "./copy.js";
 import { ignoredSource } from "./ignored-source.js";
+import { KEPT_SETUP, KeptSetup } from "./kept-setup.js";
+import { Mark } from "./mark.js";
 import { ensureCommonDirectory } from "./private-git-dir.js";
+import { removeTouched, removeUntracked, type Staying } from "./scrub.js";
 import { sparedByPatterns } from "./shared-exclude.js";
 import { type Outset, type Snapshot, snapshot } from "./snapshot.js";
 import { Spared } from "./spared.js";
 import { SubmoduleCheckout } from "./submodule-checkout.js";
 import { branchesAndStashes, ownCommits, readTraces } from "./traces.js";
 import { raw } from "./tree-paths.js";
-import { copyIndex, WorktreeGit } from "./worktree-git.js";
+import { copyIndex, GITLINK, WorktreeGit } from "./worktree-git.js";
 
 const MAX_READ_BYTES = 2 ** 20;
 /** What a reset leaves in the git directory. `setup` may have made branches and submodules. */
 const LASTING = ["modules", "common"];
+const RENEWED = "renewed";
+/** What a renewal leaves in the worktree's folder. */
+const OUTLASTING = ["tree", "index", RENEWED, KEPT_SETUP];
 
 /** What `copy` names, in the user's checkout at `root`. */
 export interface CopyList {
@@ -38,6 +47,11 @@ export class GitWorktree implements Worktree {
   private readonly git: WorktreeGit;
   /** Git's state as a worker is given it: files beside the git directory, where the worker's git does not change them. */
   private readonly given: Record<"index" | "config" | "tips", string>;
+  /** When the files were last as in a new worktree. Its note says by which rules git wrote them. */
+  private readonly renewed: Mark;
+  /** When the files were last reset. Its note is the commit. */
+  private readonly restored: Mark;
+  private readonly kept: KeptSetup;
 
   constructor(
     clone: Clone,
@@ -48,28 +62,55 @@ export class GitWorktree implements Worktree {
     this.git = new WorktreeGit(clone, folder);
     this.path = this.git.tree;
     this.given = { index: join(folder, "index"), config: join(folder, "config"), tips: join(folder, "tips") };
+    this.renewed = new Mark(join(folder, RENEWED), this.path);
+    this.restored = new Mark(join(folder, "restored"), this.path);
+    this.kept = new KeptSetup(folder);
   }
 
   /** Makes a new worktree. */
   async create(sha: string, withCopies: boolean): Promise<void> {
-    const spared = new Spared(this.git, () => ({ version: 1 }));
     await this.checkOut(sha);
-    await this.checkOutSubmodules(sha);
-    const { files, folders, ignored } = await copyInto(this.path, this.copy.root, withCopies ? this.copy.entries : []);
-    spared.addCopies(files.map(raw), new Set(folders.map(raw)), ignored.map(raw));
-    spared.hideFromGit();
-    this.keepConfig();
-    this.handOver();
+    await this.furnish(sha, withCopies);
+  }
+
+  async renew(sha: string): Promise<void> {
+    this.kept.drop();
+    const { hasSubmodules } = await gitFilesAt(this.git.clone.git, sha);
+    if (hasSubmodules || !(await this.scrub(sha, new Map()))) {
+      this.renewed.clear();
+      await this.clearFolder([]);
+      await this.checkOut(sha);
+    }
+    await this.furnish(sha, true);
+  }
+
+  async keepSetup(warmth: Warmth): Promise<void> {
+    await this.kept.save(await this.untrackedRoots(true), warmth);
+  }
+
+  async rewarm(sha: string, { inputs, lane }: Warmth): Promise<boolean> {
+    const { warmth } = this.kept;
+    const made = warmth?.inputs === inputs && warmth.lane === lane ? await this.kept.intact() : undefined;
+    if (!made || !(await this.scrub(sha, made))) return false;
+    this.spared().hideFromGit();
+    await this.markAsNew(sha);
+    return true;
   }
 
   /** Also undoes whatever a worker did to git's own state: a branch, a rebase, a lock, a setting. */
   async reset(sha: string): Promise<void> {
     const spared = this.spared();
+    if (this.restored.note === sha && (await this.isUntouched(sha))) {
+      this.restoreGitState(sha);
+      spared.hideFromGit();
+      return this.handOver();
+    }
     await this.checkOut(sha);
     spared.hideFromGit();
     await this.git.run("clean", "-ffdq");
     await this.checkOutSubmodules(sha);
     await spared.settle();
+    await this.restored.set(sha);
     this.handOver();
   }
 
@@ -84,6 +125,7 @@ export class GitWorktree implements Worktree {
     ]);
     await spared.addMade(listing, ignored);
     spared.hideFromGit();
+    await this.restored.set(sha);
     this.handOver();
   }
 
@@ -156,26 +198,101 @@ export class GitWorktree implements Worktree {
     return new Spared(this.git, () => sparedByPatterns(this.git.common, this.copy.root, this.copy.entries));
   }
 
+  /** Gives a bare checkout all else that a new worktree has. */
+  private async furnish(sha: string, withCopies: boolean): Promise<void> {
+    const spared = new Spared(this.git, () => ({ version: 1 }));
+    await this.checkOutSubmodules(sha);
+    const { files, folders, ignored } = await copyInto(this.path, this.copy.root, withCopies ? this.copy.entries : []);
+    spared.addCopies(files.map(raw), new Set(folders.map(raw)), ignored.map(raw));
+    spared.hideFromGit();
+    this.keepConfig();
+    await this.markAsNew(sha);
+  }
+
+  private async markAsNew(sha: string): Promise<void> {
+    await Promise.all([this.renewed.set(await this.rulesAt(sha)), this.restored.set(sha)]);
+    this.handOver();
+  }
+
+  /** A file that is the same in two commits is still written otherwise if these differ. */
+  private async rulesAt(sha: string): Promise<string> {
+    const { attributes, lfsconfig, hasSubmodules } = await gitFilesAt(this.git.clone.git, sha);
+    return shortDigest(JSON.stringify([[...attributes], lfsconfig, hasSubmodules]), 24);
+  }
+
+  /**
+   * Leaves the commit's files and what is `staying`, and no other trace of earlier use. False if only a new checkout
+   * can do that.
+   */
+  private async scrub(sha: string, staying: Staying): Promise<boolean> {
+    const top = lstatSync(this.path, { throwIfNoEntry: false });
+    if (!top?.isDirectory() || this.renewed.note !== (await this.rulesAt(sha))) return false;
+    const touched = await this.renewed.touched();
+    if (!touched) return false;
+    await this.clearFolder(OUTLASTING);
+    if (this.kept.warmth) this.kept.restore();
+    const sample = join(this.git.folder, "sample");
+    mkdirSync(sample);
+    try {
+      if (!removeTouched(this.path, touched, staying, statSync(sample).mode)) return false;
+      await this.checkOut(sha);
+      const { hasSubmodules } = await gitFilesAt(this.git.clone.git, sha);
+      return removeUntracked(this.path, await this.untrackedRoots(hasSubmodules), staying);
+    } catch (error) {
+      if (error instanceof GitError || (error as NodeJS.ErrnoException).syscall) return false;
+      throw error;
+    }
+  }
+
+  /** First go the records by which a successor would take the files for an agent's work. */
+  private async clearFolder(except: string[]): Promise<void> {
+    const { folder } = this.git;
+    for (const name of new Set(["spared.json", "git", "tips", ...namesIn(folder)]))
+      if (!except.includes(name)) await removeTree(join(folder, name));
+  }
+
+  /** The outermost files and folders that are not the commit's own, ignored or not. */
+  private async untrackedRoots(withSubmodules: boolean): Promise<string[]> {
+    const others = await this.git.records("ls-files", "-z", "--others", "--directory");
+    const entries = withSubmodules ? await this.git.records("ls-files", "-z", "--stage") : [];
+    const links = entries.flatMap((entry) => (entry.startsWith(GITLINK) ? entry.slice(entry.indexOf("\t") + 1) : []));
+    return [...others.map((path) => path.replace(/\/$/, "")), ...links];
+  }
+
+  /** Whether the files are as the last reset left them. A submodule has a state of its own, which that does not cover. */
+  private async isUntouched(sha: string): Promise<boolean> {
+    if (!existsSync(this.given.index) || (await gitFilesAt(this.git.clone.git, sha)).hasSubmodules) return false;
+    return this.restored.isUntouched();
+  }
+
   /** Restores the tracked files, and git's own state. */
   private async checkOut(sha: string): Promise<void> {
     const { git, given, contents } = this;
     const variables = await contents?.largeFiles.download(contents.project, sha);
-    for (const folder of [this.path, git.directory]) mkdirSync(folder, { recursive: true });
-    const leftovers = readdirSync(git.directory).filter((name) => !LASTING.includes(name));
-    for (const path of [join(this.path, ".git"), ...leftovers.map((name) => join(git.directory, name))]) {
-      rmSync(path, { recursive: true, force: true });
-    }
-    writeFileSync(join(this.path, ".git"), `gitdir: ${git.directory}\n`);
-    this.mendGitDirectory(sha);
-    // Git adds to a log that exists, whatever its settings say.
-    replaceFile(join(git.directory, "logs", "HEAD"), "");
+    this.restored.clear();
+    this.restoreGitState(sha);
     const readTree = (): Promise<void> => git.checkOut(sha, variables);
-    if (existsSync(given.index)) copyIndex(given.index, git.index);
     await readTree().catch(() => {
       rmSync(git.index, { force: true });
       return readTree();
     });
     copyIndex(git.index, given.index);
+  }
+
+  private restoreGitState(sha: string): void {
+    const { git, given } = this;
+    for (const folder of [this.path, git.directory]) mkdirSync(folder, { recursive: true });
+    for (const name of readdirSync(git.directory))
+      if (!LASTING.includes(name)) rmSync(join(git.directory, name), { recursive: true, force: true });
+    const [link, text] = [join(this.path, ".git"), `gitdir: ${git.directory}\n`];
+    if (!lstatSync(link, { throwIfNoEntry: false })?.isFile() || textOf(link) !== text) {
+      rmSync(link, { recursive: true, force: true });
+      writeFileSync(link, text);
+    }
+    this.mendGitDirectory(sha);
+    // Git adds to a log that exists, whatever its settings say.
+    replaceFile(join(git.directory, "logs", "HEAD"), "");
+    if (existsSync(given.index)) copyIndex(given.index, git.index);
   }
 
   private async checkOutSubmodules(sha: string): Promise<void> {

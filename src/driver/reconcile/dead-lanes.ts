@@ -4,6 +4,7 @@ import { OwnManifest } from "../run/own-manifest.js";
 import type { Setting } from "../run/run.js";
 import { worktreeName } from "../run/workspaces.js";
 import { WorktreeLanes } from "../run/worktree-lanes.js";
+import { isPooled } from "../run/worktree-pools.js";
 
 /** Runs the `teardown` that this host's dead runs still owe, and frees their lanes. Their work stays, for a drive to save. */
 export async function freeDeadLanes(setting: Setting): Promise<void> {
@@ -14,8 +15,10 @@ export async function freeDeadLanes(setting: Setting): Promise<void> {
     for (const dead of ports.host.manifests().filter((manifest) => manifest.dead)) {
       await ports.lanes.cleaningUp(dead.run, async () => {
         await Promise.all(dead.jobs.map(({ worker }) => ports.workers.stop(worker)));
-        for (const lane of ports.lanes.heldBy(dead.run))
+        for (const lane of ports.lanes.heldBy(dead.run)) {
           await keepingWork(setting, dead, lane, () => lanes.freeOf(dead.run, lane));
+          if (isPooled(lane.worktree)) await ports.worktrees.remove(dead.run, lane.worktree);
+        }
       });
     }
   } finally {

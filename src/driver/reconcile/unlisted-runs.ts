@@ -25,7 +25,7 @@ export async function salvageUnlistedRuns(run: Run): Promise<void> {
         report({ type: "note", text: `The files in ${path} could not be saved, and stay there: ${error.message}` });
       });
     }
-    if (saved) await run.workspaces.forget(unlisted.run);
+    if (saved) await run.workspaces.forget(unlisted.run, false);
   }
 }
 

@@ -20,10 +20,22 @@ export class WorktreeLanes {
   ) {}
 
   /** Call it before the worktree is made, or replaced by a fresh one. The fresh one keeps the lane. */
-  async prepare(worktree: string): Promise<void> {
+  async prepare(worktree: string, preferred?: number): Promise<void> {
     await this.freeing.get(worktree);
     if (this.held.has(worktree)) return void (await this.tearDownOwn(worktree));
-    this.held.set(worktree, await this.ports.lanes.take(this.manifest.run, worktree));
+    this.held.set(worktree, await this.ports.lanes.take(this.manifest.run, worktree, preferred));
+  }
+
+  /** The lane is listed under both names while its worktree is renamed, so a crash loses no `teardown`. */
+  async rename(from: string, to: string, renameWorktree: () => Promise<void>): Promise<void> {
+    const { ports, manifest } = this;
+    const lane = this.held.get(from);
+    this.held.delete(from);
+    await this.freeing.get(to);
+    if (lane) ports.lanes.share(manifest.run, lane, to);
+    if (lane) this.held.set(to, { ...lane, worktree: to });
+    await renameWorktree();
+    if (lane) ports.lanes.free(manifest.run, from);
   }
 
   has(worktree: string): boolean {

@@ -67,6 +67,7 @@ const PERFORMERS: Record<Step, Performer<StepRun>> = {
 /** Does the step, and appends how it ended. It throws only what must end the run. */
 export async function perform(run: Run, stepRun: StepRun): Promise<void> {
   try {
+    await handOnWorktree(run, stepRun);
     await run.commits.fetchNamed();
     if (stepRun.step !== "preflight") requireProved(run);
     await PERFORMERS[stepRun.step](run, stepRun);
@@ -88,6 +89,11 @@ export async function perform(run: Run, stepRun: StepRun): Promise<void> {
     const why = error instanceof DroverError ? `${error.message}\n${error.hint}` : messageOf(error);
     await run.recorder.park({ type: "environment-failed", error: why });
   }
+}
+
+/** A ticket that waits to merge has given up its lane, and the next ticket can use its worktree. */
+async function handOnWorktree({ manifest, workspaces }: Run, { ticket, step }: StepRun): Promise<void> {
+  if (step === "merge" && ticket !== null && !manifest.hasWorkerOf(ticket)) await workspaces.remove({ ticket });
 }
 
 /** A failure that Drover foresaw, or one that the operating system reported. */

@@ -1,0 +1,60 @@
+import { expect, test } from "vitest";
+import type { Config } from "../../src/config/config.js";
+import { World } from "../simulator/world.js";
+
+const WARM = { process: "light", setup: "setup", setupWhen: ["lock"] } satisfies Partial<Config>;
+const THREE = { T1: [], T2: [], T3: [] };
+
+/** The shell commands that ran, each with the worktree that it ran in, less its number. */
+function shells(world: World, name: string) {
+  return world.workers.shells.flatMap((one) => (one.name === name ? one.worktree.replace(/^.*\/|-\d+$/g, "") : []));
+}
+
+test("without setupWhen, each ticket and each verify has a setup of its own", async () => {
+  const world = World.withEpic(THREE, { ...WARM, setupWhen: undefined });
+  await world.drive();
+
+  const ofTickets = Object.keys(THREE).flatMap((id) => [`ticket-${id}`, `ticket-${id}`]);
+  expect(shells(world, "setup")).toEqual(["epic", ...ofTickets, "epic"]);
+});
+
+test("with setupWhen, setup runs once in each worktree, and again for the epic's last verify", async () => {
+  const world = World.withEpic(THREE, WARM);
+  await world.drive();
+
+  expect(shells(world, "setup")).toEqual(["verify", "ticket-T1", "verify", "epic"]);
+  expect(shells(world, "verify")).toEqual(Array(5).fill("verify"));
+  expect(world.merged()).toEqual(["T1", "T2", "T3"]);
+});
+
+test("a change to a file of setupWhen runs teardown and setup again, for verify and for the next agent", async () => {
+  const world = World.withEpic(THREE, { ...WARM, teardown: "teardown" });
+  world.agents.script("T2 implement", { adds: { lock: "new\n" } });
+  await world.drive();
+
+  expect(shells(world, "setup")).toEqual(["verify", "ticket-T1", "verify", "ticket-T2", "verify", "epic"]);
+  expect(shells(world, "teardown")).toHaveLength(6);
+  expect(world.workers.shells[0].host.lanes.size).toBe(0);
+});
+
+test("a failure in a warm worktree is tried again after a new setup, and costs no attempt if it then passes", async () => {
+  const world = World.withEpic({ T1: [] }, WARM);
+  const driver = await world.driveUntil("T1 implement");
+  const before = world.workers.shells.length;
+  world.workers.scripts.verify.push({ kind: "failed", output: "Cannot find module." });
+  await world.finish(driver);
+
+  expect(world.workers.shells.slice(before, before + 3).map(({ name }) => name)).toEqual(["verify", "setup", "verify"]);
+  expect([world.ran("fix"), world.epic.flakes]).toMatchObject([[], [{ ticket: "T1" }]]);
+});
+
+test("verify has no more worktrees than slots, and tickets no more than their lanes and the queue need", async () => {
+  const tickets = Object.fromEntries([1, 2, 3, 4, 5, 6, 7, 8, 9].map((n) => [`T${n}`, { files: [`src/T${n}.ts`] }]));
+  const world = World.withEpic(tickets, { ...WARM, lanes: 3, verifySlots: 2 });
+  await world.drive();
+
+  const verifying = world.workers.shells.flatMap(({ name, worktree }) => (name === "verify" ? worktree : []));
+  expect(new Set(verifying).size).toBe(2);
+  expect(shells(world, "setup").filter((name) => name.startsWith("ticket")).length).toBeLessThanOrEqual(3 * 2);
+  expect(world.merged()).toHaveLength(9);
+});
