@@ -8,7 +8,7 @@ const QUOTED_CHARACTERS = 1000;
 
 /** An agent's error often has no status, and then its words are all that tells the kinds apart. */
 const UNAVAILABLE =
-  /(usage|rate)[ _-]limit|too many requests|resource[ _]exhausted|status:? (429|5\d\d)|high demand|at capacity|overloaded|service unavailable|bad gateway|internal server error|^connection (failed|error)|(cannot|unable to) connect|fetch failed|^stream disconnected|^error while reading|timed out/i;
+  /(usage|rate)[ _-]limit|hit your (\w+ )?limit|too many requests|resource[ _]exhausted|status:? (429|5\d\d)|high demand|at capacity|overloaded|service unavailable|bad gateway|internal server error|^connection (failed|error)|(cannot|unable to) connect|fetch failed|^stream disconnected|^error while reading|timed out/i;
 const NO_CREDIT =
   /quota exceeded|insufficient[ _](quota|balance|credits)|out of credits|credit balance is too low|spend cap|upgrade to plus|status:? 402/i;
 const LOGGED_OUT =

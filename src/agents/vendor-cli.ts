@@ -5,6 +5,7 @@ import type { Supervision } from "../workers/contract.js";
 import { Scrubber } from "../workers/scrubber.js";
 import { type ProcessSpec, supervise } from "../workers/supervise.js";
 import type { Agent, Assignment, RunCost } from "./contract.js";
+import { jsonIn } from "./json.js";
 import { AGENT_KINDS, type Kind, needsVariable } from "./kinds.js";
 import { failedToStart, outcomeOf } from "./outcome.js";
 import type { Report } from "./parse-result.js";
@@ -51,7 +52,7 @@ export function vendorAgent<Event>(cli: VendorCli<Event>): Agent {
           exchange,
           needsVariable: (name) => needsVariable(cli.kind, name),
           onLine(line): void {
-            const value = jsonOf(line, scrubber);
+            const value = jsonIn(line, (_, item) => (typeof item === "string" ? scrubber.scrub(item) : item));
             began ||= value !== undefined;
             const event = cli.events.safeParse(value);
             if (event.success) transcript.add(event.data);
@@ -67,12 +68,4 @@ export function vendorAgent<Event>(cli: VendorCli<Event>): Agent {
       return { ...outcomeOf(ending, transcript.report()), usage };
     },
   };
-}
-
-function jsonOf(line: string, scrubber: Scrubber): unknown {
-  try {
-    return JSON.parse(line, (_, item) => (typeof item === "string" ? scrubber.scrub(item) : item));
-  } catch {
-    return undefined;
-  }
 }

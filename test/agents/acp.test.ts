@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { commandOf, PRESETS } from "../../src/agents/acp/presets.js";
 import { type AcpMove, type AcpScript, acpStandIn } from "../support/acp-stand-in.js";
-import { jsonLines } from "../support/project.js";
+import { jsonLines, until } from "../support/project.js";
 import { done, rig } from "./rig.js";
 
 async function standIn(script: AcpScript | AcpMove[], options: Parameters<typeof rig>[2] = {}) {
@@ -159,6 +159,15 @@ describe("how a session ends", () => {
     expect(agent.prompts()).toHaveLength(2);
   });
 
+  test("an agent that answers a stop by cancelling its turn is stopped, and has not failed", async () => {
+    const agent = await standIn([{ hang: true }]);
+    const outcome = agent.run();
+    await agent.waitFor("../prompt");
+    await until(() => agent.log().includes("Waiting."));
+    agent.abort();
+    expect(await outcome).toMatchObject({ kind: "stopped" });
+  });
+
   const internal = (message: string, data?: unknown) => ({ error: { code: -32603, message, data } });
 
   test.each<[string, AcpMove[], object]>([
@@ -168,6 +177,8 @@ describe("how a session ends", () => {
     ["a limit in words", [internal("Internal error: Rate limit reached")], capacity],
     ["a limit under the code for a login", [{ error: { code: -32000, message: "Usage limit reached" } }], capacity],
     ["an outage in the error's data", [internal("Internal error", { statusCode: 503 })], capacity],
+    ["a status in words", [internal("Internal error: API Error: 529")], capacity],
+    ["a number that is no status", [internal("The prompt has 429 tokens too many")], failed("too many")],
     ["a refused key", [internal("Internal error", { details: "401 No" })], environment("Log in")],
     ["a lapsed login", [{ error: { code: -32000, message: "No" } }], environment("Log in")],
     ["no credit", [internal("Your credit balance is too low")], environment("Add credit")],
@@ -207,4 +218,9 @@ test("a preset's command has the argument for the protocol once, and a model onl
   );
   expect(commandOf(PRESETS.gemini, ["gemini"], "pro", "/x")).toEqual(expect.arrayContaining(["--acp", "--model=pro"]));
   expect(commandOf(PRESETS.qwen, ["qwen"], "default", "/x").join(" ")).not.toContain("--model");
+});
+
+test("OpenCode is made to ask before an edit, and keeps the user's other permissions", () => {
+  const { OPENCODE_PERMISSION } = PRESETS.opencode.variables({ OPENCODE_PERMISSION: '{"bash":"deny","edit":"allow"}' });
+  expect(JSON.parse(OPENCODE_PERMISSION)).toEqual({ bash: "deny", edit: "ask", task: "deny" });
 });

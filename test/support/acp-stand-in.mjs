@@ -75,7 +75,13 @@ async function takeTurn() {
     if ("request" in move) say(`<${(await request(move.request, move.params)).error?.code}>`);
     if ("update" in move) update(move.update);
     if ("print" in move) console.log(move.print);
-    if ("hang" in move) await new Promise(() => {});
+    if ("hang" in move) {
+      await new Promise((resolve) => {
+        process.once("SIGTERM", resolve);
+        console.log("Waiting.");
+      });
+      return end("cancelled");
+    }
     if ("exit" in move) process.exit(move.exit);
     if ("refuse" in move) return refusal(move);
     if ("error" in move) return move;

@@ -41,6 +41,7 @@ function world(tickets = ["T1", "T2"]) {
 test.each([
   ...["drover.yaml", "epics/E1/T1.md", "docs/epics/E1/T1.spec.md", ".drover/prompts/review.md", ".gitattributes"],
   ...["src/.GitAttributes", ".github/workflows/ci.yml", ".claude", "lib/.claude/settings.json", "AGENTS.override.md"],
+  ...[".qwen/settings.json", ".gemini/settings.json", ".opencode/plugin/a.js", "opencode.json", "GEMINI.md"],
 ])("a fork may not change %s, even where every path is allowed", (path) => {
   expect(world().offer(from("ada", "1"), path)).toEqual(["path"]);
 });

@@ -9,6 +9,7 @@ import type { Supervision } from "../../src/workers/contract.js";
 import { checkSandbox } from "../../src/workers/sandbox.js";
 import { runShell } from "../../src/workers/shell.js";
 import { done, models, rig } from "../agents/rig.js";
+import { acpStandIn } from "../support/acp-stand-in.js";
 import { hasCli } from "../support/agent-clis.js";
 import { needs } from "../support/needs.js";
 import { git, scratch, writeFiles } from "../support/repository.js";
@@ -144,6 +145,15 @@ describe.runIf(hasBubblewrap)("the bubblewrap preset", () => {
 
     expect(await run("sh", join(box.home, "agent.sh"))).toMatchObject({ result: { summary: "Go." } });
     expect(await run("no-such-agent")).toMatchObject({ error: expect.stringContaining("inside the sandbox") });
+  });
+
+  test("an ACP agent works in it on untrusted code, with its own key and no other", async () => {
+    const supervision = { sandbox: "bubblewrap", untrusted: { network: true } } as const;
+    const run = acpStandIn({ moves: [{ shell: "env > env; ls ../worker > seen" }, done] });
+    const agent = await rig("gemini", [], { run, supervision, variables: { OPENAI_API_KEY: "another key" } });
+    expect(await agent.run()).toMatchObject({ result: { status: "done" } });
+    expect(agent.read("env").match(/^\w+_API_KEY/gm)).toEqual(["GEMINI_API_KEY"]);
+    expect(agent.read("seen")).toBe("exchange\n");
   });
 
   test.runIf(hasCli("claude"))("Claude Code works in it on untrusted code, with its own key", async () => {

@@ -1,4 +1,5 @@
 import type { Environment } from "../../workers/environment.js";
+import { jsonIn } from "../json.js";
 import { OWN_CHOICE } from "../kinds.js";
 
 /** How to start one agent that speaks the Agent Client Protocol. */
@@ -9,7 +10,7 @@ export interface Preset {
   args?(exchange: string): string[];
   /** For one that is given its model as an argument, and not through the protocol. */
   modelFlag?: string;
-  variables?: Environment;
+  variables?(own: Environment): Environment;
   /** For one that waits out a limit in silence: the line of its standard error that holds the provider's words. */
   retryNotice?: RegExp;
   /** It sends the client a copy of each file that it has written, and prints a stack trace if that is turned down. */
@@ -24,7 +25,7 @@ export const PRESETS = {
     args: (exchange) => ["--approval-mode=default", `--include-directories=${exchange}`],
     modelFlag: "--model",
     // Hooks and MCP servers in the worktree are the ticket's to edit, so they are not loaded.
-    variables: { GEMINI_CLI_TRUST_WORKSPACE: "false" },
+    variables: () => ({ GEMINI_CLI_TRUST_WORKSPACE: "false" }),
     login: "Run `gemini` and sign in, or set a valid GEMINI_API_KEY.",
   },
   qwen: {
@@ -42,12 +43,16 @@ export const PRESETS = {
     args: () => ["--print-logs", "--log-level=ERROR"],
     retryNotice: /^timestamp=\S+ level=ERROR .*\bmessage="stream error" .*\berror\.error="(.*)"/,
     echoesEdits: true,
-    variables: {
+    variables: (own) => ({
       // Otherwise it edits without asking. Sub-agents choose their own models.
-      OPENCODE_PERMISSION: JSON.stringify({ edit: "ask", task: "deny" }),
+      OPENCODE_PERMISSION: JSON.stringify({
+        ...Object(jsonIn(own.OPENCODE_PERMISSION ?? "{}")),
+        edit: "ask",
+        task: "deny",
+      }),
       // Settings and plugins in the worktree are the ticket's to edit.
       OPENCODE_DISABLE_PROJECT_CONFIG: "1",
-    },
+    }),
     login: "Run `opencode auth login`, or set a valid key for its provider.",
   },
   acp: { login: "Log in with the agent's own command, or set its key." },

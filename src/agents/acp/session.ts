@@ -1,12 +1,15 @@
 import type { Writable } from "node:stream";
 import { type AnyMessage, type ClientContext, client, PROTOCOL_VERSION, RequestError } from "@agentclientprotocol/sdk";
 import { z } from "zod";
+import type { Scrubber } from "../../workers/scrubber.js";
 import type { RunCost } from "../contract.js";
+import { jsonIn } from "../json.js";
 import { OWN_CHOICE } from "../kinds.js";
 import { answerFrom } from "./permissions.js";
 import { type ToolCall, tokenCount, Updates } from "./updates.js";
 
 const AUTH_REQUIRED = -32000;
+const STATUS_IN_WORDS = /(?:^|\b(?:HTTP|error|code):? )([45]\d\d)\b/i;
 /** Some agents end their turn at a refusal, and are told to go on. */
 const MOST_RESUMPTIONS = 3;
 const GO_ON = "An action was refused: your role may not make that change. Finish your step without it.";
@@ -15,6 +18,7 @@ interface Request {
   cwd: string;
   model: string;
   prompt: string;
+  scrubber: Scrubber;
   echoesEdits?: boolean | undefined;
   allows(call: ToolCall): boolean;
   /** What to say if the turn has left no good result. */
@@ -29,6 +33,15 @@ export type SessionEnd =
   | { kind: "unfit"; why: string }
   /** Its process ended first. */
   | { kind: "cut" };
+
+/** What came of a session. Its texts are masked. */
+export interface Summary {
+  end: SessionEnd;
+  wasPrompted: boolean;
+  /** The provider's error, if the agent was last waiting to try again. */
+  retrying?: string | undefined;
+  usage: RunCost;
+}
 
 const envelope = z.looseObject({ jsonrpc: z.literal("2.0"), method: z.string().optional() });
 const initialized = z.object({ protocolVersion: z.number() });
@@ -54,13 +67,12 @@ const errorData = z
 
 /** One session with an agent's process, from `initialize` to the end of its last turn. */
 export class Session {
-  /** Whether the agent has answered at all, and whether it has been given the prompt. */
-  stage: "starting" | "opening" | "prompted" = "starting";
-  end: SessionEnd | undefined;
+  isOver = false;
   private readonly updates: Updates;
   private readonly over: Promise<SessionEnd>;
   private incoming: ReadableStreamDefaultController<AnyMessage> | undefined;
   private tokens = 0;
+  private wasPrompted = false;
   private wasRefused = false;
 
   constructor(
@@ -92,30 +104,31 @@ export class Session {
         if (!request.echoesEdits) throw RequestError.methodNotFound(method);
       })
       .connectWith({ readable, writable }, (agent) => this.converse(agent))
-      .catch(endOf)
-      .then((end) => {
-        this.end = end;
+      .catch((error) => endOf(error, request.scrubber))
+      .finally(() => {
+        this.isOver = true;
         input.end();
-        return end;
       });
-  }
-
-  get usage(): RunCost {
-    return { tokens: this.tokens || this.updates.tokens, usd: this.updates.usd };
   }
 
   /** Takes a line of the agent's standard output. Updates are read at once, so that none is lost as the session ends. */
   receive(line: string): void {
-    const message = envelope.safeParse(jsonOf(line)).data;
+    const message = envelope.safeParse(jsonIn(line)).data;
     if (!message) this.updates.note(line);
     else if (message.method === "session/update") this.updates.add(message.params);
     else this.incoming?.enqueue(message as AnyMessage);
   }
 
+  noteRetry(words: string): void {
+    this.updates.retrying = this.request.scrubber.scrub(words);
+  }
+
   /** For when the process has ended. */
-  close(): Promise<SessionEnd> {
+  async close(): Promise<Summary> {
     this.incoming?.close();
-    return this.over;
+    const end = await this.over;
+    const { tokens, usd, retrying } = this.updates;
+    return { end, wasPrompted: this.wasPrompted, retrying, usage: { tokens: this.tokens || tokens, usd } };
   }
 
   private async converse(agent: ClientContext): Promise<SessionEnd> {
@@ -123,7 +136,6 @@ export class Session {
     // It is offered no files and no terminal: those would act outside its sandbox.
     const greeting = { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} };
     const { protocolVersion } = initialized.parse(await agent.request("initialize", greeting));
-    this.stage = "opening";
     if (protocolVersion !== PROTOCOL_VERSION) {
       return { kind: "unfit", why: `speaks version ${protocolVersion} of the protocol, and not ${PROTOCOL_VERSION}.` };
     }
@@ -137,7 +149,7 @@ export class Session {
       await agent.request("session/set_config_option", { sessionId, configId: option.id, value: chosen.value });
     }
 
-    this.stage = "prompted";
+    this.wasPrompted = true;
     return { kind: "ended", stopReason: await this.takeTurns(agent, sessionId) };
   }
 
@@ -167,24 +179,17 @@ function lacksModel(model: string, choices: { value: string }[]): string {
   return `has no model "${model}". ${offer} Correct "models" in drover.yaml, where "${OWN_CHOICE}" lets it choose.`;
 }
 
-function endOf(error: unknown): SessionEnd {
+function endOf(error: unknown, scrubber: Scrubber): SessionEnd {
   if (error instanceof z.ZodError) return { kind: "unfit", why: "gave an answer that the protocol does not allow." };
   if (!(error instanceof RequestError)) return { kind: "cut" };
   const { code, message, data } = error;
   const { details, status } = errorData.parse(typeof data === "string" ? { details: data } : data);
-  const codes = [code, status, Number(/^(\d{3}) /.exec(details)?.[1])];
+  const words = details ? `${message}: ${details}` : message;
+  const codes = [code, status, Number(STATUS_IN_WORDS.exec(words)?.[1])];
   return {
     kind: "error",
-    message: details ? `${message}: ${details}` : message,
+    message: scrubber.scrub(words),
     status: codes.find((one = 0) => one >= 400 && one < 600),
     needsLogin: code === AUTH_REQUIRED,
   };
-}
-
-function jsonOf(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
 }

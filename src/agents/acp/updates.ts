@@ -48,6 +48,8 @@ export class Updates {
   /** For the whole session so far. */
   usd: number | null = null;
   tokens = 0;
+  /** An error of the provider's, until the model is heard from again. */
+  retrying: string | undefined;
   private readonly calls = new Map<string, ToolCall>();
   private speaker: string | undefined;
 
@@ -56,6 +58,7 @@ export class Updates {
   add(params: unknown): void {
     const update = notification.safeParse(params).data?.update;
     if (!update) return;
+    if (!["usage_update", "tool_call_update"].includes(update.sessionUpdate)) this.retrying = undefined;
     if ("cost" in update) this.usd = update.cost.amount;
     else if ("toolCallId" in update) this.addCall(update);
     else {

@@ -12,7 +12,11 @@ import { takesOffers } from "./select.js";
 /** Files that steer git, CI or a reviewing agent, all of which act with more rights than the fork has. */
 const STEERING = [
   ...[".gitattributes", ".gitmodules", ".lfsconfig", ".mcp.json", "AGENTS*.md", "CLAUDE*.md"],
-  ...[".github", ".claude", ".codex", ".agents"].flatMap((folder) => [folder, `${folder}/**`]),
+  ...["GEMINI*.md", "QWEN*.md", "opencode.json", "opencode.jsonc"],
+  ...[".github", ".claude", ".codex", ".gemini", ".qwen", ".opencode", ".agents"].flatMap((folder) => [
+    folder,
+    `${folder}/**`,
+  ]),
 ];
 /** Refusals that are about the commit itself. */
 const FINAL = ["path", "empty-diff", "partial-diff"];
