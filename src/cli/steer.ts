@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { Command as Order } from "../project/steer.js";
 import { withContext } from "./context.js";
 import { example, printResult } from "./output.js";
@@ -25,8 +25,15 @@ export function register(program: Command): void {
     "unblock <epic> [ticket]",
     "reset a ticket's attempts and lift its hold; without a ticket, reset all attempts",
     'drover unblock E1 T3 --note "The fixture is in test/data."',
-    (ticket) => ({ command: "unblock", ticket, note: unblock.opts().note }),
-  ).option("--note <text>", "a note for the next worker");
+    (ticket) => ({ command: "unblock", ticket, note: unblock.opts().note, only: unblock.opts().only }),
+  )
+    .option("--note <text>", "a note for the next worker")
+    .addOption(
+      new Option(
+        "--only <what>",
+        "end only the block, or only the hold; without a ticket, only the epic's own block",
+      ).choices(["block", "hold"]),
+    );
   add(
     "allow <epic> <ticket>",
     "let through what a guard stopped, and nothing more",

@@ -12,5 +12,5 @@ export async function exportOf(context: Context, epics: EpicWatcher, id: string)
   const subjects = [null, ...report.tickets.map((ticket) => ticket.id)];
   const stories = subjects.map((ticket): [string | null, Story] => [ticket, follower.story(ticket)]);
   const exported = { at: isoTime(context.ports.clock.now()), stories, leases: await leaseReport(context) };
-  return documentOf({ report: { ...report, epics: [id] }, exported });
+  return documentOf({ report: { ...report, epics: [id], waitsElsewhere: [] }, exported });
 }

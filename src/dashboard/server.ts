@@ -10,18 +10,24 @@ import { secureHeaders } from "hono/secure-headers";
 import { z } from "zod";
 import { DroverError, messageOf } from "../errors.js";
 import type { Context } from "../project/context.js";
-import { ACTIONS } from "../project/watch/contract.js";
+import { ACTIONS, MAX_TEXT_LENGTH } from "../project/watch/contract.js";
 import type { EpicWatcher } from "../project/watch/index.js";
 import { leaseReport } from "../project/watch/leases.js";
+import { MEMO_NAME, readMemos, writeMemo } from "../project/watch/memos.js";
 import { outputsOf } from "../project/watch/outputs.js";
-import { settle } from "../project/watch/settle.js";
 import { documentOf } from "./document.js";
 import { guard } from "./guard.js";
 
 const MAX_BODY_BYTES = 1_000_000;
+const TOO_LONG = `The text is longer than ${MAX_TEXT_LENGTH} characters. Shorten it. Nothing was written.`;
 const STATUSES = { usage: 400, denied: 409, failure: 500, unavailable: 503 } as const;
 
-const settlementSchema = z.strictObject({ digest: z.string(), action: z.enum(ACTIONS), text: z.string().max(100_000) });
+const settlementSchema = z.strictObject({
+  digest: z.string(),
+  action: z.enum(ACTIONS),
+  text: z.string(),
+  ticket: z.string().nullish(),
+});
 
 interface Dashboard {
   /** With the token. */
@@ -67,24 +73,37 @@ function routesOf(
   });
   app.get("/api/*", etag());
 
-  app.get("/", async (http) => http.html(documentOf({ report: await epics.report(http.req.query("epic") ?? first) })));
+  app.get("/", async (http) => {
+    const report = await epics.report(http.req.query("epic") ?? first);
+    return http.html(documentOf({ report, memos: readMemos(context.home, report.epic) }));
+  });
   app.get("/api/leases", async (http) => http.json(await leaseReport(context)));
   app.get("/api/epics/:epic", async (http) => http.json(await epics.report(http.req.param("epic"))));
   app.get("/api/epics/:epic/story", async (http) => {
     const follower = await epics.follower(http.req.param("epic"));
     return http.json(follower.story(http.req.query("ticket") ?? null));
   });
+  app.get("/api/epics/:epic/work", async (http) => {
+    const follower = await epics.follower(http.req.param("epic"));
+    return http.json(await follower.work(http.req.query("ticket") ?? ""));
+  });
+  app.get("/api/epics/:epic/steps", async (http) => http.json((await epics.follower(http.req.param("epic"))).steps()));
   app.get("/api/epics/:epic/outputs/:dispatch", async (http) => {
     const { epic, dispatch } = http.req.param();
     const { timelines } = await epics.follower(epic);
-    return timelines.hasStep(dispatch) ? http.json(await outputsOf(context.home, epic, dispatch)) : http.notFound();
+    return timelines.steps.has(dispatch) ? http.json(await outputsOf(context.home, epic, dispatch)) : http.notFound();
   });
-  const onError = (): Response => new Response("The text is too long. Shorten it.", { status: 413 });
-  app.post("/api/epics/:epic/settlements", bodyLimit({ maxSize: MAX_BODY_BYTES, onError }), async (http) => {
+  const limited = bodyLimit({ maxSize: MAX_BODY_BYTES, onError: () => new Response(TOO_LONG, { status: 413 }) });
+  app.put(`/api/epics/:epic/memos/:name{${MEMO_NAME}}`, limited, async (http) => {
+    writeMemo(context.home, http.req.param("epic"), http.req.param("name"), await http.req.text());
+    return http.body(null, 204);
+  });
+  app.post("/api/epics/:epic/settlements", limited, async (http) => {
     const epic = http.req.param("epic");
     const { data, error } = settlementSchema.safeParse(await http.req.json().catch(() => undefined));
     if (error) throw new DroverError("usage", z.prettifyError(error), "Nothing was written.");
-    await settle(context, await epics.report(epic, true), data);
+    if (data.text.length > MAX_TEXT_LENGTH) return http.text(TOO_LONG, 400);
+    await (await epics.follower(epic)).settle(data);
     await epics.report(epic, true);
     return http.body(null, 204);
   });

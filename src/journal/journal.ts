@@ -53,8 +53,11 @@ export class Journal {
     return this.alone(async () => (await this.catchUp(seen)).tips);
   }
 
-  /** False if `decide` gave no events. `decide` is called again after each failed push, so it must have no effects. */
-  append(by: Author, decide: (epic: Epic) => Change): Promise<boolean> {
+  /**
+   * False if `decide` gave no events. `decide` is called again after each failed push, so it must have no effects.
+   * Of writers that race with one `nonce`, one lands and all succeed.
+   */
+  append(by: Author, decide: (epic: Epic) => Change, nonce?: string): Promise<boolean> {
     return this.alone(async () => {
       const { clock, id, random, remote } = this.ports;
       for (let failures = 1, refusals = 0; refusals < MAX_BLIND_REFUSALS; failures++) {
@@ -65,7 +68,13 @@ export class Journal {
 
         // The nonce tells this entry from an identical one by another writer, and finds it again if the push's reply is
         // lost.
-        const entry: Entry = { version: versionFor(events), nonce: id(), at: isoTime(clock.now()), by, events };
+        const entry: Entry = {
+          version: versionFor(events),
+          nonce: nonce ?? id(),
+          at: isoTime(clock.now()),
+          by,
+          events,
+        };
         const commit = await remote.seal(entry, this.tip);
         if (await remote.push([{ branch: journalBranch(this.epic.id), from: this.tip, to: commit }, ...moves])) {
           this.take([entry], commit);
@@ -74,7 +83,7 @@ export class Journal {
         // The pause comes before the read, so that the next try rests on the newest entries.
         await clock.sleep(backoffMs(AFTER_FAILED_PUSH, failures, random));
         const { entries, tips } = await this.catchUp();
-        if (entries.some(({ nonce }) => nonce === entry.nonce)) return true;
+        if (entries.some((other) => other.nonce === entry.nonce)) return true;
         if (entries.length > 0) continue;
         const moved = moves.find(({ branch, from }) => (tips.get(branch) ?? null) !== from);
         if (moved) throw new BranchMovedError(moved.branch, tips.get(moved.branch) ?? null);

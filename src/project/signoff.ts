@@ -45,6 +45,9 @@ interface SignoffOptions {
   /** The branch of an epic that the `drive-epic` skill began. */
   adopt?: string;
   by?: Author;
+  nonce?: string;
+  /** Sees what would be recorded, inside the append, and throws to refuse it. */
+  vet?(epic: Epic, records: Event[]): void;
 }
 
 /** Checks the graph, and records the intent and the tickets. */
@@ -63,7 +66,7 @@ export async function signoff(context: Context, id: string, options: SignoffOpti
 async function record(
   context: Context,
   id: string,
-  { mode, adopt, by }: SignoffOptions,
+  { mode, adopt, by, nonce, vet }: SignoffOptions,
   checkForLists: (signedOff: boolean) => string[],
 ): Promise<SignedOff> {
   checkId(id, "EPIC");
@@ -105,13 +108,14 @@ async function record(
           ...(context.policy.maxEpics > 1 ? [{ type: "lease-separated" } as const] : []),
         ];
     const records = reading.news(epic);
+    vet?.(epic, records);
     const pinned = epic.modePinned && epic.mode === mode && !records.some(({ type }) => type === "mode-set");
     const pin: Event[] = mode && !pinned ? [{ type: "mode-set", mode, pinned: true, why: "pinned at sign-off" }] : [];
     return [...first, ...records, ...(epic.signoff ? [] : past), ...pin];
   };
   const filtered = await filterWarning(context.checkout);
   const unpushed = await unpushedWarnings(context, place.base, tips.get(place.base));
-  const events = await appendAsPerson(context, journal, decide, by);
+  const events = await appendAsPerson(context, journal, decide, { by, nonce });
   remember?.(tracked);
   const { epic } = journal;
   const others = await openEach(

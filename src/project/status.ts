@@ -3,11 +3,13 @@ import { deadRuns } from "../driver/reconcile/dead-runs.js";
 import { hasStrayed } from "../driver/reconcile/epic-branch.js";
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import { suppose } from "../epic/fold/index.js";
+import type { Choice } from "../epic/model/choice.js";
 import { epicBranch } from "../epic/model/names.js";
 import { type Epic, isOver, newEpic } from "../epic/model/state.js";
 import { epicState } from "../epic/rules/epic-state.js";
 import { branchToMerge, isOfferStale } from "../epic/rules/offered-branch.js";
 import { recorded } from "../epic/rules/tracker-diff.js";
+import { choicesFor } from "../epic/views/choices.js";
 import { proofWarnings } from "../epic/views/proofs.js";
 import { summaryOf } from "../epic/views/pull-request-text.js";
 import { type Status, statusOf } from "../epic/views/status.js";
@@ -21,6 +23,7 @@ import type { Context } from "./context.js";
 import { unrecordedEdits } from "./unsynced-tickets.js";
 
 export interface EpicStatus extends Status {
+  waitingOn: (Status["waitingOn"][number] & { choices: Choice[] })[];
   /** What a person should know that is not in the journal, such as ticket files that differ from it. */
   warnings: string[];
   /** Once it is ready to merge: the text of the epic's pull request. */
@@ -92,7 +95,8 @@ export async function describeEpic(context: Context, epic: Epic, tips?: Tips): P
   }
   const known = statusOf(epic, context.policy, leases);
   const summary = epicState(epic) === "ready-for-human-merge" ? summaryOf(epic) : null;
-  return { ...known, coherencePending: known.coherencePending || strayed, warnings, summary };
+  const waitingOn = known.waitingOn.map((wait) => ({ ...wait, choices: choicesFor(epic, context.policy, wait) }));
+  return { ...known, waitingOn, coherencePending: known.coherencePending || strayed, warnings, summary };
 }
 
 async function liveLeases(context: Context, epic: Epic, warnings: string[]): Promise<Lease[]> {

@@ -16,7 +16,7 @@ import type { Context } from "./context.js";
 export type { Command };
 
 /** The commands that speak for a person, each in the words with which a worker is refused. */
-const PERSONAL: Partial<Record<Command["command"], string>> = {
+const PERSONAL: Partial<Record<string, string>> = {
   allow: "allow what a guard stopped",
   tell: "give a ticket a note",
   take: "take a ticket",
@@ -24,6 +24,11 @@ const PERSONAL: Partial<Record<Command["command"], string>> = {
   revert: "revert a ticket",
   close: "close an epic",
 };
+
+export async function requirePersonFor(context: Context, command: string): Promise<void> {
+  const personal = PERSONAL[command];
+  if (personal) (await import("./require-person.js")).refuseOwnWorker(context, personal);
+}
 
 function personOf({ checkout }: Context): Author {
   return { kind: "person", name: settingOf(checkout, "user.name") ?? process.env.USER ?? "a person" };
@@ -48,14 +53,15 @@ export async function appendAsPerson(
   context: Context,
   journal: Journal,
   decide: (epic: Epic) => Event[],
-  by = personOf(context),
+  { by = personOf(context), nonce }: { by?: Author; nonce?: string } = {},
 ): Promise<Event[]> {
   if (isReadyToMerge(journal.epic) && decide(journal.epic).length > 0) await refuseIfMerged(context, journal.epic);
   let events: Event[] = [];
-  await journal.append(by, (epic) => {
+  const decideAndKeep = (epic: Epic): Event[] => {
     events = decide(epic);
     return events;
-  });
+  };
+  await journal.append(by, decideAndKeep, nonce);
   if (events.some(isSteering)) context.ports.host.nudge?.(journal.epic.id);
   // A live driver mirrors it at its next re-scan, and two writers could each post the same comment.
   if (journal.epic.owner?.exit !== null) await mirror(context.ports, journal.epic);
@@ -89,8 +95,7 @@ export interface Steered {
 }
 
 export async function command(context: Context, epic: string, order: Command): Promise<Steered> {
-  const personal = PERSONAL[order.command];
-  if (personal) (await import("./require-person.js")).refuseOwnWorker(context, personal);
+  await requirePersonFor(context, order.command);
   const journal = await signedOffJournal(context, epic);
   const tips = order.command === "hand-back" ? await journal.refresh() : new Map<string, string>();
   const events = await appendAsPerson(context, journal, (now) => commanded(now, context.policy, order, tips));

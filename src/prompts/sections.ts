@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { Briefing } from "./briefing.js";
 import { fenced, fencedEnds, fencedList, fencedStart } from "./fence.js";
 
-/** In characters. A worker has no other copy of the ticket or the intent, so the largest ticket file fits whole. */
+/** In characters. A worker has no other copy of the ticket, the intent or a person's answer, so the largest fits whole. */
 const LIMITS = { request: 270_000, list: 40_000, artifact: 24_000, diff: 48_000, failure: 16_000 };
 
 const ASK = "If the work depends on what is missing, return `questions` and ask for it.";
@@ -130,7 +130,12 @@ function guards({ guardQuestions = [] }: Briefing): Section[] {
 }
 
 function notes({ notes = [] }: Briefing): Section[] {
-  return listed("Notes, answers, and reasons why it was sent back, the latest first", notes.toReversed(), ASK);
+  return listed(
+    "Notes, answers, and reasons why it was sent back, the latest first",
+    notes.toReversed(),
+    ASK,
+    LIMITS.request,
+  );
 }
 
 function task({ makeups = [], conflicts = [], findings = [], lastFailure, artifactPath }: Briefing): Section[] {
@@ -149,6 +154,6 @@ function task({ makeups = [], conflicts = [], findings = [], lastFailure, artifa
   return sections;
 }
 
-function listed(heading: string, items: string[], rest: string): Section[] {
-  return items.length > 0 ? [[heading, fencedList(items, LIMITS.list, rest)]] : [];
+function listed(heading: string, items: string[], rest: string, limit = LIMITS.list): Section[] {
+  return items.length > 0 ? [[heading, fencedList(items, limit, rest)]] : [];
 }

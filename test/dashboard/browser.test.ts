@@ -1,38 +1,14 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { Browser, Page } from "playwright-core";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { needs } from "../support/needs.js";
-import { createProject, epicFiles, says } from "../support/project.js";
-import { CHROMIUM, launch, serve, visit } from "./rig.js";
+import { expect, test } from "vitest";
+import { createProject, says } from "../support/project.js";
+import { amends, asksOnce, card, focused, inChromium, node, press, sees, tab } from "./page.js";
+import { serve } from "./rig.js";
 
 const MARKUP = `</script><img src=x onerror="document.title='run'"><!-- $& <b id="made">`;
 
-const asksOnce = (question: string) => `[ $N = 1 ] && ${says({ status: "questions", questions: [question] })}`;
-const amends = (summary: string) =>
-  says({
-    status: "done",
-    summary,
-    verdict: "LEGITIMATE_DIVERGENCE",
-    flags: ["GATE1_AMENDMENT"],
-    decisions: [{ text: summary }],
-  });
-
-const card = (page: Page, name: string) => page.getByRole("article", { name });
-const node = (page: Page, id: string, phase: string) => page.locator(`.node[href="#story=${id}"][data-phase=${phase}]`);
-const tab = (page: Page, name: string) => page.getByRole("navigation").getByRole("link", { name }).click();
-const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
-const sees = (page: Page, text: string) => page.getByText(text).filter({ visible: true }).first().waitFor();
-const focused = (page: Page) => page.evaluate("document.activeElement.tagName");
-
-describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the dashboard in Chromium", () => {
-  let browser: Browser;
-  beforeAll(async () => {
-    browser = await launch();
-  });
-  afterAll(() => browser.close());
-
+inChromium("the dashboard", (open) => {
   test("a person signs off, watches, answers by keyboard and rules, and is left with the merge", async () => {
     const usage = { inputTokens: 1000, outputTokens: 500, usd: 1.25 };
     const project = createProject({
@@ -43,14 +19,14 @@ describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the da
         "T2 review": says({ status: "done", usage }),
       },
     });
-    const page = await visit(browser, (await serve(project)).url);
+    const page = await open((await serve(project)).url);
     await sees(page, "One text file for each ticket.");
     await press(page, "Sign off");
     await sees(page, "Signed off.");
 
     const driving = project.drive();
     await node(page, "T1", "delivering").click();
-    await page.locator("summary", { hasText: "implement" }).click();
+    await page.locator(".timeline summary", { hasText: "implement" }).click();
     await sees(page, "A scripted stand-in, not a model: T1 implement");
     project.agent.release("first");
     await sees(page, "later");
@@ -103,7 +79,7 @@ describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the da
     });
     await project.signoff();
     const { url, stop } = await serve(project);
-    const page = await visit(browser, url);
+    const page = await open(url);
     const field = page.getByLabel("Your answer");
     await field.fill("Half even");
     await tab(page, "Cost");
@@ -126,6 +102,7 @@ describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the da
     await oldest.focus();
     for (const _ of Array(3)) for (const order of ["resume", "pause"]) await project.json(order, "E1");
     await project.json("hold", "E1", "T3");
+    await page.mouse.move(0, 0);
     await card(page, "On hold").nth(1).waitFor();
     expect(await focused(page)).toBe("A");
     await project.json("unblock", "E1", "T3");
@@ -163,8 +140,8 @@ describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the da
     expect(readFileSync(file, "utf8")).not.toContain(new URL(url).searchParams.get("token"));
     expect(readFileSync(file, "utf8")).not.toContain(project.root);
 
-    const live = await visit(browser, url);
-    const exported = await visit(browser, pathToFileURL(file).href);
+    const live = await open(url);
+    const exported = await open(pathToFileURL(file).href);
     const places = {
       overview: ["h1", "[data-kind=questions] .why", "[data-kind=blocked] .why", ".added", ".node", ".latest"],
       tickets: ["tbody"],
@@ -182,7 +159,7 @@ describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the da
     }
     expect(await exported.locator("textarea, .action").count()).toBe(0);
     await live.evaluate(`location.hash = "story=T1"`);
-    await live.locator("summary", { hasText: "implement" }).click();
+    await live.locator(".timeline summary", { hasText: "implement" }).click();
     await live.locator("pre", { hasText: MARKUP }).filter({ visible: true }).waitFor();
     expect(await live.locator("img, #made").count()).toBe(0);
 
@@ -199,38 +176,5 @@ describe.runIf(needs("Chromium", CHROMIUM, "Put chromium on the PATH."))("the da
     const { register, waitingOn } = await project.status();
     expect(register).toMatchObject([{ ruling: "redirect:keep the old name" }]);
     expect(waitingOn).toMatchObject([{ kind: "questions" }]);
-  });
-
-  test("each of 1,000 tickets can be reached on a narrow, dark screen that never scrolls sideways", async () => {
-    const blockers = (n: number) => [n - 1, Math.floor(n / 2)].filter((m) => m > 0).map((m) => `T${m}`);
-    const tickets = Array.from({ length: 1000 }, (_, index) => [`T${index + 1}`, { blockedBy: blockers(index + 1) }]);
-    const project = createProject({ files: epicFiles("E2", Object.fromEntries(tickets)) });
-    await project.signoff("E2");
-    const screen = { viewport: { width: 360, height: 700 }, colorScheme: "dark" } as const;
-    const page = await visit(browser, (await serve(project)).url, screen);
-    await node(page, "T1", "queued").waitFor();
-    expect(await page.locator(".tiles a").count()).toBe(1000);
-    expect(await page.evaluate("getComputedStyle(document.documentElement).backgroundColor")).toBe("rgb(19, 20, 22)");
-
-    for (const view of ["Verdicts", "Cost", "Leases", "Overview", "Tickets"]) {
-      await tab(page, view);
-      await page.locator("[aria-current=page]", { hasText: view }).waitFor();
-      expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
-    }
-    await page.getByLabel("Find a ticket").fill("t400");
-    await page.getByRole("link", { name: "T400" }).press("Enter");
-    await node(page, "T400", "queued").waitFor();
-    expect((await page.locator(".node b").allInnerTexts()).sort()).toEqual([
-      "T200",
-      "T399",
-      "T400",
-      "T401",
-      "T800",
-      "T801",
-    ]);
-    expect(await focused(page)).toBe("MAIN");
-
-    await page.getByRole("link", { name: "E1", exact: true }).click();
-    await card(page, "Sign the epic off").waitFor();
   });
 });

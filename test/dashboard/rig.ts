@@ -24,19 +24,22 @@ export async function serve(project: Pick<Project, "run">, ...args: string[]) {
   const failed = server.then(({ stderr }) => [`It ended: ${stderr}`]);
   const [url] = await Promise.race([once(createInterface(server.stdout), "line"), failed]);
   expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/\?token=[\w-]{32}$/);
-  return { url: url as string, stop };
+  return { url: url as string, stop, signal: (name: NodeJS.Signals) => server.kill(name) };
 }
 
 /** A page that fails the test if it throws, breaks its own policy, or asks anything of another origin. */
 export async function visit(browser: Browser, url: string, options: BrowserContextOptions = {}) {
-  const page = await browser.newPage(options);
+  const page = await (await browser.newContext(options)).newPage();
   const faults: string[] = [];
   page.setDefaultTimeout(60_000);
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (line) => /Content Security|Trusted/.test(line.text()) && faults.push(line.text()));
-  page.on("request", (request) => new URL(request.url()).origin !== new URL(url).origin && faults.push(request.url()));
+  page.on("request", (request) => {
+    const isOwn = request.isNavigationRequest() || new URL(request.url()).origin === new URL(page.url()).origin;
+    if (!isOwn) faults.push(request.url());
+  });
   onTestFinished(async () => {
-    await page.close();
+    await page.context().close();
     expect(faults).toEqual([]);
   });
   await page.goto(url);

@@ -7,13 +7,14 @@ import { exitText, statusText } from "../../src/cli/views/status.js";
 import { fold } from "../../src/epic/fold/index.js";
 import type { Policy } from "../../src/epic/model/policy.js";
 import { type Epic, newEpic } from "../../src/epic/model/state.js";
+import { choicesFor } from "../../src/epic/views/choices.js";
 import { briefOf } from "../../src/epic/views/handoff-note.js";
 import { digestOf, findingsOf } from "../../src/epic/views/health.js";
 import { summaryOf } from "../../src/epic/views/pull-request-text.js";
 import { statusOf } from "../../src/epic/views/status.js";
 import { PLAIN } from "../../src/plain-names.js";
 import { eventLines } from "../../src/project/log.js";
-import { cardOf } from "../../src/project/watch/cards.js";
+import { bareCard, particulars } from "../../src/project/watch/cards.js";
 import { simulate } from "../simulator/simulate.js";
 import { World } from "../simulator/world.js";
 
@@ -42,9 +43,16 @@ function* momentsOf(world: World) {
 }
 
 async function viewsOf(epic: Epic, policy: Policy, nowMs: number) {
-  const status = { ...statusOf(epic, policy), warnings: [], summary: null };
+  const known = statusOf(epic, policy);
+  const waitingOn = known.waitingOn.map((wait) => ({ ...wait, choices: choicesFor(epic, policy, wait) }));
+  const status = { ...known, waitingOn, warnings: [], summary: null };
   const survey = { epics: [epic], liveRuns: new Set([epic.owner?.run ?? ""]), heartbeatAt: undefined, nowMs };
-  const cards = await Promise.all(status.waitingOn.map((wait) => cardOf(epic, policy, wait, async () => "")));
+  const cards = await Promise.all(
+    status.waitingOn.map(async (wait) => ({
+      ...bareCard(epic, policy, wait),
+      ...(await particulars(epic, policy, wait, { diff: async () => [] })),
+    })),
+  );
   const settings = { policy, artifacts: "docs", humanContact: undefined };
   const notes = [
     ...epicNotes(epic),

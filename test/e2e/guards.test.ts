@@ -102,7 +102,9 @@ test("a person lets through what a guard stopped and nothing more, or sends it b
   expect(jsonLines(readFileSync(join(project.agent.folder, "said")))).toMatchObject([{ error: { code: "denied" } }]);
   expect(project.git("show", "epic/E1:T4.txt")).toBe("T4 implement 1");
   expect(everyObjectIn(project.remote).includes(key)).toBe(false);
-  expect((await project.run("status", "E1")).stdout).toContain("allow in place of unblock");
+  expect((await project.run("status", "E1")).stdout).toMatch(
+    /or: drover allow E1 T\d\n +Lets through what the guards stopped/,
+  );
 
   await project.json("allow", "E1", "T1");
   await project.json("allow", "E1", "T2");

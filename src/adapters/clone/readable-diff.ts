@@ -23,36 +23,33 @@ const ESCAPES: Record<string, string> = {
   "\r": "r",
 };
 
-interface Changed {
+export interface Changed {
   path: string;
   /** Its earlier name, which differs only after a rename. */
   old: string;
   /** Null if git takes it for binary. */
   lines: { added: number; removed: number } | null;
+  /** Why it is not worth reading, such as `lockfile` or `binary`. */
+  generated: string | undefined;
 }
 
 /** A change as a reviewer should read it: every file by name, then the patches, with source first and a fair share each. */
 export async function readableDiff(git: Git, from: string, to: string): Promise<string> {
-  const files = await changedFiles(git, from, to);
-  const paths = files.map(({ path }) => path);
-  const generated = await generatedAmong(git, from, paths);
-  // One NUL makes git call a file binary, and must not hide code.
-  const reasonOf = ({ path, lines }: Changed): string | undefined =>
-    generated.get(path) ?? (lines || isSource(path) ? undefined : "binary");
-  const rank = (file: Changed): number => (reasonOf(file) ? 2 : isSource(file.path) ? 0 : 1);
-  const ordered = files.toSorted((a, b) => rank(a) - rank(b));
-  const patches = await patchesOf(git, [from, to], ordered.filter((file) => !reasonOf(file)).slice(0, MOST_PATCHES));
+  const ordered = await changedFiles(git, from, to);
+  const patches = await patchesOf(git, [from, to], ordered.filter((file) => !file.generated).slice(0, MOST_PATCHES));
 
   const list = ordered.map((file) => {
     const name = file.old === file.path ? quoted(file.path) : `${quoted(file.old)} => ${quoted(file.path)}`;
     const size = file.lines ? ` +${file.lines.added} -${file.lines.removed}` : "";
-    return `${name} |${size}${patches.has(file) ? "" : ` (${reasonOf(file) ?? "no room"}: not shown)`}\n`;
+    return `${name} |${size}${patches.has(file) ? "" : ` (${file.generated ?? "no room"}: not shown)`}\n`;
   });
   const share = fairShare([...patches.values()], ROOM.patches);
-  const shown = [...patches.values()].map((patch) =>
-    patch.length > share ? `${patch.slice(0, patch.lastIndexOf("\n", share - CUT.length) + 1)}${CUT}` : patch,
-  );
+  const shown = [...patches.values()].map((patch) => cutPatch(patch, share));
   return [within(list), shown.join("")].filter(Boolean).join("\n");
+}
+
+export function cutPatch(patch: string, most: number): string {
+  return patch.length > most ? `${patch.slice(0, patch.lastIndexOf("\n", most - CUT.length) + 1)}${CUT}` : patch;
 }
 
 function within(list: string[]): string {
@@ -66,19 +63,33 @@ function within(list: string[]): string {
     : `${list.slice(0, over).join("")}[${list.length - over} more files are not listed.]\n`;
 }
 
-async function changedFiles(git: Git, from: string, to: string): Promise<Changed[]> {
+/** Source comes first, and what is generated last. */
+export async function changedFiles(git: Git, from: string, to: string): Promise<Changed[]> {
   const listing = await git.run(["diff-tree", "-r", "-z", "--numstat", "--find-renames", from, to, "--"]);
-  return [...listing.matchAll(/([\d-]+)\t([\d-]+)\t(?:\0([^\0]+)\0)?([^\0]+)\0/g)].map(
+  const found = [...listing.matchAll(/([\d-]+)\t([\d-]+)\t(?:\0([^\0]+)\0)?([^\0]+)\0/g)].map(
     ([, added, removed, old, path = ""]) => ({
       path,
       old: old ?? path,
       lines: added === "-" ? null : { added: Number(added), removed: Number(removed) },
     }),
   );
+  const kinds = await generatedAmong(
+    git,
+    from,
+    found.map(({ path }) => path),
+  );
+  const rank = ({ generated, path }: Changed): number => (generated ? 2 : isSource(path) ? 0 : 1);
+  // One NUL makes git call a file binary, and must not hide code.
+  return found
+    .map((file) => ({
+      ...file,
+      generated: kinds.get(file.path) ?? (file.lines || isSource(file.path) ? undefined : "binary"),
+    }))
+    .sort((a, b) => rank(a) - rank(b));
 }
 
 /** In the order of `files`. */
-async function patchesOf(git: Git, range: string[], files: Changed[]): Promise<Map<Changed, string>> {
+export async function patchesOf(git: Git, range: string[], files: Changed[]): Promise<Map<Changed, string>> {
   const read = async (some: Changed[], maxBytes: number): Promise<string[]> => {
     if (some.length === 0) return [];
     const options = ["-c", "core.quotePath=false", "--literal-pathspecs"];

@@ -4,12 +4,6 @@ import { costOf, oneLine } from "../../words.js";
 
 const WHY_LINES = 12;
 
-const OTHER_WAYS: Partial<Record<Stored<"wait">, string>> = {
-  ruling: "    (or reject, or redirect:SCOPE)",
-  guard: "    (or send it back: unblock in place of allow, with --note TEXT)",
-};
-const OR_ALLOW = "    (or let through what the guard refused: allow in place of unblock)";
-
 export function headline({ epic, title, state, tickets, usage }: EpicStatus): string {
   const wanted = tickets.filter((ticket) => ticket.state !== "cancelled" && !ticket.reverts);
   const merged = wanted.filter((ticket) => ticket.state === "merged").length;
@@ -56,19 +50,21 @@ export function exitText({ exit, reason }: { exit: Stored<"exit">; reason: strin
 }
 
 /** What waits on a person, and the command that settles each. */
-export function waitsText({ epic, tickets, waitingOn }: EpicStatus): string {
-  const waits = waitingOn.map(({ kind, ticket, why, command }) => {
+export function waitsText({ epic, waitingOn }: EpicStatus): string {
+  const waits = waitingOn.map(({ kind, ticket, why, command, choices }) => {
     const lines = why.split("\n");
     // The cause is at the top, and the error that matters most at the bottom.
     const shown =
       lines.length > WHY_LINES
         ? [lines[0], `… (drover log ${epic} --json has all of it)`, ...lines.slice(2 - WHY_LINES)]
         : lines;
-    const isRefused = tickets.some(
-      ({ id, guards }) => id === ticket && guards.some(({ action }) => action === "refuse"),
-    );
-    const others = kind === "blocked" && isRefused ? OR_ALLOW : (OTHER_WAYS[kind] ?? "");
-    return `  ${ticket ?? epic} · ${PLAIN.wait[kind]}\n${shown.map((line) => `    ${line?.slice(0, 400)}`).join("\n")}\n    $ ${command}${others && `\n${others}`}`;
+    const ways = choices.length === 0 || kind === "epic-merge" ? [{ command, effect: "" }, ...choices] : choices;
+    const steps = ways.flatMap((way, at) => [
+      `${at === 0 ? "$" : "or:"} ${way.command}`,
+      ...(way.effect ? [`    ${way.effect}`] : []),
+    ]);
+    const body = [...shown.map((line) => line?.slice(0, 400)), ...steps].map((line) => `    ${line}`);
+    return [`  ${ticket ?? epic} · ${PLAIN.wait[kind]}`, ...body].join("\n");
   });
   return waits.length > 0 ? `Waiting on you:\n${waits.join("\n\n")}` : "";
 }

@@ -1,27 +1,19 @@
-import { Fragment, type VNode } from "preact";
-import { useState } from "preact/hooks";
-import type { Card, CardAction } from "../../project/watch/contract.js";
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { Card } from "../../project/watch/contract.js";
 import { Diff } from "./diff.js";
+import { Fold } from "./kept.js";
+import { Markdown } from "./markdown.js";
+import { memo, writeMemo } from "./memos.js";
+import { Failure } from "./output.js";
 import { Problem, Scroll, StoryLink, Time } from "./parts.js";
-import { exported, send } from "./source.js";
+import { Settle } from "./settle.js";
+import { exported } from "./source.js";
 
-const BUTTONS: Record<CardAction, { label: string; done: string; field?: string; needsText?: true }> = {
-  signoff: { label: "Sign off", done: "Signed off." },
-  answer: { label: "Send answer", done: "Answered.", field: "Your answer", needsText: true },
-  unblock: { label: "Unblock", done: "Unblocked.", field: "A note for the next worker (optional)" },
-  allow: { label: "Allow", done: "Allowed." },
-  lift: { label: "Lift the hold", done: "The hold is lifted." },
-  resume: { label: "Resume", done: "Resumed." },
-  approve: { label: "Approve", done: "Approved." },
-  reject: { label: "Reject", done: "Rejected." },
-  redirect: { label: "Redirect", done: "Redirected.", field: "Scope, to redirect", needsText: true },
-  revise: {
-    label: "Ask for a change",
-    done: "A corrective ticket is made.",
-    field: "What should change",
-    needsText: true,
-  },
-};
+/** Their causes are Drover's words or a program's output. Those of the rest are an agent's, in Markdown. */
+const FAILURES = ["blocked", "environment", "capacity"];
+const AGENTS_WORDS = ["questions", "ruling"];
+const MOST_CHANGES = 12;
 
 interface Props {
   card: Card;
@@ -29,11 +21,13 @@ interface Props {
   title: string | undefined;
   /** It waits no more. */
   gone: boolean;
+  /** It has only just moved, so a click was not meant for it. */
+  moved: boolean;
   onTouch(): void;
   onDismiss(): void;
 }
 
-export function WaitCard({ card, title, gone, onTouch, onDismiss }: Props): VNode {
+export function WaitCard({ card, title, gone, moved, onTouch, onDismiss }: Props): VNode {
   const [outcome, setOutcome] = useState<{ digest: string; text: string }>();
   const settled = outcome?.digest === card.digest ? outcome.text : undefined;
   const isByHand = card.actions.every((action) => action === "revise");
@@ -55,39 +49,23 @@ export function WaitCard({ card, title, gone, onTouch, onDismiss }: Props): VNod
         )}
         {card.since && <Time at={card.since} />}
       </header>
-      <div class="evidence">
-        {card.tags.length > 0 && (
-          <p class="tags">
-            {card.tags.map((tag) => (
-              <span key={tag} class="tag">
-                {tag}
-              </span>
-            ))}
-          </p>
-        )}
-        <p class="prose why">{card.why}</p>
-        {card.document && (
-          <details open={card.kind !== "ruling"}>
-            <summary>{card.document.title}</summary>
-            <Scroll label={card.document.title}>
-              <p class="prose">{card.document.text.trim()}</p>
-            </Scroll>
-          </details>
-        )}
-        {card.diff && <Diff text={card.diff} open={card.kind === "ruling"} />}
-      </div>
+      <Evidence card={card} />
       <div class="decision">
         {!receipt && isByHand && (
           <Command text={card.command} label={card.kind === "epic-merge" ? "To merge it, run:" : "In a terminal:"} />
         )}
         {!exported && card.actions.length > 0 && (
-          <Settle card={card} over={receipt !== ""} onSettled={(text) => setOutcome({ digest: card.digest, text })} />
+          <Settle
+            card={card}
+            inert={receipt !== "" || moved}
+            onSettled={(text) => setOutcome({ digest: card.digest, text })}
+          />
         )}
         <p role="status" class="receipt">
           {receipt}
         </p>
         {gone && (
-          <button type="button" onClick={onDismiss}>
+          <button type="button" onClick={({ detail }) => detail < 2 && onDismiss()}>
             Dismiss
           </button>
         )}
@@ -97,70 +75,62 @@ export function WaitCard({ card, title, gone, onTouch, onDismiss }: Props): VNod
   );
 }
 
+function Evidence({ card: { id, kind, tags, why, fault, parts, document, files } }: { card: Card }): VNode {
+  return (
+    <div class="evidence">
+      {tags.length > 0 && (
+        <p class="tags">
+          {tags.map((tag) => (
+            <span key={tag} class="tag">
+              {tag}
+            </span>
+          ))}
+        </p>
+      )}
+      {FAILURES.includes(kind) ? (
+        <Failure text={why} />
+      ) : (
+        <div class="why">{AGENTS_WORDS.includes(kind) ? <Markdown text={why} /> : <p class="prose">{why}</p>}</div>
+      )}
+      <Problem text={fault ?? undefined} />
+      {parts && <Changes name={`seen-${id}`} parts={parts} />}
+      {document && (
+        <Fold name={`document ${id}`} summary={document.title} open={kind !== "ruling"}>
+          <Scroll label={document.title}>
+            <Markdown text={document.text} />
+          </Scroll>
+        </Fold>
+      )}
+      {files && <Diff name={id} files={files} open={kind !== "epic-merge"} about={why} />}
+    </div>
+  );
+}
+
+/** What differs from the last visit. Each part is a name and a digest. */
+function Changes({ name, parts }: { name: string; parts: [string, string][] }): VNode | null {
+  const shown = JSON.stringify(parts);
+  const [seen] = useState(() => new Map<string, string>(JSON.parse(memo(name) || shown)));
+  useEffect(() => writeMemo(name, shown), [name, shown]);
+  const now = new Map(parts);
+  const changes = [...new Set([...now.keys(), ...seen.keys()])].flatMap((part) => {
+    if (seen.get(part) === now.get(part)) return [];
+    return `${part} (${!seen.has(part) ? "new" : now.has(part) ? "edited" : "removed"})`;
+  });
+  if (changes.length === 0) return null;
+  const more = changes.length > MOST_CHANGES ? `, and ${changes.length - MOST_CHANGES} more` : "";
+  return (
+    <p class="problem" data-phase="waiting">
+      Changed since you last looked: {changes.slice(0, MOST_CHANGES).join(", ")}
+      {more}.
+    </p>
+  );
+}
+
 function Command({ text, label }: { text: string; label?: string }): VNode {
   return (
     <p class={label ? "command by-hand" : "command"}>
       {label && <b>{label}</b>}
       <code>{text}</code>
     </p>
-  );
-}
-
-/** Its controls are never removed or disabled, since either would take the focus away. */
-function Settle({ card, over, onSettled }: { card: Card; over: boolean; onSettled(text: string): void }): VNode {
-  const [text, setText] = useState("");
-  const [busy, setBusy] = useState(false);
-  const [problem, setProblem] = useState<string>();
-
-  async function act(action: CardAction): Promise<void> {
-    if (busy || over) return;
-    const { field, needsText, done } = BUTTONS[action];
-    if (needsText && !text.trim()) return setProblem(`Fill in “${field}” first.`);
-    if (!field && text.trim())
-      return setProblem("Only Redirect sends the scope that you typed. Clear it, or redirect.");
-    setBusy(true);
-    setProblem(undefined);
-    try {
-      await send({ digest: card.digest, action, text });
-      setText("");
-      onSettled(done);
-    } catch (error) {
-      setProblem((error as Error).message);
-    }
-    setBusy(false);
-  }
-
-  return (
-    <>
-      {card.actions.map((action, index) => (
-        <Fragment key={action}>
-          {BUTTONS[action].field && (
-            <label>
-              {BUTTONS[action].field}
-              <textarea
-                rows={2}
-                value={text}
-                readOnly={over || busy}
-                onInput={(event) => setText(event.currentTarget.value)}
-                onKeyDown={(event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && act(action)}
-              />
-            </label>
-          )}
-          <p class="action">
-            <button
-              type="button"
-              data-main={index === 0 && action !== "revise"}
-              aria-disabled={busy || over}
-              onClick={() => act(action)}
-            >
-              {BUTTONS[action].label}
-            </button>
-            <span class="quiet">{card.effects[action]}</span>
-          </p>
-        </Fragment>
-      ))}
-      {card.kind === "ruling" && <p class="quiet caption">A ruling is final.</p>}
-      <Problem text={problem} />
-    </>
   );
 }

@@ -1,13 +1,15 @@
 import type { VNode } from "preact";
 import type { Report, TicketRow, Usage } from "../../project/watch/contract.js";
+import { useKept } from "./kept.js";
 import { usePaged, useSteady } from "./lists.js";
 import { Figures, Section, StoryLink } from "./parts.js";
 import { amountText, measureOf, usageText } from "./words.js";
 
 export function Cost({ report }: { report: Report }): VNode {
   const { usage, budget, tiers, tickets, ownUsageByTier } = report;
+  const [exact, setExact] = useKept("exact", false);
   const measure = measureOf(usage);
-  const amount = (used: Usage | undefined): string => (used ? amountText(used[measure], measure) : "");
+  const amount = (used: Usage | undefined): string => (used ? amountText(used[measure], measure, exact) : "");
   const total = (byTier: TicketRow["usageByTier"]): number =>
     tiers.reduce((sum, { tier }) => sum + (byTier[tier]?.[measure] ?? 0), 0);
   const spenders = [{ id: null, title: "The epic's own steps", usageByTier: ownUsageByTier }, ...tickets]
@@ -15,15 +17,15 @@ export function Cost({ report }: { report: Report }): VNode {
     .sort((a, b) => total(b.usageByTier) - total(a.usageByTier));
   const most = total(spenders[0]?.usageByTier ?? {}) || 1;
   const [steady, focus] = useSteady(spenders);
-  const [rows, more] = usePaged(steady);
+  const [rows, more] = usePaged("cost", steady);
 
   function figure(name: string, of: keyof Usage): [string, string, string?] {
     const limit = budget[of];
     const text =
       of === "usd"
-        ? amountText(usage.usd, of)
+        ? amountText(usage.usd, of, exact)
         : usage[of].toLocaleString("en", {
-            notation: of === "tokens" ? "compact" : "standard",
+            notation: of === "tokens" && !exact ? "compact" : "standard",
             maximumFractionDigits: 1,
           });
 
@@ -34,6 +36,9 @@ export function Cost({ report }: { report: Report }): VNode {
   return (
     <>
       <Section title="Cost" hint="As the agents report it.">
+        <label class="choice">
+          <input type="checkbox" checked={exact} onChange={() => setExact(!exact)} /> Exact figures
+        </label>
         <Figures figures={[figure("Spent", "usd"), figure("Tokens", "tokens"), figure("Agent runs", "runs")]} />
       </Section>
       <Section title="By tier">
@@ -44,7 +49,7 @@ export function Cost({ report }: { report: Report }): VNode {
               <span class="bar">
                 <i data-tier={tier} style={{ width: `${(100 * used[measure]) / (usage[measure] || 1)}%` }} />
               </span>
-              <span class="number">{usageText(used)}</span>
+              <span class="number">{usageText(used, exact)}</span>
             </li>
           ))}
         </ul>
@@ -86,7 +91,7 @@ export function Cost({ report }: { report: Report }): VNode {
                       {amount(usageByTier[tier])}
                     </td>
                   ))}
-                  <td class="number">{amountText(total(usageByTier), measure)}</td>
+                  <td class="number">{amountText(total(usageByTier), measure, exact)}</td>
                 </tr>
               ))}
             </tbody>

@@ -1,14 +1,18 @@
 import { Graph, layout, type Point } from "@dagrejs/dagre";
-import type { Phase, TicketRow } from "../../project/watch/contract.js";
+import type { TicketRow } from "../../project/watch/contract.js";
 
 export const NODE = { width: 176, height: 70 };
 
-/** Past these a drawing is too tangled to read, and the time to lay it out grows far faster than its size. */
-const MAX_WHOLE = 80;
-const MAX_PART = 24;
-const MAX_EDGES = 160;
+const GAP = { across: 44, down: 14, margin: 16 };
+/** Past these, the time that dagre takes grows far faster than the graph. */
+const MOST_FOR_DAGRE = { tickets: 80, links: 160 };
 
-const URGENCY: Phase[] = ["blocked", "waiting", "delivering", "maturing", "queued", "merged", "cancelled"];
+type Shape = Pick<TicketRow, "id" | "blockedBy">[];
+
+interface Link {
+  from: string;
+  to: string;
+}
 
 interface Drawing {
   width: number;
@@ -18,41 +22,59 @@ interface Drawing {
   edges: { from: string; to: string; path: string }[];
 }
 
-/** The tickets to draw: all of a small epic. Of a large one, those around `centre` or else around the work in hand. */
-export function partOf(tickets: TicketRow[], centre: string | undefined): Set<string> {
-  const edgeCount = tickets.reduce((sum, { blockedBy }) => sum + blockedBy.length, 0);
-  if (!centre && tickets.length <= MAX_WHOLE && edgeCount <= MAX_EDGES) return new Set(tickets.map(({ id }) => id));
-
-  const neighbours = new Map(tickets.map(({ id, blockedBy }) => [id, [...blockedBy]]));
-  for (const { id, blockedBy } of tickets) for (const blocker of blockedBy) neighbours.get(blocker)?.push(id);
-  const urgent = tickets.toSorted((a, b) => URGENCY.indexOf(a.phase) - URGENCY.indexOf(b.phase)).map(({ id }) => id);
-  const part = new Set<string>();
-  let edges = 0;
-  for (const id of (centre ? [centre] : urgent).flatMap((id) => [id, ...(neighbours.get(id) ?? [])])) {
-    if (part.has(id) || !neighbours.has(id)) continue;
-    edges += neighbours.get(id)?.filter((other) => part.has(other)).length ?? 0;
-    if (part.size === MAX_PART || edges > MAX_EDGES) break;
-    part.add(id);
-  }
-  return part;
+/** Blockers go to the left of what they block. */
+export function drawingOf(tickets: Shape): Drawing {
+  const ids = new Set(tickets.map(({ id }) => id));
+  const links = tickets.flatMap(({ id: to, blockedBy }) =>
+    [...new Set(blockedBy)].filter((from) => ids.has(from) && from !== to).map((from) => ({ from, to })),
+  );
+  const isSmall = tickets.length <= MOST_FOR_DAGRE.tickets && links.length <= MOST_FOR_DAGRE.links;
+  return isSmall ? withDagre(tickets, links) : inColumns(tickets, links);
 }
 
-/** Blockers go to the left of what they block. */
-export function drawingOf(tickets: Pick<TicketRow, "id" | "blockedBy">[]): Drawing {
+/** Each ticket comes after its last blocker, and near its blockers' height. An arrow may pass behind other tickets. */
+function inColumns(tickets: Shape, links: Link[]): Drawing {
+  const tallest = Math.ceil(Math.sqrt(tickets.length * 1.2));
+  const ids = new Set(tickets.map(({ id }) => id));
+  const nodes = new Map<string, Point>();
+  const heightOf = ({ blockedBy }: Shape[number]): number =>
+    blockedBy.reduce((sum, id) => sum + (nodes.get(id)?.y ?? 0), 0) / (blockedBy.length || 1);
+  const size = { width: GAP.margin, height: 0 };
+  for (let left = tickets; left.length > 0; left = left.filter(({ id }) => !nodes.has(id))) {
+    const free = left.filter(({ blockedBy }) => blockedBy.every((id) => nodes.has(id) || !ids.has(id)));
+    // On a cycle none is free, and any one may go first.
+    const column = (free.length > 0 ? free.slice(0, tallest) : left.slice(0, 1)).sort(
+      (a, b) => heightOf(a) - heightOf(b),
+    );
+    for (const [row, { id }] of column.entries())
+      nodes.set(id, { x: size.width, y: GAP.margin + row * (NODE.height + GAP.down) });
+    size.width += NODE.width + GAP.across;
+    size.height = Math.max(size.height, 2 * GAP.margin + column.length * (NODE.height + GAP.down) - GAP.down);
+  }
+  const edges = links.map(({ from, to }) => ({
+    from,
+    to,
+    path: curveThrough([sideOf(nodes.get(from), NODE.width), sideOf(nodes.get(to), 0)]),
+  }));
+  return { width: size.width - GAP.across + GAP.margin, height: size.height, nodes, edges };
+}
+
+function sideOf(corner: Point | undefined, offset: number): Point {
+  return { x: (corner?.x ?? 0) + offset, y: (corner?.y ?? 0) + NODE.height / 2 };
+}
+
+function withDagre(tickets: Shape, links: Link[]): Drawing {
   const graph = new Graph().setGraph({
     rankdir: "LR",
-    nodesep: 14,
+    nodesep: GAP.down,
     edgesep: 10,
-    ranksep: 44,
-    marginx: 16,
-    marginy: 16,
+    ranksep: GAP.across,
+    marginx: GAP.margin,
+    marginy: GAP.margin,
   });
   // Dagre keeps its nodes in plain objects, where an id such as "constructor" would mean something else.
   const names = new Map(tickets.map(({ id }, index) => [id, `n${index}`]));
   const nameOf = (id: string): string => names.get(id) ?? "";
-  const links = tickets.flatMap(({ id: to, blockedBy }) =>
-    [...new Set(blockedBy)].filter((from) => names.has(from) && from !== to).map((from) => ({ from, to })),
-  );
   for (const name of names.values()) graph.setNode(name, { ...NODE });
   for (const { from, to } of links) graph.setEdge(nameOf(from), nameOf(to), {});
   layout(graph);
@@ -61,7 +83,6 @@ export function drawingOf(tickets: Pick<TicketRow, "id" | "blockedBy">[]): Drawi
     const { x, y } = graph.node(nameOf(id));
     return { x: x - NODE.width / 2, y: y - NODE.height / 2 };
   };
-  const side = (id: string, offset: number): Point => ({ x: corner(id).x + offset, y: corner(id).y + NODE.height / 2 });
   const edges = links.map(({ from, to }) => {
     // Dagre's bends lie in turn between the columns and within them. Only those within steer clear of tickets.
     const bends: Point[] = graph.edge(nameOf(from), nameOf(to)).points.slice(1, -1);
@@ -71,7 +92,7 @@ export function drawingOf(tickets: Pick<TicketRow, "id" | "blockedBy">[]): Drawi
         { x: x - NODE.width / 2, y },
         { x: x + NODE.width / 2, y },
       ]);
-    return { from, to, path: curveThrough([side(from, NODE.width), ...across, side(to, 0)]) };
+    return { from, to, path: curveThrough([sideOf(corner(from), NODE.width), ...across, sideOf(corner(to), 0)]) };
   });
   const { width, height } = graph.graph();
   return { width, height, nodes: new Map(tickets.map(({ id }) => [id, corner(id)])), edges };

@@ -6,14 +6,12 @@ import { counted } from "./words.js";
 
 export function Leases(): VNode {
   const { value, error } = useLeases();
-  const [leases, more] = usePaged(value && "leases" in value ? value.leases : []);
+  const [leases, more] = usePaged("leases", value && "leases" in value ? value.leases : []);
   if (!value || "unavailable" in value) {
     return (
       <Section title="Leases">
         <Problem text={error} />
-        <p class="panel empty">
-          {value ? `${value.unavailable} The first drive makes the store.` : "Reading the store…"}
-        </p>
+        <p class="panel empty">{value?.unavailable ?? "Reading the store…"}</p>
       </Section>
     );
   }

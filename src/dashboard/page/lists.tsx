@@ -1,16 +1,17 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { useKept } from "./kept.js";
 
-/** The first rows of a long list, and a button for more. */
-export function usePaged<T>(rows: T[], size = 100): [T[], VNode | null] {
-  const [limit, setLimit] = useState(size);
+/** The first rows of a long list, and a button for more. The button stays when all are shown, so the focus does too. */
+export function usePaged<T>(name: string, rows: T[], size = 100): [T[], VNode | null] {
+  const [limit, setLimit] = useKept(`shown ${name}`, size);
   const left = rows.length - limit;
   const more = (
-    <button type="button" class="more" onClick={() => setLimit(limit + size)}>
-      Show {Math.min(size, left)} more of {left.toLocaleString("en")}
+    <button type="button" class="more" aria-disabled={left <= 0} onClick={() => left > 0 && setLimit(limit + size)}>
+      {left > 0 ? `Show ${Math.min(size, left)} more of ${left.toLocaleString("en")}` : "All are shown"}
     </button>
   );
-  return [rows.slice(0, limit), left > 0 ? more : null];
+  return [rows.slice(0, limit), rows.length > size ? more : null];
 }
 
 interface FocusHandlers {

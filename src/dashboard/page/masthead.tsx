@@ -9,10 +9,11 @@ import { PHASES, usageText } from "./words.js";
 const STATES = { ...PLAIN.epicState, active: "no driver is live" };
 
 export function Masthead({ report, route }: { report: Report; route: Route }): VNode {
-  const { epic, epics, title, state, mode, driver, tickets, usage, cards } = report;
+  const { epic, epics, title, state, mode, driver, silentDriver, tickets, usage, cards } = report;
   const phases = Object.entries(PHASES)
     .map(([phase, name]) => ({ phase, name, count: tickets.filter((ticket) => ticket.phase === phase).length }))
     .filter(({ count }) => count > 0);
+  const waits = new Map([...report.waitsElsewhere, [epic, cards.length]]);
   const current = route.view === "story" ? "tickets" : route.view;
   return (
     <header class="masthead">
@@ -21,6 +22,11 @@ export function Masthead({ report, route }: { report: Report; route: Route }): V
         {epics.map((id) => (
           <a key={id} href={exported ? "#overview" : epicUrl(id)} aria-current={id === epic}>
             {id}
+            {id !== epic && !!waits.get(id) && (
+              <span class="tag" data-phase="waiting">
+                {waits.get(id)}
+              </span>
+            )}
           </a>
         ))}
         {exported && (
@@ -33,12 +39,12 @@ export function Masthead({ report, route }: { report: Report; route: Route }): V
         <h1>{title}</h1>
         <span
           class="tag"
-          data-phase={driver ? "delivering" : state === "merged" ? "merged" : undefined}
+          data-phase={silentDriver ? "blocked" : driver ? "delivering" : state === "merged" ? "merged" : undefined}
           title={driver ? `Run ${driver.run} on ${driver.host}` : undefined}
         >
-          {driver ? "Driving" : capitalized(STATES[state])}
+          {silentDriver ? "The driver is silent" : driver ? "Driving" : capitalized(STATES[state])}
         </span>
-        <span class="quiet">
+        <span class="quiet" title={usageText(usage, true)}>
           Mode: {PLAIN.mode[mode]} · {usageText(usage)}
         </span>
       </div>

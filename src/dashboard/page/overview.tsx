@@ -3,12 +3,14 @@ import type { Report } from "../../project/watch/contract.js";
 import { Graph } from "./graph.js";
 import { useSteady } from "./lists.js";
 import { Section, StoryLink, Time } from "./parts.js";
+import { Running } from "./running.js";
 
 export function Overview({ report }: { report: Report }): VNode {
   const { tickets } = report;
   const [latest, focus] = useSteady(report.latest);
   return (
     <>
+      <Running report={report} />
       {tickets.length > 0 && (
         <Section title="Graph" hint="Arrows run from a blocker to what it blocks.">
           <Graph tickets={tickets} />

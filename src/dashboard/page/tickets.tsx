@@ -1,21 +1,28 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { PLAIN } from "../../plain-names.js";
-import type { Report } from "../../project/watch/contract.js";
+import type { Report, TicketRow } from "../../project/watch/contract.js";
+import { useKept } from "./kept.js";
 import { usePaged, useSteady } from "./lists.js";
 import { Section, State, StoryLink } from "./parts.js";
 import { storyLink } from "./route.js";
-import { amountText, counted, measureOf, PHASES } from "./words.js";
+import { amountText, counted, isFinished, measureOf, PHASES, stateText } from "./words.js";
+
+const MOST_BLOCKERS = 5;
 
 export function Tickets({ report: { tickets, usage } }: { report: Report }): VNode {
-  const [search, setSearch] = useState("");
+  const [search, setSearch] = useKept("search", "");
   const words = search.toLowerCase().split(/\s+/);
-  const found = tickets.filter(({ id, title, state, closedAs, phase }) => {
-    const text = `${id} ${title} ${closedAs ?? `${PLAIN.ticketState[state]} ${state}`} ${PHASES[phase]}`.toLowerCase();
+  const found = tickets.filter((ticket) => {
+    const text = `${ticket.id} ${ticket.title} ${stateText(ticket)} ${PHASES[ticket.phase]}`.toLowerCase();
     return words.every((word) => text.includes(word));
   });
   const [steady, focus] = useSteady(found);
-  const [rows, more] = usePaged(steady);
+  const [rows, more] = usePaged("tickets", steady);
+  const finished = new Set(tickets.filter(isFinished).map(({ id }) => id));
+  function blockersText({ blockedBy }: TicketRow): string {
+    const openFirst = blockedBy.toSorted((a, b) => Number(finished.has(a)) - Number(finished.has(b)));
+    const more = blockedBy.length > MOST_BLOCKERS ? ` and ${blockedBy.length - MOST_BLOCKERS} more` : "";
+    return openFirst.slice(0, MOST_BLOCKERS).join(", ") + more;
+  }
   const measure = measureOf(usage);
   return (
     <Section title="Tickets" hint={counted(found.length, "ticket")}>
@@ -49,8 +56,8 @@ export function Tickets({ report: { tickets, usage } }: { report: Report }): VNo
                 <td>
                   <State ticket={ticket} />
                 </td>
-                <td class="wide quiet">{ticket.blockedBy.join(", ")}</td>
-                <td class="wide number">{ticket.attempts || ""}</td>
+                <td class="wide quiet">{blockersText(ticket)}</td>
+                <td class="wide number">{ticket.failures || ""}</td>
                 <td class="wide number">{ticket.usage.runs > 0 && amountText(ticket.usage[measure], measure)}</td>
               </tr>
             ))}

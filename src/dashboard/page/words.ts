@@ -1,3 +1,4 @@
+import { formatDuration } from "../../duration.js";
 import { PLAIN } from "../../plain-names.js";
 import type { Phase, TicketRow, Usage } from "../../project/watch/contract.js";
 
@@ -13,7 +14,11 @@ export const PHASES: Record<Phase, string> = {
 };
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
+const USD = { style: "currency", currency: "USD" } as const;
+const DOLLARS = new Intl.NumberFormat("en", USD);
+const PART_OF_A_CENT = new Intl.NumberFormat("en", { ...USD, maximumSignificantDigits: 2 });
+const EXACT_DOLLARS = new Intl.NumberFormat("en", { ...USD, maximumFractionDigits: 8 });
+const MOST_NAMED = 2;
 const TIME = new Intl.DateTimeFormat(undefined, {
   month: "short",
   day: "numeric",
@@ -36,19 +41,32 @@ export function measureOf(usage: Usage): keyof Usage {
   return usage.tokens > 0 ? "tokens" : "runs";
 }
 
-export function amountText(amount: number, measure: keyof Usage): string {
-  if (measure === "usd") return DOLLARS.format(amount);
-  return measure === "tokens" ? `${COMPACT.format(amount)} tokens` : counted(amount, "run");
+export function amountText(amount: number, measure: keyof Usage, exact = false): string {
+  if (measure === "runs") return counted(amount, "run");
+  if (measure === "tokens") return `${exact ? amount.toLocaleString("en") : COMPACT.format(amount)} tokens`;
+  return (exact ? EXACT_DOLLARS : amount > 0 && amount < 0.01 ? PART_OF_A_CENT : DOLLARS).format(amount);
 }
 
-export function usageText(usage: Usage): string {
+export function usageText(usage: Usage, exact = false): string {
   const reported = (["usd", "tokens", "runs"] as const).filter((measure) => measure === "runs" || usage[measure] > 0);
-  return reported.map((measure) => amountText(usage[measure], measure)).join(" · ");
+  return reported.map((measure) => amountText(usage[measure], measure, exact)).join(" · ");
 }
 
-export function stateText({ state, closedAs, phase, running }: TicketRow): string {
+export function secondsText(ms: number): string {
+  return ms >= 1000 ? formatDuration(ms) : "0s";
+}
+
+export function isFinished({ phase }: TicketRow): boolean {
+  return phase === "merged" || phase === "cancelled";
+}
+
+export function stateText({ state, closedAs, phase, running, waitsFor }: TicketRow): string {
   if (closedAs) return closedAs;
   if (running) return `running: ${PLAIN.step[running]}`;
+  if (phase === "queued" && waitsFor.length > 0) {
+    const more = waitsFor.length > MOST_NAMED ? ` and ${waitsFor.length - MOST_NAMED} more` : "";
+    return `waits for ${waitsFor.slice(0, MOST_NAMED).join(", ")}${more}`;
+  }
   const name = PLAIN.ticketState[state];
   return phase === "waiting" && state !== "needs-human-spec" ? `waiting, ${name}` : name;
 }

@@ -14,7 +14,7 @@ import { foldSteering } from "./steering.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`, so that folds cached by older code are not used. */
-export const FOLD_VERSION = 24;
+export const FOLD_VERSION = 25;
 
 type Fold = (epic: Epic, event: Event, when: Moment, entry: Entry) => void;
 
@@ -147,7 +147,11 @@ const FOLDS: Folds = {
     epic.notices.push({ kind: "FABLE_MAKEUP", ticket, text: `${step} ran on the capable tier.`, ...when });
   },
   asked(epic, { ticket, questions }, when) {
-    subjectOf(epic, ticket).halt = { kind: "questions", why: questions.join("\n"), ...when };
+    // With numbers, an answer can say which question it is for.
+    const listed = questions.map((question, at) =>
+      questions.length > 1 ? `${at + 1}. ${question.replaceAll("\n", "\n   ")}` : question,
+    );
+    subjectOf(epic, ticket).halt = { kind: "questions", why: listed.join("\n"), ...when };
   },
   blocked(epic, { ticket, why, guard }, when) {
     subjectOf(epic, ticket).halt = { kind: guard ? "guard" : "blocked", why, ...when };

@@ -1,6 +1,7 @@
 import { closest } from "fastest-levenshtein";
 import { DroverError } from "../../errors.js";
 import { commandLine } from "../../words.js";
+import { MAX_TEXT_LENGTH } from "../model/choice.js";
 import type { Event } from "../model/events.js";
 import { ticketBranch } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
@@ -10,12 +11,11 @@ import { allowed, declinedOffer } from "./guards.js";
 import { revertOrdered } from "./reverts.js";
 import { handedBack } from "./steering.js";
 
-const MAX_TEXT_LENGTH = 100_000;
-
 /** What a person can tell an epic that is signed off. */
 export type Command =
   | { command: "answer"; ticket: string; text: string }
-  | { command: "unblock"; ticket?: string; note?: string }
+  /** With `only`, it ends that one wait, and leaves the rest. */
+  | { command: "unblock"; ticket?: string; note?: string; only?: "block" | "hold" }
   | { command: "hold" | "cancel" | "allow" | "take" | "revert"; ticket: string }
   | { command: "tell"; ticket: string; text: string; now?: boolean }
   | { command: "hand-back"; ticket: string; unfinished?: boolean }
@@ -58,7 +58,7 @@ export function commanded(epic: Epic, policy: Policy, order: Command, tips: Read
     case "answer":
       return answer(epic, openTicket(epic, order.ticket), checked(order.text));
     case "unblock":
-      return unblock(epic, order.ticket, order.note ? checked(order.note) : "");
+      return unblock(epic, order.ticket, order.note ? checked(order.note) : "", order.only);
   }
 }
 
@@ -77,12 +77,17 @@ function answer(epic: Epic, ticket: Ticket, note: string): Event[] {
   throw new DroverError("usage", `${ticket.id} has no open question.`, hint);
 }
 
-function unblock(epic: Epic, id: string | undefined, note: string): Event[] {
+function unblock(epic: Epic, id: string | undefined, note: string, only?: "block" | "hold"): Event[] {
+  if (only === "hold" && (id === undefined || note))
+    throw new DroverError("usage", "--only hold needs a ticket, and takes no note.", "Give a note with `drover tell`.");
   if (id !== undefined) {
-    const freed: Event[] = openTicket(epic, id).held ? [{ type: "freed", ticket: id }] : [];
+    const freed: Event[] = openTicket(epic, id).held && only !== "block" ? [{ type: "freed", ticket: id }] : [];
+    if (only === "hold") return freed;
     return [...declinedOffer(openTicket(epic, id), note), { type: "unblocked", ticket: id, note }, ...freed];
   }
-  const stuck = unfinished(epic).filter(({ halt, attempts }) => (halt ? halt.kind === "blocked" : attempts > 0));
+  const stuck = only
+    ? []
+    : unfinished(epic).filter(({ halt, attempts }) => (halt ? halt.kind === "blocked" : attempts > 0));
   return [null, ...stuck.map((ticket) => ticket.id)].map((ticket) => ({ type: "unblocked", ticket, note }));
 }
 

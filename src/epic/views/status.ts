@@ -12,6 +12,7 @@ import { objectionsOf } from "../rules/guards.js";
 import { branchToMerge } from "../rules/offered-branch.js";
 import { blockersOf, stateOf, type TicketState } from "../rules/ticket-state.js";
 import { type ClosedAs, closedAs } from "../rules/tracker-diff.js";
+import { inFlight } from "./in-flight.js";
 import { checksOf } from "./team-checks.js";
 import { type Wait, waitingOn } from "./waits.js";
 
@@ -49,6 +50,8 @@ export interface Status {
   head: string | null;
   coherencePending: boolean;
   driver: { run: string; host: string; expiresAt: string } | null;
+  /** The steps in flight. `ticket` is null for the epic's own. */
+  running: { ticket: string | null; step: Step; since: string; host: string }[];
   tickets: TicketStatus[];
   /** One verdict for each merge. */
   register: Pick<Verdict, "sha" | "ticket" | "verdict" | "flags" | "ruling" | "summary">[];
@@ -82,6 +85,7 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
     head: epic.head,
     coherencePending: isCoherencePending(epic),
     driver: driving && epic.owner ? { run: epic.owner.run, host: epic.owner.host, expiresAt: lease.expiresAt } : null,
+    running: inFlight(epic, Boolean(driving)).map(({ dispatch, ...step }) => step),
     tickets: [...epic.tickets.values()].map((ticket) => ({
       id: ticket.id,
       title: ticket.record.title,

@@ -1,21 +1,20 @@
 import { shortDigest } from "../../digest.js";
-import { short } from "../../epic/model/names.js";
+import { epicBranch, short, ticketBranch } from "../../epic/model/names.js";
 import type { Policy } from "../../epic/model/policy.js";
-import { type Epic, known, subjectOf, ticketOf, type Verdict } from "../../epic/model/state.js";
+import { type Epic, known, ticketOf } from "../../epic/model/state.js";
 import { canonOf } from "../../epic/rules/canon.js";
 import { unresolved } from "../../epic/rules/epic-state.js";
+import { graphFaults } from "../../epic/rules/graph.js";
 import { isUndecided } from "../../epic/rules/offers.js";
 import { leastRuns } from "../../epic/rules/tiers.js";
+import { choicesFor, type Occasion } from "../../epic/views/choices.js";
 import { summaryOf } from "../../epic/views/pull-request-text.js";
-import type { Status } from "../../epic/views/status.js";
+import { messageOf } from "../../errors.js";
 import { PLAIN } from "../../plain-names.js";
 import type { Card } from "./contract.js";
+import type { Evidence } from "./evidence.js";
 
-type Wait = Status["waitingOn"][number];
-
-type ReadDiff = (from: string, to: string) => Promise<string>;
-
-const HEADINGS: Record<Wait["kind"], string> = {
+const HEADINGS: Record<Occasion["kind"], string> = {
   signoff: "Sign the epic off",
   ruling: "Rule on a merge",
   questions: "Answer a question",
@@ -31,110 +30,109 @@ const HEADINGS: Record<Wait["kind"], string> = {
   budget: "The budget is spent",
   environment: "The environment needs repair",
   "epic-merge": "Merge the epic",
+  steer: "Steer it",
 };
-
-export async function cardOf(epic: Epic, policy: Policy, wait: Wait, readDiff: ReadDiff): Promise<Card> {
-  const { kind, ticket = null, sha = null, why, since = null, command } = wait;
-  const signed = kind === "signoff" && [epic.record, [...epic.tickets.values()].map(({ id, record }) => [id, record])];
-  return {
-    // A ticket can be blocked for several reasons at once, and only a halt has a time.
-    id: digestOf([kind, ticket, kind === "ruling" && sha, kind === "blocked" && !since && why]),
-    digest: digestOf([wait, signed]),
-    kind,
-    ticket,
-    sha,
-    heading: HEADINGS[kind],
-    why,
-    since,
-    command,
-    tags: [],
-    document: null,
-    diff: null,
-    actions: [],
-    effects: {},
-    ...(await particulars(epic, policy, wait, readDiff)),
-  };
-}
 
 function digestOf(value: unknown): string {
   return shortDigest(JSON.stringify(value), 24);
 }
 
-async function particulars(epic: Epic, policy: Policy, wait: Wait, readDiff: ReadDiff): Promise<Partial<Card>> {
+export function steering(ticket: string): Occasion {
+  return { kind: "steer", ticket, why: "", command: "" };
+}
+
+/** The part of a card that a click is checked against. It comes from the journal alone, so the append can work it out too. */
+export function termsOf(
+  epic: Epic,
+  policy: Policy,
+  occasion: Occasion,
+): Pick<Card, "id" | "digest" | "actions" | "effects" | "command"> {
+  const { kind, ticket = null, sha = null, why, since = null } = occasion;
+  const subject = ticket === null ? undefined : epic.tickets.get(ticket);
+  const choices = choicesFor(epic, policy, occasion);
+  const effects = Object.fromEntries(choices.map(({ action, effect }) => [action, effect]));
+  // The final merge stays one card while the base moves. Any other wait is a new one each time that it begins.
+  const about = { "epic-merge": null, steer: subject?.end, blocked: since ?? why }[kind as string] ?? null;
+  const id = digestOf([kind, ticket, about ?? (kind === "epic-merge" ? null : [since, sha])]);
+  const shown = {
+    signoff: kind === "signoff" && partsOf(epic),
+    "epic-merge": [sha, since],
+    steer: subject?.notes.length,
+    guard: [why, subject?.head],
+  }[kind as string];
+  return {
+    id,
+    digest: digestOf([id, shown ?? why, effects]),
+    actions: choices.map(({ action }) => action),
+    effects,
+    command: (kind !== "epic-merge" && choices[0]?.command) || occasion.command,
+  };
+}
+
+function partsOf({ record, tickets }: Epic): [string, string][] {
+  return [
+    ["the intent", digestOf(record)],
+    ...[...tickets].map(([id, ticket]): [string, string] => [id, digestOf(ticket.record)]),
+  ];
+}
+
+/** A card with no evidence but its cause. */
+export function bareCard(epic: Epic, policy: Policy, occasion: Occasion): Card {
+  const { kind, ticket = null, sha = null, why, since = null } = occasion;
+  const none = { tags: [], fault: null, parts: null, document: null, files: null, diff: null };
+  return { kind, ticket, sha, heading: HEADINGS[kind], why, since, ...none, ...termsOf(epic, policy, occasion) };
+}
+
+/** What a card shows beside its cause. */
+export async function particulars(
+  epic: Epic,
+  policy: Policy,
+  wait: Occasion,
+  evidence: Evidence,
+): Promise<Partial<Card>> {
+  const diff = (branch: string, from: string, to: string): Promise<Partial<Card>> =>
+    evidence.diff(branch, from, to).then(
+      (files) => ({ files, diff: files.flatMap(({ patch, generated }) => (!generated && patch) || []).join("") }),
+      (error: unknown) => ({ fault: `The diff cannot be read: ${messageOf(error)}` }),
+    );
   switch (wait.kind) {
-    case "signoff": {
-      const runs = Object.values(leastRuns(epic, policy)).reduce((sum, count) => sum + count);
-      const signoff = `Records this intent and the tickets below. They take at least ${runs} agent runs.`;
-      return {
-        document: { title: "The intent", text: epic.record.intent },
-        actions: ["signoff"],
-        effects: { signoff },
-      };
-    }
+    case "signoff":
+      return ofSignoff(epic, policy);
     case "ruling": {
       const pending = unresolved(epic).find(({ sha }) => sha === wait.sha);
-      const entry = known(pending, "the verdict that waits");
+      const { verdict, flags, sha } = known(pending, "the verdict that waits");
       return {
-        tags: [PLAIN.verdict[entry.verdict], ...entry.flags.map((flag) => PLAIN.flag[flag]), short(entry.sha)],
+        tags: [PLAIN.verdict[verdict], ...flags.map((flag) => PLAIN.flag[flag]), short(sha)],
         document: { title: "What was signed off", text: baselineOf(epic) },
-        diff: await readDiff(`${entry.sha}^`, entry.sha),
-        actions: ["approve", "reject", "redirect"],
-        effects: rulingEffects(entry),
+        ...(await diff(epicBranch(epic), `${sha}^`, sha)),
       };
     }
     case "epic-merge": {
       const { base, sha } = known(epic.finish, "the commit that is ready for the final merge");
-      const revise = "Makes a corrective ticket.";
-      const document = { title: "The summary", text: summaryOf(epic) };
-      return { document, diff: await readDiff(base, sha), actions: ["revise"], effects: { revise } };
-    }
-    case "blocked": {
-      const { halt, objections } = subjectOf(epic, wait.ticket ?? null);
-      if (halt?.why !== wait.why) return { actions: [] };
-      if (!objections.some(({ action }) => action === "refuse")) return { actions: ["unblock"] };
       return {
-        actions: ["unblock", "allow"],
-        effects: { allow: "Lets through what the guard refused, even a secret." },
+        document: { title: "The summary", text: summaryOf(epic) },
+        ...(await diff(epicBranch(epic), base, sha)),
       };
     }
     case "guard": {
-      const { base, head, offers } = ticketOf(epic, known(wait.ticket, "a ticket that a guard stopped"));
-      const effects = {
-        allow: "Lets exactly this through.",
-        unblock: "Sends the work back to its author, to do without it.",
-      };
-      const diff = base && head && !offers.some(isUndecided) ? await readDiff(base, head) : null;
-      return { diff, actions: ["allow", "unblock"], effects };
+      const { id, base, head, offers } = ticketOf(epic, known(wait.ticket, "a ticket that a guard stopped"));
+      return base && head && !offers.some(isUndecided) ? diff(ticketBranch(epic, id), base, head) : {};
     }
-    case "questions":
-      return { actions: ["answer"] };
-    case "hold": {
-      const lift = subjectOf(epic, wait.ticket ?? null).halt
-        ? "This also clears its block or its open question."
-        : undefined;
-      return { actions: ["lift"], effects: { lift } };
-    }
-    case "paused":
-      return { actions: ["resume"] };
     default:
       return {};
   }
 }
 
+function ofSignoff(epic: Epic, policy: Policy): Partial<Card> {
+  const shown = { document: { title: "The intent", text: epic.record.intent }, parts: partsOf(epic) };
+  const [broken] = graphFaults(epic);
+  if (broken) return { ...shown, fault: `${broken[0]} could never start. ${broken[1]} Correct its blockers first.` };
+  const runs = Object.values(leastRuns(epic, policy)).reduce((sum, count) => sum + count);
+  const signoff = `Records this intent and the tickets below. They take at least ${runs} agent runs.`;
+  return { ...shown, actions: ["signoff"], effects: { signoff } };
+}
+
 function baselineOf(epic: Epic): string {
   const approved = canonOf(epic).filter(({ baseline }) => baseline);
   return [epic.record.intent.trim(), ...approved.map(({ id, text }) => `${id}: ${text}`)].join("\n\n");
-}
-
-function rulingEffects({ flags }: Verdict): Card["effects"] {
-  const amends = flags.includes("GATE1_AMENDMENT");
-  return {
-    approve: amends
-      ? "The verdict stands, and its decisions count as signed off."
-      : "The decisions count as signed off.",
-    reject: amends
-      ? "A corrective ticket undoes the contradiction."
-      : "The decisions are withdrawn, and their unmerged tickets get new specs.",
-    redirect: "Rejects it, with a corrective ticket of this scope.",
-  };
 }

@@ -1,6 +1,10 @@
-// What the server tells the page. It imports only the plain names, so that the page is checked without Node's types.
+// What the server tells the page. What it imports needs nothing else, so that the page is checked without Node's types.
 
+import type { ChoiceAction } from "../../epic/model/choice.js";
 import type { Stored } from "../../plain-names.js";
+
+export { ACTIONS, MAX_TEXT_LENGTH } from "../../epic/model/choice.js";
+export type CardAction = ChoiceAction;
 
 export interface Usage {
   runs: number;
@@ -20,25 +24,25 @@ export interface TicketRow {
   phase: Phase;
   running: Stored<"step"> | null;
   blockedBy: string[];
+  /** The unfinished tickets at the root of its wait. */
+  waitsFor: string[];
+  /** Those that count toward `retryCeiling` now. */
   attempts: number;
+  /** Every step that has failed or crashed. */
+  failures: number;
   usage: Usage;
   usageByTier: Partial<Record<string, Usage>>;
 }
 
-export const ACTIONS = [
-  "signoff",
-  "answer",
-  "unblock",
-  "allow",
-  "lift",
-  "resume",
-  "approve",
-  "reject",
-  "redirect",
-  "revise",
-] as const;
-
-export type CardAction = (typeof ACTIONS)[number];
+export interface FileChange {
+  path: string;
+  /** Its earlier name, which differs only after a rename. */
+  old: string;
+  lines: { added: number; removed: number } | null;
+  /** Why no person wrote it, such as `lockfile`. */
+  generated?: string | undefined;
+  patch: string | null;
+}
 
 /** Something that waits on a person, with the evidence to decide it. */
 export interface Card {
@@ -53,10 +57,16 @@ export interface Card {
   why: string;
   since: string | null;
   tags: string[];
+  /** Why it cannot be decided yet, or why some evidence is missing. */
+  fault: string | null;
+  /** For a sign-off: a name and a digest for each thing that is signed. */
+  parts: [name: string, digest: string][] | null;
   document: { title: string; text: string } | null;
+  files: FileChange[] | null;
+  /** The patches of the files that are not generated, as one text. */
   diff: string | null;
   actions: CardAction[];
-  /** What an action will do, where its name cannot say it all. */
+  /** What an action will do. */
   effects: Partial<Record<CardAction, string>>;
   command: string;
 }
@@ -65,6 +75,8 @@ export interface Settlement {
   digest: string;
   action: CardAction;
   text: string;
+  /** Needed only for a card that is no wait. */
+  ticket?: string | null | undefined;
 }
 
 export interface Note {
@@ -76,6 +88,9 @@ export interface Note {
 
 export interface StepRow {
   at: string;
+  ticket: string | null;
+  /** Given only in the list of the steps that run now. */
+  host: string | null;
   step: Stored<"step">;
   dispatch: string;
   outcome: Stored<"outcome">;
@@ -90,6 +105,15 @@ export interface StepRow {
 export interface Story {
   description: string;
   timeline: (StepRow | Note)[];
+  guards: { guard: string; action: string; why: string }[];
+  /** What a person can do to the ticket unasked. */
+  steer: Card | null;
+}
+
+/** A ticket's spec and plan, and its change so far. */
+export interface Work {
+  documents: { title: string; text: string }[];
+  files: FileChange[] | null;
 }
 
 export interface Output {
@@ -106,22 +130,37 @@ export interface RegisterRow {
   kind: Stored<"verdict"> | Stored<"notice">;
   flags: Stored<"flag">[];
   ruling: string | null;
+  /** The tickets that were made to correct this merge. */
+  correctives: string[];
   text: string;
 }
 
 export interface Report {
   epic: string;
   epics: string[];
+  /** How many things wait on a person in each other epic. */
+  waitsElsewhere: [epic: string, count: number][];
   title: string;
   state: Stored<"epicState">;
   mode: Stored<"mode">;
   driver: { run: string; host: string } | null;
+  /** The driver's lease has not run out yet, but it has missed a renewal. */
+  silentDriver: boolean;
+  running: StepRow[];
+  queue: string[];
   warnings: string[];
   cards: Card[];
   tickets: TicketRow[];
   latest: Note[];
   register: RegisterRow[];
-  decisions: { id: string; text: string; baseline: boolean; inForce: boolean }[];
+  decisions: {
+    id: string;
+    text: string;
+    baseline: boolean;
+    inForce: boolean;
+    ticket: string | null;
+    replacedBy: string | null;
+  }[];
   usage: Usage;
   tiers: { tier: string; usage: Usage }[];
   /** What the steps without a ticket used. */
@@ -144,5 +183,6 @@ export type LeaseReport =
 /** What the page starts from. An export has no server to ask, so it carries the rest. */
 export interface Seed {
   report: Report;
+  memos?: Record<string, string>;
   exported?: { at: string; stories: [ticket: string | null, story: Story][]; leases: LeaseReport };
 }

@@ -2,44 +2,47 @@ import pLimit from "p-limit";
 import { isoTime } from "../../clock.js";
 import { baseNews } from "../../driver/reconcile/tracker-and-forge.js";
 import { suppose } from "../../epic/fold/index.js";
-import { epicBranch, journalBranch } from "../../epic/model/names.js";
+import { journalBranch } from "../../epic/model/names.js";
 import { type Epic, isOver } from "../../epic/model/state.js";
 import { findTicket } from "../../epic/rules/commands.js";
+import { objectionsOf } from "../../epic/rules/guards.js";
 import { recorded } from "../../epic/rules/tracker-diff.js";
-import { messageOf } from "../../errors.js";
-import { Journal, ownEpicsIn } from "../../journal/journal.js";
+import { Journal } from "../../journal/journal.js";
 import type { Tips } from "../../journal/port.js";
 import type { Context } from "../context.js";
 import { describeEpic } from "../status.js";
-import { cardOf } from "./cards.js";
-import type { Report, Story } from "./contract.js";
+import { bareCard, particulars, steering } from "./cards.js";
+import type { Report, Settlement, StepRow, Story, Work } from "./contract.js";
+import { Evidence } from "./evidence.js";
 import { reportOf } from "./report.js";
+import { settle } from "./settle.js";
 import { Timelines } from "./timelines.js";
 
 /** What can change while no branch moves, such as a lease or a ticket file, is looked at this often. Hosted services less. */
 const LOOK_AGAIN_MS = 5000;
 
+type EpicReport = Omit<Report, "epics" | "waitsElsewhere">;
+
 /** Follows one epic's journal. It reads it whole once, and from then on only what is new. */
 export class Follower {
   readonly timelines = new Timelines();
   private readonly journal: Journal;
-  private readonly diffs = new Map<string, string>();
+  private readonly evidence: Evidence;
   private readonly alone = pLimit(1);
   private epic: Epic;
-  private last: { report: Report; tips: string; at: number } | undefined;
+  private last: { report: EpicReport; tips: string; at: number } | undefined;
 
   private constructor(
     private readonly context: Context,
     id: string,
-    private readonly tracked: string[],
   ) {
     this.journal = new Journal(context.ports, id);
+    this.evidence = new Evidence(context);
     this.epic = this.journal.epic;
   }
 
-  /** `tracked` are the epics in the tracker. */
-  static async open(context: Context, id: string, tracked: string[]): Promise<Follower> {
-    const follower = new Follower(context, id, tracked);
+  static async open(context: Context, id: string): Promise<Follower> {
+    const follower = new Follower(context, id);
     const { journal, timelines } = follower;
     // The journal starts from a cached fold, which has no history.
     const tip = (await journal.refresh()).get(journalBranch(id));
@@ -49,7 +52,7 @@ export class Follower {
   }
 
   /** With `afresh`, nothing is reused from the last report. */
-  report(tips: Tips, afresh = false): Promise<Report> {
+  report(tips: Tips, afresh = false): Promise<EpicReport> {
     return this.alone(async () => {
       const { config, ports } = this.context;
       const seen = await this.journal.refresh(tips);
@@ -65,16 +68,41 @@ export class Follower {
   }
 
   story(ticket: string | null): Story {
-    const subject = ticket === null ? this.epic : findTicket(this.epic, ticket);
-    // A step that a cancellation or a new revision overtook has no event for its end.
-    const timeline = this.timelines.of(ticket).items.map((item) => {
-      const overtaken = "step" in item && !item.endedAt && item.dispatch !== subject.running?.dispatch;
-      return overtaken ? { ...item, outcome: "stopped" as const } : item;
-    });
-    return { description: "intent" in subject.record ? subject.record.intent : subject.record.description, timeline };
+    const { epic } = this;
+    const subject = ticket === null ? undefined : findTicket(epic, ticket);
+    const steer = ticket !== null && epic.signoff ? bareCard(epic, this.context.policy, steering(ticket)) : null;
+    return {
+      description: subject?.record.description ?? epic.record.intent,
+      timeline: this.timelines.of(ticket).items.map((item) => ("step" in item ? this.asItStands(item) : item)),
+      guards: (subject ? objectionsOf(subject) : epic.objections).map(({ guard, action, why }) => ({
+        guard,
+        action,
+        why,
+      })),
+      steer: steer?.actions.length ? steer : null,
+    };
   }
 
-  private async build(tips: Tips): Promise<Report> {
+  /** Every step so far, without its text. */
+  steps(): StepRow[] {
+    return [...this.timelines.steps.values()].map((step) => ({ ...this.asItStands(step), text: "" }));
+  }
+
+  work(ticket: string): Promise<Work> {
+    return this.evidence.workOf(this.epic, findTicket(this.epic, ticket));
+  }
+
+  settle(settlement: Settlement): Promise<void> {
+    // In turn with the reports, so that none is built from a journal that changes under it.
+    return this.alone(() => settle(this.context, this.journal, this.timelines.nonces, settlement));
+  }
+
+  private asItStands(step: StepRow): StepRow {
+    const runs = this.last?.report.running.some(({ dispatch }) => dispatch === step.dispatch);
+    return step.endedAt || runs ? step : { ...step, outcome: "stopped" };
+  }
+
+  private async build(tips: Tips): Promise<EpicReport> {
     const { context } = this;
     const { policy, ports, tracker } = context;
     const known = this.journal.epic;
@@ -84,22 +112,7 @@ export class Follower {
     const status = await describeEpic(context, epic, tips);
     const cards = [];
     for (const wait of status.waitingOn)
-      cards.push(await cardOf(epic, policy, wait, (from, to) => this.diff(from, to)));
-    const epics = [...new Set([...(await ownEpicsIn(ports, tips)), ...this.tracked])].sort();
-    return { ...reportOf(epic, policy, status, this.timelines), epics, cards };
-  }
-
-  private async diff(from: string, to: string): Promise<string> {
-    const { history, remote } = this.context.ports;
-    try {
-      let text = this.diffs.get(from + to);
-      if (text !== undefined) return text;
-      if (!(await history.has(to))) await remote.fetch([epicBranch(this.epic)]);
-      text = await history.diff(from, to);
-      this.diffs.set(from + to, text);
-      return text;
-    } catch (error) {
-      return `The diff cannot be read: ${messageOf(error)}`;
-    }
+      cards.push({ ...bareCard(epic, policy, wait), ...(await particulars(epic, policy, wait, this.evidence)) });
+    return { ...reportOf(epic, context, status, this.timelines), cards };
   }
 }

@@ -10,10 +10,11 @@ import type { Context } from "../context.js";
 import { allJournals } from "../steer.js";
 import type { Report } from "./contract.js";
 import { Follower } from "./follower.js";
+import { OtherEpics } from "./other-epics.js";
 
 /** The remote is left alone for this many times as long as it took to answer, so a hosted one is not hammered. */
 const REST = 8;
-const LONGEST_REST_MS = 15_000;
+const LONGEST_REST_MS = 5000;
 
 /** The epics that pages look at. Nothing is read while no page asks, and any number of pages share one reading. */
 export class EpicWatcher {
@@ -21,7 +22,11 @@ export class EpicWatcher {
   private tips: Promise<Tips> | undefined;
   private restUntil = 0;
 
-  constructor(private readonly context: Context) {}
+  private readonly others: OtherEpics;
+
+  constructor(private readonly context: Context) {
+    this.others = new OtherEpics(context);
+  }
 
   /** The epic that matters most now. */
   async foremost(): Promise<string> {
@@ -44,7 +49,8 @@ export class EpicWatcher {
 
   async report(id: string, afresh = false): Promise<Report> {
     try {
-      return await (await this.follower(id)).report(await this.readTips(afresh), afresh);
+      const [follower, tips] = [await this.follower(id), await this.readTips(afresh)];
+      return { ...(await follower.report(tips, afresh)), ...(await this.others.beside(id, tips)) };
     } catch (error) {
       // Once a person has accepted the rewrite, a new follower starts from it.
       if (error instanceof RewrittenError) this.followers.delete(id);
@@ -58,7 +64,7 @@ export class EpicWatcher {
     const signed = epicsIn(await this.readTips(true)).includes(id);
     // An epic that is signed off needs only its journal. For any other, the tracker says what is wrong with the id.
     if (!signed) await tracker.read(id);
-    return Follower.open(this.context, id, await tracker.epics().catch(() => [id]));
+    return Follower.open(this.context, id);
   }
 
   private readTips(afresh: boolean): Promise<Tips> {

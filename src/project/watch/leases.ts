@@ -1,4 +1,5 @@
 import { messageOf } from "../../errors.js";
+import { MissingStoreError } from "../../leases/missing-store.js";
 import type { Context } from "../context.js";
 import type { LeaseReport } from "./contract.js";
 
@@ -24,6 +25,7 @@ export async function leaseReport(context: Context): Promise<LeaseReport> {
       advice: advice.why,
     };
   } catch (error) {
-    return { unavailable: messageOf(error) };
+    const advice = error instanceof MissingStoreError ? "The first drive makes it." : "This page goes on trying.";
+    return { unavailable: `${messageOf(error)} ${advice}` };
   }
 }

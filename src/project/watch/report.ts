@@ -1,27 +1,41 @@
 import { TIERS } from "../../agents/roles.js";
 import type { Policy } from "../../epic/model/policy.js";
 import { type Epic, noUsage, type Ticket, ticketOf } from "../../epic/model/state.js";
+import { AGENT_STEPS } from "../../epic/model/steps.js";
 import { canonOf } from "../../epic/rules/canon.js";
 import { isMaturing } from "../../epic/rules/ticket-state.js";
+import { castingOf } from "../../epic/rules/tiers.js";
+import { inFlight } from "../../epic/views/in-flight.js";
 import type { TicketStatus } from "../../epic/views/status.js";
 import { noticeText } from "../../plain-names.js";
+import { commandLine } from "../../words.js";
+import type { Context } from "../context.js";
 import type { EpicStatus } from "../status.js";
-import type { Phase, RegisterRow, Report, TicketRow } from "./contract.js";
+import type { Phase, RegisterRow, Report, StepRow, TicketRow } from "./contract.js";
 import type { Timelines } from "./timelines.js";
 
 export function reportOf(
   epic: Epic,
-  policy: Policy,
+  { policy, config, ports }: Context,
   status: EpicStatus,
   timelines: Timelines,
-): Omit<Report, "epics" | "cards"> {
+): Omit<Report, "epics" | "waitsElsewhere" | "cards"> {
   const { title, state, mode, driver, warnings, usage } = status;
   const canon = new Set(canonOf(epic).map(({ id }) => id));
+  const replacements = new Map(epic.decisions.flatMap(({ id, supersedes }) => supersedes.map((old) => [old, id])));
+  // A lease is renewed after each third of its time.
+  const silentDriver = !!driver && Date.parse(driver.expiresAt) - ports.clock.now() < config.driverTtlMs / 2;
+  const running = inFlight(epic, driver !== null && !silentDriver).flatMap(({ dispatch, host }): StepRow | [] => {
+    const recorded = timelines.steps.get(dispatch);
+    if (!recorded) return [];
+    const row = { ...recorded, host };
+    if (!AGENT_STEPS[row.step]) return row;
+    const { role, tier } = castingOf(epic, policy, row.ticket, row.step);
+    return { ...row, tier, model: config.roles[role].agent.models[tier] };
+  });
   const awaited = new Set(status.waitingOn.map(({ ticket }) => ticket));
   const tickets = status.tickets.map((ticket): TicketRow => {
-    const { id, title, state, closedAs, blockedBy, attempts, usage } = ticket;
-    // A driver that died leaves its steps on record as running.
-    const running = driver || ticketOf(epic, id).running?.remote ? ticket.running : null;
+    const { id, title, state, closedAs, blockedBy, waitsFor, attempts, usage } = ticket;
     const phase = phaseOf(ticketOf(epic, id), state, awaited.has(id), policy);
     return {
       id,
@@ -29,9 +43,11 @@ export function reportOf(
       state,
       closedAs,
       phase,
-      running,
+      running: running.find((row) => row.ticket === id)?.step ?? null,
       blockedBy,
+      waitsFor,
       attempts,
+      failures: timelines.of(id).failures,
       usage,
       usageByTier: timelines.of(id).usageByTier,
     };
@@ -42,11 +58,26 @@ export function reportOf(
     state,
     mode,
     driver,
-    warnings,
+    silentDriver,
+    running,
+    queue: [],
+    warnings: silentDriver
+      ? [
+          `The driver on ${driver.host} has stopped renewing its lease. If it has died: ${commandLine("drover", "drive", epic.id, "--take-over")}`,
+          ...warnings,
+        ]
+      : warnings,
     tickets,
     latest: timelines.latest,
-    register: registerOf(epic),
-    decisions: epic.decisions.map(({ id, text, baseline }) => ({ id, text, baseline, inForce: canon.has(id) })),
+    register: registerOf(epic, timelines),
+    decisions: epic.decisions.map(({ id, text, baseline }) => ({
+      id,
+      text,
+      baseline,
+      inForce: canon.has(id),
+      ticket: timelines.ticketOfDecision.get(id) ?? null,
+      replacedBy: canon.has(id) ? null : (replacements.get(id) ?? null),
+    })),
     usage,
     tiers: TIERS.map((tier) => ({ tier, usage: epic.usageByTier[tier] ?? noUsage() })),
     ownUsageByTier: timelines.of(null).usageByTier,
@@ -62,13 +93,30 @@ function phaseOf(ticket: Ticket, state: TicketStatus["state"], awaited: boolean,
 }
 
 /** Newest first. */
-function registerOf({ verdicts, notices }: Epic): RegisterRow[] {
+function registerOf({ verdicts, notices }: Epic, { correctivesOfMerge }: Timelines): RegisterRow[] {
   const rows = [
     ...verdicts.map(({ at, seq, ticket, sha, verdict, flags, ruling, summary, findings }) => {
-      const text = [summary, ...findings].filter(Boolean).join("\n");
-      return { at, seq, ticket, sha, kind: verdict, flags, ruling, text };
+      const text = [summary, ...findings].filter(Boolean).join("\n\n");
+      return {
+        at,
+        seq,
+        ticket,
+        sha,
+        kind: verdict,
+        flags,
+        ruling,
+        text,
+        correctives: correctivesOfMerge.get(sha) ?? [],
+      };
     }),
-    ...notices.map((notice) => ({ ...notice, text: noticeText(notice), sha: null, flags: [], ruling: null })),
+    ...notices.map((notice) => ({
+      ...notice,
+      text: noticeText(notice),
+      sha: null,
+      flags: [],
+      ruling: null,
+      correctives: [],
+    })),
   ];
   return rows.sort((a, b) => a.seq - b.seq).reverse();
 }

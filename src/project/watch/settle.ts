@@ -1,37 +1,52 @@
-import { known } from "../../epic/model/state.js";
+import { shortDigest } from "../../digest.js";
+import { suppose } from "../../epic/fold/index.js";
+import type { Event } from "../../epic/model/events.js";
+import type { Epic } from "../../epic/model/state.js";
+import { eventsOf, type Occasion, ordersFor } from "../../epic/views/choices.js";
+import { waitingOn } from "../../epic/views/waits.js";
 import { DroverError } from "../../errors.js";
+import type { Journal } from "../../journal/journal.js";
 import type { Context } from "../context.js";
 import { signoff } from "../signoff.js";
-import { command, rule } from "../steer.js";
-import type { Report, Settlement } from "./contract.js";
+import { appendAsPerson, requirePersonFor } from "../steer.js";
+import { steering, termsOf } from "./cards.js";
+import type { Settlement } from "./contract.js";
 
-/** Does what the matching command does, if the card that the person saw still stands in `report`. */
-export async function settle(context: Context, report: Report, { digest, action, text }: Settlement): Promise<unknown> {
-  const { epic, cards } = report;
-  const card = cards.find((each) => each.digest === digest);
-  if (!card) {
+/**
+ * Does what the button says, if the card that the person saw still stands. That is checked inside the append, so no
+ * other write can come between. The entry's nonce is a digest of the settlement, so the same one lands only once,
+ * whichever tab or server sends it. `nonces` are those of the journal's entries by people, and grow as it is read.
+ */
+export async function settle(
+  context: Context,
+  journal: Journal,
+  nonces: ReadonlySet<string>,
+  { digest, action, text, ticket }: Settlement,
+): Promise<void> {
+  const { policy } = context;
+  const nonce = shortDigest(JSON.stringify([digest, action, text]), 32);
+  const misfit = new DroverError("usage", `"${action}" does not settle this.`, "Nothing was written.");
+  function standing(epic: Epic): Occasion {
+    const occasions = [...waitingOn(epic, policy), ...(ticket && epic.tickets.has(ticket) ? [steering(ticket)] : [])];
+    const found = occasions.find((occasion) => termsOf(epic, policy, occasion).digest === digest);
+    if (found) return found;
     throw new DroverError("denied", "This has changed since the page showed it.", "Nothing was written. Look again.");
   }
-  if (!card.actions.includes(action)) {
-    throw new DroverError("usage", `"${action}" does not settle this.`, `Run: ${card.command}`);
+  function decide(epic: Epic): Event[] {
+    if (nonces.has(nonce)) return [];
+    const occasion = standing(epic);
+    const order = ordersFor(epic, occasion, text)[action];
+    if (!order) throw misfit;
+    return eventsOf(epic, policy, order);
   }
-  switch (action) {
-    case "signoff":
-      return signoff(context, epic);
-    case "answer":
-      return command(context, epic, { command: "answer", ticket: known(card.ticket, "a ticket that asks"), text });
-    case "unblock":
-    case "lift":
-      return command(context, epic, { command: "unblock", ticket: card.ticket ?? undefined, note: text.trim() });
-    case "allow":
-      return command(context, epic, { command: "allow", ticket: known(card.ticket, "a ticket that a guard stopped") });
-    case "resume":
-      return command(context, epic, { command: "resume" });
-    case "revise":
-      return command(context, epic, { command: "revise", text });
-    case "approve":
-    case "reject":
-    case "redirect":
-      return rule(context, known(card.sha, "a merge to rule on"), action === "redirect" ? `redirect:${text}` : action);
+  function vet(epic: Epic, records: Event[]): void {
+    if (standing(suppose(epic, records, "")).kind !== "signoff") throw misfit;
   }
+
+  await requirePersonFor(context, action === "tell-now" ? "tell" : action);
+  await journal.refresh();
+  if (nonces.has(nonce)) return;
+  if (action === "signoff") await signoff(context, journal.epic.id, { nonce, vet });
+  else if (journal.epic.signoff) await appendAsPerson(context, journal, decide, { nonce });
+  else throw misfit;
 }

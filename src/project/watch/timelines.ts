@@ -7,6 +7,7 @@ const LATEST_NOTES = 12;
 
 interface Timeline {
   items: (StepRow | Note)[];
+  failures: number;
   usageByTier: Partial<Record<string, Usage>>;
 }
 
@@ -15,21 +16,25 @@ export class Timelines {
   /** Newest first. */
   latest: Note[] = [];
   private readonly timelines = new Map<string | null, Timeline>();
-  private readonly steps = new Map<string, StepRow>();
+  readonly steps = new Map<string, StepRow>();
+  /** Of the entries that people wrote. */
+  readonly nonces = new Set<string>();
+  readonly correctivesOfMerge = new Map<string, string[]>();
+  readonly ticketOfDecision = new Map<string, string | null>();
   private readonly ticketOfMerge = new Map<string, string | null>();
 
   of(ticket: string | null): Timeline {
-    const timeline = this.timelines.get(ticket) ?? { items: [], usageByTier: {} };
+    const timeline = this.timelines.get(ticket) ?? { items: [], failures: 0, usageByTier: {} };
     this.timelines.set(ticket, timeline);
     return timeline;
   }
 
-  hasStep(dispatch: string): boolean {
-    return this.steps.has(dispatch);
-  }
-
   take(entry: Entry): void {
+    if (entry.by.kind === "person") this.nonces.add(entry.nonce);
+    let judged: string | undefined;
     for (const event of entry.events) {
+      if (event.type === "verdict" || event.type === "ruled") judged = event.sha;
+      if (judged) this.link(judged, event);
       if (event.type === "step-started") this.start(event, entry.at);
       else if (event.type === "step-ended") this.end(event, entry.at);
       else if (event.type === "spent") this.spend(event);
@@ -37,16 +42,24 @@ export class Timelines {
     }
   }
 
+  /** What a verdict or a ruling brings about follows it in the same entry. */
+  private link(merge: string, event: Event): void {
+    if (event.type === "decided") this.ticketOfDecision.set(event.id, this.ticketOfMerge.get(merge) ?? null);
+    if (event.type === "corrective-created")
+      this.correctivesOfMerge.set(merge, [...(this.correctivesOfMerge.get(merge) ?? []), event.ticket]);
+  }
+
   private start({ ticket, step, dispatch }: EventOf<"step-started">, at: string): void {
-    const unknown = { endedAt: null, text: "", tier: null, model: null };
-    const run: StepRow = { at, step, dispatch, outcome: "running", usage: noUsage(), ...unknown };
+    const unknown = { host: null, endedAt: null, text: "", tier: null, model: null };
+    const run: StepRow = { at, ticket, step, dispatch, outcome: "running", usage: noUsage(), ...unknown };
     this.steps.set(dispatch, run);
     this.of(ticket).items.push(run);
   }
 
-  private end({ dispatch, outcome, text }: EventOf<"step-ended">, endedAt: string): void {
+  private end({ ticket, dispatch, outcome, text }: EventOf<"step-ended">, endedAt: string): void {
     const run = this.steps.get(dispatch);
     if (run) Object.assign(run, { outcome, text, endedAt });
+    if (outcome === "failed" || outcome === "crashed") this.of(ticket).failures++;
   }
 
   private spend({ ticket, role, tier, model, tokens, usd }: EventOf<"spent">): void {

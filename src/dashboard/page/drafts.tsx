@@ -1,0 +1,46 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Card } from "../../project/watch/contract.js";
+import { memo, memoNames, writeMemo } from "./memos.js";
+
+// A draft's first line says which card it was typed in.
+
+function nameOf({ id, kind }: Card): string {
+  return `${kind === "steer" ? "note" : "draft"}-${id}`;
+}
+
+function partsOf(name: string): { about: string; text: string } {
+  const [about = "", ...lines] = memo(name).split("\n");
+  return { about, text: lines.join("\n") };
+}
+
+export function draftOf(card: Card): string {
+  return partsOf(nameOf(card)).text;
+}
+
+export function keepDraft(card: Card, text: string): void {
+  writeMemo(nameOf(card), text && `${card.heading}${card.ticket ? `, ${card.ticket}` : ""}\n${text}`);
+}
+
+/** What was typed in cards that have gone since. */
+export function UnsentDrafts({ cards }: { cards: Card[] }): VNode {
+  const [, setDiscarded] = useState("");
+  const names = memoNames().filter((name) => name.startsWith("draft-") && !cards.some((card) => nameOf(card) === name));
+  function discard(name: string): void {
+    writeMemo(name, "");
+    setDiscarded(name);
+  }
+  return (
+    <>
+      {names.map((name) => (
+        <article key={name} class="panel unsent" aria-label="A draft that was not sent">
+          <p class="quiet">You typed this under “{partsOf(name).about}”, which no longer waits. It was not sent.</p>
+          <p class="prose">{partsOf(name).text}</p>
+          <button type="button" onClick={({ detail }) => detail < 2 && discard(name)}>
+            Discard
+          </button>
+        </article>
+      ))}
+    </>
+  );
+}
