@@ -1,5 +1,5 @@
 // Checks each of Drover's operations against the services' published schemas, and writes the part of each schema
-// that they use to test/fixtures/schemas, where the stand-ins load it. Its README says where to get the three files.
+// that they use to test/fixtures/schemas, where the stand-ins load it. Its README says where to get the files.
 import { readFileSync, writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import {
@@ -129,6 +129,19 @@ function sliceRest(path: string): string {
   return `${JSON.stringify(Object.fromEntries(routes), null, 1)}\n`;
 }
 
+/** The nodes and marks that Drover writes to Jira. */
+const DOCUMENT_PARTS =
+  /^(doc|paragraph|heading|blockquote|bulletList|listItem|text|hardBreak|mention|inline|(formatted_text|code)_inline)(_with_no_marks)?_node$|^(code|strong|link)_mark$/;
+
+function sliceDocument(path: string): string {
+  const isKept = (reference: unknown): boolean => DOCUMENT_PARTS.test(`${reference}`.replace("#/definitions/", ""));
+  const schema = JSON.parse(readFileSync(path, "utf8"), (key, each) => {
+    if (key === "anyOf") return each.filter(({ $ref }: Json) => !$ref || isKept($ref));
+    return key === "definitions" ? Object.fromEntries(Object.entries(each).filter(([name]) => isKept(name))) : each;
+  });
+  return `${JSON.stringify(schema, null, 1)}\n`;
+}
+
 const SLICES = {
   linear: ["linear.graphql", (path: string) => sliceGraphql(path, [linear])],
   github: [
@@ -136,14 +149,17 @@ const SLICES = {
     (path: string) => sliceGraphql(path, [forge, issues], ["User", "Bot", "Node.id", "GitObject.id"]),
   ],
   rest: ["github-rest.json", sliceRest],
+  adf: ["jira-document.json", sliceDocument],
 } as const;
 
 const file = { type: "string" } as const;
 const { check, ...sources } = parseArgs({
-  options: { linear: file, github: file, rest: file, check: { type: "boolean" } },
+  options: { linear: file, github: file, rest: file, adf: file, check: { type: "boolean" } },
 }).values;
 if (Object.keys(sources).length === 0) {
-  throw new Error("Usage: tsx scripts/slice-schemas.ts [--check] [--linear FILE] [--github FILE] [--rest FILE]");
+  throw new Error(
+    "Usage: tsx scripts/slice-schemas.ts [--check] [--linear FILE] [--github FILE] [--rest FILE] [--adf FILE]",
+  );
 }
 for (const [source, path] of Object.entries(sources)) {
   const [name, slice] = SLICES[source as keyof typeof SLICES];

@@ -10,9 +10,12 @@ const JOINER = "\u2060";
 const MENTION = /@(?=[\p{L}\p{N}_[])/gu;
 /** Linear turns the address of a profile into a mention. */
 const PROFILE = /\/(?=profiles\/)/gi;
-/** GitHub's closing keywords, and those that Linear reads in a pull request, when a reference follows. */
+/** The closing keywords of GitHub and GitLab, and those that Linear reads in a pull request, when a reference follows. */
 const CLOSING =
-  /(?<![a-z])(?:clos|fix|resolv|complet|implement|linear(?=\s+issue))(?=(?:e|s|es|ed|ing|\s+issue)?[\s:*_`[<>(\\]+(?:https?:|[\w./\\-]{0,200}#|\w{1,20}\\?-\d))/gi;
+  /(?<![a-z])(?:clos|fix|resolv|complet|implement|linear(?=\s+issue))(?=(?:e|s|es|ed|ing)?(?::?\s+issues?)?[\s:*_`[<>(\\]+(?:https?:|[\w./\\-]{0,200}#|\w{1,20}\\?-\d))/gi;
+
+/** GitLab runs such a line of a description or a comment, as `/close`. It calls that a quick action. */
+const COMMAND = /^([ \t]*)\u2060?(?=\/\w+(?:\s|$))/gm;
 
 /** Markdown that looks the same, but pings nobody and closes nothing. */
 export function defuse(markdown: string): string {
@@ -21,6 +24,15 @@ export function defuse(markdown: string): string {
 
 export function closingNothing(text: string): string {
   return text.replace(CLOSING, (word) => `${word.slice(0, 1)}${JOINER}${word.slice(1)}`);
+}
+
+/** Text that looks the same, but of which GitLab runs no line. GitLab drops carriage returns before it looks. */
+export function withoutCommands(markdown: string): string {
+  return markdown.replaceAll("\r", "").replace(COMMAND, `$1${JOINER}`);
+}
+
+export function withCommands(markdown: string): string {
+  return markdown.replace(COMMAND, "$1");
 }
 
 /** Keeps the start and the end, where a log has its command and its failure. */

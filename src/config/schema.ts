@@ -17,6 +17,11 @@ const ARTIFACTS = "docs/epics";
 const count = number(z.number().int().min(1));
 const repo = text.regex(/^[\w.-]+\/[\w.-]+$/, "must be OWNER/NAME.").optional();
 const hosted = { repo, url: url.optional() };
+const gitlab = {
+  ...hosted,
+  repo: text.regex(/^[\w.-]+(\/[\w.-]+)+$/, "must be GROUP/NAME, with any subgroups between them.").optional(),
+};
+const jiraProject = text.regex(/^[A-Za-z]\w*$/, "must be the project's key, such as ENG.");
 const approval = choice(["required", "none"]).default("none");
 const models = mapping(each(TIERS, text.optional())).meta({ id: "models", description: "The model of each tier." });
 const cli = { auth: choice(["subscription", "api-key"]).optional(), run: command.optional() };
@@ -40,6 +45,8 @@ const tracker = kinds(
     z.strictObject({ kind: z.literal("linear"), team: text, project: text.optional(), url: url.optional() }),
     z.strictObject({ kind: z.literal("github"), ...hosted }),
     z.strictObject({ kind: z.literal("gitea"), ...hosted }),
+    z.strictObject({ kind: z.literal("gitlab"), ...gitlab }),
+    z.strictObject({ kind: z.literal("jira"), url, project: jiraProject }),
   ],
   () => "files",
 );
@@ -49,6 +56,7 @@ const forge = kinds(
     z.strictObject({ kind: z.literal("git") }),
     z.strictObject({ kind: z.literal("github"), ...hosted, approval }),
     z.strictObject({ kind: z.literal("gitea"), ...hosted, approval }),
+    z.strictObject({ kind: z.literal("gitlab"), ...gitlab, approval }),
   ],
   () => "git",
 );

@@ -15,6 +15,8 @@ export async function openForge(
       return (await import("./github/forge.js")).openGitHubForge(config, remoteUrl, clock);
     case "gitea":
       return (await import("./gitea/forge.js")).openGiteaForge(config, remoteUrl, clock);
+    case "gitlab":
+      return (await import("./gitlab/forge.js")).openGitLabForge(config, remoteUrl, clock);
     default:
       return config satisfies never;
   }

@@ -1,12 +1,12 @@
 import { CredentialsError } from "../errors.js";
-import type { ServiceSecret } from "./services.js";
+import type { ServiceLogin, ServiceSecret } from "./services.js";
 
 /**
  * The only way in which an adapter reads a credential, so that it can use none that `services.ts` does not declare. The
  * value is checked here, because `fetch` would quote a malformed header, key and all, in its error.
  */
 export async function keyIn(
-  variable: ServiceSecret,
+  variable: ServiceSecret | ServiceLogin,
   hint: string,
   otherwise?: () => Promise<string | undefined>,
 ): Promise<string> {

@@ -23,6 +23,14 @@ export class RateLimit extends Outage {
   }
 }
 
+/** For `catch`, where a refusal should not stop the epic: logs expire, and a token may lack the right to rerun. */
+export function unlessOutage<T>(fallback: T): (error: unknown) => T {
+  return (error) => {
+    if (error instanceof DroverError && !(error instanceof Outage)) return fallback;
+    throw error;
+  };
+}
+
 export type Retry = <T>(attempt: (isRepeat: boolean) => Promise<T>) => Promise<T>;
 
 /**

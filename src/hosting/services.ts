@@ -8,6 +8,8 @@ interface Service {
    * withheld whether or not the project uses the service.
    */
   secrets: readonly string[];
+  /** The variable that names its account. It is withheld too, but its value is no secret: a commit may hold it. */
+  login?: string;
   /** What a person runs to merge a pull request, if the service has a program for that. Otherwise they are shown git's. */
   mergeCommand?(pullRequest: { number: number; url: string }, isLinear: boolean): [string, ...string[]];
 }
@@ -30,11 +32,19 @@ const DECLARED = {
       `${number}`,
     ],
   },
+  gitlab: {
+    name: "GitLab",
+    secrets: ["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN"],
+    mergeCommand: ({ number }, isLinear) => ["glab", "mr", "merge", `${number}`, ...(isLinear ? ["--rebase"] : [])],
+  },
+  jira: { name: "Jira", secrets: ["JIRA_API_TOKEN"], login: "JIRA_EMAIL" },
   linear: { name: "Linear", secrets: ["LINEAR_API_KEY"] },
 } as const satisfies Record<string, Service>;
 
 export type ServiceKind = keyof typeof DECLARED;
 export type ServiceSecret = (typeof DECLARED)[ServiceKind]["secrets"][number];
+export type ServiceLogin = Extract<(typeof DECLARED)[ServiceKind], { login: string }>["login"];
 
 export const SERVICES: Record<ServiceKind, Service> = DECLARED;
 export const SERVICE_SECRETS: readonly string[] = Object.values(SERVICES).flatMap(({ secrets }) => secrets);
+export const SERVICE_LOGINS: readonly string[] = Object.values(SERVICES).flatMap(({ login }) => login ?? []);

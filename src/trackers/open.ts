@@ -30,5 +30,9 @@ async function openService(config: HostedConfig, remoteUrl: string, clock: Clock
       return new (await import("./gitea/service.js")).GiteaService(config, remoteUrl, clock);
     case "github":
       return new (await import("./github/service.js")).GitHubService(config, remoteUrl, clock);
+    case "gitlab":
+      return new (await import("./gitlab/service.js")).GitLabService(config, remoteUrl, clock);
+    case "jira":
+      return new (await import("./jira/service.js")).JiraService(config, clock);
   }
 }

@@ -1,5 +1,5 @@
 import { REPOSITORY_VARIABLES } from "../git/settings.js";
-import { SERVICE_SECRETS } from "../hosting/services.js";
+import { SERVICE_LOGINS, SERVICE_SECRETS } from "../hosting/services.js";
 
 export type Environment = Record<string, string | undefined>;
 
@@ -10,6 +10,7 @@ export const OWN_SECRETS = new RegExp(
 
 const WITHHELD = [
   OWN_SECRETS,
+  new RegExp(`^(${SERVICE_LOGINS.join("|")})$`),
   REPOSITORY_VARIABLES,
   // These lead to credentials, or hold them inside an address or a header.
   /^(DROVER_(IDENTITY|STORE)|GIT_ASKPASS|GIT_CONFIG_(PARAMETERS|COUNT|KEY_\d+|VALUE_\d+))$/,

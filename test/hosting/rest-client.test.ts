@@ -101,7 +101,7 @@ test.each(SERVICES)("$name is reached through the proxy, unless NO_PROXY names i
   };
 
   expect([await epics({ NO_PROXY: "localhost, 127.0.0.1" }), tunnels]).toEqual([[], []]);
-  expect([await epics({}), tunnels]).toEqual([[], [host]]);
+  expect([await epics({}), [...new Set(tunnels)]]).toEqual([[], [host]]);
   await expect(epics({ http_proxy: "socks5://ada:hunter2@127.0.0.1" })).rejects.toThrow(/^HTTP_PROXY is not the[^2]*$/);
   expect(warn).not.toHaveBeenCalled();
 });

@@ -6,11 +6,16 @@ import { commentFor, isPosted, keyOf } from "../../src/trackers/hosted/stamp.js"
 import { openHostedTracker } from "../../src/trackers/open.js";
 import { SERVICES, trackerOn } from "../support/hosting/services.js";
 
-// The live tests exist only when asked for by name, and write to the issue that they are given. See docs/team.md.
+// The live tests exist only when asked for by name, and write to the issue that they are given. See docs/team.md,
+// docs/gitlab.md and docs/jira.md.
 const {
   DROVER_SMOKE_LINEAR: linearIssue = "",
   DROVER_SMOKE_GITHUB: gitHubIssue = "",
   DROVER_SMOKE_GITHUB_PR: pull,
+  DROVER_SMOKE_GITLAB: gitLabIssue = "",
+  DROVER_SMOKE_GITLAB_URL: gitLabUrl,
+  DROVER_SMOKE_GITLAB_MR: mergeRequest,
+  DROVER_SMOKE_JIRA: jiraIssue = "",
 } = process.env;
 const [repo, number] = gitHubIssue.split("#");
 
@@ -46,8 +51,10 @@ async function smoke(tracker: HostedTracker, id: string) {
 
   await tracker.label(written, { add: [], remove: ["spec-ready"] });
   await tracker.move(first, "done");
-  await tracker.move(second, "cancelled");
-  expect(await made()).toMatchObject([{ stage: "done" }, { stage: "cancelled", labels: [] }]);
+  // Jira's first workflow has no way to cancel.
+  const stage = second.stages.includes("cancelled") ? "cancelled" : "done";
+  await tracker.move(second, stage);
+  expect(await made()).toMatchObject([{ stage: "done" }, { stage, labels: [] }]);
   expect(await tracker.epics("no-such-label")).toEqual([]);
 }
 
@@ -74,5 +81,33 @@ if (gitHubIssue && pull) {
     const found = await forge?.pullRequest(Number(pull));
     expect(await forge?.changedFiles(Number(pull))).toMatchObject({ complete: true, headSha: found?.headSha });
     expect(await forge?.checks(found?.headSha ?? "")).not.toEqual([]);
+  });
+}
+
+if (gitLabIssue) {
+  const [project, iid] = gitLabIssue.split("#");
+  const config = { kind: "gitlab", repo: project, url: gitLabUrl } as const;
+  test("live: GitLab issues", async () => {
+    await smoke(await openHostedTracker(config, ""), iid);
+  });
+
+  if (mergeRequest) {
+    test("live: a GitLab merge request is read", async () => {
+      const forge = await openForge({ ...config, approval: "none" }, "");
+      const found = await forge?.pullRequest(Number(mergeRequest));
+      expect(found?.approvals).toContainEqual(expect.objectContaining({ sha: found?.headSha }));
+      expect(await forge?.changedFiles(Number(mergeRequest))).toMatchObject({
+        complete: true,
+        headSha: found?.headSha,
+      });
+      expect(await forge?.checks(found?.headSha ?? "")).not.toEqual([]);
+    });
+  }
+}
+
+if (jiraIssue) {
+  test("live: Jira", async () => {
+    const [url, key] = jiraIssue.split("/browse/");
+    await smoke(await openHostedTracker({ kind: "jira", url, project: key.split("-")[0] }, ""), key);
   });
 }

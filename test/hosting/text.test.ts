@@ -12,6 +12,8 @@ test.each([
   "**Resolves** GH-3",
   "fix https://example.com/a/b/issues/4",
   "Completes ENG-5",
+  "Closes issue #5",
+  "Implementing: issues acme/web/shop#5",
   "closes \\#6",
   "Linear issue ENG-7",
   `fixes${" ".repeat(30)}#8`,

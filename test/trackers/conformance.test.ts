@@ -35,7 +35,7 @@ describe.each(SERVICES)("the stand-in for $name", ({ name, start }) =>
     return {
       config: service.tracker as HostedRig["config"],
       env: service.env,
-      missing: name === "Linear" ? "ENG-99" : "99",
+      missing: name === "Linear" || name === "Jira" ? "ENG-99" : "99",
       addEpic: (fields) => service.addIssue(fields),
       addTicket: (parent, fields) => service.addIssue({ parent, ...fields }),
       edit: (_epic, ticket, fields) => service.edit(ticket, fields),

@@ -3,7 +3,7 @@ import { CredentialsError } from "../../src/errors.js";
 import { keyOf } from "../../src/trackers/hosted/stamp.js";
 import { GitHubStandIn } from "../support/hosting/github.js";
 import { LinearStandIn } from "../support/hosting/linear.js";
-import { SERVICES, skippingClock, trackerOn } from "../support/hosting/services.js";
+import { GRAPHQL_SERVICES, skippingClock, trackerOn } from "../support/hosting/services.js";
 import { type Fault, MEMBER, STRANGER, type StandIn } from "../support/hosting/stand-in.js";
 
 const FAULTS: Fault[] = ["rate-limit", "5xx", "5xx-after-write", "dropped", "cut"];
@@ -21,7 +21,7 @@ async function withEpic<S extends StandIn>(service: S, description = "The intent
   return { service, epic, ticket, tracker, clock, look };
 }
 
-describe.each(SERVICES)("$name", ({ name, variable, start }) => {
+describe.each(GRAPHQL_SERVICES)("$name", ({ name, variable, start }) => {
   test("the largest epic is read whole, and an idle look then costs one request", async () => {
     const service = await start();
     const size = name === "Linear" ? 300 : 100;

@@ -36,13 +36,17 @@ export function shownSwitch(issue: Issue): "on" | "off" | undefined {
   return body.startsWith(SWITCH_HEADERS.off) ? "off" : "on";
 }
 
-/** Each ticket's issue, by the ticket's id in the journal. A corrective's issue has that id as its key. */
+/**
+ * Each ticket's issue, by the ticket's id in the journal. A corrective's issue has that id as its key. A sign-off vouches
+ * for the tickets that there are, and an outsider can add none after it.
+ */
 export function issuesOf(epic: Epic, children: Issue[]): Map<string, Issue> {
   const issues = new Map<string, Issue>();
   for (const child of children) {
     const key = keyOf(child);
     const id = key !== undefined && epic.tickets.get(key)?.corrective && !issues.has(key) ? key : child.id;
-    issues.set(id, child);
+    const isKnown = epic.tickets.has(child.id) || epic.tickets.get(id)?.record.source === child.source;
+    if (!child.isUninvited || !epic.signoff || isKnown) issues.set(id, child);
   }
   return issues;
 }

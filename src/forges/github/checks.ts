@@ -1,9 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
-import { DroverError } from "../../errors.js";
 import type { GitHubClient } from "../../hosting/github-client.js";
 import { drain } from "../../hosting/graphql.js";
-import { Outage } from "../../hosting/retry.js";
+import { unlessOutage } from "../../hosting/retry.js";
 import type { Check } from "../contract.js";
 import { type CheckRun, type CommitStatus, checks } from "./operations.js";
 
@@ -108,12 +107,4 @@ function failingPart(log: string): string {
   const end = error < 0 ? -1 : log.indexOf("\n", error);
   const tail = (end < 0 ? log : log.slice(0, end)).slice(-4 * OUTPUT_CHARS);
   return stripVTControlCharacters(tail).replace(/^\d{4}-\d\d-\d\dT[\d:.]+Z /gm, "");
-}
-
-/** Logs expire, and a token may lack the right to rerun. Neither should stop the epic. */
-function unlessOutage<T>(fallback: T): (error: unknown) => T {
-  return (error) => {
-    if (error instanceof DroverError && !(error instanceof Outage)) return fallback;
-    throw error;
-  };
 }

@@ -3,7 +3,7 @@ import { gitHubAddress } from "../../hosting/github-address.js";
 import { GitHubClient } from "../../hosting/github-client.js";
 import { drain, type Operation, type Variables } from "../../hosting/graphql.js";
 import type { Comment, Family, Issue, IssueService, NewTicket, Stage } from "../hosted/contract.js";
-import { commentFor, keyOf, stampOf } from "../hosted/stamp.js";
+import { hasCopy, keyOf } from "../hosted/stamp.js";
 import * as operations from "./operations.js";
 import { GitHubReader } from "./reader.js";
 
@@ -51,12 +51,9 @@ export class GitHubService implements IssueService {
     });
   }
 
-  addComment({ node: id }: Issue, key: string, body: string): Promise<void> {
-    const digest = stampOf({ body, trusted: true })?.digest;
-    return this.ensure(operations.addComment, { id, body }, async () => {
-      const found = commentFor({ comments: await this.reader.comments(id) }, key);
-      return found && stampOf(found)?.digest === digest ? found : undefined;
-    });
+  addComment({ node: id }: Issue, _key: string, body: string): Promise<void> {
+    const find = async (): Promise<true | undefined> => hasCopy(await this.reader.comments(id), body) || undefined;
+    return this.ensure(operations.addComment, { id, body }, find);
   }
 
   async editComment(issue: Issue, { id }: Comment, body: string): Promise<void> {

@@ -25,6 +25,8 @@ export interface Issue extends Omit<TrackedTicket, "files" | "state"> {
   stages: Stage[];
   /** Whether whoever last wrote the description, and any title since, may steer the epic. */
   trusted: boolean;
+  /** Set where anyone may put an issue in an epic, and nobody who may steer the epic stands behind this one. */
+  isUninvited?: boolean;
   /** Oldest first. */
   comments: Comment[];
 }

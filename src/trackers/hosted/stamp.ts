@@ -45,6 +45,13 @@ export function commentFor(issue: Pick<Issue, "comments">, key: string): Comment
   return issue.comments.findLast((comment) => stampOf(comment)?.key === key);
 }
 
+/** Whether the latest comment under the key of this stamped text says the same. */
+export function hasCopy(comments: Comment[], text: string): boolean {
+  const stamp = stampOf({ body: text, trusted: true });
+  const found = stamp && commentFor({ comments }, stamp.key);
+  return found !== undefined && stampOf(found)?.digest === stamp?.digest;
+}
+
 export function isPosted(issue: Issue, note: Note): boolean {
   const comment = commentFor(issue, note.key);
   return comment !== undefined && stampOf(comment)?.digest === digestOf(note.body);

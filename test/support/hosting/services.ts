@@ -2,13 +2,22 @@ import { onTestFinished, vi } from "vitest";
 import type { Clock } from "../../../src/clock.js";
 import { openHostedTracker } from "../../../src/trackers/open.js";
 import { GitHubStandIn } from "./github.js";
+import { GitLabStandIn } from "./gitlab.js";
+import { JiraStandIn } from "./jira.js";
 import { LinearStandIn } from "./linear.js";
 import type { StandIn } from "./stand-in.js";
 
-export const SERVICES = [
+export const GRAPHQL_SERVICES = [
   { name: "Linear", variable: "LINEAR_API_KEY", start: (): Promise<StandIn> => new LinearStandIn().start() },
   { name: "GitHub", variable: "GITHUB_TOKEN", start: (): Promise<StandIn> => new GitHubStandIn().start() },
 ];
+
+export const REST_SERVICES = [
+  { name: "GitLab", variable: "GITLAB_TOKEN", start: (): Promise<StandIn> => new GitLabStandIn().start() },
+  { name: "Jira", variable: "JIRA_API_TOKEN", start: (): Promise<StandIn> => new JiraStandIn().start() },
+];
+
+export const SERVICES = [...GRAPHQL_SERVICES, ...REST_SERVICES];
 
 /** A clock that skips each wait, and keeps count. */
 export function skippingClock(): Clock & { sleptMs: number } {

@@ -66,7 +66,7 @@ export function refusal(message: string, extensions: Record<string, unknown>) {
 }
 
 /**
- * What the stand-ins for Linear and GitHub share: a server on loopback, faults, and issues that people can act on.
+ * What the stand-ins for hosted services share: a server on loopback, faults, and issues that people can act on.
  * A request or reply that breaks the published schema fails the test that started the server.
  */
 export abstract class StandIn {
@@ -82,12 +82,13 @@ export abstract class StandIn {
   onRequest?: (name: string, variables: Record<string, unknown>) => unknown;
   protected readonly breaches: string[] = [];
   private readonly faults: { name: RegExp; fault: Fault; times: number }[] = [];
-  private readonly schema: GraphQLSchema;
+  private readonly schema: GraphQLSchema | undefined;
   private aheadMs = 0;
   private serial = 0;
 
-  constructor(schema: string) {
-    this.schema = buildSchema(schemaFile(schema));
+  /** It takes the file of its GraphQL schema, if it has one. */
+  constructor(schema?: string) {
+    this.schema = schema === undefined ? undefined : buildSchema(schemaFile(schema));
   }
 
   abstract readonly env: Record<string, string>;
@@ -221,6 +222,7 @@ export abstract class StandIn {
 
   /** Executing against the schema checks the document, its variables, and every field of the reply. */
   protected async graphql(body: string, rootValue: object) {
+    if (!this.schema) throw new Error("This stand-in has no GraphQL schema");
     const { query, variables } = JSON.parse(body);
     const document = parse(query);
     const invalid = validate(this.schema, document);

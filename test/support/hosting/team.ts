@@ -13,19 +13,29 @@ const AGENT = fileURLToPath(new URL("agent.mjs", import.meta.url));
 export const TRACKERS = ["Linear", "GitHub"] as const;
 
 /** A team's repository, tracker and forge, with the built CLI pointed at the stand-ins for the last two. */
-export async function teamOn(
-  name: (typeof TRACKERS)[number],
+export function teamOn(name: (typeof TRACKERS)[number], settings: Record<string, unknown> = {}) {
+  return teamWith(async (bare) => {
+    const github = await new GitHubStandIn(bare).start();
+    github.ci = () => [{ name: "test", conclusion: "SUCCESS" }];
+    const tracker: StandIn = name === "GitHub" ? github : await new LinearStandIn().start();
+    return { github, forge: github, tracker };
+  }, settings);
+}
+
+/** The same on other stand-ins, which `host` starts over the bare repository. */
+export async function teamWith<Hosts extends { forge: StandIn & { forge: object }; tracker: StandIn }>(
+  host: (bare: string) => Promise<Hosts>,
   { pullRequests = false, approval = "none", ...settings }: Record<string, unknown> = {},
 ) {
   const home = scratch();
   const [root, bare, agent] = ["shop", "shop.git", "agent"].map((folder) => join(home, folder));
-  const github = await new GitHubStandIn(bare).start();
-  const tracker: StandIn = name === "GitHub" ? github : await new LinearStandIn().start();
+  const hosts = await host(bare);
+  const { forge, tracker } = hosts;
   const config = {
     verify: "true",
     process: "light",
     tracker: tracker.tracker,
-    forge: pullRequests ? { ...github.forge, approval } : { kind: "git" },
+    forge: pullRequests ? { ...forge.forge, approval } : { kind: "git" },
     agent: { kind: "command", run: [process.execPath, AGENT, agent] },
     leases: `sqlite:${join(home, "leases.db")}`,
     humanContact: `@${MEMBER}`,
@@ -40,13 +50,12 @@ export async function teamOn(
   git(root, "commit", "-m", "Begin");
   git(root, "remote", "add", "origin", bare);
   git(root, "push", "origin", "main");
-  github.ci = () => [{ name: "test", conclusion: "SUCCESS" }];
 
   const env = {
     PATH: process.env.PATH,
     HOME: home,
     DROVER_STATE_DIR: join(home, "state"),
-    ...github.env,
+    ...forge.env,
     ...tracker.env,
   };
   const start = (args: string[], more = {}) => drover(args, { cwd: root, env: { ...env, ...more }, extendEnv: false });
@@ -62,8 +71,7 @@ export async function teamOn(
   return {
     root,
     bare,
-    github,
-    tracker,
+    ...hosts,
     epic,
     start,
     run,

@@ -1,0 +1,32 @@
+import { DroverError } from "../errors.js";
+import { withoutCredentials } from "../git/git.js";
+import { partsOfRemote } from "./remote-parts.js";
+
+export interface GitLabAddress {
+  /** Where people find the server, with no slash at its end. It may have a path. */
+  site: string;
+  /** The project's path: a group, any subgroups, and a name. */
+  project: string;
+}
+
+const PUBLIC_SITE = "https://gitlab.com";
+
+/** The server is never guessed from the remote: that could send the token to a host that is not GitLab. */
+export function gitLabAddress(config: { repo?: string; url?: string }, remoteUrl: string): GitLabAddress {
+  const site = (config.url ?? PUBLIC_SITE).replace(/(\/api\/v4)?\/*$/, "");
+  const project = config.repo ?? projectIn(remoteUrl, site);
+  if (project?.includes("/")) return { site, project };
+  throw new DroverError(
+    "usage",
+    `Cannot tell the GitLab project from "${withoutCredentials(remoteUrl)}".`,
+    "In drover.yaml, set `repo: GROUP/NAME`, and for a server of your own `url: https://HOST`.",
+  );
+}
+
+/** A server that lives under a path has it in its HTTP remotes, and not in its ssh ones. */
+function projectIn(remoteUrl: string, site: string): string | undefined {
+  const remote = partsOfRemote(remoteUrl);
+  if (!remote || (site === PUBLIC_SITE && !/^(altssh\.|www\.)?gitlab\.com$/.test(remote.host))) return undefined;
+  const prefix = remote.origin ? `${new URL(site).pathname}/`.replace(/^\/+/, "") : "";
+  return remote.path.startsWith(prefix) ? remote.path.slice(prefix.length) : remote.path;
+}
