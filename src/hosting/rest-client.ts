@@ -18,6 +18,8 @@ export interface RestApi {
   hint: string;
   /** The `Authorization` header. It is asked for at each request, so a command that sends none needs no key. */
   authorization(): Promise<string>;
+  /** What the body of a failed request says, if the service has a shape of its own for that. */
+  reason?(data: unknown): string | undefined;
   /** The service's own reading of a failed request. Without one, or if it gives none, the status decides. */
   failure?(refusal: Refusal): DroverError | undefined;
 }
@@ -155,7 +157,8 @@ export class RestClient {
     const data = decoded(await reply.text(), headers);
     this.answeredAt = Date.parse(headers.get("date") ?? "");
     if (reply.ok) return { data, headers };
-    const refusal = { status, headers, message: oneLine(messageIn(data), 300) || `HTTP ${status}` };
+    const message = oneLine(this.api.reason?.(data) || messageIn(data), 300) || `HTTP ${status}`;
+    const refusal = { status, headers, message };
     throw this.api.failure?.(refusal) ?? this.failure(refusal);
   }
 

@@ -37,7 +37,7 @@ test("no worker inherits a credential, and an e-mail address is not taken for a 
 });
 
 describe.each(REST_SERVICES)("$name", ({ start }) => {
-  test("an epic of more than a page is read whole, and an idle look then costs three or four requests", async () => {
+  test("an epic of more than a page is read whole, and an idle look then costs at most four requests", async () => {
     const { service, epic, ticket, look } = await withEpic(await start());
     for (const _ of range(100)) service.addIssue({ parent: epic });
     for (const index of range(120)) service.comment(ticket, `Comment ${index}`);
@@ -143,6 +143,10 @@ describe("GitLab alone", () => {
     expect(found.map(({ project, iid }) => `${project}#${iid}`)).toEqual(blockers);
   });
 
+  test("no more than a hundred blockers are read from a text", () => {
+    expect(namedBlockers(`Blocked by ${"#1 ".repeat(300_000)}`, "https://example.com", "a/b")).toHaveLength(100);
+  });
+
   test("on the free plan, edges are lines, and Drover's own is one comment", async () => {
     const { service, epic, ticket, tracker, look } = await withEpic(await new GitLabStandIn().start());
     service.isPaid = false;
@@ -237,7 +241,9 @@ describe("Jira alone", () => {
     expect(await tracker.epics('x" OR project != "\\')).toEqual([]);
     for (const key of ['ENG-1" OR "a', "OPS-1", "1"])
       await expect(tracker.read(key)).rejects.toThrow("is not the key of an issue in the Jira project ENG");
-    await expect((await trackerOn(service, { scope: { project: "nope" } })).epics()).rejects.toThrow("NOPE");
+    await expect((await trackerOn(service, { scope: { project: "nope" } })).epics()).rejects.toThrow(
+      /^Jira: No project .*NOPE/,
+    );
     const copied = await trackerOn(service, { scope: { project: "eng", url: `${service.url}/browse/ENG-1` } });
     expect(await copied.epics()).toEqual(["ENG-1"]);
   });
@@ -265,6 +271,12 @@ describe("Jira alone", () => {
     await expect(tracker.move(child, "started")).rejects.toThrow(`no way to take ${ticket}`);
     service.resolutions.set(ticket, "Won't Do");
     expect((await look()).child.stage).toBe("cancelled");
+  });
+
+  test("a ticket that begins does not go to Blocked, which Jira counts as in progress", async () => {
+    const { service, ticket, tracker, look } = await withEpic(await new JiraStandIn().start());
+    await tracker.move((await look()).child, "started");
+    expect(service.issue(ticket).state).toBe("In Progress");
   });
 
   test("a story is an epic of its subtasks", async () => {

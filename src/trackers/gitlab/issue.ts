@@ -11,6 +11,9 @@ export const CANCELLED_LABELS = ["cancelled", "canceled", "wontfix", "duplicate"
 const BLOCKED_BY = /^[ *_+-]{0,10}blocked by\b(.*)$/gim;
 const REFERENCE = /^[\s:*_,&]*(?:and )?([\w./:-]{0,300}?)(?:#|\/-\/(?:issues|work_items)\/)([1-9]\d{0,8})\b\+?/;
 
+/** As many as GitLab allows links. Each outside the epic costs a request, and anyone may write an issue. */
+const MOST_BLOCKERS = 100;
+
 export const issue = z.object({
   id: z.number(),
   iid: z.number(),
@@ -62,7 +65,7 @@ export function stageOf({ state, labels, moved_to_id, _links }: GitLabIssue): St
 export function namedBlockers(text: string, site: string, home: string): Reference[] {
   const found: Reference[] = [];
   for (let [, rest = ""] of text.matchAll(BLOCKED_BY)) {
-    for (let match = REFERENCE.exec(rest); match; match = REFERENCE.exec(rest)) {
+    for (let match = REFERENCE.exec(rest); match && found.length < MOST_BLOCKERS; match = REFERENCE.exec(rest)) {
       const [whole, written = "", iid] = match;
       const project = written.startsWith(`${site}/`) ? written.slice(site.length + 1) : written;
       if (project.includes(":") || /^\.+$/.test(project)) break;

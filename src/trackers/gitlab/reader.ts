@@ -40,7 +40,11 @@ export class GitLabReader {
       const hint = "Name an epic by its number alone, such as 12.";
       throw new DroverError("usage", `"${id}" is not the number of a GitLab issue.`, hint);
     }
-    const epic = await this.client.get(path`/issues/${id}`, issue);
+    const epic = await this.client.get(path`/issues/${id}`, issue).catch(onStatus([404], undefined));
+    if (!epic) {
+      const hint = "Check the number and the project, and that GITLAB_TOKEN can see them.";
+      throw new DroverError("usage", `GitLab has no issue ${this.client.address.project}#${id}.`, hint);
+    }
     const tickets = await this.tickets(epic.iid);
     const holdsBack = new Map(tickets.map(({ iid }) => [`${iid}`, Promise.resolve(true)]));
     const read = (found: GitLabIssue): Promise<Issue> => this.few(() => this.issueOf(found, epic, holdsBack));

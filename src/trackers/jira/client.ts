@@ -3,13 +3,12 @@ import type { Clock } from "../../clock.js";
 import { CredentialsError } from "../../errors.js";
 import { keyIn } from "../../hosting/key.js";
 import { Memo } from "../../hosting/memo.js";
-import { Refused, RestClient } from "../../hosting/rest-client.js";
+import { RestClient } from "../../hosting/rest-client.js";
 import { Outage } from "../../hosting/retry.js";
 
 const HINT = "Set JIRA_EMAIL to the account's e-mail address, and JIRA_API_TOKEN to an API token of that account.";
 export const ISSUES_PER_REQUEST = 100;
 
-/** A change that Jira itself made, or one from someone who was not signed in, has none. */
 export const account = z.object({
   accountId: z.string(),
   accountType: z.string().optional(),
@@ -22,6 +21,13 @@ const found = z.object({
   issues: z.array(z.object({ id: z.string(), key: z.string() })),
   nextPageToken: z.string().nullish(),
 });
+
+/** Why a request was refused: in general, and for each field. */
+const reasons = z
+  .object({ errorMessages: z.array(z.string()).default([]), errors: z.record(z.string(), z.string()).default({}) })
+  .transform(({ errorMessages, errors }) =>
+    [...errorMessages, ...Object.entries(errors).map((each) => each.join(": "))].join(" "),
+  );
 
 /** One site's API. */
 export class JiraClient {
@@ -37,7 +43,7 @@ export class JiraClient {
     clock: Clock,
   ) {
     // People copy the address of a board or an issue.
-    this.site = url.replace(/\/(?:rest|browse|jira\/(?:software|core|servicedesk))\/.*$|\/+$/, "");
+    this.site = url.replace(/(?<=\.atlassian\.net)\/.*$|\/(?:rest|browse)\/.*$|\/+$/, "");
     this.self = new Memo(clock);
     this.members = new Memo(clock);
     this.rest = new RestClient(
@@ -50,6 +56,7 @@ export class JiraClient {
           const pair = `${await keyIn("JIRA_EMAIL", HINT)}:${await keyIn("JIRA_API_TOKEN", HINT)}`;
           return `Basic ${Buffer.from(pair).toString("base64")}`;
         },
+        reason: (data) => reasons.safeParse(data).data,
         // With a bad token Jira goes on as for a visitor, to whom an issue is not found.
         failure: ({ status, headers }) =>
           status === 401 || /FAILED|DENIED/.test(headers.get("x-seraph-loginreason") ?? "")
@@ -116,12 +123,4 @@ export class JiraClient {
 /** As one value in a query, whatever is in it. */
 export function quoted(text: string): string {
   return `"${text.replace(/["\\]/g, "\\$&").replace(/\s/g, " ")}"`;
-}
-
-export function notFound(key: string): Refused {
-  return new Refused(
-    404,
-    `Jira has no issue ${key}.`,
-    "Check that it exists, and that JIRA_EMAIL's account can see it.",
-  );
 }

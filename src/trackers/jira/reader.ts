@@ -3,7 +3,7 @@ import { DroverError } from "../../errors.js";
 import { path } from "../../hosting/rest-client.js";
 import type { Comment, Family, Issue } from "../hosted/contract.js";
 import type { Children } from "./children.js";
-import { type Account, account, type JiraClient, notFound } from "./client.js";
+import { type Account, account, type JiraClient } from "./client.js";
 import { document, markdownOf } from "./read-document.js";
 import { stageOf, standing, status, type Workflows } from "./workflows.js";
 
@@ -53,7 +53,7 @@ const change = z.object({
 });
 type Change = z.infer<typeof change>;
 const changelogs = z.object({
-  issueChangeLogs: z.array(z.object({ issueId: z.string(), changeHistories: z.array(change) })),
+  issueChangeLogs: z.array(z.object({ issueId: z.string(), changeHistories: z.array(change) })).default([]),
   nextPageToken: z.string().nullish(),
 });
 
@@ -80,7 +80,7 @@ export class JiraReader {
     const id = this.ids.get(key) ?? (await this.locate(key));
     const all = await this.read([id, ...(await this.children.of({ id, key }))]);
     const epic = all.find((each) => each.id === id);
-    if (!epic) return this.client.checkSignedIn().then(() => Promise.reject(notFound(key)));
+    if (epic?.key !== key) throw await this.missing(key, epic);
     const tickets = all.filter((each) => each.fields.parent?.id === id).sort((a, b) => Number(a.id) - Number(b.id));
     await this.refresh([epic, ...tickets]);
 
@@ -125,10 +125,24 @@ export class JiraReader {
     }
     await this.client.me();
     const [found] = await this.client.issues([key], ["key"], issue.omit({ fields: true }));
-    if (!found) return this.client.checkSignedIn().then(() => Promise.reject(notFound(key)));
-    if (found.key !== key) throw new DroverError("usage", `Jira knows ${key} as ${found.key}.`, "Move it back.");
+    if (found?.key !== key) throw await this.missing(key, found);
     this.ids.set(key, found.id);
     return found.id;
+  }
+
+  private async missing(key: string, moved: { key: string } | undefined): Promise<DroverError> {
+    if (moved)
+      return new DroverError(
+        "usage",
+        `${key} has moved, and is now ${moved.key}.`,
+        "Use that key, with its project in drover.yaml.",
+      );
+    await this.client.checkSignedIn();
+    return new DroverError(
+      "usage",
+      `Jira has no issue ${key}.`,
+      "Check that it exists, and that JIRA_EMAIL's account can see it.",
+    );
   }
 
   private async refresh(issues: JiraIssue[]): Promise<void> {

@@ -7,6 +7,7 @@ import type { JiraClient } from "./client.js";
 
 /** The names of statuses and resolutions that close an issue without its being done. */
 const DROPPED = /cancel|won.?t|duplicate|declin|reject|invalid|obsolete|abandon|cannot reproduce/i;
+const SET_ASIDE = /block|hold|paus/i;
 const ORDER: Stage[] = ["waiting", "started", "review", "done", "cancelled"];
 const MOST_MOVES = 6;
 
@@ -73,15 +74,17 @@ export class Workflows {
   }
 }
 
-/** Straight there, or else to the furthest open stage on the way. */
+/** Straight there, or else to the furthest open stage on the way. To Jira, a status such as Blocked is in progress too. */
 function towards(stage: Stage, from: Stage, ways: Transition[]): Transition | undefined {
   const onTheWay = ORDER.slice(ORDER.indexOf(from), Math.min(ORDER.indexOf(stage), ORDER.indexOf("done"))).reverse();
   const choices = stage === "cancelled" ? [stage] : [stage, ...onTheWay];
-  return choices.flatMap((wanted) => ways.filter(({ to }) => stageOf({ status: to }) === wanted))[0];
+  const usable = ways.filter(({ to }) => !SET_ASIDE.test(to.name));
+  return choices.flatMap((wanted) => usable.filter(({ to }) => stageOf({ status: to }) === wanted))[0];
 }
 
-/** A transition that asks for a resolution gets the first that agrees with the stage. */
-function bodyOf({ id, fields }: Transition, stage: Stage): object {
+/** A transition that closes the issue, and asks for a resolution, gets the first that agrees with the stage. */
+function bodyOf({ id, to, fields }: Transition, stage: Stage): object {
+  if (to.statusCategory.key !== "done") return { transition: { id } };
   const resolution = fields?.resolution?.allowedValues?.find(
     ({ name }) => DROPPED.test(name) === (stage === "cancelled"),
   );

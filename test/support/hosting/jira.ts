@@ -7,6 +7,7 @@ import { DROVER, MEMBER, STRANGER, type StoredComment, type StoredIssue } from "
 const [EMAIL, TOKEN] = ["drover@example.com", "jira-stand-in-token"];
 const CATEGORIES = {
   Todo: "new",
+  Blocked: "indeterminate",
   "In Progress": "indeterminate",
   "In Review": "indeterminate",
   Done: "done",
