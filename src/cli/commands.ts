@@ -4,9 +4,10 @@ type Loader = () => Promise<{ register(program: Command): void }>;
 
 const steer: Loader = () => import("./steer.js");
 
-/** Every command, in the order of `drover --help`. */
+/** Every command. `help.ts` puts them in groups. */
 export const COMMANDS = new Map<string, Loader>([
   // Getting started
+  ["do", () => import("./do.js")],
   ["demo", () => import("./demo.js")],
   ["init", () => import("./init.js")],
   ["doctor", () => import("./doctor.js")],

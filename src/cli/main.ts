@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { DroverError, messageOf } from "../errors.js";
 import { COMMANDS } from "./commands.js";
+import { overview } from "./help.js";
 import { printError, printErrorExit } from "./output.js";
 
 const words = process.argv.slice(2);
@@ -19,13 +20,14 @@ function enter(directory: string): string {
 }
 
 const program = new Command("drover")
-  .description("Drives coding agents through an epic, and stops only where a person must decide.")
   .version(JSON.parse(manifest).version)
   .option("-C <dir>", "run as if started in this folder", enter)
   .option("--json", "print JSON alone on standard output, errors included")
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({ outputError: () => undefined })
   .exitOverride();
+
+program.helpInformation = (): string => overview([...COMMANDS.keys()]);
 
 // A reader that leaves early, such as `head` or a closed terminal, is no fault of ours.
 for (const stream of [process.stdout, process.stderr]) {
@@ -38,7 +40,7 @@ const name = ownWords.find((word, index) => !word.startsWith("-") && ownWords[in
 
 function fail(error: unknown): void {
   const json = ownWords.includes("--json");
-  if (["drive", "work", "rule-coherence"].includes(name ?? "")) printErrorExit(error, json);
+  if (["do", "drive", "work", "rule-coherence"].includes(name ?? "")) printErrorExit(error, json);
   else process.exitCode = printError(error, json);
 }
 

@@ -13,6 +13,7 @@ export function register(program: Command): void {
         "signoff",
         "rulings",
         "guards",
+        "do",
       ] satisfies Decision[]),
     )
     .addHelpText("after", example("drover mcp", "drover -C ~/code/app mcp --allow signoff rulings"))

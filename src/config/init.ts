@@ -31,8 +31,7 @@ export async function initialise(
   const result: Initialised = { written: [], kept: [], detected: null };
   let epics: string | undefined = "epics";
   if (readConfigFile(root) === undefined) {
-    const [found, habits] = await Promise.all([detect(checkout, process.env, root), readHabits(project)]);
-    result.detected = { ...found, ...(verify?.trim() && { verify }), rules: teamRules(habits), lfs: habits.lfs };
+    result.detected = await choose(project, verify, readHabits);
     writeFileSync(join(root, CONFIG_FILE), starterConfig(result.detected), { flag: "wx" });
     result.written.push(CONFIG_FILE);
   } else {
@@ -50,7 +49,20 @@ export async function initialise(
   return result;
 }
 
-function starterConfig({ verify, setup, setupWhen, copy, remote, forge, agent, rules }: Chosen): string {
+/** What a first drover.yaml should say. A `verify` that is given outranks the one that is found. */
+export async function choose(
+  project: ProjectFolder,
+  verify: string | undefined,
+  readHabits: (project: ProjectFolder) => Promise<Habits>,
+): Promise<Chosen> {
+  const [found, habits] = await Promise.all([
+    detect(project.checkout, process.env, project.directory),
+    readHabits(project),
+  ]);
+  return { ...found, ...(verify?.trim() && { verify }), rules: teamRules(habits), lfs: habits.lfs };
+}
+
+export function starterConfig({ verify, setup, setupWhen, copy, remote, forge, agent, rules }: Chosen): string {
   const entries = [
     "# Every key is described in docs/configuration.md, in the drover package.\nversion: 1\n",
     entry("Must pass before any merge. Add your linter and type checker with &&.", { verify: verify ?? "" }),

@@ -11,13 +11,14 @@ import { type ConfigFile, configSchema, configSchemaIn, forkSettingsSchema, leas
 import { readTextFile } from "./text-file.js";
 import { MAX_YAML_KIB, parseYaml } from "./yaml.js";
 
-/** The drover.yaml in `folder` of the repository at `top`. The paths that it names come back from the top, unless absolute. */
-export async function loadConfig(top: string, folder?: string): Promise<Config> {
+/**
+ * The drover.yaml in `folder` of the repository at `top`, or the `settings` that stand in for it. The paths that it names
+ * come back from the top, unless absolute.
+ */
+export async function loadConfig(top: string, folder?: string, settings?: object): Promise<Config> {
   const root = join(top, folder ?? "");
-  const yaml = readConfigFile(root);
-  if (yaml === undefined) {
-    throw new DroverError("usage", `${root} has no ${CONFIG_FILE}.`, 'Run "drover init" to write one.');
-  }
+  const yaml = settings ? JSON.stringify(settings) : readConfigFile(root);
+  if (yaml === undefined) throw noConfigFile(root);
   const file = parseYaml(yaml, folder ? configSchemaIn(folder) : configSchema, fromTop(folder, CONFIG_FILE));
   const {
     version,
@@ -53,6 +54,10 @@ export async function loadConfig(top: string, folder?: string): Promise<Config> 
   // A fault in a prompt is refused now, and not hours into a run.
   readOverrides(resolve(top, config.prompts));
   return config;
+}
+
+export function noConfigFile(root: string): DroverError {
+  return new DroverError("usage", `${root} has no ${CONFIG_FILE}.`, 'Run "drover init" to write one.');
 }
 
 /** All that the lease commands need. It asks for no `verify`, and no file. */

@@ -8,6 +8,7 @@ import { leadingOffer } from "../epic/rules/offers.js";
 import { needsRecheck } from "../epic/rules/proofs.js";
 import { awaitsCut, awaitsWorkers, select } from "../epic/rules/select.js";
 import { whoseTurn } from "../epic/rules/turns.js";
+import { DroverError } from "../errors.js";
 import { RewrittenError } from "../journal/errors.js";
 import { epicsIn, Journal, openEach } from "../journal/journal.js";
 import type { Tips } from "../journal/port.js";
@@ -59,8 +60,19 @@ export async function chooseEpics(setting: Setting, options: ChoiceOptions, skip
   const ownFault = faults.get(options.epic ?? "") ?? foreign.get(options.epic ?? "");
   if (ownFault) throw ownFault;
   const all = opened.filter(({ journal }) => journal.epic.signoff);
-  const choices = await chooseForEach(setting, all, options, skips);
+  const allowed = all.filter(({ journal }) => journal.epic.task || !setting.policy.tasksOnly);
+  const choices = await chooseForEach(setting, allowed, options, skips);
   if (skips) return choices;
+  const [barred] = all.filter(
+    (one) =>
+      !allowed.includes(one) && (options.epic ? one.journal.epic.id === options.epic : isActive(one.journal.epic)),
+  );
+  if (barred && !choices.some(({ go }) => go))
+    throw new DroverError(
+      "usage",
+      `${barred.journal.epic.id} is an epic, and there is no drover.yaml to drive it by.`,
+      'Check out the branch that has the file, or run "drover init".',
+    );
   // An unreadable journal stops no other epic. Its error ends this drive only if there is nothing else to do.
   const [fault] = faults.values();
   if (fault && !choices.some(({ go }) => go) && !options.epic) throw fault;

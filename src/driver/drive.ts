@@ -88,7 +88,7 @@ class Drive {
     for (const [lease, { exit }] of exits) if (this.isWatching || exit === "no-op") exits.delete(lease);
     // What is being served now may end during the look, whose reading of it is then out of date.
     const busy = new Set(serving.keys());
-    const skips: Skips = (lease, epics) => busy.has(lease) || this.isOver(exits.get(lease), epics);
+    const skips: Skips = (lease, epics) => busy.has(lease) || this.isDoneWith(exits.get(lease), epics);
     const parts = { ...this.parts, takeOver: isFirst && this.request.takeOver };
     const choices = await look(this.setting, parts, isAfresh ? undefined : skips);
     if (!Array.isArray(choices)) return this.end(LOOK, choices);
@@ -110,7 +110,7 @@ class Drive {
   }
 
   /** A drive that does not watch returns to an epic only while it waits for others, and only after a person's word. */
-  private isOver(last: Driven | undefined, epics: Epic[]): boolean {
+  private isDoneWith(last: Driven | undefined, epics: Epic[]): boolean {
     if (!last) return false;
     const [left, now] = [last.epic, epics.find(({ id }) => id === last.epic?.id)];
     const hasNews = !!left && !!now && now.seq > left.seq && now.owner?.run === left.owner?.run;

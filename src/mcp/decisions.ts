@@ -4,12 +4,34 @@ import { PLAIN } from "../plain-names.js";
 import { refuseOwnWorker } from "../project/require-person.js";
 import { signoff } from "../project/signoff.js";
 import { command, rule } from "../project/steer.js";
+import { signOffTask } from "../project/task.js";
+import { startDrive } from "./start-drive.js";
 import { epic, type Tool, tool } from "./tool.js";
 
 const IRREVOCABLE = { readOnlyHint: false, destructiveHint: true, idempotentHint: true };
 
 /** The tools that are off until the operator turns them on. */
 export const DECISIONS = {
+  do: tool(
+    {
+      name: "do",
+      description:
+        "Have an agent do one small task on a branch of its own, in the background, and get it verified and reviewed. It costs money, so only when the user asks for it. Follow it with `status`. The same text again goes on with its task.",
+      annotations: { ...IRREVOCABLE, destructiveHint: false },
+      guessConfig: true,
+      input: {
+        text: z.string().describe("All that the agent should know. It sees neither this session nor uncommitted work."),
+        fixesBase: z
+          .boolean()
+          .optional()
+          .describe("Start though the tests fail on the base branch: the task is to mend it."),
+      },
+    },
+    async (context, { text, fixesBase }, drover) => {
+      const task = await signOffTask(context, text, { fixesBase });
+      return { ...task, ...(await startDrive(context, drover, task.epic)) };
+    },
+  ),
   signoff: tool(
     {
       name: "signoff",

@@ -5,7 +5,8 @@ import { DroverError, messageOf } from "../errors.js";
 import type { Context } from "../project/context.js";
 import { DECISIONS, type Decision } from "./decisions.js";
 import { STEERING } from "./steering.js";
-import { everydayTools } from "./tools.js";
+import type { Tool } from "./tool.js";
+import { EVERYDAY } from "./tools.js";
 
 const INSTRUCTIONS = [
   "Drover drives coding agents through the tickets of an epic in this repository. Start with `status`.",
@@ -19,7 +20,7 @@ interface Options {
   drover: string[];
   allow: Decision[];
   /** Opens the repository for one call, so that each sees drover.yaml as it is then. */
-  withContext(use: (context: Context) => Promise<object>): Promise<object>;
+  withContext(use: (context: Context) => Promise<object>, options: Pick<Tool, "guessConfig">): Promise<object>;
 }
 
 /** Serves on standard input and output, until the input closes. */
@@ -27,9 +28,9 @@ export async function serveMcp({ version, drover, allow, withContext }: Options)
   const server = new McpServer({ name: "drover", version }, { instructions: INSTRUCTIONS });
   const personal =
     process.env.DROVER_WORKER === "1" ? [] : [...STEERING, ...[...new Set(allow)].map((name) => DECISIONS[name])];
-  for (const { name, description, annotations, input, run } of [...everydayTools(drover), ...personal]) {
+  for (const { name, description, annotations, input, guessConfig, run } of [...EVERYDAY, ...personal]) {
     server.registerTool(name, { description, annotations, inputSchema: input }, (given) =>
-      withContext((context) => run(context, given)).then(resultOf, errorOf),
+      withContext((context) => run(context, given, drover), { guessConfig }).then(resultOf, errorOf),
     );
   }
   await server.connect(new StdioServerTransport());

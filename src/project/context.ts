@@ -1,5 +1,6 @@
 import type { Clone } from "../adapters/clone/clone.js";
 import type { ProjectRemote } from "../adapters/clone/two-remotes.js";
+import type { Guess } from "../config/guess.js";
 import type { Ports } from "../driver/ports.js";
 import type { Setting } from "../driver/run/run.js";
 import type { HostedForge } from "../forges/contract.js";
@@ -11,6 +12,8 @@ import type { HostedTracker } from "../trackers/hosted/contract.js";
 /** A user's repository with the real world behind each port. */
 export interface Context extends Setting {
   ports: Ports & { remote: ProjectRemote };
+  /** The settings, where there is no drover.yaml. They serve only for tasks. */
+  guess: Guess | undefined;
   checkout: Checkout;
   clone: Clone;
   /** The project's folder in the state directory. */

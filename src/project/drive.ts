@@ -1,5 +1,6 @@
 import { openAgent } from "../agents/open.js";
 import type { Config } from "../config/config.js";
+import { noConfigFile } from "../config/load.js";
 import { type DriveRequest, drive } from "../driver/drive.js";
 import type { Driven } from "../driver/driven.js";
 import type { Progress } from "../driver/ports.js";
@@ -20,6 +21,7 @@ export function driveEpic(context: Context, request: DriveRequest, report: Repor
 
 /** Runs a remote worker, and tells `report` of each thing as it happens. */
 export function workOnEpic(context: Context, options: WorkOptions, report: Report): Promise<Driven> {
+  if (context.guess) throw noConfigFile(context.checkout.root);
   return work(reportingTo(context, report), options);
 }
 

@@ -12,6 +12,7 @@ import { openContext } from "./open.js";
 import { type SignedOff, signoff, sync } from "./signoff.js";
 import { type EpicStatus, status, statusOfAll } from "./status.js";
 import { command, rule } from "./steer.js";
+import { signOffTask, type TaskOptions } from "./task.js";
 
 export interface DriveOptions {
   epic?: string;
@@ -30,8 +31,15 @@ export interface DriveResult {
   reason: string;
 }
 
+type DoOptions = TaskOptions & Pick<DriveOptions, "signal" | "onEvent">;
+
+/** `branch` is verified and reviewed only if `state` is `ready-for-human-merge`. Otherwise `waitingOn` says why not. */
+type DoResult = DriveResult & Pick<EpicStatus, "epic" | "branch" | "state" | "waitingOn" | "warnings">;
+
 /** What the commands of the same names do. A method that gives a boolean says whether anything changed. */
 export interface Project {
+  /** It throws where the command would exit `error`. The same text again goes on with its task. */
+  do(text: string, options?: DoOptions): Promise<DoResult>;
   /** A relative path is from the repository's root. */
   import(path: string, options?: ImportOptions): Promise<Imported>;
   signoff(epic: string, options?: { mode?: Mode; adopt?: string }): Promise<SignedOff>;
@@ -50,10 +58,19 @@ export interface Project {
   close(): Promise<void>;
 }
 
-/** The repository at `directory`, with its drover.yaml. */
-export async function openProject(directory = "."): Promise<Project> {
-  const context = await openContext(directory);
+/** The repository at `directory`, with its drover.yaml. With `guessConfig` it needs none, as long as it is for `do`. */
+export async function openProject(
+  directory = ".",
+  { guessConfig, verify }: { guessConfig?: boolean; verify?: string } = {},
+): Promise<Project> {
+  const context = await openContext(directory, { guessConfig, verify });
   return {
+    async do(text, { fixesBase, signal, onEvent } = {}) {
+      const { epic, warnings } = await signOffTask(context, text, { fixesBase });
+      const result = await driveWith(context, { epic, signal, onEvent });
+      const { branch, state, waitingOn } = await status(context, epic);
+      return { ...result, epic, branch, state, waitingOn, warnings };
+    },
     import: (path, options) => importList(context, path, options),
     signoff: (epic, options) => signoff(context, epic, options),
     async sync(epic, options) {

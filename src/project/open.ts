@@ -19,12 +19,14 @@ import { CheckoutTicketFiles } from "../adapters/ticket-files/ticket-files.js";
 import { GitWorktrees } from "../adapters/worktree/worktrees.js";
 import { systemClock } from "../clock.js";
 import type { Config } from "../config/config.js";
-import { loadConfig } from "../config/load.js";
-import { findProject } from "../config/project-folder.js";
+import { type Guess, guessConfig, keptGuess } from "../config/guess.js";
+import { loadConfig, readConfigFile } from "../config/load.js";
+import { CONFIG_FILE, findProject, type ProjectFolder } from "../config/project-folder.js";
 import { shortDigest } from "../digest.js";
 import { Reserve } from "../disk.js";
 import type { Progress } from "../driver/ports.js";
 import { policyOf } from "../epic/model/policy.js";
+import { DroverError } from "../errors.js";
 import { openForge } from "../forges/open.js";
 import { type RemoteAddress, remoteNameOf, remoteOf } from "../git/checkout.js";
 import { committerOf } from "../git/committer.js";
@@ -43,14 +45,20 @@ export interface ContextOptions {
   config?: Partial<Config>;
   /** For a remote worker or a volunteer, who never creates the lease store. */
   guest?: boolean;
+  /** Where there is no drover.yaml: works out the settings afresh, as `init` does. */
+  guessConfig?: boolean | undefined;
+  /** With `guessConfig`: the command that must pass, in place of the one that is found. */
+  verify?: string | undefined;
   report?(progress: Progress): void;
 }
 
 /** Sends no request, and writes only in the state directory, and in the repository of `workRemote: local`. */
 export async function openContext(start: string, options: ContextOptions = {}): Promise<Context> {
-  const { checkout, folder, directory } = await findProject(start);
+  const project = await findProject(start);
+  const { checkout, folder, directory } = project;
   const { root } = checkout;
-  const written = { ...(await loadConfig(root, folder)), ...options.config };
+  const guess = await guessFor(project, options);
+  const written = { ...(await loadConfig(root, folder, guess?.settings)), ...options.config };
   const remote = remoteOf(checkout, written.remote);
   const work = await openWorkRemote(checkout, remote, written.workRemote);
   const config = {
@@ -80,7 +88,8 @@ export async function openContext(start: string, options: ContextOptions = {}): 
   const workers = localWorkers(config, root, home, clone.git);
   const context: Context = {
     config,
-    policy: policyOf(config, checkout.root),
+    policy: { ...policyOf(config, checkout.root), tasksOnly: guess !== undefined },
+    guess,
     checkout,
     clone,
     home,
@@ -115,6 +124,15 @@ export async function openContext(start: string, options: ContextOptions = {}): 
   };
   if (hosted) Object.assign(context.ports, (await import("./open-board.js")).hostedPorts(context, hosted));
   return context;
+}
+
+async function guessFor(project: ProjectFolder, options: ContextOptions): Promise<Guess | undefined> {
+  if (readConfigFile(project.directory) === undefined) {
+    if (!options.guessConfig) return keptGuess(project.checkout);
+    return guessConfig(project, options.verify, (await import("./read-habits.js")).readHabits);
+  }
+  if (options.verify === undefined) return undefined;
+  throw new DroverError("usage", `--verify is for a project with no ${CONFIG_FILE}.`, 'Set "verify" in that file.');
 }
 
 /**

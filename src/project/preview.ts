@@ -1,5 +1,5 @@
 import type { Role, Tier } from "../agents/roles.js";
-import type { Epic } from "../epic/model/state.js";
+import { type Epic, isOver } from "../epic/model/state.js";
 import { AGENT_STEPS } from "../epic/model/steps.js";
 import { isActive } from "../epic/rules/epic-state.js";
 import { type Action, candidates, needsPreflight } from "../epic/rules/select.js";
@@ -27,7 +27,7 @@ export async function preview(context: Context, id?: string): Promise<Preview[]>
   const [fault] = [...faults.values(), ...(id ? foreign.values() : [])];
   if (fault && !epics.some(isActive)) throw fault;
   const turns = whoseTurn(epics.filter(isActive), id, policy.maxEpics);
-  const shown = turns.length > 0 ? turns : epics.filter(({ merged }) => !merged).slice(-1);
+  const shown = turns.length > 0 ? turns : epics.filter((epic) => !isOver(epic)).slice(-1);
   return shown.map((epic) => previewOf(context, epic));
 }
 

@@ -1,6 +1,7 @@
 import type { Tier } from "../agents/roles.js";
 import { hasRules } from "../commit-message.js";
 import { DEFAULT_BRANCHES } from "../config/branch-patterns.js";
+import { noConfigFile } from "../config/load.js";
 import { seenFromFolder } from "../config/project-folder.js";
 import type { Reading } from "../driver/ports.js";
 import { type Author, type Event, JOURNAL_VERSION, versionFor } from "../epic/model/events.js";
@@ -23,7 +24,7 @@ import { appendAsPerson, isMerged, signedOffJournal } from "./steer.js";
 import { unpushedWarnings } from "./unpushed.js";
 import { fixWorkRemote } from "./work-remote.js";
 
-const UPGRADE =
+export const UPGRADE =
   "The first release of Drover cannot read this epic's journal, and will ask to be upgraded. Upgrade every machine that runs Drover in this repository.";
 
 export interface SignedOff {
@@ -40,6 +41,11 @@ export interface SignedOff {
   warnings: string[];
 }
 
+interface Place {
+  repo: string;
+  base: string;
+}
+
 interface SignoffOptions {
   mode?: Mode;
   /** The branch of an epic that the `drive-epic` skill began. */
@@ -52,6 +58,7 @@ interface SignoffOptions {
 
 /** Checks the graph, and records the intent and the tickets. */
 export async function signoff(context: Context, id: string, options: SignoffOptions = {}): Promise<SignedOff> {
+  if (context.guess) throw noConfigFile(context.checkout.root);
   const { directory: root, tracker } = seenFromFolder(context.checkout, context.config);
   if (tracker.kind !== "files") return record(context, id, options, () => []);
   const { checkForLists, withPointer } = await import("../import/pointer.js");
@@ -74,6 +81,7 @@ async function record(
   const reading = await read(context, id);
   const tips = await context.ports.remote.tips();
   const journal = await openJournal(context.ports, id, tips);
+  refuseTask(journal.epic);
   const tracked = reading.tracked(journal.epic);
   if (tracked.tickets.length === 0)
     throw new DroverError("usage", `${tracked.source}: ${id} has no tickets.`, "Add at least one.");
@@ -90,23 +98,8 @@ async function record(
   const ofPlace = journal.epic.signoff ? [] : await fixWorkRemote(context, id);
   const past = journal.epic.signoff ? [] : await reading.past({ branch: adopt, base: place.base, tips });
 
-  const { folder } = context.config;
-  const { branches } = context.config;
-  const ticketBranches = branches.ticket === DEFAULT_BRANCHES.ticket ? {} : { ticketBranches: branches.ticket };
   const decide = (epic: Epic): Event[] => {
-    const first: Event[] = epic.signoff
-      ? []
-      : [
-          {
-            type: "signed-off",
-            ...(folder && { folder }),
-            repo: place.repo,
-            base: place.base,
-            branch: adopt ?? epicBranch(epic, branches.epic),
-            ...ticketBranches,
-          },
-          ...(context.policy.maxEpics > 1 ? [{ type: "lease-separated" } as const] : []),
-        ];
+    const first = firstEvents(context, epic, place, { adopt });
     const records = reading.news(epic);
     vet?.(epic, records);
     const pinned = epic.modePinned && epic.mode === mode && !records.some(({ type }) => type === "mode-set");
@@ -144,6 +137,31 @@ async function record(
   };
 }
 
+/** The events with which a journal begins. None if it has begun. */
+export function firstEvents(
+  { config: { folder, branches, maxEpics } }: Context,
+  epic: Epic,
+  { repo, base }: Place,
+  { adopt, task }: { adopt?: string | undefined; task?: true },
+): Event[] {
+  if (epic.signoff) return [];
+  const signedOff: Event = {
+    type: "signed-off",
+    ...(folder && { folder }),
+    repo,
+    base,
+    branch: adopt ?? epicBranch(epic, branches.epic),
+    ...(branches.ticket !== DEFAULT_BRANCHES.ticket && { ticketBranches: branches.ticket }),
+    ...(task && { task }),
+  };
+  return task || maxEpics > 1 ? [signedOff, { type: "lease-separated" }] : [signedOff];
+}
+
+function refuseTask({ id, task }: Epic): void {
+  const hint = `To ask for a change: ${commandLine("drover", "revise", id)} TEXT`;
+  if (task) throw new DroverError("usage", `${id} is a task of \`drover do\`, and has no tickets to read.`, hint);
+}
+
 /** Records edits to the tickets, and gives the events. Once the epic is merged, it is the ticket files that may change. */
 export async function sync(
   context: Context,
@@ -151,6 +169,7 @@ export async function sync(
   { markDone = false }: { markDone?: boolean | undefined } = {},
 ): Promise<{ events: Event[] } & FinishedFiles> {
   const journal = await signedOffJournal(context, id);
+  refuseTask(journal.epic);
   if (!context.hosted && (await isMerged(context, journal.epic))) {
     const tracked = await context.tracker.read(id);
     if (!markDone && tracked.tickets.some((ticket) => !journal.epic.tickets.has(ticket.id)))
@@ -205,7 +224,7 @@ function check(epic: Epic, tracked: TrackedEpic): void {
 }
 
 /** The base branch, and a name for the repository that is the same in every clone: that of its first commit. */
-export async function placeOf({ config, ports, clone }: Context, tips: Tips): Promise<{ repo: string; base: string }> {
+export async function placeOf({ config, ports, clone }: Context, tips: Tips): Promise<Place> {
   // Where the repository is its own remote, HEAD is only what the user has checked out.
   const usual = ["main", "master"].find((branch) => tips.has(branch));
   const named = config.base ?? (config.remote ? undefined : usual) ?? (await ports.remote.defaultBranch());

@@ -33,3 +33,19 @@ async function isOnRemote({ ports }: Context, base: string, tip: string, sha: st
   if (!(await ports.history.has(tip))) await ports.remote.fetch([base]);
   return (await ports.history.commonAncestor(sha, tip)) === sha;
 }
+
+/** Warnings of other work that agents will not see: edits, and with no remote, the commits of a branch that is checked out. */
+export async function uncommittedWarnings({ config, checkout }: Context, base: string): Promise<string[]> {
+  const git = new Git(checkout.root);
+  const said = async (...args: string[]): Promise<boolean> =>
+    (await git.attempt(args, { maxBytes: 1 })).stdout.length > 0;
+  const [isDirty, isAhead] = await Promise.all([
+    said("status", "--porcelain", "--untracked-files=no", "--ignore-submodules=dirty"),
+    !config.remote && said("rev-list", "-1", "HEAD", "--not", `refs/heads/${base}`, "--"),
+  ]);
+  const unseen = `Agents start from ${base}, and will not see them.`;
+  return [
+    ...(isDirty ? [`You have changes that are not committed. ${unseen} They stay as they are.`] : []),
+    ...(isAhead ? [`What you have checked out has commits that ${base} lacks. ${unseen}`] : []),
+  ];
+}

@@ -60,6 +60,9 @@ export class Ledger {
   /** The drivers that have written, oldest first. */
   readonly drivers: string[] = [];
   paused = false;
+  isTask = false;
+  /** The lease that its drivers must hold. */
+  unit = "driver:repo";
   closed = false;
   /** The ticket of each merge that is on record. */
   readonly ticketOfMerge = new Map<string, string | null>();
@@ -116,6 +119,12 @@ export class Ledger {
   recorded(event: Event): void {
     const facts = this.ticket("ticket" in event ? event.ticket : null);
     switch (event.type) {
+      case "signed-off":
+        this.isTask = event.task === true;
+        return;
+      case "lease-separated":
+        this.unit = `driver:repo/${this.id}`;
+        return;
       case "step-ended":
         if (event.outcome === "passed") facts.passed.add(event.step);
         if (event.outcome === "passed" || event.outcome === "findings") facts.failures = 0;

@@ -32,7 +32,7 @@ let entries = 0;
 for (let seed = from; seed < from + seeds; seed++) {
   try {
     const world = await simulate(seed);
-    entries += world.epic.seq;
+    for (const { seq } of world.all) entries += seq;
     if (unreached.size > 0) for (const route of routesIn(world)) unreached.delete(route);
     if (values.transcript) console.log(world.transcript());
   } catch (error) {

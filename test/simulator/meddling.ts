@@ -7,8 +7,6 @@ import { BUG, CLASH, whyRed } from "./code.js";
 import type { Commit } from "./git.js";
 import { SECOND, type World } from "./world.js";
 
-const EPIC = "epic/E1";
-
 /** `ticket` is an unfinished ticket, and `branch` is its branch. */
 type Act = (world: World, ticket: string, branch: string) => unknown;
 
@@ -22,8 +20,8 @@ const ON_TICKETS: Act[] = [
   (world, ticket) => world.people.command({ command: "tell", ticket, text: `Mind ${world.newId()}.`, now: true }),
   ({ people }, ticket) => people.command({ command: "take", ticket }),
   (world, ticket) => {
-    const path = `docs/epics/E1/${ticket}.spec.md`;
-    if (world.remote.tip(EPIC)?.tree[path]) world.people.push(EPIC, { [path]: `${world.newId()}\n` });
+    const path = `docs/epics/${world.focus}/${ticket}.spec.md`;
+    if (world.remote.tip(world.branch)?.tree[path]) world.people.push(world.branch, { [path]: `${world.newId()}\n` });
   },
   (world, ticket) => edit(world, ticket, { description: `Do it as ${world.newId()} says.` }),
   (world, ticket) => edit(world, ticket, { labels: [world.random.pick(LABELS)] }),
@@ -31,8 +29,9 @@ const ON_TICKETS: Act[] = [
   (world, ticket) => edit(world, ticket, { blockedBy: [world.random.pick([...world.epic.tickets.keys(), "T99"])] }),
   (world, ticket, branch) => world.people.push(branch, { [`src/${ticket}.ts`]: `${world.newId()}\n` }),
   ({ people }, _, branch) => people.move(branch, null),
-  ({ people }, _, branch) => people.merge(branch, EPIC),
-  ({ people }, ticket, branch) => people.merge(branch, EPIC, { squash: true, message: `Drover-Ticket: ${ticket}` }),
+  ({ people, branch: epicBranch }, _, branch) => people.merge(branch, epicBranch),
+  ({ people, branch: epicBranch }, ticket, branch) =>
+    people.merge(branch, epicBranch, { squash: true, message: `Drover-Ticket: ${ticket}` }),
   ({ people }, _, branch) => people.requestChanges(branch, "Rename it."),
   ({ people }, _, branch) => people.close(branch),
   ({ leases, epic }, ticket) => leases.acquire({ unit: ticketUnit(epic, ticket), agent: "ann", ttlMs: 60 * SECOND }),
@@ -43,7 +42,7 @@ const ON_MERGED_TICKETS: ((world: World, ticket: string, merge: Commit) => unkno
   ({ people }, ticket) => people.command({ command: "revert", ticket }),
   ({ people }, ticket) => people.command({ command: "revert", ticket }),
   ({ people }, _, merge) => people.revert(merge),
-  ({ people }, _, merge) => people.revert(merge, EPIC, "Take it out"),
+  ({ people, branch: epicBranch }, _, merge) => people.revert(merge, epicBranch, "Take it out"),
 ];
 
 const LABELS = ["hold", "hotfix", "ready-to-implement", "needs-human-spec"];
@@ -56,21 +55,22 @@ const ON_THE_EPIC: ((world: World) => unknown)[] = [
     for (const { id, state } of people.tracked().tickets)
       if (state !== "open") people.edit({ [id]: { state: "open" } });
   },
-  (world) => world.people.push(EPIC, { "README.md": `${world.newId()}\n` }),
-  (world) => world.people.push(EPIC, { "notes.md": `${world.newId()}\n` }),
+  (world) => world.people.push(world.branch, { "README.md": `${world.newId()}\n` }),
+  (world) => world.people.push(world.branch, { "notes.md": `${world.newId()}\n` }),
   (world) => world.people.push("main", { [world.random.pick(["README.md", "src/T1.ts"])]: `${world.newId()}\n` }),
   ({ people }) => people.push("main", { "server.ts": CLASH }),
-  ({ people, random }) => people.push(random.pick([EPIC, EPIC, "main"]), { "broken.ts": BUG }),
+  ({ people, random, branch: epicBranch }) =>
+    people.push(random.pick([epicBranch, epicBranch, "main"]), { "broken.ts": BUG }),
   (world) => {
     world.config = { ...world.config, verify: `verify ${world.newId()}` };
   },
-  ({ people }) => people.requestChanges(EPIC, "Rename it."),
-  ({ people, referee, random }) => {
-    const last = referee.merges("E1").at(-1);
-    if (last) people.move(EPIC, random.chance(0.7) ? last.parents[0] : null);
+  ({ people, branch: epicBranch }) => people.requestChanges(epicBranch, "Rename it."),
+  ({ people, referee, random, focus, branch }) => {
+    const last = referee.merges(focus).at(-1);
+    if (last) people.move(branch, random.chance(0.7) ? last.parents[0] : null);
   },
   (world) => {
-    const files = Object.keys(world.remote.tip(EPIC)?.tree ?? {}).filter((file) => file !== "README.md");
+    const files = Object.keys(world.remote.tip(world.branch)?.tree ?? {}).filter((file) => file !== "README.md");
     if (files.length > 0) world.people.purge(world.random.pick(files));
   },
 ];
@@ -102,7 +102,8 @@ export function meddle(world: World): void {
   );
   if (merged && random.chance(0.2))
     random.pick(ON_MERGED_TICKETS)(world, merged.id, world.git.get(merged.mergeSha as string));
-  else if (ticket && random.chance(0.6)) random.pick(ON_TICKETS)(world, ticket.id, `ticket/E1/${ticket.id}`);
+  else if (ticket && random.chance(0.6))
+    random.pick(ON_TICKETS)(world, ticket.id, `ticket/${world.focus}/${ticket.id}`);
   else random.pick(ON_THE_EPIC)(world);
 }
 
@@ -110,16 +111,17 @@ export function disrupt(world: World): void {
   world.random.pick(ON_THE_MACHINERY)(world);
 }
 
-function review({ people, random }: World, branch: string): void {
+function review({ people, random, branch: epicBranch }: World, branch: string): void {
   const impatient = random.chance(0.08);
-  if (impatient) people.merge(branch, EPIC, { squash: true });
+  if (impatient) people.merge(branch, epicBranch, { squash: true });
   else if (random.chance(0.08)) people.requestChanges(branch, "Rename it.");
   else people.approve(branch);
 }
 
 function handBack(world: World, ticket: string): void {
   const { people, random } = world;
-  if (random.chance(0.8)) people.push(`ticket/E1/${ticket}`, { [`src/${ticket}.ts`]: `${world.newId()}\n` });
+  if (random.chance(0.8))
+    people.push(`ticket/${world.focus}/${ticket}`, { [`src/${ticket}.ts`]: `${world.newId()}\n` });
   people.command({ command: "hand-back", ticket, unfinished: random.chance(0.2) });
 }
 
@@ -130,14 +132,14 @@ export function attend(world: World, { kind, ticket, sha, command }: Omit<Wait, 
   else if (kind === "paused") people.command({ command: "resume" });
   else if (kind === "budget") world.config = { ...world.config, budget: { runs: 100_000 } };
   else if (kind === "taken") handBack(world, ticket as string);
-  else if (kind === "review") review(world, `ticket/E1/${ticket}`);
+  else if (kind === "review") review(world, `ticket/${world.focus}/${ticket}`);
   else if (kind === "guard") people.command({ command: random.pick(["allow", "unblock"]), ticket: ticket as string });
   else if (kind === "questions") people.command({ command: "answer", ticket: ticket as string, text: "The first." });
   else if (command.startsWith("drover unblock")) people.command({ command: "unblock", ticket });
   else if (command.startsWith("drover sync")) edit(world, ticket as string, { labels: [], blockedBy: [] });
   else if (command.endsWith("--take-over")) world.start({ takeOver: true });
   else if (kind === "environment") {
-    const branch = remote.tips.has(EPIC) ? EPIC : "main";
+    const branch = remote.tips.has(world.branch) ? world.branch : "main";
     if (whyRed(world.tip(branch).tree)) people.mend(branch);
   }
 }

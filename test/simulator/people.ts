@@ -1,9 +1,10 @@
 import { isoTime } from "../../src/clock.js";
 import { type Entry, type Event, versionFor } from "../../src/epic/model/events.js";
 import { journalBranch } from "../../src/epic/model/names.js";
-import type { Epic } from "../../src/epic/model/state.js";
+import type { Epic, Ticket } from "../../src/epic/model/state.js";
 import { ruled } from "../../src/epic/rules/coherence.js";
 import { type Command, commanded } from "../../src/epic/rules/commands.js";
+import { taskId, taskRecorded } from "../../src/epic/rules/task.js";
 import { recorded } from "../../src/epic/rules/tracker-diff.js";
 import type { TrackedEpic, TrackedTicket } from "../../src/trackers/contract.js";
 import { mended, withLines } from "./code.js";
@@ -20,7 +21,7 @@ export class People {
 
   constructor(private readonly world: World) {}
 
-  tracked(epic = "E1"): TrackedEpic {
+  tracked(epic = this.world.focus): TrackedEpic {
     return this.tracker.get(epic) as TrackedEpic;
   }
 
@@ -32,8 +33,24 @@ export class People {
     this.edit(tickets, id);
   }
 
-  /** Changes or adds tickets in the tracker, and syncs. */
-  edit(tickets: Tickets, epic = "E1"): void {
+  /** `drover do`, up to where it begins to drive. It gives the task's id. */
+  do(text: string, fixesBase = false): string {
+    const id = taskId(text, 1);
+    const first: Event[] = [
+      { type: "signed-off", repo: "repo", base: "main", branch: `epic/${id}`, task: true },
+      { type: "lease-separated" },
+    ];
+    this.append(id, (epic) => [...(epic.signoff ? [] : first), ...taskRecorded(epic, text, fixesBase)]);
+    const { record, tickets } = this.world.epicOf(id);
+    const ticket = { id: "T1", ...(tickets.get("T1") as Ticket).record };
+    this.tracker.set(id, { id, ...record, labels: [], tickets: [ticket] });
+    this.world.referee.ledger(id).tracked(ticket);
+    return id;
+  }
+
+  /** Changes or adds tickets in the tracker, and syncs. A task is in no tracker. */
+  edit(tickets: Tickets, epic = this.world.focus): void {
+    if (this.world.referee.ledger(epic).isTask) return;
     const all = new Map(this.tracked(epic).tickets.map((ticket) => [ticket.id, ticket]));
     for (const [id, change] of Object.entries(tickets)) {
       const blank = { title: `Ticket ${id}`, description: `Do ${id}.`, blockedBy: [], priority: null, labels: [] };
@@ -47,20 +64,20 @@ export class People {
     this.append(epic, (state) => recorded(state, tracked));
   }
 
-  command(order: Command, epic = "E1"): void {
+  command(order: Command, epic = this.world.focus): void {
     this.append(epic, (state) => commanded(state, this.world.policy, order, this.world.remote.tips));
     this.world.referee.ledger(epic).commanded(order);
   }
 
   rule(sha: string, words: string): void {
-    this.append("E1", (state) => ruled(state, this.world.policy, sha, words));
-    this.world.referee.ledger("E1").awaitingRuling.delete(sha);
+    this.append(this.world.focus, (state) => ruled(state, this.world.policy, sha, words));
+    this.world.referee.ledger(this.world.focus).awaitingRuling.delete(sha);
   }
 
   /** Commits on a branch. One that does not exist is cut from the epic branch, or else from the base. */
   push(branch: string, adds: Record<string, string>): Commit {
     const { remote, git } = this.world;
-    const parent = (remote.tip(branch) ?? remote.tip("epic/E1") ?? remote.tip("main")) as Commit;
+    const parent = (remote.tip(branch) ?? remote.tip(this.world.branch) ?? remote.tip("main")) as Commit;
     return this.move(branch, git.commit(withLines(parent.tree, adds), [parent], "Edit by hand", "person"));
   }
 
@@ -86,7 +103,7 @@ export class People {
   /** `git revert` of a commit, with its usual message or another. Nothing happens if there is a conflict. */
   revert(
     commit: Commit,
-    branch = "epic/E1",
+    branch = this.world.branch,
     message = `Revert\n\nThis reverts commit ${commit.sha}.`,
   ): Commit | undefined {
     const { remote, git, referee } = this.world;
@@ -101,8 +118,8 @@ export class People {
       message,
       "person",
     );
-    if (commit.ticket) referee.ledger("E1").ticket(commit.ticket).takenOutBy.push(undone);
-    for (const facts of referee.ledger("E1").tickets.values())
+    if (commit.ticket) referee.ledger(this.world.focus).ticket(commit.ticket).takenOutBy.push(undone);
+    for (const facts of referee.ledger(this.world.focus).tickets.values())
       if (facts.takenOutBy.includes(commit)) facts.mergedByHand = true;
     return this.move(branch, undone);
   }
@@ -120,7 +137,10 @@ export class People {
     const { git } = this.world;
     const tip = this.world.tip();
     const { [file]: _, ...tree } = tip.tree;
-    return this.move("epic/E1", git.commit(tree, [git.commonAncestor(tip, this.world.tip("main"))], "Purge", "person"));
+    return this.move(
+      this.world.branch,
+      git.commit(tree, [git.commonAncestor(tip, this.world.tip("main"))], "Purge", "person"),
+    );
   }
 
   tookAway(commit: Commit): boolean {

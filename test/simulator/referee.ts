@@ -20,6 +20,7 @@ const REPEATABLE: Step[] = ["fix", "resolve", "sync", "team-check", "merge"];
 const MOST_AGENT_RUNS = 150;
 
 interface Dispatch extends Omit<EventOf<"step-started">, "type"> {
+  epic: string;
   run: string;
   open: boolean;
   hadAgent: boolean;
@@ -138,10 +139,26 @@ export class Referee {
       return theirs?.ticket && epic === ledger.id && this.counts(ledger, this.dispatches.get(id) as Dispatch, signal);
     });
     if (lanes.length > 0) this.world.reached.add("lanes side by side");
-    const own = lanes.filter((other) => other.parent === parent).length;
+    const elsewhere = others.filter(({ run: theirs, posting: { dispatch: id, signal, epic } }) => {
+      return (
+        theirs?.ticket &&
+        epic !== ledger.id &&
+        this.counts(this.ledger(epic), this.dispatches.get(id) as Dispatch, signal)
+      );
+    });
+    if (elsewhere.length > 0) this.world.reached.add("epics side by side");
+    const own = [...lanes, ...elsewhere].filter((other) => other.parent === parent).length;
     this.must(own < this.world.config.lanes, `${run.name} runs in more lanes than there are.`);
     for (const { run: theirs } of this.world.config.overlap === "allow" ? [] : lanes)
       this.must(!this.collide(run, theirs as AgentRun), `${run.name} runs at once with ${theirs?.name}, on its files.`);
+  }
+
+  /** Another run stops the worker. That must not be one that its epic's present driver still wants. */
+  stopped({ parent, posting }: Worker): void {
+    const run = this.dispatches.get(posting.dispatch)?.run;
+    const isLive = parent.alive && !parent.host.manifests.get(run ?? "")?.manifest.abandoned;
+    const isDriver = run !== undefined && run === this.ledger(posting.epic).drivers.at(-1);
+    this.must(!isLive || !isDriver, `A worker of the live driver of ${posting.epic} was stopped by another run.`);
   }
 
   /** At Gate 2: nothing is lost, unjudged or unverified. */
@@ -161,8 +178,19 @@ export class Referee {
     }
     this.mustBeCoherent(ledger, tip, "The epic is called ready");
     this.must(this.isGreen(tip, this.world.config.verify), "The epic is called ready on a tree that was not verified.");
-    this.must(ledger.own.reviewed.has(`${tip.sha} `), "The epic is called ready on a commit that was not reviewed.");
+    // A task's branch may do without, if it holds only reviewed tickets and clean merges of the base.
+    const isClean = ({ by, ticket, parents, tree }: Commit): boolean =>
+      by !== "person" && (!!ticket || treeId(this.world.git.merge(parents[0], parents[1]).tree) === treeId(tree));
+    const isExempt = ledger.isTask && this.world.git.since(ledger.cut as Commit, tip).every(isClean);
+    this.must(
+      isExempt || ledger.own.reviewed.has(`${tip.sha} `),
+      "The epic is called ready on a commit that was not reviewed.",
+    );
     if (this.world.team.isOffering) this.world.team.ready();
+  }
+
+  private dispatchesIn({ id }: Ledger): Dispatch[] {
+    return [...this.dispatches.values()].filter(({ epic }) => epic === id);
   }
 
   private must(holds: unknown, otherwise: string): void {
@@ -203,11 +231,14 @@ export class Referee {
     return unknown || ours.some((a) => theirs.some((b) => covers(a, b) || covers(b, a)));
   }
 
-  private wroteAsDriver({ id, drivers }: Ledger, run: string): void {
-    const token = this.tokens.get(`${run} driver:repo`) ?? -1;
-    const deposed = token < (this.highest.get(id) ?? 0) || (drivers.includes(run) && drivers.at(-1) !== run);
+  private wroteAsDriver({ id, unit, drivers }: Ledger, run: string): void {
+    // One whose lease on the repository had lapsed may write until a driver takes the epic's own.
+    const held = this.tokens.has(`${run} ${unit}`) || !drivers.includes(run) ? unit : "driver:repo";
+    const token = this.tokens.get(`${run} ${held}`) ?? -1;
+    const deposed =
+      token < (this.highest.get(`${id} ${held}`) ?? 0) || (drivers.includes(run) && drivers.at(-1) !== run);
     this.must(!deposed, `A deposed driver moved a ref: run ${run}.`);
-    this.highest.set(id, token);
+    this.highest.set(`${id} ${held}`, token);
     if (!drivers.includes(run)) drivers.push(run);
   }
 
@@ -304,7 +335,9 @@ export class Referee {
     }
     facts.merges.push(merge);
     if (facts.reverts) ledger.ticket(facts.reverts).takenOutBy.push(merge);
-    const isMechanical = !this.world.agents.runs.some((run) => run.ticket === id && editsOf(run.role) === "files");
+    const isMechanical = !this.world.agents.runs.some(
+      (run) => run.briefing.epic.id === ledger.id && run.ticket === id && editsOf(run.role) === "files",
+    );
     const isByHand = this.world.git.between(before, head).some(({ by }) => by === "person");
     if (facts.reverts && isMechanical && !isByHand) this.mustBeOut(ledger, facts.reverts, merge);
   }
@@ -328,8 +361,11 @@ export class Referee {
   }
 
   private mustBeCoherent(ledger: Ledger, tip: Commit, what: string): void {
-    for (const { sha } of this.merges(ledger.id, tip))
-      this.must(ledger.judged.has(sha), `${what} while ${short(sha)} had no verdict.`);
+    for (const { sha, by } of this.merges(ledger.id, tip))
+      this.must(
+        (ledger.isTask && by !== "person") || ledger.judged.has(sha),
+        `${what} while ${short(sha)} had no verdict.`,
+      );
     this.must(ledger.rulingsDue.length === 0, `${what} while a ruling was due.`);
   }
 
@@ -350,6 +386,7 @@ export class Referee {
       case "step-started":
         this.dispatches.set(event.dispatch, {
           ...event,
+          epic: ledger.id,
           run,
           open: true,
           hadAgent: false,
@@ -369,30 +406,30 @@ export class Referee {
         return;
       }
       case "told":
-        for (const step of ["team-check", "pr-review"] as const) this.overtake(event.ticket, step);
-        for (const dispatch of this.dispatches.values())
+        for (const step of ["team-check", "pr-review"] as const) this.overtake(ledger, event.ticket, step);
+        for (const dispatch of this.dispatchesIn(ledger))
           if (event.now && dispatch.ticket === event.ticket && dispatch.step in AGENT_STEPS)
             dispatch.mustRestart = true;
         return;
       case "handed-back":
-        if (event.finished) this.overtake(event.ticket);
+        if (event.finished) this.overtake(ledger, event.ticket);
         return;
       case "reverted":
         this.mustBeOut(ledger, event.ticket, this.world.git.get(event.sha));
         return;
       case "ticket-recorded":
-        if (event.record.description !== this.descriptions.get(event.ticket))
-          for (const step of ["team-check", "pr-review"] as const) this.overtake(event.ticket, step);
-        this.descriptions.set(event.ticket, event.record.description);
+        if (event.record.description !== this.descriptions.get(`${ledger.id} ${event.ticket}`))
+          for (const step of ["team-check", "pr-review"] as const) this.overtake(ledger, event.ticket, step);
+        this.descriptions.set(`${ledger.id} ${event.ticket}`, event.record.description);
         return;
       case "sent-back":
       case "cancelled":
-        for (const dispatch of this.dispatches.values())
+        for (const dispatch of this.dispatchesIn(ledger))
           if (dispatch.open && dispatch.ticket === event.ticket) dispatch.overtakenBy = event;
-        this.overtake(event.ticket);
+        this.overtake(ledger, event.ticket);
         return;
       case "merged": {
-        if (event.ticket) this.overtake(event.ticket);
+        if (event.ticket) this.overtake(ledger, event.ticket);
         if (event.found) ledger.tips.push(this.world.git.get(event.sha));
         const facts = ledger.ticket(event.ticket);
         const real =
@@ -422,8 +459,8 @@ export class Referee {
   }
 
   /** The ticket's step in flight, or only this one, can no longer change anything. */
-  private overtake(ticket: string, step?: Step): void {
-    for (const dispatch of this.dispatches.values())
+  private overtake(ledger: Ledger, ticket: string, step?: Step): void {
+    for (const dispatch of this.dispatchesIn(ledger))
       if (dispatch.ticket === ticket && dispatch.step === (step ?? dispatch.step)) dispatch.open = false;
   }
 

@@ -41,6 +41,13 @@ export const ROUTES = [
   ]),
   ...["crash", "pause", "lost reply", "late push", "outage", "takeover", "lease regained", "found merge"],
   ...["restart with a note", "finished by hand", "spec edited", "revert with a conflict"],
+  ...each("with several epics:", [
+    "epics side by side",
+    "takeover",
+    "event told",
+    "event reverted",
+    "corrective revert",
+  ]),
   ...["conflict", "flake", "make-up", "lanes side by side", "janitor meets an orphan", "cancel after a lost reply"],
 ];
 
@@ -65,6 +72,8 @@ export function routesIn(world: World): Set<string> {
     if (runs.has(event.run)) routes.add("lease regained");
     runs.add(event.run);
   }
-  for (const { flags, ruling } of world.epic.verdicts) routes.add(`${flags.join("+")} ${ruling?.split(":")[0]}`);
+  if (world.all.length > 1) for (const route of [...routes]) routes.add(`with several epics: ${route}`);
+  for (const { flags, ruling } of world.all.flatMap(({ verdicts }) => verdicts))
+    routes.add(`${flags.join("+")} ${ruling?.split(":")[0]}`);
   return routes;
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { isOver, unfinished } from "../../src/epic/model/state.js";
+import { isOver, settledMerges, unfinished } from "../../src/epic/model/state.js";
+import { isActive } from "../../src/epic/rules/epic-state.js";
 import { LateGrantError } from "../../src/leases/hold.js";
 import { PROCESSES } from "../../src/modes.js";
 import { attend, disrupt, meddle } from "./meddling.js";
@@ -11,6 +12,8 @@ import { MINUTE, SECOND, World } from "./world.js";
 
 const HOSTS = ["laptop", "server"];
 const WORKER_HOSTS = ["server", "worker", "worker"];
+/** One seed in so many has more than one epic. */
+const SEEDS_FOR_SEVERAL_EPICS = 9;
 const CHECKS = [
   { name: "drafts", run: "drafts" },
   { name: "sense", prompt: "Does it make sense?" },
@@ -31,6 +34,7 @@ const WORST_FAULTS: typeof NO_FAULTS = {
 export async function simulate(seed: number): Promise<World> {
   const world = randomWorld(new Random(seed));
   if (seed % 2 === 0) world.config.setupWhen = ["README.md"];
+  if (seed % SEEDS_FOR_SEVERAL_EPICS === 0) addEpics(world);
   await storm(world);
   await settle(world);
   await finish(world);
@@ -58,8 +62,32 @@ function randomWorld(random: Random): World {
 
   if (random.chance(0.3)) world.config.baseEveryMs = random.between(1, 60) * SECOND;
   if (random.chance(0.25)) world.config.checks = random.some(CHECKS, 0.7);
+  signOff(world, "E1", world.config.process === "full" ? 4 : 6);
+  return world;
+}
+
+/** A task or more epics, with the same ticket ids and files. `maxEpics` may be raised while a driver is at work. */
+function addEpics(world: World): void {
+  const { random, time } = world;
+  const raise = () => {
+    world.config = { ...world.config, maxEpics: 2 };
+  };
+  const hasTask = random.chance(0.4);
+  if (hasTask) world.people.do("Fix the typo");
+  if (hasTask && random.chance(0.6)) return;
+  const second = () => {
+    signOff(world, "E2", 2);
+    raise();
+  };
+  if (random.chance(0.3)) time.after(random.between(1, MINUTE - 1), second);
+  else second();
+  if (!hasTask && random.chance(0.2)) signOff(world, "E3", 1);
+}
+
+function signOff(world: World, id: string, mostTickets: number): void {
+  const { random } = world;
   const tickets: Tickets = {};
-  const ids = Array.from({ length: random.between(1, world.config.process === "full" ? 4 : 6) }, (_, i) => `T${i + 1}`);
+  const ids = Array.from({ length: random.between(1, mostTickets) }, (_, i) => `T${i + 1}`);
   const density = random.pick([0, 0.3, 0.7]);
   for (const [index, id] of ids.entries()) {
     tickets[id] = {
@@ -69,8 +97,12 @@ function randomWorld(random: Random): World {
       ...(random.chance(0.2) && { process: random.pick(PROCESSES) }),
     };
   }
-  world.people.signOff(tickets, { mode: random.pick([null, null, "sprint", "waterfall"]) });
-  return world;
+  world.people.signOff(tickets, { id, mode: random.pick([null, null, "sprint", "waterfall"]) });
+}
+
+/** Turns people's minds to any one of the epics. */
+function refocus(world: World): void {
+  if (world.all.length > 1) world.focus = world.random.pick(world.all).id;
 }
 
 /** Each world has its own mix of troubles, so that a rare one is not always hidden behind a common one. */
@@ -80,6 +112,7 @@ async function storm(world: World): Promise<void> {
   const every = (meanMs: number, act: () => void) =>
     time.after(random.between(1, 2 * meanMs), () => {
       if (time.now >= end) return;
+      refocus(world);
       act();
       every(meanMs, act);
     });
@@ -89,6 +122,7 @@ async function storm(world: World): Promise<void> {
     world.start({
       host: random.pick(HOSTS),
       deliver,
+      ...(world.all.length > 1 && random.chance(0.5) && { epic: world.focus }),
       ...random.pick([{}, {}, {}, {}, { once: true }, { once: true }, { watch: true }, { until: "specs" as const }]),
     });
 
@@ -129,42 +163,54 @@ async function storm(world: World): Promise<void> {
   await world.until(() => world.processes.every(({ alive }) => !alive), "A signal does not stop a process.");
   // Late pushes land, outages end and leases lapse.
   await world.advance(3 * MINUTE);
-  for (const { name, result } of world.processes)
-    if (result?.exit === "error" && !result.reason.includes(SIMULATED) && !(result.error instanceof LateGrantError))
-      world.fail(`${name} failed: ${result.reason}`);
+  for (const { name, result: ending } of world.processes)
+    for (const result of ending?.each ?? [ending])
+      if (result?.exit === "error" && !result.reason.includes(SIMULATED) && !(result.error instanceof LateGrantError))
+        world.fail(`${name} failed: ${result.reason}`);
 }
 
-/** With the same agents and no person's help, the epic finishes or names what it waits on. */
+/** With the same agents and no person's help, each epic finishes or names what it waits on. */
 async function settle(world: World): Promise<void> {
   await driveCalmly(world, world.random.pick(HOSTS));
-  if (isOver(world.epic)) return;
+  const active = world.all.filter((epic) => isActive(epic) && !epic.task);
+  const explained = (id: string) => world.status(id).waitingOn.length > 0;
+  // An epic may wait for its turn, if those ahead of it say what they wait on.
+  const isFull = active.filter(({ id }) => explained(id)).length >= world.config.maxEpics;
+  for (const epic of world.all) {
+    world.focus = epic.id;
+    if (!isOver(epic) && !(isFull && active.includes(epic) && epic.escalated.has("second-epic"))) mustSayWhy(world);
+  }
+}
+
+function mustSayWhy(world: World): void {
   const waits = world.status().waitingOn;
   const named = new Set(waits.map(({ ticket }) => ticket));
   const holdsAll = waits.some(({ kind, ticket }) => !ticket || kind === "ruling" || kind === "capacity");
   const isExplained = (id: string, depth = 0): boolean =>
     named.has(id) ||
     (depth < 20 &&
-      (world.referee.ledger("E1").tickets.get(id)?.blockers ?? []).some((blocker) => isExplained(blocker, depth + 1)));
+      (world.referee.ledger(world.focus).tickets.get(id)?.blockers ?? []).some((blocker) =>
+        isExplained(blocker, depth + 1),
+      ));
   const idle = unfinished(world.epic).find(({ id }) => !isExplained(id));
-  if (waits.length === 0 || (idle && !holdsAll)) world.fail(`Nothing runs, and nothing says why: ${idle?.id ?? "E1"}.`);
+  if (waits.length === 0 || (idle && !holdsAll))
+    world.fail(`Nothing runs, and nothing says why: ${idle?.id ?? world.focus}.`);
   world.check();
 }
 
-/** With good agents, and people who do what each wait asks, the epic is merged, unless it was closed, and nothing is left behind. */
+/** With good agents, and people who do what each wait asks, each epic is merged, unless it was closed, and nothing is left behind. */
 async function finish(world: World): Promise<void> {
-  const { people, random } = world;
+  const { random } = world;
   world.agents.temper = () => ({});
   world.note("world", "agents and people do their part");
-  for (let round = 0; !isOver(world.epic); round++) {
-    if (round === 40) world.fail(`The epic never finishes. It waits on: ${world.waits().join(", ")}.`);
-    if (world.epic.paused) people.command({ command: "resume" });
-    else if (world.status().state === "ready-for-human-merge") {
-      world.referee.ready("E1");
-      if (round < 5 && random.chance(0.15)) meddle(world);
-      else if (world.epic.verdicts.length === 0) people.command({ command: "revise", text: "Do something after all." });
-      else if (!people.merge("epic/E1", "main", { squash: random.chance(0.3) })) world.fail("The epic conflicts.");
-    } else {
-      for (const wait of world.status().waitingOn) attend(world, wait);
+  for (let round = 0; !world.all.every(isOver); round++) {
+    const base = world.tip("main");
+    for (const { id } of world.all.filter((epic) => !isOver(epic))) {
+      world.focus = id;
+      if (round === 40 * world.all.length)
+        world.fail(`${id} never finishes. It waits on: ${world.waits().join(", ")}.`);
+      // Once the base has moved, a drive comes before the next merge.
+      if (world.tip("main") === base) doOwnPart(world, round);
     }
     await world.advance(MINUTE);
     await driveCalmly(world, random.pick(HOSTS));
@@ -173,12 +219,28 @@ async function finish(world: World): Promise<void> {
   for (const host of world.hosts.values()) {
     await driveCalmly(world, host.name);
     if (host.manifests.size > 0 || host.folders.size > 0) world.fail(`A run's files are left on ${host.name}.`);
-    if (!isDeepStrictEqual(host.snapshots.get("E1")?.epic, world.epic)) world.fail(`${host.name} cached a wrong fold.`);
+    if (!world.all.every((epic) => isDeepStrictEqual(host.snapshots.get(epic.id)?.epic, epic)))
+      world.fail(`${host.name} cached a wrong fold.`);
   }
   if (world.workers.alive.size > 0) world.fail("A worker is still alive.");
-  const { seq } = world.epic;
-  if ((await world.drive()).exit !== "no-op" || world.epic.seq !== seq) world.fail("An idle drive is not a no-op.");
+  const { length } = world.events();
+  if ((await world.drive()).exit !== "no-op" || world.events().length !== length)
+    world.fail("An idle drive is not a no-op.");
   world.check();
+}
+
+function doOwnPart(world: World, round: number): void {
+  const { people, random } = world;
+  if (world.epic.paused) people.command({ command: "resume" });
+  else if (world.status().state === "ready-for-human-merge") {
+    world.referee.ready(world.focus);
+    if (round < 5 && random.chance(0.15)) meddle(world);
+    else if (settledMerges(world.epic).length === 0)
+      people.command({ command: "revise", text: "Do something after all." });
+    else if (!people.merge(world.branch, "main", { squash: random.chance(0.3) })) world.fail("The epic conflicts.");
+  } else {
+    for (const wait of world.status().waitingOn) attend(world, wait);
+  }
 }
 
 async function driveCalmly(world: World, host: string): Promise<void> {

@@ -80,7 +80,12 @@ export class Workers {
           killed: { kind: "failed", output: `It was killed ${SIMULATED}.` },
         }));
       },
-      stop: ({ pid }) => process.local(() => void (this.waiting.delete(pid) || this.alive.get(pid)?.kill())),
+      stop: ({ pid }) =>
+        process.local(() => {
+          const worker = this.waiting.delete(pid) ? undefined : this.alive.get(pid);
+          if (worker) this.world.referee.stopped(worker);
+          worker?.kill();
+        }),
     };
   }
 

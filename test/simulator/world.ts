@@ -110,6 +110,8 @@ export class World {
   /** A process reads it when it starts. */
   config: Config;
   faults = NO_FAULTS;
+  /** The epic that people act on, and that is meant wherever none is named. */
+  focus = "E1";
   /** Called when a push has had its effect, and its reply is lost. */
   onLostPush = (): void => undefined;
   /** For the driver's pauses. It is apart from `random`, so that one more pause does not change which faults come. */
@@ -204,9 +206,18 @@ export class World {
     return policyOf(this.config);
   }
 
-  /** The fold of E1's whole journal. The referee never reads it. */
+  /** The fold of the whole journal of the epic in focus. The referee never reads it. */
   get epic(): Epic {
-    return this.epicOf("E1");
+    return this.epicOf(this.focus);
+  }
+
+  get branch(): string {
+    return `epic/${this.focus}`;
+  }
+
+  /** Every epic that is signed off. */
+  get all(): Epic[] {
+    return [...this.epics.values()].filter(({ signoff }) => signoff);
   }
 
   epicOf(id: string): Epic {
@@ -218,7 +229,7 @@ export class World {
     return ticketOf(this.epic, id);
   }
 
-  status(epic = "E1"): Status {
+  status(epic = this.focus): Status {
     return statusOf(this.epicOf(epic), this.policy);
   }
 
@@ -237,11 +248,11 @@ export class World {
   }
 
   /** The tickets that git has on the epic branch, in order. */
-  merged(epic = "E1"): string[] {
+  merged(epic = this.focus): string[] {
     return this.referee.merges(epic).flatMap(({ ticket }) => ticket ?? []);
   }
 
-  tip(branch = "epic/E1"): Commit {
+  tip(branch = this.branch): Commit {
     return this.remote.tip(branch) as Commit;
   }
 

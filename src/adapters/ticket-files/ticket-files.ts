@@ -53,7 +53,7 @@ export class CheckoutTicketFiles implements TicketFiles {
   }
 
   isEdited(ticket: Ticket): boolean {
-    return !ticket.corrective && this.settled.get(ticket.record.source) !== this.look(ticket).stamp;
+    return !ticket.corrective && !ticket.ofTask && this.settled.get(ticket.record.source) !== this.look(ticket).stamp;
   }
 
   async pull(epic: Epic): Promise<(epic: Epic) => Event[]> {

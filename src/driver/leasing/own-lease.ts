@@ -1,4 +1,5 @@
 import { driverUnit, placeUnit } from "../../epic/model/names.js";
+import { isOver } from "../../epic/model/state.js";
 import type { Journal } from "../../journal/journal.js";
 import type { HeldLease } from "../../leases/hold.js";
 import type { Ports } from "../ports.js";
@@ -8,8 +9,8 @@ import { liveLease } from "./live-lease.js";
 
 /** Puts an epic under a lease of its own, for good. It waits for a driver that has the epic under the repository's. */
 export async function separateLease(ports: Ports, journal: Journal): Promise<void> {
-  const { hasOwnLease, merged, owner } = journal.epic;
-  if (hasOwnLease || merged) return;
+  const { hasOwnLease, owner } = journal.epic;
+  if (hasOwnLease || isOver(journal.epic)) return;
   if (owner?.exit === null && (await liveLease(ports, driverUnit(journal.epic)))?.metadata.run === owner.run) return;
   await journal.append({ kind: "observer", name: ports.host.name }, (epic) =>
     epic.hasOwnLease || epic.owner?.leaseId !== owner?.leaseId ? [] : [{ type: "lease-separated" }],

@@ -33,6 +33,7 @@ export async function escalate(ports: Ports, journal: Journal, by: Author, escal
 
 /** Catches the tracker up with the journal. A failure never stops a run: the next call sends what is missing. */
 export async function mirror({ board, report }: Ports, epic: Epic): Promise<void> {
+  if (epic.task) return;
   await board?.mirror(epic).catch((error: unknown) => {
     report({ type: "note", text: `The tracker's mirror lags: ${messageOf(error)}` });
   });

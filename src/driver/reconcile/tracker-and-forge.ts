@@ -27,7 +27,7 @@ export async function observe(setting: Setting, journal: Journal, by: Author, ti
 }
 
 export async function pullInputs({ ports }: Setting, journal: Journal, by: Author): Promise<void> {
-  if (ports.board) await journal.append(by, await ports.board.pull(journal.epic));
+  if (ports.board && !journal.epic.task) await journal.append(by, await ports.board.pull(journal.epic));
   await pullTicketFiles(ports, journal, by);
 }
 

@@ -121,7 +121,7 @@ export async function openEpicPullRequest(
   const request = {
     head,
     base: baseBranch(epic),
-    title: `${epic.id}: ${epic.record.title}`,
+    title: epic.task ? epic.record.title : `${epic.id}: ${epic.record.title}`,
     body: summaryOf(epic, literal),
   };
   const link = await run.ports.forge?.openPullRequest(request);

@@ -30,6 +30,8 @@ export interface Policy {
   keepArtifacts: boolean;
   /** `drive --until specs`: only specs and plans are written and reviewed. */
   matureOnly: boolean;
+  /** The settings are a guess, under which no epic but a task is driven. */
+  tasksOnly: boolean;
   /** The steps that this run takes: `delivery` for a remote worker, and the `rest` under `drive --no-deliver`. */
   share: "all" | "delivery" | "rest";
 }
@@ -58,6 +60,7 @@ export function policyOf(config: Config, root?: string): Policy {
     history: config.history,
     keepArtifacts: config.keepArtifacts,
     matureOnly: false,
+    tasksOnly: false,
     share: "all",
   };
 }

@@ -84,9 +84,12 @@ export function redCommitsText(epic: Epic, command: string, output: string): str
 
 export function redBaseText(epic: Epic, command: string, output: string): string {
   const sync = commandLine("drover", "sync", epic.id);
+  const otherWay = epic.task
+    ? `If this task is to mend it, run the same \`drover do\` again with --${FIXES_BASE}.`
+    : `Or give a ticket with no blockers the label ${FIXES_BASE}, and run \`${sync}\`: that ticket then runs first.`;
   return [
     `${command} fails before any agent's change:`,
     output,
-    `If the fault is in ${baseBranch(epic)}, fix it there. Or give a ticket with no blockers the label ${FIXES_BASE}, and run \`${sync}\`: that ticket then runs first.`,
+    `If the fault is in ${baseBranch(epic)}, fix it there. ${otherWay}`,
   ].join("\n");
 }

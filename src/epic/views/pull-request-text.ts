@@ -41,6 +41,7 @@ export function summaryOf(epic: Epic, escaped: Escape = (text) => text): string 
       verdictText(entry) + (entry.ruling ? `, ruled ${oneLine(entry.ruling)}` : ""),
     ]),
   );
+  for (const { sha } of epic.task?.merges ?? []) verdicts.set(sha, "reviewed");
   const tickets = [...epic.tickets.values()].map((ticket) => ticketLine(ticket, verdicts));
   const byPeople = epic.verdicts
     .filter(({ ticket }) => ticket === null)
@@ -48,9 +49,9 @@ export function summaryOf(epic: Epic, escaped: Escape = (text) => text): string 
   const decisions = canonOf(epic).map(({ id, text }) => `${id}: ${text}`);
   const { finish } = epic;
   const evidence = finish && [
-    `verify and the epic's review passed on ${short(finish.sha)}, which contains ${baseBranch(epic)} at ${short(finish.base)}.`,
+    `${epic.task?.needsReview === false ? "verify" : "verify and the epic's review"} passed on ${short(finish.sha)}, which contains ${baseBranch(epic)} at ${short(finish.base)}.`,
     ...offerEvidence(epic),
-    `Each merge has a coherence verdict. ${rest} every step.`,
+    `${epic.task ? "Each ticket was reviewed before its merge." : "Each merge has a coherence verdict."} ${rest} every step.`,
   ];
   return [
     `# ${epic.id}: ${escaped(oneLine(plainLine(epic.record.title)))}`,
