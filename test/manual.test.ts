@@ -5,8 +5,8 @@ import { execa } from "execa";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { COMMANDS } from "../src/cli/commands.js";
-import { BIN } from "./support/cli.js";
-import { createProject, says } from "./support/project.js";
+import { BIN, drover } from "./support/cli.js";
+import { createProject, install, installClaude, says } from "./support/project.js";
 import { git, writeFiles } from "./support/repository.js";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
@@ -21,13 +21,15 @@ const read = (page: string) => readFileSync(join(ROOT, page), "utf8");
 const commandsIn = (page: string) =>
   [...read(page).matchAll(/^```sh\n(.*?)^```/gms)].flatMap(([, block]) => block.trim().split("\n"));
 
-/** A repository that has never seen Drover. Once `init` has run, a stand-in takes the place of the model. */
+/** A repository that has never seen Drover. Stand-ins take the place of the model, and of make. */
 function newUser(script: Record<string, string> = {}) {
   const project = createProject({ script, files: { Makefile: "test:\n\ttest ! -e BROKEN\n" } });
   git(project.directory, "rm", "-r", "drover.yaml", "epics");
   git(project.directory, "commit", "--message=Before Drover");
   git(project.directory, "push", "origin", "main");
   writeFiles(project.home, { ".gitconfig": "[user]\nname = Test\nemail = test@example.com\n" });
+  installClaude(project);
+  install(project, "make", "test ! -e BROKEN");
 
   async function type(line: string) {
     const shell = `drover() { "${process.execPath}" "${BIN}" "$@"; }\n${line}`;
@@ -49,7 +51,7 @@ function newUser(script: Record<string, string> = {}) {
   return { project, type };
 }
 
-test("the README's commands bring a new repository's sample epic to the merge gate", async () => {
+test("the README's commands bring a task, and then the sample epic, to the merge gate in a new repository", async () => {
   const commands = commandsIn("README.md");
   // These two are run by the test of the demo, and by CI itself.
   const ofTheClone = commands.filter((line) => line.startsWith("npm")).map((line) => line.replace(/\s+#.*/, ""));
@@ -57,7 +59,8 @@ test("the README's commands bring a new repository's sample epic to the merge ga
 
   const { project, type } = newUser();
   for (const line of commands.filter((line) => !line.startsWith("npm"))) await type(line);
-  expect(await project.status()).toMatchObject({ state: "ready-for-human-merge" });
+  expect(commands[0]).toMatch(/^drover do /);
+  expect((await project.json("status")).epics).toMatchObject(Array(2).fill({ state: "ready-for-human-merge" }));
 });
 
 test("the first-epic guide goes from an idea to a merged epic", async () => {
@@ -78,6 +81,14 @@ test("the first-epic guide goes from an idea to a merged epic", async () => {
   expect(await project.status()).toMatchObject({ state: "merged", tickets: Array(3).fill({ state: "merged" }) });
   expect(await project.status("E2")).toMatchObject({ state: "awaiting-signoff" });
   expect(project.git("branch", "--list", "ticket/*")).toBe("");
+});
+
+test("the help puts every command in a group, and fits on one screen", async () => {
+  const lines = String((await drover(["--help"])).stdout).split("\n");
+  const grouped = lines.flatMap((line) => /^(?!More)[A-Z][\w ,]+: {2,}(.+)$/.exec(line)?.[1].split(", ") ?? []);
+  expect(grouped.sort()).toEqual([...COMMANDS.keys()].sort());
+  expect(lines.length).toBeLessThan(24);
+  expect(lines.filter((line) => line.length > 80)).toEqual([]);
 });
 
 test("the reference names every command", () => {

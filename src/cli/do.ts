@@ -56,7 +56,11 @@ async function textOf([text, ...more]: string[]): Promise<string> {
 
 function opening({ guess, config }: Context, { epic, base, isNew, warnings }: Task): string[] {
   const { verify, setup, roles } = config;
-  const settings = [`verify is \`${verify}\``, setup && `setup is \`${setup}\``, `the agent is ${roles.implement.agent.kind}`];
+  const settings = [
+    `verify is \`${verify}\``,
+    setup && `setup is \`${setup}\``,
+    `the agent is ${roles.implement.agent.kind}`,
+  ];
   return [
     `${isNew ? "Starting" : "Going on with"} ${epic}, against ${base}.`,
     ...(guess ? [`With no drover.yaml, ${settings.filter(Boolean).join(", ")}.`] : []),

@@ -51,7 +51,11 @@ export async function guessConfig(
   }
   if (!chosen.agent) {
     const hint = `Install Claude Code or Codex. For another agent, run "drover init" and set "agent" in ${CONFIG_FILE}.`;
-    throw new DroverError("usage", `${project.directory} has no ${CONFIG_FILE}, and no agent was found on the PATH.`, hint);
+    throw new DroverError(
+      "usage",
+      `${project.directory} has no ${CONFIG_FILE}, and no agent was found on the PATH.`,
+      hint,
+    );
   }
   // Earlier tasks have their journals where the first guess put them.
   const settings = { ...parse(starterConfig(chosen)), ...(kept && { workRemote: kept.settings.workRemote }) };

@@ -1,22 +1,10 @@
-import { chmodSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { BIN } from "../support/cli.js";
-import { createProject, jsonLines } from "../support/project.js";
-import { git, writeFiles } from "../support/repository.js";
-
-/** A stand-in for Claude Code, which hands the step to the scripted stand-in and reports its result. */
-function installClaude({ root, agent, env }: ReturnType<typeof createProject>): void {
-  const result = '{"type":"result","subtype":"success","is_error":false,"structured_output":%s}\\n';
-  const script = `#!/bin/sh
-export DROVER_RESULT="${root}/result.$$"
-${agent.config.run.map((word) => `"${word}"`).join(" ")} >&2
-printf '${result}' "$(cat "$DROVER_RESULT")"
-`;
-  writeFiles(root, { "bin/claude": script });
-  chmodSync(join(root, "bin/claude"), 0o755);
-  env.PATH = `${join(root, "bin")}:${env.PATH}`;
-}
+import { createProject, installClaude, jsonLines } from "../support/project.js";
+import { git } from "../support/repository.js";
+import { everyObjectIn, madeUpToken } from "../support/secrets.js";
 
 test("with no config and no remote, one command gives a verified branch, and goes on after kill -9", async () => {
   const project = createProject({
@@ -57,7 +45,6 @@ test("with no config and no remote, one command gives a verified branch, and goe
 
 test("a task runs beside a live epic; it masks a secret, and refuses a worker and what is no task", async () => {
   const project = createProject({
-    env: { DEPLOY_TOKEN: "s3cr3t-t0ken-of-this-test" },
     script: {
       implement: `if [ "$DROVER_EPIC" = E1 ]; then
         "${process.execPath}" "${BIN}" do "More work" 2>"$STAND_IN/refusal"; stop_at epic
@@ -69,9 +56,10 @@ test("a task runs beside a live epic; it masks a secret, and refuses a worker an
   await project.agent.reached("epic");
   expect(readFileSync(join(project.agent.folder, "refusal"), "utf8")).toContain("Only a person may start a task");
 
-  const exit = await project.json("do", "Login fails with s3cr3t-t0ken-of-this-test");
+  const token = madeUpToken();
+  const exit = await project.json("do", `Login fails with ${token}`);
   expect(exit.state).toBe("ready-for-human-merge");
-  expect(project.git("log", "--all", "--format=%B")).not.toContain("s3cr3t");
+  expect(everyObjectIn(project.remote).includes(token)).toBe(false);
   project.agent.release("epic");
   expect(await epic).toMatchObject({ epic: "E1", state: "ready-for-human-merge" });
   expect(project.agent.calls().filter((call) => call === "T1 implement")).toHaveLength(2);

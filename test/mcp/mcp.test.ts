@@ -58,11 +58,22 @@ test("the SDK's client reads, steers and starts a drive that outlives it", async
   expect(project.agent.prompt("T1 implement", 2)).toMatch(/Two of them\..*Spaces\./s);
 });
 
+test("once allowed, do starts a task that outlives the client", async () => {
+  const project = createProject();
+  const { call, client } = await connect(project, ["--allow", "do"]);
+  expect(await call("do", { text: " " })).toMatchObject({ error: { message: "The task is empty." } });
+  const { epic, branch, pid } = await call("do", { text: "--take-over the greeting" });
+  await client.close();
+  await until(() => !identify(pid));
+
+  expect(await project.status(epic)).toMatchObject({ state: "ready-for-human-merge", branch });
+});
+
 test("sign-off and rulings are off until allowed, and are never offered to a worker", async () => {
   const flagged = says({ status: "done", verdict: "LEGITIMATE_DIVERGENCE", flags: ["GATE1_AMENDMENT"] });
   const project = createProject({ script: { coherence: flagged } });
   const both = ["--allow", "signoff", "rulings"];
-  const [plain, worker] = [await connect(project), await connect(project, both, { DROVER_WORKER: "1" })];
+  const [plain, worker] = [await connect(project), await connect(project, [...both, "do"], { DROVER_WORKER: "1" })];
   expect([await plain.tools(), await worker.tools()]).toEqual([EVERYDAY, FOR_WORKERS]);
   for (const closed of [plain, worker]) expect((await closed.raw("signoff", { epic: "E1" })).isError).toBe(true);
   expect(await (await connect(project, ["--allow", "rulings"])).tools()).toEqual([...EVERYDAY, "rule_coherence"]);

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { DroverError, type LoggedEvent, openProject } from "../../src/index.js";
 import { useEnv } from "../support/hosting/services.js";
 import { createProject, epicFiles, type ProjectOptions, says } from "../support/project.js";
-import { scratch, writeFiles } from "../support/repository.js";
+import { git, scratch, writeFiles } from "../support/repository.js";
 
 async function open(options: ProjectOptions) {
   const { directory, env, agent } = createProject(options);
@@ -11,6 +11,16 @@ async function open(options: ProjectOptions) {
   onTestFinished(() => project.close());
   return { project, directory, agent };
 }
+
+test("a program has a task done, once however often it asks, and offered as one commit", async () => {
+  const { project, agent, directory } = await open({ config: { history: "linear" }, remote: false });
+  const done = await project.do("Fix the greeting");
+
+  expect(done).toMatchObject({ exit: "parked", state: "ready-for-human-merge" });
+  expect(await project.do("Fix the greeting")).toMatchObject({ exit: "no-op", epic: done.epic, branch: done.branch });
+  expect(agent.calls()).toEqual(["T1 implement", "T1 review"]);
+  expect(git(directory, "log", "--format=%s", `main..${done.branch}`)).toMatch(/^.*Fix the greeting.*$/);
+});
 
 test("a program takes an epic from sign-off, through a question and a ruling, to its pull request", async () => {
   const { project, directory } = await open({

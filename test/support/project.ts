@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
@@ -103,6 +103,25 @@ export function createProject(options: ProjectOptions = {}) {
 }
 
 export type Project = ReturnType<typeof createProject>;
+
+/** Puts a shell script on the project's PATH, ahead of any program of that name. */
+export function install({ root, env }: Project, name: string, script: string): void {
+  writeFiles(root, { [`bin/${name}`]: `#!/bin/sh\n${script}\n` });
+  chmodSync(join(root, "bin", name), 0o755);
+  env.PATH = `${join(root, "bin")}:${env.PATH}`;
+}
+
+/** A stand-in for Claude Code, which hands a task's two steps to the scripted stand-in and reports its result. */
+export function installClaude(project: Project): void {
+  const event = '{"type":"result","subtype":"success","is_error":false,"structured_output":%s}';
+  const lines = [
+    'case "$*" in *Edit,Write*) DROVER_ROLE=implement ;; *) DROVER_ROLE=review ;; esac',
+    `export DROVER_ROLE DROVER_TICKET=T1 DROVER_RESULT="${project.root}/result.$$"`,
+    `${project.agent.config.run.map((word) => `"${word}"`).join(" ")} >&2`,
+    `printf '${event}\\n' "$(cat "$DROVER_RESULT")"`,
+  ];
+  install(project, "claude", lines.join("\n"));
+}
 
 /** The files of an epic. It pins the mode, so that no `assess` runs. */
 export function epicFiles(epic: string, tickets: Record<string, object>) {
