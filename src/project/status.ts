@@ -1,9 +1,10 @@
 import { isoTime } from "../clock.js";
 import { deadRuns } from "../driver/reconcile/dead-runs.js";
-import { hasStrayed } from "../driver/reconcile/epic-branch.js";
+import { hasStrayed, unrecordedReverts } from "../driver/reconcile/epic-branch.js";
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import { suppose } from "../epic/fold/index.js";
 import type { Choice } from "../epic/model/choice.js";
+import type { Event } from "../epic/model/events.js";
 import { epicBranch } from "../epic/model/names.js";
 import { type Epic, isOver, newEpic } from "../epic/model/state.js";
 import { epicState } from "../epic/rules/epic-state.js";
@@ -30,11 +31,19 @@ export interface EpicStatus extends Status {
   summary: string | null;
 }
 
-/** The epic as it stands, with a person's merge of it counted in. One that is not signed off is read from the tracker. */
+/** What people have done in git that no drive has recorded, and that changes what may be called merged. */
+export async function unrecorded(context: Context, epic: Epic, tips: Tips): Promise<Event[]> {
+  const news = await baseNews(context, epic, tips);
+  return news.some(({ type }) => type === "epic-merged")
+    ? news
+    : [...news, ...(await unrecordedReverts(context, epic, tips))];
+}
+
+/** The epic as it stands, with a person's merge of it or revert in it counted in. One that is not signed off is read from the tracker. */
 export async function readEpic(context: Context, id: string, tips: Tips): Promise<Epic> {
   checkId(id, "EPIC");
   const { epic } = await openJournal(context.ports, id, tips);
-  const events = epic.signoff ? await baseNews(context, epic, tips) : recorded(epic, await context.tracker.read(id));
+  const events = epic.signoff ? await unrecorded(context, epic, tips) : recorded(epic, await context.tracker.read(id));
   return suppose(epic, events, isoTime(context.ports.clock.now()));
 }
 

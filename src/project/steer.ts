@@ -85,7 +85,7 @@ async function refuseIfMerged(context: Context, epic: Epic): Promise<void> {
     throw new DroverError("usage", `${epic.id} is merged.`, "Put further work in a new epic.");
 }
 
-export interface Steered {
+interface Steered {
   epic: string;
   changed: boolean;
   /** None if it was already so. */

@@ -7,7 +7,7 @@ import { janitor } from "../../src/project/janitor.js";
 import { openContext } from "../../src/project/open.js";
 import { BIN } from "../support/cli.js";
 import { createProject, jsonLines, until } from "../support/project.js";
-import { git, writeFiles } from "../support/repository.js";
+import { git } from "../support/repository.js";
 
 const DAY_MS = 86_400_000;
 
@@ -68,26 +68,26 @@ test("a person watches an agent, restarts it with a note, finishes its ticket by
 test("a revert by command and a person's `git revert` both leave the count of merged tickets", async () => {
   const project = createProject({
     tickets: { T1: {}, T2: { blockedBy: ["T1"] } },
-    files: { "shared.txt": "1\n2\n3\n4\n5\n" },
-    script: { "T1 implement": "sed s/1/one/ shared.txt >x; mv x shared.txt", "T2 implement": "echo six >>shared.txt" },
+    config: { retryCeiling: 1 },
+    files: { "shared.txt": "start\n" },
+    script: { implement: "echo $DROVER_TICKET >>shared.txt", resolve: "printf 'start\\nT2\\n' >shared.txt" },
   });
   await project.signoff();
   await project.drive();
+  const { tickets } = await project.status();
   expect((await project.run("revert", "E1", "T1")).stdout).toContain("stay unless you revert them too: T2");
   await project.drive();
-  expect(project.git("show", "epic/E1:shared.txt")).toBe("1\n2\n3\n4\n5\nsix");
+  const calls = project.agent.calls().filter((call) => call.startsWith("revert-T1"));
+  expect(calls).toEqual(["revert-T1 resolve", "revert-T1 review", "revert-T1 coherence"]);
+  expect(project.git("show", "epic/E1:shared.txt")).toBe("start\nT2");
   expect(project.git("ls-tree", "--name-only", "epic/E1", "T1.txt", "T2.txt")).toBe("T2.txt");
 
-  // The ticket's own commit, and not its merge, so that only the files can tell.
+  // They keep a line of the ticket's, so that only the message can tell.
   const theirs = project.elsewhere().directory;
   git(theirs, "checkout", "epic/E1");
-  git(theirs, "revert", "--no-commit", "origin/ticket/E1/T2");
-  writeFiles(theirs, { "why.txt": "Not needed.\n" });
-  git(theirs, "add", "--all");
-  git(theirs, "commit", "--no-edit");
+  git(theirs, "revert", "--no-edit", "--mainline=1", "--strategy-option=ours", tickets[1].mergeSha);
   git(theirs, "push", "origin", "epic/E1");
-  await project.drive();
   const { stdout } = await project.run("status", "E1");
-  expect(stdout).toContain("ready for you to merge · 0 of 0 tickets merged, 2 reverted");
+  expect(stdout).toContain("active · 0 of 0 tickets merged, 2 reverted");
   expect(stdout).toMatch(/T1 +reverted.*T2 +reverted.*revert-T1 +merged/s);
 });

@@ -62,7 +62,7 @@ export function routesIn(world: World): Set<string> {
     if (event.type === "committed") routes.add(event.conflicts.length > 0 ? "conflict" : `commit by ${event.by}`);
     if (event.type === "handed-back" && event.finished) routes.add("finished by hand");
     if (event.type === "sent-back" && event.specEdited) routes.add("spec edited");
-    if (event.type === "committed" && event.by === "agent" && event.conflicts.length > 0)
+    if (event.type === "step-started" && event.step === "resolve" && event.ticket?.startsWith("revert-"))
       routes.add("revert with a conflict");
     if (event.type === "merged" && event.found) routes.add("found merge");
     if (event.type === "verified" && event.flake) routes.add("flake");

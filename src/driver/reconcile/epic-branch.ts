@@ -5,7 +5,7 @@ import { type Epic, unfinished } from "../../epic/model/state.js";
 import { awaitsProof } from "../../epic/rules/proofs.js";
 import { BranchMovedError } from "../../journal/errors.js";
 import type { Tips } from "../../journal/port.js";
-import type { Run } from "../run/run.js";
+import type { Run, Setting } from "../run/run.js";
 import { baseTip } from "../steps/preflight.js";
 import { foundCommits } from "./found-commits.js";
 import { fateOf, lostMerges } from "./purged-commits.js";
@@ -45,6 +45,18 @@ export async function audit(run: Run, tips: Tips, takeOver = false): Promise<voi
       epic.environment?.error === error ? [] : [{ type: "environment-failed", error, takeOver: true }],
     );
   }
+}
+
+/** For those who only look: what the audit will record, if a person's push has reverted a ticket. Otherwise nothing. */
+export async function unrecordedReverts(setting: Setting, epic: Epic, tips: Tips): Promise<Event[]> {
+  const { history, remote } = setting.ports;
+  const { head } = epic;
+  const tip = tips.get(epicBranch(epic));
+  if (!head || !tip || epic.merged || !hasStrayed(epic, tips)) return [];
+  if (!(await history.has(tip))) await remote.fetch([epicBranch(epic)]);
+  if ((await history.commonAncestor(head, tip)) !== head) return [];
+  const events = (await foundCommits(setting, epic, await history.since(head, tip), "pushed"))(epic);
+  return events.some(({ type }) => type === "reverted") ? events : [];
 }
 
 /** A deleted branch is put back. A rewritten one is taken as it is. */

@@ -11,9 +11,9 @@ import type { Setting } from "../run/run.js";
 
 /** A commit that Drover did not make, with what git says of it. */
 interface Found extends Commit {
-  paths: string[];
+  paths: Set<string>;
   /** The merges of tickets whose change it takes out. */
-  undoes: string[];
+  undone: string[];
 }
 
 /**
@@ -42,17 +42,22 @@ export async function foundCommits(
 ): Promise<(epic: Epic) => Event[]> {
   const { history } = setting.ports;
   const found: Found[] = [];
+  const files = new Map<string, string[]>();
   const ahead = structuredClone(epic);
   for (const commit of commits) {
     const [parent] = commit.parents;
-    const paths = parent ? await history.changedPaths(parent, commit.sha) : [];
-    const undoes: string[] = [];
+    const paths = new Set(parent ? await history.changedPaths(parent, commit.sha) : []);
+    const undone: string[] = [];
     for (const ticket of ahead.tickets.values()) {
       const merge = mergeOf(ahead, ticket);
-      if (merge && (await isUndone(history, ticket, merge, commit, paths))) undoes.push(merge);
+      if (!merge) continue;
+      if (!files.has(merge)) files.set(merge, await filesOf(history, ticket, merge));
+      const touches = files.get(merge)?.some((path) => paths.has(path));
+      if (names(commit, merge) || (touches && (await undoes(history, commit, ticket.id, merge)))) undone.push(merge);
     }
-    found.push({ ...commit, paths, undoes });
-    follow(setting, ahead, { ...commit, paths, undoes }, way);
+    const read = { ...commit, paths, undone };
+    found.push(read);
+    follow(setting, ahead, read, way);
   }
   return (now) => {
     const copy = structuredClone(now);
@@ -69,7 +74,7 @@ function mergeOf(epic: Epic, { id, mergeSha, corrective }: Ticket): string | und
 
 /** The events of one commit. They are folded into `epic`, so that the next commit is read in their light. */
 function follow({ config, policy }: Setting, epic: Epic, commit: Found, way: Way): Event[] {
-  const { sha, author, paths, undoes } = commit;
+  const { sha, author, paths, undone } = commit;
   const all: Event[] = [];
   const add = (events: Event[]): void => {
     all.push(...events);
@@ -80,10 +85,9 @@ function follow({ config, policy }: Setting, epic: Epic, commit: Found, way: Way
   const ticket = putBack ?? (way === "offered" ? undefined : mergedByHand(epic, commit));
   add([{ type: "merged", ticket: ticket?.id ?? null, sha, found: true, unproved: true, madeBy: author }]);
   for (const other of tickets.filter(({ id }) => id !== ticket?.corrective?.reverts))
-    if (undoes.includes(mergeOf(epic, other) ?? "")) add(revertFound(epic, other, sha));
+    if (undone.includes(mergeOf(epic, other) ?? "")) add(revertFound(epic, other, sha));
   for (const other of way === "pushed" ? unfinished(epic) : []) {
-    const edits = (kind: "spec" | "plan"): boolean =>
-      paths.includes(artifactPath(config.artifacts, epic, other.id, kind));
+    const edits = (kind: "spec" | "plan"): boolean => paths.has(artifactPath(config.artifacts, epic, other.id, kind));
     if (edits("spec")) add(specEdited(epic, policy, other, sha, edits("plan")));
   }
   return all;
@@ -93,21 +97,16 @@ function names({ reverts }: Commit, sha: string): boolean {
   return reverts.some((start) => sha.startsWith(start));
 }
 
-/** The message may have been edited, or name a commit of the ticket's own, so the files are compared too. */
-async function isUndone(
-  history: History,
-  ticket: Ticket,
-  merge: string,
-  commit: Commit,
-  paths: string[],
-): Promise<boolean> {
-  if (names(commit, merge)) return true;
-  const { changed } = ticket;
-  const isAllKnown = changed !== null && changed.count === changed.paths.length;
-  if (!isAllKnown && !(await history.has(`${merge}^`))) return false;
-  const own = isAllKnown ? changed.paths : await history.changedPaths(`${merge}^`, merge);
-  if (!own.some((path) => paths.includes(path)) || !(await history.has(merge))) return false;
-  for (const named of commit.reverts) if (await isCopyOf(history, named, ticket.id)) return true;
+/** The files that a ticket's merge changed. None if this clone lacks it. */
+async function filesOf(history: History, { changed }: Ticket, merge: string): Promise<string[]> {
+  if (changed && changed.count === changed.paths.length) return changed.paths;
+  return (await history.has(`${merge}^`)) ? history.changedPaths(`${merge}^`, merge) : [];
+}
+
+/** For a commit whose message does not name the merge: that may have been edited, or name another of the ticket's commits. */
+async function undoes(history: History, commit: Commit, ticket: string, merge: string): Promise<boolean> {
+  if (!(await history.has(merge))) return false;
+  for (const named of commit.reverts) if (await isCopyOf(history, named, ticket)) return true;
   const isOut = async (sha: string): Promise<boolean> => {
     const undone = await mergeTrees(history, merge, sha, `${merge}^`);
     return undone.conflicts.length === 0 && !(await history.differ(undone.sha, sha));

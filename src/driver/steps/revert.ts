@@ -35,6 +35,8 @@ export async function revert(run: Run, stepRun: TicketStepRun): Promise<unknown>
   // A branch that it already has goes on, so that nothing is pushed away.
   const [start, base] = ticket.head && ticket.base ? [ticket.head, ticket.base] : [head, head];
   const { sha, conflicts } = start === head ? onHead : await mergeTrees(history, merge, start, `${merge}^`);
-  const work: Work = { head: await history.commit(sha, [start], message), base, by: "agent", conflicts };
+  // The guards would refuse conflict markers. As after a merge, they judge what `resolve` makes of them.
+  const by = conflicts.length > 0 ? "sync" : "agent";
+  const work: Work = { head: await history.commit(sha, [start], message), base, by, conflicts };
   return endWithWork(run, stepRun, work, (ending) => passed(ending, summary));
 }

@@ -19,7 +19,7 @@ export interface TicketRow {
   id: string;
   title: string;
   state: Stored<"ticketState">;
-  /** Beside the state `cancelled`: `done` or `cancelled`. */
+  /** Beside the state `cancelled`: `done`, `cancelled` or `reverted`. */
   closedAs: string | null;
   phase: Phase;
   running: Stored<"step"> | null;

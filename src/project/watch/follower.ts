@@ -1,6 +1,5 @@
 import pLimit from "p-limit";
 import { isoTime } from "../../clock.js";
-import { baseNews } from "../../driver/reconcile/tracker-and-forge.js";
 import { suppose } from "../../epic/fold/index.js";
 import { journalBranch } from "../../epic/model/names.js";
 import { type Epic, isOver } from "../../epic/model/state.js";
@@ -10,7 +9,7 @@ import { recorded } from "../../epic/rules/tracker-diff.js";
 import { Journal } from "../../journal/journal.js";
 import type { Tips } from "../../journal/port.js";
 import type { Context } from "../context.js";
-import { describeEpic } from "../status.js";
+import { describeEpic, unrecorded } from "../status.js";
 import { bareCard, particulars, steering } from "./cards.js";
 import type { Report, Settlement, StepRow, Story, Work } from "./contract.js";
 import { Evidence } from "./evidence.js";
@@ -106,7 +105,7 @@ export class Follower {
     const { context } = this;
     const { policy, ports, tracker } = context;
     const known = this.journal.epic;
-    const news = known.signoff ? await baseNews(context, known, tips) : recorded(known, await tracker.read(known.id));
+    const news = known.signoff ? await unrecorded(context, known, tips) : recorded(known, await tracker.read(known.id));
     const epic = suppose(known, news, isoTime(ports.clock.now()));
     this.epic = epic;
     const status = await describeEpic(context, epic, tips);
