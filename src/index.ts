@@ -1,7 +1,6 @@
 /// <reference types="node" preserve="true" />
 
 export { DroverError } from "./errors.js";
-export type { FollowOptions, WorkerOutput } from "./project/follow.js";
 export { type DriveOptions, type DriveResult, openProject, type Project } from "./project/index.js";
 export type { LoggedEvent } from "./project/log.js";
 export type { SignedOff } from "./project/signoff.js";

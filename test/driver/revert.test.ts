@@ -110,6 +110,15 @@ test("a verdict that comes after the order brings no decision into force", async
   expect([world.epic.decisions.length, canon(world)]).toEqual([1, []]);
 });
 
+test("a corrective that comes after the order is held", async () => {
+  const world = World.withEpic({ T1: [] }, { process: "light" });
+  world.agents.script("T1 coherence", { verdict: "MATERIAL_DRIFT" });
+  const driver = await world.driveUntil("T1 coherence");
+  revert(world, "T1");
+  await world.finish(driver);
+  expect([world.merged(), world.waits()]).toEqual([["T1", "revert-T1"], [expect.stringMatching(/^hold drift-/)]]);
+});
+
 test("a driver that dies on the way reverts the ticket once", async () => {
   for (let effect = 0, last = 1; effect < last; effect += 3) {
     const world = await driven({ T1: [] });

@@ -48,13 +48,19 @@ test("a program takes an epic from sign-off, through a question and a ruling, to
   expect(await project.status("E1")).toMatchObject({ state: "ready-for-human-merge", tickets });
 });
 
-test("a signal parks the drive", async () => {
+test("a signal parks the drive, and ends the following of its agent", async () => {
   const { project, agent } = await open({ script: { implement: "stop_at working" } });
   await project.signoff("E1");
   const stop = new AbortController();
   const driving = project.drive({ watch: true, signal: stop.signal });
   await agent.reached("working");
-  stop.abort();
+  const printed = [];
+  for await (const item of project.follow("E1", { ticket: "T1", signal: stop.signal })) {
+    if (item.type !== "output") continue;
+    printed.push(item);
+    stop.abort();
+  }
+  expect(printed).toMatchObject([{ ticket: "T1", worker: "agent", text: expect.stringContaining("T1 implement") }]);
   expect(await driving).toMatchObject({ exit: "parked" });
   expect(await project.status("E1")).toMatchObject({ driver: null, tickets: [{ attempts: 0 }] });
 });

@@ -4,7 +4,7 @@ import type { Event } from "../model/events.js";
 import { short } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, known, unfinished, type Verdict } from "../model/state.js";
-import { canonOf } from "./canon.js";
+import { canonOf, revertedMerges } from "./canon.js";
 import { corrective } from "./correctives.js";
 import { blockersOf } from "./ticket-state.js";
 
@@ -58,7 +58,7 @@ function correct(epic: Epic, policy: Policy, entry: Judgement, cause: "drift" | 
   const origin = ticket ? `${ticket} (${short(sha)})` : short(sha);
   const lead = cause === "drift" ? `${origin} drifted from the epic's decisions.` : `A person ruled against ${origin}.`;
   const findings = entry.findings.map((finding) => `- ${finding}`).join("\n");
-  return corrective(epic, policy, sha, {
+  const events = corrective(epic, policy, sha, {
     cause,
     title: `Correct ${origin}`,
     description: [lead, scope && `Scope: ${scope}`, entry.summary, findings].filter(Boolean).join("\n\n"),
@@ -66,6 +66,10 @@ function correct(epic: Epic, policy: Policy, entry: Judgement, cause: "drift" | 
     // A person's ruling starts a new chain.
     depth: cause === "drift" && ticket ? (epic.tickets.get(ticket)?.corrective?.depth ?? 0) + 1 : 1,
   });
+  // It would mend work that a person has already ordered out.
+  const [created] = events;
+  const isMoot = ticket && created?.type === "corrective-created" && revertedMerges(epic).has(sha);
+  return isMoot ? [...events, { type: "held", ticket: created.ticket, builtOn: ticket }] : events;
 }
 
 /** A ruling (`approve`, `reject` or `redirect:SCOPE`) and all of its effects. The same one again has none. */
