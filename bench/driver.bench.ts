@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { STATE_OF } from "../src/epic/model/steps.js";
 import type { LoggedEvent } from "../src/project/log.js";
-import { drover, git, median, type Project, signedOff, timeMs } from "./driver/project.js";
+import { driveMs, drover, git, median, type Project, signedOff, timeMs } from "./driver/project.js";
 
 const TICKETS = 10;
 const ROUNDS = 3;
@@ -39,9 +39,8 @@ export async function run(): Promise<void> {
       const rounds = [];
       for (let round = 0; round < ROUNDS; round++) {
         const project = signedOff(root, TICKETS, { agent: { kind: "command", run: command } });
-        const ownMs = await timeMs(() => drover(project, ["drive"]));
-        const { state, usage } = JSON.parse(drover(project, ["status", "E1", "--json"]));
-        if (state !== "ready-for-human-merge") throw new Error(`The epic ended as ${state}.`);
+        const ownMs = await driveMs(project);
+        const { usage } = JSON.parse(drover(project, ["status", "E1", "--json"]));
         const seams = seamsIn(JSON.parse(drover(project, ["log", "E1", "--json"])).events);
         rounds.push({
           ownMs,
@@ -56,7 +55,7 @@ export async function run(): Promise<void> {
         seams: rounds[0]?.seams,
         "Drover, ms a ticket": Math.round(median(rounds.map(({ ownMs }) => ownMs)) / TICKETS),
         "floor, ms a ticket": Math.round(median(rounds.map(({ floorMs }) => floorMs)) / TICKETS),
-        "ratio (target 3)": Number(median(rounds.map(({ ownMs, floorMs }) => ownMs / floorMs)).toFixed(2)),
+        "ratio (target 2)": Number(median(rounds.map(({ ownMs, floorMs }) => ownMs / floorMs)).toFixed(2)),
       });
     }
   } finally {

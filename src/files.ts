@@ -4,6 +4,7 @@ import {
   closeSync,
   existsSync,
   fsyncSync,
+  lstatSync,
   mkdirSync,
   openSync,
   readdirSync,
@@ -35,6 +36,13 @@ export function replaceFile(
     throw error;
   }
   if (durable) sync(dirname(path));
+}
+
+/** For a file that seldom changes, and is cheaper to read than to replace. */
+export function ensureFile(path: string, content: Buffer): void {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  const isPlain = stats?.isFile() && (stats.mode & 0o777) === 0o600;
+  if (!isPlain || !bytesOf(path)?.equals(content)) replaceFile(path, content);
 }
 
 function sync(path: string): void {

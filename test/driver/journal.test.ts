@@ -68,3 +68,13 @@ test("a writer whose pushes keep failing pauses longer each time, less a share t
   expect(await appended).toBe(true);
   expect(pauses).toEqual([20, 40, 80]);
 });
+
+test("each further light ticket takes six entries, each of which is one push", async () => {
+  async function entriesFor(tickets: Parameters<typeof World.withEpic>[0]) {
+    const world = World.withEpic(tickets, { process: "light" });
+    await world.drive();
+    return world.epic.seq;
+  }
+
+  expect((await entriesFor({ T1: [], T2: [], T3: [] })) - (await entriesFor({ T1: [] }))).toBe(2 * 6);
+});

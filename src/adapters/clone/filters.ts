@@ -17,6 +17,7 @@ import {
 } from "../../git/filters.js";
 import { hasGitLfs, LFS, pointersAmong, type Written, writtenIn } from "../../git/lfs.js";
 import type { Clone } from "./clone.js";
+import { gitFilesAt, setsAttribute } from "./git-files.js";
 
 const ATTRIBUTES = ":(glob)**/.gitattributes";
 
@@ -74,6 +75,7 @@ export class GitFilters implements Filters {
 
   private async filteredAt(sha: string, paths: string[]): Promise<Filtered[]> {
     const { git } = this.clone;
+    if (!setsAttribute(await gitFilesAt(git, sha), /filter/)) return [];
     const env = { GIT_INDEX_FILE: join(git.directory, `index-${randomUUID()}`) };
     try {
       await git.run(["read-tree", sha], { env });

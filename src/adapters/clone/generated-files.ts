@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Git } from "../../git/git.js";
+import { gitFilesAt, setsAttribute } from "./git-files.js";
 
 const BY_NAME: [kind: string, name: RegExp][] = [
   [
@@ -34,8 +35,7 @@ async function linguistMarks(
   base: string,
   paths: string[],
 ): Promise<{ path: string; kind: string; value: string }[]> {
-  const search = ["grep", "-q", "linguist-", base, "--", ":(glob)**/.gitattributes"];
-  if (paths.length === 0 || (await git.attempt(search)).exitCode !== 0) return [];
+  if (paths.length === 0 || !setsAttribute(await gitFilesAt(git, base), /linguist-/)) return [];
   const env = { GIT_INDEX_FILE: join(git.directory, `index-${randomUUID()}`) };
   try {
     await git.run(["read-tree", base], { env });

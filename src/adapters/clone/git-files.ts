@@ -20,7 +20,7 @@ const byBlob = new Map<string, Buffer>();
 export async function gitFilesAt(git: Git, sha: string): Promise<GitFiles> {
   const known = byCommit.get(sha);
   if (known) return known;
-  const emptyTree = createHash(sha.length === 64 ? "sha256" : "sha1")
+  const emptyTree = createHash(/^[\da-f]{64}/.test(sha) ? "sha256" : "sha1")
     .update("tree 0\0")
     .digest("hex");
   const listing = await bytesFrom(git, ["diff-tree", "-r", "-z", "--no-abbrev", emptyTree, sha, "--", ...PATHS]);
@@ -33,6 +33,16 @@ export async function gitFilesAt(git: Git, sha: string): Promise<GitFiles> {
   for (const old of [...byCommit.keys()].slice(0, -REMEMBERED)) byCommit.delete(old);
   if (/^[\da-f]{40,}$/.test(sha)) byCommit.set(sha, files);
   return files;
+}
+
+/** Says that a new commit has the same such files as another, which saves a process. */
+export function hasSameGitFiles(sha: string, like: string): void {
+  const known = byCommit.get(like);
+  if (known) byCommit.set(sha, known);
+}
+
+export function isGitFile(path: string): boolean {
+  return /(^|\/)\.(gitattributes|gitmodules|lfsconfig)(\/|$)/.test(path);
 }
 
 export function setsAttribute({ attributes }: GitFiles, pattern: RegExp): boolean {

@@ -5,9 +5,13 @@ import { conform } from "../../commit-message.js";
 import type { Commit, History } from "../../driver/ports.js";
 import { GitError } from "../../git/errors.js";
 import type { Clone } from "./clone.js";
+import { hasSameGitFiles, isGitFile } from "./git-files.js";
 import { landingCandidates } from "./landing-candidates.js";
 import { mergeTree } from "./merge-tree.js";
 import { readableDiff } from "./readable-diff.js";
+
+const REMEMBERED = 256;
+const FULL_ID = /^[\da-f]{40,}$/;
 
 /** Every commit of code is made here, so each follows the team's rules. */
 export function commitTree(
@@ -23,6 +27,7 @@ export function commitTree(
 
 export class GitHistory implements History {
   private lastDiff = { range: "", text: "" };
+  private readonly trees = new Map<string, string>();
 
   constructor(private readonly clone: Clone) {}
 
@@ -58,12 +63,21 @@ export class GitHistory implements History {
 
   async differ(a: string, b: string): Promise<boolean> {
     if (a === b) return false;
-    const [ours, theirs] = (await this.clone.git.run(["rev-parse", `${a}^{tree}`, `${b}^{tree}`])).split("\n");
+    const [ours, theirs] = await this.treesOf([a, b]);
     return ours !== theirs;
   }
 
-  treeOf(sha: string): Promise<string> {
-    return this.clone.git.run(["rev-parse", "--verify", `${sha}^{tree}`]);
+  async treeOf(sha: string): Promise<string> {
+    return (await this.treesOf([sha])).join("");
+  }
+
+  private async treesOf(commits: string[]): Promise<string[]> {
+    const known = commits.flatMap((sha) => this.trees.get(sha) ?? []);
+    if (known.length === commits.length) return known;
+    const trees = (await this.clone.git.run(["rev-parse", ...commits.map((sha) => `${sha}^{tree}`)])).split("\n");
+    for (const old of [...this.trees.keys()].slice(0, -REMEMBERED)) this.trees.delete(old);
+    for (const [index, sha] of commits.entries()) if (FULL_ID.test(sha)) this.trees.set(sha, trees[index] ?? "");
+    return trees;
   }
 
   async diff(from: string, to: string): Promise<string> {
@@ -93,8 +107,10 @@ export class GitHistory implements History {
     return (await mergeTree(git, base, head)).conflicts.length > 0 ? "conflicts" : "open";
   }
 
-  commit(treeOf: string, parents: string[], message: string): Promise<string> {
-    return commitTree(this.clone, `${treeOf}^{tree}`, parents, message);
+  async commit(treeOf: string, parents: string[], message: string): Promise<string> {
+    const sha = await commitTree(this.clone, `${treeOf}^{tree}`, parents, message);
+    hasSameGitFiles(sha, treeOf);
+    return sha;
   }
 
   async commitFile(parent: string, path: string, text: string, message: string): Promise<string> {
@@ -106,7 +122,9 @@ export class GitHistory implements History {
         git.run(["read-tree", parent], { env }),
       ]);
       await git.run(["update-index", "--add", "--cacheinfo", `100644,${blob},${path}`], { env });
-      return await commitTree(this.clone, await git.run(["write-tree"], { env }), [parent], message);
+      const sha = await commitTree(this.clone, await git.run(["write-tree"], { env }), [parent], message);
+      if (!isGitFile(path)) hasSameGitFiles(sha, parent);
+      return sha;
     } finally {
       rmSync(env.GIT_INDEX_FILE, { force: true });
     }

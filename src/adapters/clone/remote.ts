@@ -13,6 +13,7 @@ import { fetchByProxy } from "../../hosting/http.js";
 import { formatEntry, parseEntry } from "../../journal/format.js";
 import type { Heartbeat, Move, RemoteBranches, Tips } from "../../journal/port.js";
 import { type Clone, WORK_TRACKING } from "./clone.js";
+import { writeEmptyCommit } from "./empty-commit.js";
 import { FETCH } from "./fetch.js";
 import { commitTree } from "./history.js";
 import { pushOrBlame, pushUntilSure, type Refusal, reasonsIn } from "./refusals.js";
@@ -136,7 +137,11 @@ export class GitRemote implements RemoteBranches {
   async record(message: string, parent: string | null): Promise<string> {
     const { git, emptyTree: tree, committer } = this.clone;
     const unsigned = ["commit-tree", "--no-gpg-sign", ...(parent ? ["-p", parent] : []), tree];
-    return (await signedRecord(git, committer, { tree, parent, message })) ?? git.run(unsigned, { input: message });
+    return (
+      (await signedRecord(git, committer, { tree, parent, message })) ??
+      (await writeEmptyCommit(this.clone, parent, message)) ??
+      git.run(unsigned, { input: message })
+    );
   }
 
   /** One push, which is not repeated if it is refused. */

@@ -3,7 +3,7 @@ import { closeSync, lstatSync, openSync, readlinkSync, readSync, rmSync, type St
 import { dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { z } from "zod";
-import { replaceFile, textOf } from "../../files.js";
+import { ensureFile, replaceFile, textOf } from "../../files.js";
 import { LITTER } from "../../git/settings.js";
 import { foldersOf, isWithin, onDisk, statsOf } from "./tree-paths.js";
 import { isOpener, type Listing, type WorktreeGit } from "./worktree-git.js";
@@ -155,7 +155,7 @@ export class Spared {
   private exclude(paths: string[]): void {
     const pattern = (path: string): string => `/${path.replace(/[\\*?[ ]/g, "\\$&").replace(/[\r\n]/g, "?")}`;
     const patterns = [...LITTER, ...[...this.ignoredCopies, ...paths].map(pattern)];
-    replaceFile(join(this.git.common, "info", "exclude"), Buffer.from(`${patterns.join("\n")}\n`, "latin1"));
+    ensureFile(join(this.git.common, "info", "exclude"), Buffer.from(`${patterns.join("\n")}\n`, "latin1"));
   }
 
   private findLarge(files: string[], isNew: (folder: string) => boolean): void {

@@ -2,7 +2,7 @@ import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, st
 import { dirname, join } from "node:path";
 import { shortDigest } from "../../digest.js";
 import type { Captured, Warmth, Worktree } from "../../driver/ports.js";
-import { bytesOf, namesIn, replaceFile, textOf } from "../../files.js";
+import { bytesOf, ensureFile, namesIn, replaceFile, textOf } from "../../files.js";
 import { GitError } from "../../git/errors.js";
 import { secretsInFiles } from "../../workers/file-secrets.js";
 import { Scrubber } from "../../workers/scrubber.js";
@@ -21,7 +21,7 @@ import { sparedByPatterns } from "./shared-exclude.js";
 import { type Outset, type Snapshot, snapshot } from "./snapshot.js";
 import { Spared } from "./spared.js";
 import { SubmoduleCheckout } from "./submodule-checkout.js";
-import { branchesAndStashes, ownCommits, readTraces } from "./traces.js";
+import { branchesAndStashes, ownCommits, readTraces, type Traces } from "./traces.js";
 import { raw } from "./tree-paths.js";
 import { copyIndex, GITLINK, WorktreeGit } from "./worktree-git.js";
 
@@ -100,7 +100,7 @@ export class GitWorktree implements Worktree {
   /** Also undoes whatever a worker did to git's own state: a branch, a rebase, a lock, a setting. */
   async reset(sha: string): Promise<void> {
     const spared = this.spared();
-    if (this.restored.note === sha && (await this.isUntouched(sha))) {
+    if (await this.isUntouched(sha)) {
       this.restoreGitState(sha);
       spared.hideFromGit();
       return this.handOver();
@@ -162,11 +162,19 @@ export class GitWorktree implements Worktree {
     const traces = readTraces(git);
     const earlier = textOf(given.tips).split("\n");
     const tips = traces.tips.filter(({ sha }) => !earlier.includes(sha));
+    if (tips.length === 0 && (await this.isAsGiven(start, traces))) return { head: start, leftOut: [] };
     const captured = await new Capture(git, outset, await this.snapshot(outset), { ...traces, tips }, message).result();
     const ignored = await this.withIndex(given.index, start, (atStart) =>
       ignoredSource(atStart, outset, captured.head),
     );
     return ignored.length > 0 ? { ...captured, ignored } : captured;
+  }
+
+  /** Whether the worker has changed no file, and has neither staged, committed nor begun anything. */
+  private async isAsGiven(start: string, { head, stopped }: Traces): Promise<boolean> {
+    const given = bytesOf(this.given.index);
+    if (head !== start || stopped || !given || !bytesOf(this.git.index)?.equals(given)) return false;
+    return this.isUntouched(start);
   }
 
   /** A worker's index that is gone or damaged costs only the ignored files that it had added. */
@@ -261,7 +269,8 @@ export class GitWorktree implements Worktree {
 
   /** Whether the files are as the last reset left them. A submodule has a state of its own, which that does not cover. */
   private async isUntouched(sha: string): Promise<boolean> {
-    if (!existsSync(this.given.index) || (await gitFilesAt(this.git.clone.git, sha)).hasSubmodules) return false;
+    if (this.restored.note !== sha || !existsSync(this.given.index)) return false;
+    if ((await gitFilesAt(this.git.clone.git, sha)).hasSubmodules) return false;
     return this.restored.isUntouched();
   }
 
@@ -313,7 +322,7 @@ export class GitWorktree implements Worktree {
       if (!textOf(join(directory, name))) writeFileSync(join(directory, name), `${text}\n`);
     }
     const config = bytesOf(this.given.config);
-    if (config?.length) replaceFile(join(common, "config"), config);
+    if (config?.length) ensureFile(join(common, "config"), config);
     rmSync(join(directory, "config.worktree"), { force: true });
   }
 

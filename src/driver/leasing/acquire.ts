@@ -4,6 +4,9 @@ import type { Run } from "../run/run.js";
 const LATE_GRANTS = 3;
 const SEQUENCER_POLL_MS = 10_000;
 
+/** The store of each lease. Asking for it is a request, so that is done once. */
+const grantedBy = new WeakMap<HeldLease, string>();
+
 /**
  * Acquires a unit for the run. The key is in the manifest first, so that a successor can release whatever came of it.
  * With a `signal`, it waits for a sequencer's decision.
@@ -39,8 +42,10 @@ export async function release(run: Run, held: HeldLease, reason: string): Promis
 /** The facts about a lease that the journal records when a run takes an epic or a ticket. */
 export async function claimOf(
   run: Run,
-  { lease }: HeldLease,
+  held: HeldLease,
 ): Promise<Record<"run" | "host" | "leaseId" | "storeId", string> & { token: number }> {
-  const { leaseId, token } = lease;
-  return { run: run.id, host: run.ports.host.name, leaseId, token, storeId: await run.ports.leases.storeId() };
+  const { leaseId, token } = held.lease;
+  const storeId = grantedBy.get(held) ?? (await run.ports.leases.storeId());
+  grantedBy.set(held, storeId);
+  return { run: run.id, host: run.ports.host.name, leaseId, token, storeId };
 }

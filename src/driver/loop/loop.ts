@@ -74,7 +74,7 @@ export async function loop(
   run.recorder.chainSteps((epic, ticket, events) => {
     if (options.once || ports.board || options.signal.aborted || handOff() || !leases.holds(ticket)) return undefined;
     if (ports.ticketFiles?.isEdited(ticketOf(epic, ticket))) return undefined;
-    const action = onward(epic, ticket, events, choose);
+    const action = onward(epic, policy, ticket, events, choose);
     return action && lanes.covers(action) ? { type: "step-started", ...action, dispatch: ports.id() } : undefined;
   });
 

@@ -70,6 +70,8 @@ export class RunningSteps {
       if (isInterrupted(this.run.journal.epic, dispatch)) running.stop.abort();
       await perform(this.run, { ...dispatch, signal: running.stop.signal });
       if (running.dispatch === dispatch) return;
+      // A merged ticket's lease is given back during the review of its merge.
+      if (running.dispatch.ticket !== dispatch.ticket) this.wake();
       // A lane that moves on may free a slot or files for another.
       if (this.run.policy.lanes > 1) this.wake();
     }

@@ -41,7 +41,8 @@ export class SharedLanes {
       if (member.held.size < size) this.wakeNext(member);
     };
     return {
-      covers,
+      // With no other run to take turns with, a step may pass its lane on to the next.
+      covers: (action) => covers(action) || this.members.size === 1,
       take: (action) => covers(action) || this.take(member, worktreeName(action)),
       keepOnly,
       stopWaiting,
