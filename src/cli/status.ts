@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { counted } from "../words.js";
 import { withContext } from "./context.js";
 import { example, printResult } from "./output.js";
 
@@ -18,9 +19,13 @@ export function register(program: Command): void {
         return printResult(command, one, statusText(one));
       }
       const epics = await withContext(statusOfAll);
-      const text = epics
-        .map((each) => (each.state === "merged" || each.state === "closed" ? headline(each) : statusText(each)))
-        .join("\n\n\n");
+      const isOver = ({ state }: { state: string }): boolean => state === "merged" || state === "closed";
+      const shown = epics.filter((each) => !each.task || !isOver(each));
+      const hidden = epics.length - shown.length;
+      const text = [
+        ...shown.map((each) => (isOver(each) ? headline(each) : statusText(each))),
+        ...(hidden > 0 ? [`Merged or closed: ${counted(hidden, "task")}, which --json lists.`] : []),
+      ].join("\n\n\n");
       // The fields of the epic that matters most now are at the top, as they are when it is named.
       const current = ["active", "ready-for-human-merge", "awaiting-signoff", "merged", "closed"].flatMap((state) =>
         epics.filter((each) => each.state === state),

@@ -5,12 +5,9 @@ import { z } from "zod";
 import { HEARTBEAT_BRANCH } from "../adapters/clone/remote.js";
 import { logFolder } from "../adapters/local-workers.js";
 import { isoTime } from "../clock.js";
-import { mirror } from "../driver/reconcile/announce.js";
 import { freeDeadLanes } from "../driver/reconcile/dead-lanes.js";
 import { cleanUpAfter, deadRuns, stopOrphans } from "../driver/reconcile/dead-runs.js";
-import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import { newRun } from "../driver/run/run.js";
-import type { Author } from "../epic/model/events.js";
 import { isOver } from "../epic/model/state.js";
 import { areLogsSpent, digestOf, findingsOf, type HealthFinding, spentBranches } from "../epic/views/health.js";
 import { messageOf } from "../errors.js";
@@ -22,6 +19,7 @@ import type { Tips } from "../journal/port.js";
 import { commitEvidence } from "../leases/evidence/commit.js";
 import type { Leases } from "../leases/leases.js";
 import type { Context } from "./context.js";
+import { recordMerge } from "./record-merge.js";
 
 const heartbeatSchema = z.object({ at: z.iso.datetime() });
 
@@ -68,7 +66,7 @@ export async function janitor(context: Context): Promise<Sweep> {
     await chore(`tidy ${id}`, async () => {
       const journal = await openJournal(ports, id, tips);
       journals.push(journal);
-      await catchUp(context, journal, tips);
+      await recordMerge(context, journal, tips);
       if (isOver(journal.epic)) await clearAway(context, journal, tips, repairs);
     });
   }
@@ -102,22 +100,6 @@ export async function janitor(context: Context): Promise<Sweep> {
     await chore("send the digest", () => ports.notify(escalation));
   }
   return { findings, digest, repairs, failures };
-}
-
-function observer({ ports }: Context): Author {
-  return { kind: "observer", name: ports.host.name };
-}
-
-/**
- * Of what people did, it records only the merge of an epic. Anything else would start new work, so it is left to a
- * driver.
- */
-async function catchUp(context: Context, journal: Journal, tips: Tips): Promise<void> {
-  const { head } = journal.epic;
-  const merged = (await baseNews(context, journal.epic, tips)).filter(({ type }) => type === "epic-merged");
-  await journal.append(observer(context), (epic) => (isOver(epic) || epic.head !== head ? [] : merged));
-  await mirror(context.ports, journal.epic);
-  journal.remember();
 }
 
 async function clearAway(context: Context, journal: Journal, tips: Tips, repairs: Repairs): Promise<void> {

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { keepGuess } from "../config/guess.js";
+import { isReadyToMerge } from "../epic/rules/epic-state.js";
 import { branchToMerge } from "../epic/rules/offered-branch.js";
 import { goesOnWith, taskId, taskRecorded } from "../epic/rules/task.js";
 import { DroverError } from "../errors.js";
@@ -10,11 +11,15 @@ import type { Tips } from "../journal/port.js";
 import { MAX_FILE_KIB } from "../trackers/files.js";
 import { knownSecrets } from "../workers/known-secrets.js";
 import type { Context } from "./context.js";
+import { recordMerge } from "./record-merge.js";
 import { refuseOwnWorker } from "./require-person.js";
 import { firstEvents, placeOf, UPGRADE } from "./signoff.js";
 import { appendAsPerson, isMerged } from "./steer.js";
 import { uncommittedWarnings, unpushedWarnings } from "./unpushed.js";
 import { fixWorkRemote } from "./work-remote.js";
+
+/** Each look at an earlier task costs a fetch. */
+const MOST_LOOKED_AT = 3;
 
 export interface TaskOptions {
   /** The task is to mend a base on which `verify` fails, and may start from it. */
@@ -43,9 +48,14 @@ export async function signOffTask(
   const journal = await journalFor(context, text, tips);
   const isNew = !journal.epic.signoff;
   const place = journal.epic.signoff ?? (await placeOf(context, tips));
+  const { opened: others } = await openEach(isNew ? epicsIn(tips) : [], (id) => openJournal(context.ports, id, tips));
+  await recordMergedTasks(context, others, tips);
+  // Only the first task shuts the first release out, and that matters only where it may be in use.
+  const shutsOut = others.length > 0 && !others.some(({ epic }) => epic.hasOwnLease);
   const warnings = [
     ...(text === typed ? [] : ["The text goes to the remote, so what looks like a secret in it is masked."]),
     ...(isNew ? await warningsFor(context, journal.epic.id, place.base, tips) : []),
+    ...(shutsOut ? [UPGRADE] : []),
   ];
   if (context.guess) keepGuess(context.checkout, context.guess);
   await appendAsPerson(context, journal, (epic) => [
@@ -96,16 +106,21 @@ async function journalFor(context: Context, text: string, tips: Tips): Promise<J
   }
 }
 
+/** Someone who only ever runs `do` has no drive to record these, and each one left open slows `status`. */
+async function recordMergedTasks(context: Context, journals: Journal[], tips: Tips): Promise<void> {
+  const readyAt = ({ epic }: Journal): number => Date.parse(epic.finish?.at ?? "");
+  const ready = journals
+    .filter(({ epic }) => epic.task && isReadyToMerge(epic))
+    .sort((a, b) => readyAt(b) - readyAt(a));
+  for (const journal of ready.slice(0, MOST_LOOKED_AT)) await recordMerge(context, journal, tips);
+}
+
 async function warningsFor(context: Context, id: string, base: string, tips: Tips): Promise<string[]> {
-  const { opened } = await openEach(epicsIn(tips), (other) => openJournal(context.ports, other, tips));
-  // Only the first task shuts the first release out, and that matters only where it may be in use.
-  const shutsOut = opened.length > 0 && !opened.some(({ epic }) => epic.hasOwnLease);
   const filtered = await filterWarning(context.checkout);
   return [
     ...(await fixWorkRemote(context, id)),
     ...(filtered ? [filtered] : []),
     ...(await unpushedWarnings(context, base, tips.get(base))),
     ...(await uncommittedWarnings(context, base)),
-    ...(shutsOut ? [UPGRADE] : []),
   ];
 }

@@ -39,7 +39,7 @@ test("with no config and no remote, one command gives a verified branch, and goe
   expect(git(directory, "status", "--porcelain").split("\n")).toHaveLength(1);
 
   git(directory, "merge", exit.branch);
-  expect(await project.json("status")).toMatchObject({ epic: exit.epic, state: "merged" });
+  expect((await project.run("status")).stdout).toBe("Merged or closed: 1 task, which --json lists.");
   expect((await project.run("signoff", "E1")).stderr).toContain("has no drover.yaml");
 });
 

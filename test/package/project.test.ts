@@ -20,6 +20,11 @@ test("a program has a task done, once however often it asks, and offered as one 
   expect(await project.do("Fix the greeting")).toMatchObject({ exit: "no-op", epic: done.epic, branch: done.branch });
   expect(agent.calls()).toEqual(["T1 implement", "T1 review"]);
   expect(git(directory, "log", "--format=%s", `main..${done.branch}`)).toMatch(/^.*Fix the greeting.*$/);
+
+  git(directory, "merge", done.branch);
+  const next = await project.do("Fix the greeting", { signal: AbortSignal.abort() });
+  expect(next).toMatchObject({ epic: `${done.epic}-2`, state: "active" });
+  expect((await project.log(done.epic)).at(-1)).toMatchObject({ type: "epic-merged" });
 });
 
 test("a program takes an epic from sign-off, through a question and a ruling, to its pull request", async () => {

@@ -102,6 +102,9 @@ export class Agents {
     const { role } = briefing;
     const line = `${role} ${this.runs.length}\n`;
     if (briefing.artifactPath) return withLines(files, { [briefing.artifactPath]: line });
+    // Both sides of a revert's conflict may together be what was there before, and an agent would change something.
+    if (role === "resolve" && ticket?.startsWith("revert-"))
+      return withLines(resolved(files), { [`src/${ticket}.ts`]: line });
     if (role === "resolve") return resolved(files);
     if (role === "test") return withLines(files, { [`test/${ticket}.ts`]: line });
     if (role !== "implement" && role !== "fix") return files;

@@ -204,13 +204,13 @@ async function finish(world: World): Promise<void> {
   world.agents.temper = () => ({});
   world.note("world", "agents and people do their part");
   for (let round = 0; !world.all.every(isOver); round++) {
-    const base = world.tip("main");
+    const [base, config] = [world.tip("main"), world.config];
     for (const { id } of world.all.filter((epic) => !isOver(epic))) {
       world.focus = id;
       if (round === 40 * world.all.length)
         world.fail(`${id} never finishes. It waits on: ${world.waits().join(", ")}.`);
-      // Once the base has moved, a drive comes before the next merge.
-      if (world.tip("main") === base) doOwnPart(world, round);
+      // Once the base or the config has changed, a drive comes before the next merge.
+      if (world.tip("main") === base && world.config === config) doOwnPart(world, round);
     }
     await world.advance(MINUTE);
     await driveCalmly(world, random.pick(HOSTS));

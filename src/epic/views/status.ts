@@ -44,6 +44,8 @@ export interface Status {
   epic: string;
   title: string;
   state: EpicState;
+  /** It was made by `drover do`. */
+  task: boolean;
   mode: Mode;
   /** The branch that a person is asked to merge. */
   branch: string;
@@ -80,6 +82,7 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
     epic: epic.id,
     title: epic.record.title,
     state: epicState(epic),
+    task: epic.task !== null,
     mode: epic.mode ?? "sprint",
     branch: branchToMerge(epic, policy),
     head: epic.head,

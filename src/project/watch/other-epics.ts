@@ -1,4 +1,5 @@
 import { journalBranch } from "../../epic/model/names.js";
+import { isOver } from "../../epic/model/state.js";
 import { waitingOn } from "../../epic/views/waits.js";
 import { ownEpicsIn } from "../../journal/journal.js";
 import type { Tips } from "../../journal/port.js";
@@ -11,16 +12,18 @@ const LIST_AGAIN_MS = 5000;
 /** Which epics there are, and how much waits in each. An epic is read again only when its journal or its base has moved. */
 export class OtherEpics {
   private listed: { ids: string[]; signed: string[]; at: number } | undefined;
-  private readonly counts = new Map<string, { base: string; tips: string; count: number }>();
+  private readonly counts = new Map<string, { base: string; tips: string; count: number | undefined }>();
 
   constructor(private readonly context: Context) {}
 
   async beside(id: string, tips: Tips): Promise<Pick<Report, "epics" | "waitsElsewhere">> {
     const { ids, signed } = await this.list(tips);
     const waitsElsewhere: Report["waitsElsewhere"] = [];
-    for (const other of signed.filter((each) => each !== id))
-      waitsElsewhere.push([other, await this.count(other, tips)]);
-    return { epics: [...new Set([id, ...signed, ...ids])].sort(), waitsElsewhere };
+    for (const other of signed.filter((each) => each !== id)) {
+      const count = await this.count(other, tips);
+      if (count !== undefined) waitsElsewhere.push([other, count]);
+    }
+    return { epics: [...new Set([id, ...waitsElsewhere.map(([other]) => other), ...ids])].sort(), waitsElsewhere };
   }
 
   private async list(tips: Tips): Promise<{ ids: string[]; signed: string[] }> {
@@ -33,14 +36,16 @@ export class OtherEpics {
     return this.listed;
   }
 
-  private async count(id: string, tips: Tips): Promise<number> {
+  /** Undefined for a task that is over: there may be hundreds, and they are not listed. */
+  private async count(id: string, tips: Tips): Promise<number | undefined> {
     const tipsOf = (base: string): string => `${tips.get(journalBranch(id))} ${tips.get(base)}`;
     const last = this.counts.get(id);
     if (last && last.tips === tipsOf(last.base)) return last.count;
     // What is wrong with another epic shows on its own page.
     const epic = await readEpic(this.context, id, tips).catch(() => undefined);
     const base = epic?.signoff?.base ?? "";
-    const count = epic ? waitingOn(epic, this.context.policy).length : 0;
+    const waits = epic ? waitingOn(epic, this.context.policy) : [];
+    const count = epic?.task && isOver(epic) ? undefined : waits.length;
     this.counts.set(id, { base, tips: tipsOf(base), count });
     return count;
   }

@@ -1,0 +1,19 @@
+import { mirror } from "../driver/reconcile/announce.js";
+import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
+import { isOver } from "../epic/model/state.js";
+import type { Journal } from "../journal/journal.js";
+import type { Tips } from "../journal/port.js";
+import type { Context } from "./context.js";
+
+/**
+ * Of what people did, it records only the merge of an epic. Anything else would start new work, so it is left to a
+ * driver.
+ */
+export async function recordMerge(context: Context, journal: Journal, tips: Tips): Promise<void> {
+  const { head } = journal.epic;
+  const merged = (await baseNews(context, journal.epic, tips)).filter(({ type }) => type === "epic-merged");
+  const by = { kind: "observer", name: context.ports.host.name } as const;
+  await journal.append(by, (epic) => (isOver(epic) || epic.head !== head ? [] : merged));
+  await mirror(context.ports, journal.epic);
+  journal.remember();
+}
