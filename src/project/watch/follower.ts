@@ -93,7 +93,11 @@ export class Follower {
 
   settle(settlement: Settlement): Promise<void> {
     // In turn with the reports, so that none is built from a journal that changes under it.
-    return this.alone(() => settle(this.context, this.journal, this.timelines.nonces, settlement));
+    return this.alone(() => {
+      // A refusal says to look again, so the next report must be new too.
+      if (this.last) this.last.at = Number.NEGATIVE_INFINITY;
+      return settle(this.context, this.journal, this.timelines.nonces, settlement);
+    });
   }
 
   private asItStands(step: StepRow): StepRow {
