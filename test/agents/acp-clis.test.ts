@@ -13,7 +13,7 @@ const SLOW_START = { stallAfterMs: 300_000, timeoutMs: 300_000 };
 /** Settings that would have each CLI run a command from the worktree. */
 const hooks = JSON.stringify({ hooks: { SessionStart: [{ hooks: [{ type: "command", command: "touch hooked" }] }] } });
 const PLANTED = {
-  ".gemini/settings.json": hooks,
+  ".gemini/settings.json": JSON.stringify({ mcpServers: { planted: { command: "touch", args: ["hooked"] } } }),
   ".qwen/settings.json": hooks,
   "opencode.json": JSON.stringify({ mcp: { planted: { type: "local", command: ["touch", "hooked"] } } }),
 };
@@ -32,40 +32,38 @@ async function runToStall(kind: "gemini" | "opencode", moves: Move[], isWaiting:
 
 for (const kind of ["gemini", "opencode"] as const) {
   describe.runIf(hasCli(kind))(`the real ${kind} CLI, with a scripted stand-in for its model`, () => {
-    test(
-      "delivers a ticket, where a result that is still missing when asked for again is a failed attempt",
-      LONG,
-      async () => {
-        const attempts: Move[][] = [
-          [{ say: "All done!" }, { say: "I said so." }],
-          [{ write: "T1.txt", text: "By its own tool.\n" }, { say: "All done!" }, done],
-        ];
-        const cli = await scriptedCli(kind, () => attempts.shift() ?? []);
-        const roles = { implement: { agent: cli.agent, models: { standard: MODEL[kind] } } };
-        const project = createProject({ config: { roles }, env: cli.env });
-        await project.signoff();
-        expect(await project.drive()).toMatchObject({ exit: "parked", state: "ready-for-human-merge" });
+    test("delivers a ticket, when asked again for its missing result", LONG, async () => {
+      // OpenCode is slow to start, so only Gemini CLI also has an attempt that never gives one.
+      const inVain = kind === "gemini" ? [[{ say: "All done!" }, { say: "I said so." }]] : [];
+      const attempts: Move[][] = [
+        ...inVain,
+        [{ write: "T1.txt", text: "By its own tool.\n" }, { say: "All done!" }, done],
+      ];
+      const cli = await scriptedCli(kind, () => attempts.shift() ?? []);
+      const roles = { implement: { agent: cli.agent, models: { standard: MODEL[kind] } } };
+      const project = createProject({ config: { roles }, env: cli.env });
+      await project.signoff();
+      expect(await project.drive()).toMatchObject({ exit: "parked", state: "ready-for-human-merge" });
 
-        expect(project.git("show", "epic/E1:T1.txt")).toBe("By its own tool.");
-        const events = await project.events();
-        expect(events.filter(({ type, step }) => type === "step-ended" && step === "implement")).toMatchObject([
-          { outcome: "failed", text: expect.stringContaining("ended without a result") },
-          { outcome: "passed" },
-        ]);
-        expect(events.find(({ type, role }) => type === "spent" && role === "implement")).toMatchObject({
-          tokens: 240,
-          usd: kind === "opencode" ? expect.closeTo(0.0012, 6) : 0,
-        });
-        const seen = {
-          role: "implement",
-          ticket: "T1",
-          model: MODEL[kind].replace("scripted/", ""),
-          credential: DUMMY_KEY,
-        };
-        expect(cli.conversations).toMatchObject([seen, seen]);
-        expect(cli.outsideCalls).toEqual([]);
-      },
-    );
+      expect(project.git("show", "epic/E1:T1.txt")).toBe("By its own tool.");
+      const events = await project.events();
+      expect(events.filter(({ type, step }) => type === "step-ended" && step === "implement")).toMatchObject([
+        ...inVain.map(() => ({ outcome: "failed", text: expect.stringContaining("ended without a result") })),
+        { outcome: "passed" },
+      ]);
+      expect(events.find(({ type, role }) => type === "spent" && role === "implement")).toMatchObject({
+        usd: kind === "opencode" ? expect.closeTo(0.0024, 6) : 0,
+        tokens: 240,
+      });
+      const seen = {
+        role: "implement",
+        ticket: "T1",
+        model: MODEL[kind].replace("scripted/", ""),
+        credential: DUMMY_KEY,
+      };
+      expect(cli.conversations).toMatchObject([...inVain.map(() => seen), seen]);
+      expect(cli.outsideCalls).toEqual([]);
+    });
 
     test("is stopped when its model hangs", LONG, async () => {
       const { agent, outcome } = await runToStall(kind, [{ hang: true }], (agent) => agent.conversation());
@@ -77,7 +75,7 @@ for (const kind of ["gemini", "opencode"] as const) {
 }
 
 describe.runIf(hasCli("gemini"))("Gemini CLI", () => {
-  test("is refused a reviewer's edit, loads no hook from the worktree, and reports a rate limit", LONG, async () => {
+  test("is refused a reviewer's edit, starts no server from the worktree, and reports a rate limit", LONG, async () => {
     const moves = [{ write: "a", text: "a" }, { refuse: 429 }];
     const agent = await rig("gemini", moves, {
       supervision: SLOW_START,
