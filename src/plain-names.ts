@@ -135,9 +135,19 @@ export const PLAIN = {
 /** The stored values of one kind, such as `Stored<"step">`. */
 export type Stored<Kind extends keyof typeof PLAIN> = keyof (typeof PLAIN)[Kind];
 
-/** A verdict with its flags, as one phrase. */
-export function verdictText({ verdict, flags }: { verdict: Stored<"verdict">; flags: Stored<"flag">[] }): string {
-  return [PLAIN.verdict[verdict], ...flags.map((flag) => PLAIN.flag[flag])].join(", ");
+/** A verdict with its flags and, where that is on record, who gave it. */
+export function verdictText({
+  verdict,
+  flags,
+  agent,
+}: {
+  verdict: Stored<"verdict">;
+  flags: Stored<"flag">[];
+  agent?: string | undefined;
+}): string {
+  return [PLAIN.verdict[verdict], ...flags.map((flag) => PLAIN.flag[flag]), ...(agent ? [`says ${agent}`] : [])].join(
+    ", ",
+  );
 }
 
 /** A notice's stored text opens with a mode or a step, unless it is the agent's own words. */

@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { join, resolve } from "node:path";
 import type { AgentOutcome, Assignment } from "../agents/contract.js";
+import { credentialsFor, reservedVariables, whyKeyless } from "../agents/credentials.js";
+import { lineupOf } from "../agents/lineup.js";
 import type { Config } from "../config/config.js";
 import { HOOK_NAMES, type Posting, type Workers } from "../driver/ports.js";
 import type { Git } from "../git/git.js";
@@ -8,9 +10,11 @@ import { readTexts } from "../git/read-texts.js";
 import { fromFolder } from "../project-paths.js";
 import type { Briefing } from "../prompts/briefing.js";
 import type { ShellOutcome, Supervision } from "../workers/contract.js";
+import type { Environment } from "../workers/environment.js";
 import { secretsInFiles } from "../workers/file-secrets.js";
 import { lackOfRoom } from "./host/disk-room.js";
 import { lockOneOf } from "./host/machine-lock.js";
+import { refusedAgent, rememberRefused } from "./host/refused-agents.js";
 
 /** The next step waits for `teardown`, so one that hangs gets much less time than `stepTimeout`. */
 const TEARDOWN_LIMIT_MS = 5 * 60_000;
@@ -22,11 +26,16 @@ export function logFolder(home: string, epic: string, dispatch: string): string 
 
 /** Real processes. Their modules are loaded at the first dispatch, which most commands never make. */
 export function localWorkers(config: Config, root: string, home: string, clone?: Git): Workers {
-  const supervision = ({ epic, dispatch, untrusted, lane, check, ...posting }: Posting, folder = ""): Supervision => ({
+  const supervision = (
+    { epic, dispatch, untrusted, lane, check, ...posting }: Posting,
+    folder = "",
+    credentials: Environment = credentialsFor(config, process.env),
+  ): Supervision => ({
     ...posting,
     // Git starts a hook at the top of the repository.
     folder: HOOK_NAMES.some((name) => name === folder) ? undefined : config.folder,
     variables: {
+      ...credentials,
       DROVER_LANE: String(lane.number),
       DROVER_PORT: String(lane.port),
       ...(check && { DROVER_CHECK: check }),
@@ -52,14 +61,18 @@ export function localWorkers(config: Config, root: string, home: string, clone?:
     return unlock ? verify().finally(unlock) : { kind: "stopped" };
   }
   return {
-    async agent(briefing, { role, tier }, posting) {
-      const before = lackOfRoom(home);
-      if (before) return { kind: "environment", error: before, usage: { tokens: 0, usd: 0 } };
+    async agent(briefing, { role, tier, agent: wanted }, posting) {
+      const usage = { tokens: 0, usd: 0 };
+      const listed = lineupOf(config, role, root).find(({ id }) => !wanted || id === wanted.id);
+      const agent = listed?.agent ?? (wanted && refusedAgent(home, wanted.id));
+      if (!agent) return { kind: "environment", error: "This machine has no settings for that agent.", usage };
+      const credentials = credentialsFor(config, process.env, agent);
+      const before = lackOfRoom(home) ?? whyKeyless(agent, credentials);
+      if (before) return { kind: "environment", error: before, usage };
       const [{ openAgent }, { renderPrompt }] = await Promise.all([
         import("../agents/open.js"),
         import("../prompts/render.js"),
       ]);
-      const { agent } = config.roles[role];
       const { base, usdLeft } = posting;
       const assignment: Assignment = {
         role: briefing.role,
@@ -73,10 +86,15 @@ export function localWorkers(config: Config, root: string, home: string, clone?:
         readBase: clone && base ? (paths) => readTexts(clone, base, paths) : undefined,
       };
       const outcome = await withoutSecrets(
-        await openAgent(agent).run(assignment, supervision(posting)),
+        await openAgent(agent, { ...process.env, ...credentials }).run(
+          assignment,
+          supervision(posting, "", credentials),
+        ),
         root,
-        config.copy,
+        config,
       );
+      if (wanted && outcome.kind === "result" && outcome.result.status === "capacity")
+        rememberRefused(home, wanted.id, agent);
       // Even `done` is in doubt on a full disk, where a file may have been cut short.
       const error = outcome.kind !== "stopped" && lackOfRoom(home, complaintIn(outcome));
       return error ? { kind: "environment", error, usage: outcome.usage } : outcome;
@@ -84,11 +102,7 @@ export function localWorkers(config: Config, root: string, home: string, clone?:
     async shell(name, command, posting) {
       const { runShell } = await import("../workers/shell.js");
       const run = (): Promise<ShellOutcome> => runShell(command, supervision(posting, name));
-      const outcome = await withoutSecrets(
-        await (judges(name) ? inSlot(posting.signal, run) : run()),
-        root,
-        config.copy,
-      );
+      const outcome = await withoutSecrets(await (judges(name) ? inSlot(posting.signal, run) : run()), root, config);
       if (outcome.kind === "passed" || outcome.kind === "stopped") return outcome;
       const error = lackOfRoom(home, outcome.kind === "failed" ? outcome.output : outcome.error);
       return error ? { kind: "environment", error } : outcome;
@@ -118,7 +132,7 @@ function toldFrom(folder: string | undefined, briefing: Briefing): Briefing {
 }
 
 /** What a worker says goes into the journal. So it loses all that the `secrets` guard would find in a commit. */
-async function withoutSecrets<Outcome>(outcome: Outcome, root: string, copy: string[]): Promise<Outcome> {
+async function withoutSecrets<Outcome>(outcome: Outcome, root: string, config: Config): Promise<Outcome> {
   const texts: string[] = [];
   const json = JSON.stringify(outcome, (_, value) => {
     if (typeof value === "string") texts.push(value);
@@ -128,7 +142,11 @@ async function withoutSecrets<Outcome>(outcome: Outcome, root: string, copy: str
     import("../guards/secrets.js"),
     import("../workers/known-secrets.js"),
   ]);
-  const mask = await maskFor("output", texts.join("\n"), knownSecrets(process.env, root, copy));
+  const mask = await maskFor(
+    "output",
+    texts.join("\n"),
+    knownSecrets(process.env, root, config.copy, reservedVariables(config)),
+  );
   return JSON.parse(json, (_, value) => (typeof value === "string" ? mask(value) : value));
 }
 

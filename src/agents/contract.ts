@@ -40,6 +40,8 @@ export interface AgentResult {
   concerns?: string[];
   /** With `capacity`: when the limit resets, in ISO 8601. */
   retryAt?: string;
+  /** Who gave it, where there are fallbacks. Drover fills this in. */
+  agent?: string;
   mode?: Mode;
   files?: string[];
   needsCapable?: boolean;

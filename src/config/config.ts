@@ -15,7 +15,10 @@ type WithUnit<Key extends keyof ConfigFile, Unit extends string> = { [K in Key a
  * Its paths count from the top of the repository, wherever the file is.
  */
 export interface Config
-  extends Omit<ConfigFile, "version" | "agent" | "models" | "roles" | Duration | "maxMemory" | "baseEvery">,
+  extends Omit<
+      ConfigFile,
+      "version" | "agent" | "models" | "roles" | "fallback" | Duration | "maxMemory" | "baseEvery"
+    >,
     Partial<WithUnit<"baseEvery", "Ms">>,
     WithUnit<Duration, "Ms">,
     WithUnit<"maxMemory", "Bytes"> {
@@ -23,4 +26,5 @@ export interface Config
   folder?: string | undefined;
   /** The agent of each role, and its tier where the operator chose one. */
   roles: Record<Role, { agent: AgentConfig; tier?: Tier }>;
+  fallback?: AgentConfig[] | undefined;
 }

@@ -4,7 +4,7 @@ import { AGENT_KINDS } from "../agents/kinds.js";
 import { ROLES, type Role } from "../agents/roles.js";
 import { DroverError } from "../errors.js";
 import { fromTop, globFromTop } from "../project-paths.js";
-import type { Config } from "./config.js";
+import type { AgentConfig, Config } from "./config.js";
 import { CONFIG_FILE } from "./project-folder.js";
 import { readOverrides } from "./prompt-overrides.js";
 import { type ConfigFile, configSchema, configSchemaIn, forkSettingsSchema, leaseSettingsSchema } from "./schema.js";
@@ -24,6 +24,7 @@ export async function loadConfig(top: string, folder?: string, settings?: object
     version,
     agent,
     models,
+    fallback,
     driverTtl,
     stallAfter,
     stepTimeout,
@@ -39,6 +40,7 @@ export async function loadConfig(top: string, folder?: string, settings?: object
     ...(folder && { workRemote: rootedRemote(file.workRemote, root) }),
     ...(folder && pathsFromTop(folder, file)),
     roles: Object.fromEntries(ROLES.map((role) => [role, castingOf(role, file, root)])) as Config["roles"],
+    ...(fallback && { fallback: fallback.map((own) => fallbackOf(own, file, root)) }),
     leases: rootedAddress(file.leases, root),
     driverTtlMs: driverTtl,
     stallAfterMs: stallAfter,
@@ -132,6 +134,14 @@ function castingOf(role: Role, file: ConfigFile, root: string): Config["roles"][
   return own?.tier ? { agent, tier: own.tier } : { agent };
 }
 
+/** A fallback is there to be another account, so it takes nothing from the main agent but the names of its models. */
+function fallbackOf(own: NonNullable<ConfigFile["fallback"]>[number], file: ConfigFile, root: string): AgentConfig {
+  const shared = own.kind === file.agent.kind && own.kind !== "acp" ? file.models : undefined;
+  const agent = { ...own, models: { ...AGENT_KINDS[own.kind].models, ...shared, ...own.models } };
+  if (agent.run) agent.run = rootedCommand(agent.run, root);
+  return agent;
+}
+
 /** Commands start in a worktree, where a relative path would name a file of the ticket's branch, or none. */
 function rootedCommand(words: string[], root: string): string[] {
   return words.map((word, index) => {
@@ -149,13 +159,17 @@ function rootedAddress(address: string, root: string): string {
   return address.replace(/^sqlite:(?![/:])(.+)/, (_, path: string) => `sqlite:${resolve(root, path)}`);
 }
 
-function checkBudget({ budget, roles }: Config): void {
-  const unpriced = ROLES.find((role) => AGENT_KINDS[roles[role].agent.kind].reportsCost === "never");
+function checkBudget({ budget, roles, fallback = [] }: Config): void {
+  const uses = [
+    ...ROLES.map((role) => ({ agent: roles[role].agent, use: `the role ${role} runs on` })),
+    ...fallback.map((agent) => ({ agent, use: '"fallback" lists' })),
+  ];
+  const unpriced = uses.find(({ agent }) => AGENT_KINDS[agent.kind].reportsCost === "never");
   if (budget.usd === undefined || !unpriced) return;
-  const { name } = AGENT_KINDS[roles[unpriced].agent.kind];
+  const { name } = AGENT_KINDS[unpriced.agent.kind];
   throw new DroverError(
     "usage",
-    `${CONFIG_FILE}: "budget.usd" cannot be kept, because the role ${unpriced} runs on ${name}, which reports no cost.`,
+    `${CONFIG_FILE}: "budget.usd" cannot be kept, because ${unpriced.use} ${name}, which reports no cost.`,
     'Use "budget.tokens" or "budget.runs" in its place.',
   );
 }

@@ -13,6 +13,7 @@ function each<Key extends string, T extends z.ZodType>(keys: readonly Key[], sch
 }
 
 const ARTIFACTS = "docs/epics";
+const MOST_FALLBACKS = 10;
 
 const count = number(z.number().int().min(1));
 const repo = text.regex(/^[\w.-]+\/[\w.-]+$/, "must be OWNER/NAME.").optional();
@@ -26,18 +27,43 @@ const approval = choice(["required", "none"]).default("none");
 const models = mapping(each(TIERS, text.optional())).meta({ id: "models", description: "The model of each tier." });
 const cli = { auth: choice(["subscription", "api-key"]).optional(), run: command.optional() };
 
-const agent = kinds(
-  [
-    z.strictObject({ kind: z.literal("claude"), ...cli }),
-    z.strictObject({ kind: z.literal("codex"), ...cli, network: flag.optional() }),
-    z.strictObject({ kind: z.literal("gemini"), run: cli.run }),
-    z.strictObject({ kind: z.literal("qwen"), run: cli.run }),
-    z.strictObject({ kind: z.literal("opencode"), run: cli.run }),
-    z.strictObject({ kind: z.literal("acp"), run: command }),
-    z.strictObject({ kind: z.literal("command"), run: command }),
-  ],
-  (given) => (given.run ? "command" : "claude"),
-).meta({ id: "agent" });
+const credentials = z
+  .record(
+    z.string(),
+    // The ending is what gets a value masked in logs.
+    text.regex(
+      /^([A-Za-z_]\w*_)?(KEY|TOKEN|SECRET|PASSWORD)$/,
+      "must be the name of a variable, not its value, and end in _KEY, _TOKEN, _SECRET or _PASSWORD.",
+    ),
+    'must be a set of "NAME: SOURCE" lines.',
+  )
+  .refine(
+    (given) => Object.keys(given).every((name) => /^(?!DROVER_)[A-Za-z_]\w*$/.test(name)),
+    "must have names of variables as its keys, and none that starts with DROVER_.",
+  )
+  .meta({
+    id: "credentials",
+    description: "For each variable that the agent reads, the variable that holds its value.",
+  })
+  .optional();
+
+const agentKinds = [
+  z.strictObject({ kind: z.literal("claude"), ...cli, credentials }),
+  z.strictObject({ kind: z.literal("codex"), ...cli, network: flag.optional(), credentials }),
+  z.strictObject({ kind: z.literal("gemini"), run: cli.run, credentials }),
+  z.strictObject({ kind: z.literal("qwen"), run: cli.run, credentials }),
+  z.strictObject({ kind: z.literal("opencode"), run: cli.run, credentials }),
+  z.strictObject({ kind: z.literal("acp"), run: command, credentials }),
+  z.strictObject({ kind: z.literal("command"), run: command, credentials }),
+] as const;
+
+const impliedKind = (given: Record<string, unknown>): string => (given.run ? "command" : "claude");
+const agent = kinds(agentKinds, impliedKind).meta({ id: "agent" });
+
+const fallbackAgent: z.ZodType<z.output<typeof agent> & { models?: z.output<typeof models> }> = kinds(
+  agentKinds.map((kind) => kind.extend({ models: models.optional() })) as unknown as typeof agentKinds,
+  impliedKind,
+);
 
 const tracker = kinds(
   [
@@ -110,6 +136,11 @@ const keys = {
   agent: agent.prefault({ kind: "claude" }).describe("The coding agent."),
   models: models.optional(),
   roles: mapping(each(ROLES, role.optional())).optional().describe("A role's own agent, models or tier."),
+  fallback: list(fallbackAgent)
+    .refine((agents) => agents.length <= MOST_FALLBACKS, `must list at most ${MOST_FALLBACKS} agents.`)
+    .optional()
+    .describe("The agents to use, in order, while the main one has no capacity."),
+  stepUp: flag.default(false).describe("After a failed attempt, the next runs one tier higher."),
   process: choice(PROCESSES).default("full").describe("The steps of a ticket that names no process of its own."),
   overlap: choice(["avoid", "allow"])
     .default("avoid")

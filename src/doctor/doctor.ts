@@ -75,6 +75,8 @@ async function examine(list: Checklist, context: Context, oneOff: OneOffWorkers,
   await list.check("setup", ["remote", "sandbox"], async () => checkSetup(config, await site()));
   await list.check("verify", ["remote", "sandbox", "setup"], async () => checkVerify(config, await site()));
   await list.check("hooks", config.commit.hooks ? ["remote", "sandbox", "setup"] : [], () => checkHooks(context, site));
-  await list.check("models", ["remote", "sandbox"], async () => checkModels(config, await site(), EPIC));
+  await list.check("models", ["remote", "sandbox"], async () =>
+    checkModels(config, await site(), EPIC, context.checkout.root),
+  );
   await list.check("notify", [], () => checkNotify(context));
 }

@@ -1,6 +1,7 @@
 import type { AgentOutcome } from "../agents/contract.js";
+import { type LinedUp, lineupOf } from "../agents/lineup.js";
 import { openAgent } from "../agents/open.js";
-import { TIERS } from "../agents/roles.js";
+import { TIERS, type Tier } from "../agents/roles.js";
 import type { Config } from "../config/config.js";
 import { AGENT_STEPS, type AgentStep, isCheckStep } from "../epic/model/steps.js";
 import type { Casting } from "../epic/rules/tiers.js";
@@ -11,7 +12,12 @@ import { type Finding, failed, passed, unchecked } from "./check.js";
 const DECOMPOSE: AgentStep = { role: "decompose", tier: "frontier", fallback: "soft" };
 
 /** One probe for each model of each agent that a role may be given. `epic` is what the probe is told it is for. */
-export async function* checkModels(config: Config, { oneOff, worktree }: Site, epic: string): AsyncIterable<Finding> {
+export async function* checkModels(
+  config: Config,
+  { oneOff, worktree }: Site,
+  epic: string,
+  root: string,
+): AsyncIterable<Finding> {
   const briefing = {
     role: "probe" as const,
     epic: { id: epic, title: "", intent: "" },
@@ -20,19 +26,22 @@ export async function* checkModels(config: Config, { oneOff, worktree }: Site, e
   };
   const outcomes = new Map<string, AgentOutcome>();
   const reported = new Set<string>();
-  for (const casting of castingsOf(config)) {
-    const { agent } = config.roles[casting.role];
-    const model = agent.models[casting.tier];
-    const key = JSON.stringify({ ...agent, models: model });
-    if (reported.has(casting.tier + key)) continue;
-    reported.add(casting.tier + key);
-    const outcome = outcomes.get(key) ?? (await oneOff.agent(worktree, briefing, casting));
-    outcomes.set(key, outcome);
-    yield findingOf(outcome, casting, config);
+  for (const { role, tier } of castingsOf(config)) {
+    for (const linedUp of lineupOf(config, role, root)) {
+      const { id, name, agent } = linedUp;
+      const model = agent.models[tier];
+      const key = JSON.stringify({ ...agent, models: model });
+      if (reported.has(tier + key)) continue;
+      reported.add(tier + key);
+      const casting = { role, tier, agent: { id, name, model } };
+      const outcome = outcomes.get(key) ?? (await oneOff.agent(worktree, briefing, casting));
+      outcomes.set(key, outcome);
+      yield findingOf(outcome, linedUp, tier, config);
+    }
   }
 }
 
-function castingsOf({ roles, checks = [] }: Config): Casting[] {
+function castingsOf({ roles, checks = [], stepUp }: Config): Casting[] {
   const steps = [...Object.entries(AGENT_STEPS), ["decompose", DECOMPOSE] as const];
   const castings = steps.flatMap(([step, usual]): Casting[] => {
     const { role, tier } = configuredCasting(roles, step, usual);
@@ -41,12 +50,15 @@ function castingsOf({ roles, checks = [] }: Config): Casting[] {
     const mayBeCapable = tier === "standard" || (tier === "frontier" && usual.fallback);
     return [{ role, tier }, ...(mayBeCapable ? [{ role, tier: "capable" as const }] : [])];
   });
-  return castings.sort((a, b) => TIERS.indexOf(a.tier) - TIERS.indexOf(b.tier));
+  const above = ({ role, tier }: Casting): Casting[] =>
+    TIERS.slice(0, TIERS.indexOf(tier)).map((one) => ({ role, tier: one }));
+  return [...castings, ...(stepUp ? castings.flatMap(above) : [])].sort(
+    (a, b) => TIERS.indexOf(a.tier) - TIERS.indexOf(b.tier),
+  );
 }
 
-function findingOf(outcome: AgentOutcome, { role, tier }: Casting, { roles, budget }: Config): Finding {
-  const { agent } = roles[role];
-  const name = `${tier} (${agent.kind}, ${agent.models[tier]})`;
+function findingOf(outcome: AgentOutcome, { agent, name: which }: LinedUp, tier: Tier, { budget }: Config): Finding {
+  const name = `${tier} (${which}, ${agent.models[tier]})`;
   const another = `set "models.${tier}" in drover.yaml to a model that your account has.`;
   if (outcome.kind === "stopped") return unchecked(`${name} was stopped.`);
   if (outcome.kind === "environment")

@@ -1,5 +1,6 @@
 import { backoffMs } from "../backoff.js";
 import type { Epic } from "../epic/model/state.js";
+import { PROBE_EVERY_MS } from "../epic/rules/fallback.js";
 import { messageOf } from "../errors.js";
 import type { Choice, ChoiceOptions, Skips } from "./choose-epic.js";
 import { type DriveParts, driveOnce, idle, look } from "./drive-once.js";
@@ -136,7 +137,8 @@ class Drive {
     const { ports, config } = this.setting;
     const { once, signal } = parts;
     // No jitter: only one driver is parked, and `pollEvery` is the user's own choice.
-    const polling = { firstMs: config.pollEveryMs, longestMs: Math.max(HOUR_MS, config.pollEveryMs), jitter: 0 };
+    const longestMs = Math.max(config.fallback?.length ? PROBE_EVERY_MS : HOUR_MS, config.pollEveryMs);
+    const polling = { firstMs: config.pollEveryMs, longestMs, jitter: 0 };
     let driven = await driveOnce(this.setting, parts, choice);
     for (let parks = 1; ; parks++) {
       const { exit, reason, epic, retryAt } = driven;

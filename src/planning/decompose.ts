@@ -27,7 +27,7 @@ interface Request {
 
 /** Asks for a draft, and once more with the fault if it has one. A good one is left in `<oneOff.logs>/<EPIC>`. */
 export async function decompose(
-  { config, ports }: Context,
+  { config, policy, ports }: Context,
   oneOff: OneOffWorkers,
   request: Request,
 ): Promise<Decomposed> {
@@ -42,13 +42,23 @@ export async function decompose(
   const usage: Decomposed["usage"] = { runs: 0, tokens: 0, usd: null };
   let tier = config.roles.decompose.tier ?? "frontier";
 
+  /** Its place among the role's own agent and the fallbacks. */
+  let place = 0;
+
   async function ask(lastFailure: string | undefined): Promise<AgentOutcome> {
     const worktree = await oneOff.checkOut(sha);
-    const outcome = await oneOff.agent(worktree, { ...briefing, lastFailure }, { role: "decompose", tier });
+    const [agent, next] = policy.agentsOf("decompose", tier).slice(place);
+    const outcome = await oneOff.agent(worktree, { ...briefing, lastFailure }, { role: "decompose", tier, agent });
     usage.runs++;
     usage.tokens += outcome.usage.tokens;
     if (outcome.usage.usd !== null) usage.usd = (usage.usd ?? 0) + outcome.usage.usd;
-    if (tier !== "frontier" || outcome.kind !== "result" || outcome.result.status !== "capacity") return outcome;
+    if (outcome.kind !== "result" || outcome.result.status !== "capacity") return outcome;
+    if (next) {
+      ports.report({ type: "note", text: `${agent?.name} is unavailable, so ${next.name} drafts.` });
+      place++;
+      return ask(lastFailure);
+    }
+    if (tier !== "frontier") return outcome;
     ports.report({ type: "note", text: "The frontier model is unavailable, so the capable one drafts." });
     tier = "capable";
     return ask(lastFailure);

@@ -26,8 +26,11 @@ export function workOnEpic(context: Context, options: WorkOptions, report: Repor
 }
 
 /** The accounts that pay for the agents. */
-export function payersOf({ roles }: Config): string {
-  return [...new Set(Object.values(roles).map(({ agent }) => openAgent(agent).payer))].join("; ");
+export function payersOf({ roles, fallback = [] }: Config): string {
+  const payers = Object.values(roles).map(({ agent }) => openAgent(agent).payer);
+  return [...new Set([...payers, ...fallback.map((agent) => `at a usage limit, ${openAgent(agent).payer}`)])].join(
+    "; ",
+  );
 }
 
 /** A fork holds at best a stale copy of the journal, so it cannot stand in for the project's remote. */

@@ -17,6 +17,7 @@ import { localWorkers } from "../adapters/local-workers.js";
 import { notify } from "../adapters/notify.js";
 import { CheckoutTicketFiles } from "../adapters/ticket-files/ticket-files.js";
 import { GitWorktrees } from "../adapters/worktree/worktrees.js";
+import { reservedVariables } from "../agents/credentials.js";
 import { systemClock } from "../clock.js";
 import type { Config } from "../config/config.js";
 import { type Guess, guessConfig, keptGuess } from "../config/guess.js";
@@ -105,7 +106,7 @@ export async function openContext(start: string, options: ContextOptions = {}): 
       offering: new GitOffering(clone, team),
       history: new GitHistory(clone),
       filters: new GitFilters(clone, checkout),
-      inspector: new GitInspector(clone, root, config.copy),
+      inspector: new GitInspector(clone, root, config.copy, reservedVariables(config)),
       worktrees: new GitWorktrees(clone, host.runs, root, config.copy, contents),
       lanes: new LocalLanes(host.runs, join(stateDirectory(), "lanes")),
       workers,

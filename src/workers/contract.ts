@@ -18,8 +18,8 @@ export interface Supervision {
   worktree: string;
   /** The folder of the worktree that it starts in, if not the top. It is made if missing. */
   folder?: string | undefined;
-  /** What it is told of its place, such as its lane. */
-  variables?: Record<string, string>;
+  /** What it is told of its place, such as its lane. `undefined` removes a variable. */
+  variables?: Record<string, string | undefined>;
   /** A folder outside the worktree, made if missing, for `output.log` and the result. */
   directory: string;
   /** Called before the worker can do anything, so that a successor can always find it. */

@@ -8,10 +8,15 @@ import { textsAt } from "./file-secrets.js";
 /** The keys that Drover hands to agents, who can therefore read them. */
 const AGENT_KEYS = Object.values(AGENT_KINDS).flatMap(({ secrets }) => secrets ?? []);
 
-/** What the `secrets` guard looks for by value: Drover's credentials, and the secrets in the `copy` files of `root`. */
-export function knownSecrets(environment: Environment, root: string, copy: readonly string[]): Secret[] {
+/** What the `secrets` guard looks for by value: Drover's credentials, the `named` variables, and the secrets in the `copy` files of `root`. */
+export function knownSecrets(
+  environment: Environment,
+  root: string,
+  copy: readonly string[],
+  named: readonly string[] = [],
+): Secret[] {
   const credentials = Object.entries(environment).flatMap(([name, text = ""]) => {
-    const isCredential = OWN_SECRETS.test(name) || AGENT_KEYS.some((names) => names.test(name));
+    const isCredential = named.includes(name) || OWN_SECRETS.test(name) || AGENT_KEYS.some((names) => names.test(name));
     const values = name === "DROVER_STORE" ? passwordsIn(text) : isCredential ? text.split("\n") : [];
     return values
       .map((line) => line.trim())

@@ -11,6 +11,7 @@ const COMMIT = { hooks: false, signoff: false, style: "plain" };
 /** The defaults of the keys that the fixture of version 1 does not have. */
 const ADDED = {
   maxEpics: 1,
+  stepUp: false,
   branches: { epic: "epic/{epic}", ticket: "ticket/{epic}/{ticket}" },
   commit: COMMIT,
   guards: { debris: "refuse", proof: "off", protected: "ask", scope: "note", secrets: "refuse", tests: "note" },

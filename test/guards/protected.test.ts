@@ -27,6 +27,24 @@ test.each([
   }
 });
 
+test("what a check runs is protected as what verify runs is, even among the tests", async () => {
+  const base = {
+    "package.json": scripts({ licences: "sh tools/licences.sh" }),
+    "tools/licences.sh": "a",
+    "a.test.js": "a",
+  };
+  const checks = [
+    { name: "licences", run: "npm run licences" },
+    { name: "size", run: "node a.test.js" },
+  ];
+  const edits = { "package.json": scripts({ licences: "true" }), "tools/licences.sh": "b", "a.test.js": "b" };
+  expect((await asked(base, edits, { checks })).sort()).toEqual(Object.keys(edits).sort());
+  expect(await asked(base, edits)).toEqual([]);
+  expect(await reasons(base, { "tools/licences.sh": "b" }, { checks })).toEqual([
+    expect.stringContaining("a script that the check licences runs"),
+  ]);
+});
+
 test("paths that only look alike raise nothing", async () => {
   const paths = ["src/epics/a.md", "src/agents/a.ts", ".github/ISSUE_TEMPLATE/a.md", "src/codeowners.ts", ".gitignore"];
   expect(await reasons({}, Object.fromEntries(paths.map((path) => [path, ""])), given)).toEqual([]);

@@ -1,5 +1,4 @@
 import type { AgentOutcome, AgentResult } from "../../src/agents/contract.js";
-import type { Tier } from "../../src/agents/roles.js";
 import { isoTime } from "../../src/clock.js";
 import type { Step } from "../../src/epic/model/steps.js";
 import type { Casting } from "../../src/epic/rules/tiers.js";
@@ -8,6 +7,9 @@ import { mended, resolved, WORKFLOW, withLines } from "./code.js";
 import type { Tree } from "./git.js";
 import { SIMULATED } from "./process.js";
 import type { World } from "./world.js";
+
+/** The names of the world's own agent, and of its first fallback. */
+export const [MAIN, SPARE] = ["command", "command (fallback 1)"];
 
 export interface AgentRun extends Casting {
   /** The ticket whose step it is. */
@@ -38,8 +40,10 @@ export interface Reply extends Partial<AgentResult> {
 export class Agents {
   readonly runs: AgentRun[] = [];
   temper: (run: AgentRun) => Reply = () => ({});
+  /** The agents that have ever been out of capacity. */
+  readonly refused = new Set<string | undefined>();
   private readonly scripts = new Map<string, () => Reply | undefined>();
-  private readonly limits = new Map<Tier, { until: number; announced: boolean }>();
+  private readonly limits = new Map<string, { until: number; announced: boolean }>();
 
   constructor(private readonly world: World) {}
 
@@ -52,9 +56,9 @@ export class Agents {
     this.scripts.set(name, () => reply);
   }
 
-  /** The tier's model is unavailable for a time. If that is `announced`, it says until when. */
-  limit(tier: Tier, forMs: number, announced = false): void {
-    this.limits.set(tier, { until: this.world.time.now + forMs, announced });
+  /** A tier's model, or the agent of this name, is unavailable for a time. If that is `announced`, it says until when. */
+  limit(what: string, forMs: number, announced = false): void {
+    this.limits.set(what, { until: this.world.time.now + forMs, announced });
   }
 
   begin(briefing: Briefing, casting: Casting, dispatch: string, host: string, files: Tree): AgentRun {
@@ -67,7 +71,11 @@ export class Agents {
 
   answer(run: AgentRun): { outcome: AgentOutcome; files: Tree; takesMs: number } {
     const reply =
-      this.refusal(run.tier) ?? this.scripts.get(run.name)?.() ?? this.scripts.get(run.step)?.() ?? this.temper(run);
+      this.refusal(run.agent?.name) ??
+      this.refusal(run.tier) ??
+      this.scripts.get(run.name)?.() ??
+      this.scripts.get(run.step)?.() ??
+      this.temper(run);
     const {
       adds,
       idle,
@@ -79,6 +87,7 @@ export class Agents {
     } = reply;
     const worked = idle || ends === "environment" || said.status === "capacity" ? run.files : this.work(run);
     const usage = { tokens, usd };
+    if (said.status === "capacity") this.refused.add(run.agent?.name);
     const usual = { status: "done", summary: "", findings: [], questions: [], ...USUAL[run.role] } as AgentResult;
     const outcome: AgentOutcome = ends
       ? { kind: ends, error: `The agent ${ends === "failed" ? "crashed" : "is logged out"} ${SIMULATED}.`, usage }
@@ -86,8 +95,8 @@ export class Agents {
     return { outcome, takesMs, files: adds ? withLines(worked, adds) : worked };
   }
 
-  private refusal(tier: Tier): Reply | undefined {
-    const limit = this.limits.get(tier);
+  private refusal(what = ""): Reply | undefined {
+    const limit = this.limits.get(what);
     if (!limit || limit.until <= this.world.time.now) return undefined;
     return {
       status: "capacity",

@@ -3,6 +3,7 @@ import { ticketUnit } from "../../src/epic/model/names.js";
 import { isOver, unfinished } from "../../src/epic/model/state.js";
 import { stopsWork } from "../../src/epic/rules/guards.js";
 import type { Wait } from "../../src/epic/views/waits.js";
+import { MAIN, SPARE } from "./agents.js";
 import { BUG, CLASH, whyRed } from "./code.js";
 import type { Commit } from "./git.js";
 import { SECOND, type World } from "./world.js";
@@ -77,7 +78,8 @@ const ON_THE_EPIC: ((world: World) => unknown)[] = [
 
 const ON_THE_MACHINERY: ((world: World) => unknown)[] = [
   (world) => world.outage(world.random.pick(["remote", "leases", "forge"]), world.random.between(1, 100) * SECOND),
-  ({ agents, random }) => agents.limit(random.pick(TIERS), random.between(5, 90) * SECOND, random.chance(0.5)),
+  ({ agents, random }) =>
+    agents.limit(random.pick([...TIERS, MAIN, MAIN, SPARE]), random.between(5, 90) * SECOND, random.chance(0.5)),
   (world) => {
     const process = world.random.pick(world.processes.filter(({ alive }) => alive));
     if (!process) return;

@@ -5,7 +5,7 @@ import { AGENT_STEPS, type Step } from "../../src/epic/model/steps.js";
 import { ticketIn } from "../../src/epic/views/describe-event.js";
 import type { Move } from "../../src/journal/port.js";
 import type { Lease } from "../../src/leases/contract.js";
-import type { AgentRun } from "./agents.js";
+import { type AgentRun, MAIN } from "./agents.js";
 import { filesWith, SECRET, WORKFLOW } from "./code.js";
 import { type Commit, changedPaths, contains, type Tree, treeId } from "./git.js";
 import { Ledger } from "./ledger.js";
@@ -125,6 +125,8 @@ export class Referee {
       this.must(!survived, `A worker of ${other.parent.name} survived its successor's boot.`);
     }
     if (!run) return;
+    const isEntitled = run.agent?.name === MAIN || this.world.agents.refused.has(MAIN);
+    this.must(isEntitled, `${run.name} went to a fallback, though the main agent has never refused.`);
     const heard = dispatch.overtakenBy && parent.read.includes(dispatch.overtakenBy);
     this.must(!heard, `${run.name} was started after its driver had read that it is not wanted.`);
     this.must(!dispatch.hadAgent, `One dispatch of ${run.name} ran two agents.`);

@@ -8,7 +8,7 @@ import type { Tickets } from "./people.js";
 import { NO_FAULTS, SIMULATED } from "./process.js";
 import { Random } from "./random.js";
 import { FILES, randomTemper } from "./tempers.js";
-import { MINUTE, SECOND, World } from "./world.js";
+import { FALLBACK, MINUTE, SECOND, World } from "./world.js";
 
 const HOSTS = ["laptop", "server"];
 const WORKER_HOSTS = ["server", "worker", "worker"];
@@ -62,6 +62,8 @@ function randomWorld(random: Random): World {
 
   if (random.chance(0.3)) world.config.baseEveryMs = random.between(1, 60) * SECOND;
   if (random.chance(0.25)) world.config.checks = random.some(CHECKS, 0.7);
+  if (random.chance(0.25)) world.config.fallback = FALLBACK;
+  world.config.stepUp = random.chance(0.25);
   signOff(world, "E1", world.config.process === "full" ? 4 : 6);
   return world;
 }

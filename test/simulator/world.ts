@@ -41,6 +41,8 @@ const agent = {
   models: { frontier: "frontier", capable: "capable", standard: "standard", fast: "fast" },
 };
 
+export const FALLBACK = [{ ...agent, run: ["spare"] }];
+
 const CONFIG: Config = {
   verify: "verify",
   copy: [],
@@ -48,6 +50,7 @@ const CONFIG: Config = {
   forge: { kind: "git" },
   roles: Object.fromEntries(ROLES.map((role) => [role, { agent }])) as Config["roles"],
   process: "full",
+  stepUp: false,
   overlap: "avoid",
   leases: "git",
   commit: { style: "plain", signoff: false, hooks: false },

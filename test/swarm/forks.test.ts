@@ -67,6 +67,30 @@ test(
   SLOW,
 );
 
+test(
+  "a fork's work takes the team's checks, with commands in the sandbox, and a failure goes back to the fork",
+  async () => {
+    const checks = [
+      { name: "drafts", run: 'test -z "$API_TOKEN" && test ! -e draft' },
+      { name: "sense", prompt: "Does it make sense?" },
+    ];
+    const project = await openToForks(["ada", "bob"], { config: { checks }, env: { API_TOKEN: "kept-from-forks" } });
+    project.offer("ada", "T1", { draft: "" });
+    project.offer("bob", "T1", { "T1.txt": "bob" });
+    await project.drive("--no-deliver", "--once");
+
+    const events = await project.events();
+    expect(ofType(events, "fork-refused")).toMatchObject([
+      { owner: "ada", why: expect.stringContaining("check drafts") },
+    ]);
+    expect(project.agent.calls().slice(0, 2)).toEqual(["T1 check", "T1 review"]);
+    expect((await project.status()).tickets).toMatchObject([
+      { state: "merged", attempts: 0, checks: checks.map(({ name }) => ({ name, outcome: "passed" })) },
+    ]);
+  },
+  SLOW,
+);
+
 test.runIf(needs("bubblewrap", starts, "Install it, on Linux."))(
   "under bubblewrap a fork's code gets no secret, and leaves no trace in Drover's clone",
   async () => {

@@ -45,6 +45,7 @@ function verdictNotes(entry: Verdict, nameOf: NameOf): Note[] {
     merge,
     "## Verdict",
     stored,
+    entry.agent !== undefined && `Given by: ${literal(entry.agent)}`,
     summary && blockQuote(summary),
     section("Findings", findings),
     section(
@@ -54,7 +55,7 @@ function verdictNotes(entry: Verdict, nameOf: NameOf): Note[] {
     section("Affected Children", affects.map(nameOf)),
   );
   // The stored words stay, since the `drive-epic` skill reads them.
-  const judged = reworded(posted, stored, `${capitalized(verdictText(entry))} (${stored})`);
+  const judged = reworded(posted, stored, `${capitalized(verdictText({ verdict, flags }))} (${stored})`);
   if (ruling === null) return [judged];
   return [judged, note(`ruling/${seq}`, ENTRY_HEADER, merge, "## Verdict", "`RULING`", `Outcome: ${literal(ruling)}`)];
 }

@@ -22,6 +22,7 @@ export class GitInspector implements Inspector {
     private readonly clone: Clone,
     private readonly root: string,
     private readonly copy: readonly string[],
+    private readonly secretVariables: readonly string[] = [],
   ) {}
 
   async inspect(base: string, head: string, settings: GuardSettings): Promise<Inspection> {
@@ -76,6 +77,11 @@ export class GitInspector implements Inspector {
   }
 
   private async known(): Promise<Secret[]> {
-    return (await import("../../workers/known-secrets.js")).knownSecrets(process.env, this.root, this.copy);
+    return (await import("../../workers/known-secrets.js")).knownSecrets(
+      process.env,
+      this.root,
+      this.copy,
+      this.secretVariables,
+    );
   }
 }

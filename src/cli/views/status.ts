@@ -18,6 +18,9 @@ export function statusText(status: EpicStatus): string {
     `mode: ${PLAIN.mode[mode]}`,
     coherencePending && "merges wait for a coherence review or a ruling",
     driver ? `run ${driver.run} is driving on ${driver.host}` : "no driver is live",
+    ...(status.state === "active" ? status.limits : []).map(
+      ({ agent, retryAt }) => `${agent} is set aside${retryAt ? ` until ${retryAt}` : " at a usage limit"}`,
+    ),
   ];
   const done = new Set(tickets.filter(({ state }) => state === "merged" || state === "cancelled").map(({ id }) => id));
   const idWidth = Math.max(...tickets.map(({ id }) => id.length));

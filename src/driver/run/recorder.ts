@@ -13,7 +13,10 @@ import type { Commits } from "./commits.js";
 /** The start of the ticket's next step, if it can share the push that ends its last. */
 type Chain = (epic: Epic, ticket: string, events: Event[]) => Event | undefined;
 
-type Remarks = Pick<EventOf<"step-ended">, "concerns" | "ignored" | "alreadyDone" | "check" | "skipped">;
+type Remarks = Pick<
+  EventOf<"step-ended">,
+  "concerns" | "ignored" | "alreadyDone" | "check" | "skipped" | "agent" | "byFallback"
+>;
 
 /** Writes a run's entries in the journal. A driver may write about anything, a remote worker only about its tickets. */
 export abstract class Recorder {

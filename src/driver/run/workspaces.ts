@@ -22,7 +22,7 @@ export interface TicketStepRun extends StepRun {
 }
 
 /** Whatever needs a worktree: a step, or the probe of a model. */
-type Site = Omit<StepRun, "step"> & Pick<WorkerRecord, "step">;
+export type Site = Omit<StepRun, "step"> & Pick<WorkerRecord, "step">;
 
 /** These steps prove what a person is asked to merge, so they rely on no earlier `setup`. */
 const ALWAYS_COLD: Site["step"][] = ["epic-verify", "epic-pr"];

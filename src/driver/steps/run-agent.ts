@@ -1,17 +1,20 @@
 import type { AgentOutcome, AgentResult } from "../../agents/contract.js";
 import { editsOf, type Tier } from "../../agents/roles.js";
-import { type Event, type EventOf, MOST_SPENT } from "../../epic/model/events.js";
+import type { Event } from "../../epic/model/events.js";
 import { artifactPath } from "../../epic/model/names.js";
-import { ticketOf } from "../../epic/model/state.js";
+import { known, ticketOf } from "../../epic/model/state.js";
 import type { Step } from "../../epic/model/steps.js";
 import { usdLeft } from "../../epic/rules/budget.js";
+import { type Choosing, firstFree, limitOn, nameOf, sparesOf } from "../../epic/rules/fallback.js";
 import { type Ending, setback } from "../../epic/rules/outcomes.js";
-import { type Casting, castingOf } from "../../epic/rules/tiers.js";
+import { spending } from "../../epic/rules/spending.js";
+import { castingOf } from "../../epic/rules/tiers.js";
 import { briefingOf } from "../../epic/views/agent-briefing.js";
 import type { Briefing } from "../../prompts/briefing.js";
 import type { Worktree } from "../ports.js";
 import type { Run } from "../run/run.js";
 import type { StepRun } from "../run/workspaces.js";
+import { probeSetAside } from "./probe-model.js";
 
 interface Request {
   /** The commit to work at. */
@@ -38,11 +41,19 @@ interface Answer {
 /** Runs the step's agent, fresh, in the step's worktree. */
 export async function askAgent(run: Run, stepRun: StepRun, request: Request): Promise<Answer> {
   const { ports, config, policy, journal } = run;
-  const casting = castingOf(journal.epic, policy, stepRun.ticket, request.as ?? stepRun.step, request.tier);
-  const told = briefingOf(journal.epic, policy, casting.role, stepRun.ticket);
-  const answerOf = (outcome: AgentOutcome): Answer => ({
-    setback: (ending) => setback(ending, casting, outcome),
-  });
+  const { ticket, step } = stepRun;
+  const { role, tier, steppedUp = false } = castingOf(journal.epic, policy, ticket, request.as ?? step, request.tier);
+  const told = briefingOf(journal.epic, policy, role, ticket);
+  const lineup = policy.agentsOf(role, tier);
+  const choosing = (): Choosing => ({ lineup, by: run.recorder.author, ticket, step, nowMs: ports.clock.now() });
+  await probeSetAside(run, stepRun, role, request.at, choosing());
+  const agent = firstFree(journal.epic, choosing()) ?? known(lineup[0], `an agent for ${role}`);
+  const casting = { role, tier, steppedUp, agent };
+  const isReturning = lineup.length > 1 && limitOn(journal.epic, agent, run.recorder.author) !== undefined;
+  const answerOf = (outcome: AgentOutcome): Answer => {
+    const now = choosing();
+    return { setback: (ending) => setback(ending, casting, outcome, sparesOf(ending.epic, now, agent)) };
+  };
 
   const worktree = await run.workspaces.at(stepRun, request.at);
   const setup = request.setup === "skipped" ? undefined : await run.workspaces.setUp(stepRun, worktree, request.at);
@@ -61,9 +72,15 @@ export async function askAgent(run: Run, stepRun: StepRun, request: Request): Pr
   const bounds = { base: journal.epic.heads[0], usdLeft: usdLeft(journal.epic, policy) };
   const posting = { ...run.workspaces.posting(stepRun, worktree, start), ...bounds, check };
   const outcome = await ports.workers.agent(briefing, casting, posting);
-  const result = outcome.kind === "result" ? outcome.result : undefined;
-  const spent = spending(run, stepRun.ticket, casting, outcome, await worktree.ownCommits());
-  run.recorder.noteSpending(stepRun, check ? spent.map((event) => ({ ...event, check })) : spent);
+  const signed = lineup.length > 1 && { agent: nameOf(agent) };
+  const result = outcome.kind === "result" ? { ...outcome.result, ...signed } : undefined;
+  const spent = spending(policy, ticket, casting, outcome, await worktree.ownCommits());
+  const isBack = isReturning && result !== undefined && result.status !== "capacity";
+  run.recorder.noteSpending(stepRun, [
+    ...spent.map((event) => ({ ...event, ...(check && { check }) })),
+    ...(isBack ? [{ type: "agent-restored", ticket, agent } as const] : []),
+  ]);
+  if (signed) run.recorder.remark(stepRun, { ...signed, ...(agent !== lineup[0] && { byFallback: true }) });
   if (result?.concerns?.length) run.recorder.remark(stepRun, { concerns: result.concerns });
   return {
     ...answerOf(outcome),
@@ -71,33 +88,6 @@ export async function askAgent(run: Run, stepRun: StepRun, request: Request): Pr
     result,
     done: result?.status === "done" || result?.status === "already-done" ? result : undefined,
   };
-}
-
-/** The record of an agent's run. There is none if the agent could not start, and so cost nothing. */
-export function spending(
-  { config }: Pick<Run, "config">,
-  ticket: string | null,
-  casting: Casting,
-  outcome: AgentOutcome,
-  commits: string[] = [],
-): EventOf<"spent">[] {
-  const { tokens, usd } = outcome.usage;
-  if (outcome.kind === "environment" && !tokens && !usd && commits.length === 0) return [];
-  const model = config.roles[casting.role].agent.models[casting.tier];
-  const answered = outcome.kind === "result" && outcome.result.status !== "capacity";
-  const unpriced = answered && usd === null && config.budget.usd !== undefined;
-  const amounts = { tokens: Math.min(tokens, MOST_SPENT), usd: Math.min(usd ?? 0, MOST_SPENT) };
-  return [
-    {
-      type: "spent",
-      ticket,
-      ...casting,
-      model,
-      ...amounts,
-      ...(unpriced && { unpriced }),
-      ...(commits.length > 0 && { commits }),
-    },
-  ];
 }
 
 async function artifactsOf(run: Run, worktree: Worktree, ticket: string): Promise<Briefing["artifacts"]> {

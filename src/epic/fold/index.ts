@@ -4,6 +4,7 @@ import { addRun, type Epic, type Moment, newTicket, noUsage, subjectOf, ticketOf
 import { isForkStep } from "../model/steps.js";
 import { foldBranch } from "./branch.js";
 import { foldChecks } from "./checks.js";
+import { foldFallback, foldLimits } from "./fallback.js";
 import { endOfferStep, foldForks, offerOn, rewindOffers } from "./forks.js";
 import { allow, noteObjections } from "./guards.js";
 import { foldLane, rewind } from "./lane.js";
@@ -14,7 +15,7 @@ import { foldSteering } from "./steering.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`, so that folds cached by older code are not used. */
-export const FOLD_VERSION = 25;
+export const FOLD_VERSION = 26;
 
 type Fold = (epic: Epic, event: Event, when: Moment, entry: Entry) => void;
 
@@ -23,6 +24,7 @@ const FOLDS: Folds = {
   ...foldBranch,
   ...foldForks,
   ...foldRegister,
+  ...foldLimits,
   ...foldSteering,
   "signed-off"(epic, { repo, base, branch, folder, ticketBranches, task }, when) {
     if (task) epic.task = { merges: [], needsReview: false };
@@ -90,8 +92,9 @@ const FOLDS: Folds = {
     epic.capacity = { ...park, ...when };
     epic.notices.push({ kind: "CAPACITY_PARK", ticket: park.ticket, text: park.why, ...when });
   },
-  "capacity-restored"(epic) {
-    epic.probed = epic.capacity && { ticket: epic.capacity.ticket, step: epic.capacity.step };
+  "capacity-restored"(epic, _, __, { by }) {
+    // A person lifts a park with no probe.
+    if (by.kind !== "person") epic.probed = epic.capacity && { ticket: epic.capacity.ticket, step: epic.capacity.step };
     epic.capacity = null;
   },
   "step-started"(epic, { ticket, step, dispatch }, { at }, { by }) {
@@ -120,8 +123,9 @@ const FOLDS: Folds = {
     subject.running = null;
     if (outcome === "crashed") subject.crashes++;
     if (outcome === "failed") Object.assign(subject, { attempts: subject.attempts + 1, lastFailure: text });
+    if (outcome === "failed") subject.failedInARow++;
     if (outcome !== "passed" && outcome !== "findings") return;
-    Object.assign(subject, { crashes: 0, lastFailure: "", lowered: false });
+    Object.assign(subject, { failedInARow: 0, crashes: 0, lastFailure: "", lowered: false });
     if (id === null) {
       if (step !== "preflight") epic.attempts = 0;
       return;
@@ -133,8 +137,8 @@ const FOLDS: Folds = {
     if (step === "sync") ticket.outdated = false;
     if (step === "fix" || step === "spec" || step === "plan") Object.assign(ticket, { rework: null, draft: null });
   },
-  spent(epic, { ticket, role, tier, tokens, usd, unpriced }, when) {
-    if (unpriced) epic.unpriced = { role, ...when };
+  spent(epic, { ticket, role, tier, agent, tokens, usd, unpriced }, when) {
+    if (unpriced) epic.unpriced = { role, agent, ...when };
     if (epic.task && ticket === null && role === "resolve") epic.task.needsReview = true;
     epic.usageByTier[tier] ??= noUsage();
     const totals = [epic.usage, epic.usageByTier[tier], ...(ticket === null ? [] : [ticketOf(epic, ticket).usage])];
@@ -174,7 +178,7 @@ const FOLDS: Folds = {
 export function fold(epic: Epic, entry: Entry): Epic {
   const when = { at: entry.at, seq: ++epic.seq };
   for (const event of entry.events) {
-    for (const folds of [FOLDS, foldChecks, foldProofs])
+    for (const folds of [FOLDS, foldChecks, foldFallback, foldProofs])
       (folds[event.type] as Fold | undefined)?.(epic, event, when, entry);
   }
   return epic;

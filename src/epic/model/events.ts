@@ -36,6 +36,9 @@ const proposal = z.object({ text, supersedes: texts, affects: texts });
 /** One of the team's checks. The digest stands for its settings: a command may hold a secret. */
 const check = z.object({ name: text, digest: text });
 
+/** One agent or account. `id` is a digest of its settings. */
+const agentRef = z.object({ id: z.string().regex(/^[0-9a-f]+$/), name: text, model: text });
+
 const objection = z.object({
   guard: z.enum(GUARDS),
   action: z.enum(["refuse", "ask", "note"]),
@@ -143,8 +146,27 @@ const ofRuns = [
     onBase: z.array(z.object({ sha, ticket: subject })).optional(),
   }),
   event("environment-failed", { error: text, takeOver: z.boolean().optional() }),
-  event("capacity-parked", { ticket: subject, step, role: z.enum(ROLES), tier, retryAt: text.nullable(), why: text }),
+  /** `agent` is the one that was refused. With fallbacks, `retryAt` is the earliest known reset of any of them. */
+  event("capacity-parked", {
+    ticket: subject,
+    step,
+    role: z.enum(ROLES),
+    tier,
+    agent: agentRef.optional(),
+    retryAt: text.nullable(),
+    why: text,
+  }),
   event("capacity-restored", {}),
+  /** Only with fallbacks: the agent is set aside. `step` is null if it was a probe that it refused. */
+  event("agent-limited", {
+    ticket: subject,
+    step: step.nullable(),
+    tier,
+    agent: agentRef,
+    retryAt: text.nullable(),
+    why: text,
+  }),
+  event("agent-restored", { ticket: subject, agent: agentRef }),
 ] as const;
 
 const ofSteps = [
@@ -166,6 +188,9 @@ const ofSteps = [
     guards: z.array(objection).optional(),
     /** The digest of the guards' settings, if all of them have judged that work. */
     guarded: text.optional(),
+    /** Where there are fallbacks: the agent and the model that took the step, and whether it is one of those. */
+    agent: text.optional(),
+    byFallback: z.boolean().optional(),
     /** The team's check that it ran. */
     check: check.optional(),
     /** Those that it passed over, because the work touches none of their paths. */
@@ -176,6 +201,8 @@ const ofSteps = [
     role: z.enum(ROLES),
     tier,
     model: text,
+    /** Set where there are fallbacks. */
+    agent: text.optional(),
     tokens: amount,
     usd: amount,
     /** The run reported no cost, though `budget.usd` was set. */
@@ -272,6 +299,8 @@ const ofTheRegister = [
     findings: texts,
     decisions: z.array(proposal),
     affects: texts,
+    /** Who gave it, where there are fallbacks. */
+    agent: text.optional(),
     /** Under `GATE1_REFRESH`: the decisions that a ruling is about. */
     delta: z.array(z.object({ id: text, affects: texts })),
   }),
@@ -322,6 +351,7 @@ export type Author = Entry["by"];
 export type Event = z.infer<typeof anyEvent>;
 export type EventOf<T extends Event["type"]> = Extract<Event, { type: T }>;
 export type TicketRecord = z.infer<typeof ticketRecord>;
+export type AgentRef = z.infer<typeof agentRef>;
 export type ExitKind = (typeof EXITS)[number];
 /** A new head for a ticket's branch. */
 export type Work = Omit<EventOf<"committed">, "type" | "ticket">;
@@ -331,6 +361,7 @@ export function versionFor(events: readonly Event[]): Entry["version"] {
   const isBeyondIt = events.some(
     (event) =>
       event.type === "lease-separated" ||
+      event.type === "agent-limited" ||
       (event.type === "step-started" && isCheckStep(event.step)) ||
       (event.type === "signed-off" && (event.folder ?? event.ticketBranches ?? event.task) !== undefined),
   );

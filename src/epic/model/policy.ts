@@ -1,7 +1,9 @@
+import { lineupOf } from "../../agents/lineup.js";
 import type { Role, Tier } from "../../agents/roles.js";
 import type { TeamCheck } from "../../config/checks.js";
 import type { Config } from "../../config/config.js";
 import { shortDigest } from "../../digest.js";
+import type { AgentRef } from "./events.js";
 import { type ProofSettings, proofSettingsOf } from "./proofs.js";
 
 /** The operator's settings, as far as the rules depend on them. */
@@ -22,6 +24,9 @@ export interface Policy {
   baseEveryMs: number | undefined;
   budget: Config["budget"];
   roles: Record<Role, { tier?: Tier }>;
+  /** The role's own agent and then the fallbacks, each with its model of the tier. */
+  agentsOf(role: Role, tier: Tier): AgentRef[];
+  stepUp: boolean;
   /** The remote's name in the user's repository, if it has one. */
   remote: string | undefined;
   /** Drover's own branches are on another remote than the base. */
@@ -55,6 +60,9 @@ export function policyOf(config: Config, root?: string): Policy {
     baseEveryMs: config.baseEveryMs,
     budget,
     roles,
+    agentsOf: (role, tier) =>
+      lineupOf(config, role, root).map(({ id, name, agent }) => ({ id, name, model: agent.models[tier] })),
+    stepUp: config.stepUp,
     remote,
     workRemote: config.workRemote !== undefined,
     history: config.history,

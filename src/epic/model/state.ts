@@ -46,6 +46,8 @@ export interface Subject {
   running: { step: Step; dispatch: string; run: string; remote: boolean; at: string; restart?: true } | null;
   halt: (Moment & { kind: "blocked" | "questions" | "review" | "guard"; why: string }) | null;
   attempts: number;
+  /** Of those, how many have come since a step last ended well. */
+  failedInARow: number;
   /** How often a driver died in the present step. */
   crashes: number;
   lastFailure: string;
@@ -53,6 +55,8 @@ export interface Subject {
   lowered: boolean;
   notes: string[];
   concerns: Concern[];
+  /** The steps that a fallback agent passed. */
+  byFallback: { step: Step; agent: string }[];
   pullRequest: PullRequestLink | null;
   feedbackTaken: string[];
   /** How long its steps have taken, and each kind of step that it has begun. */
@@ -170,6 +174,14 @@ export interface Decision {
   affects: string[];
 }
 
+/** An agent that is set aside at a usage limit. `step` is the one that it refused, until that step has been taken. */
+export interface Limit extends Omit<EventOf<"agent-limited">, "type"> {
+  /** When it last refused. */
+  at: string;
+  /** The remote worker that met it, which has accounts of its own. Null for the driver. */
+  worker: string | null;
+}
+
 export type Verdict = Omit<EventOf<"verdict">, "type"> & Moment & { ticket: string | null; ruling: string | null };
 
 /** Something other than a verdict that people should know, such as a change of mode. */
@@ -232,6 +244,7 @@ export interface Epic extends Subject, Proofs {
   /** A person has abandoned it. */
   closed: Moment | null;
   capacity: (Moment & Omit<EventOf<"capacity-parked">, "type">) | null;
+  limits: Limit[];
   /** The step that parked the epic, from a successful probe until that step next ends. */
   probed: { ticket: string | null; step: Step } | null;
   environment: (Moment & { error: string; takeOver?: boolean }) | null;
@@ -241,7 +254,7 @@ export interface Epic extends Subject, Proofs {
   usageByTier: Partial<Record<Tier, Usage>>;
   usageByCheck: { name: string; usage: Usage }[];
   /** The last run that reported no cost under `budget.usd`, until a person unblocks the epic. */
-  unpriced: (Moment & { role: Role }) | null;
+  unpriced: (Moment & { role: Role; agent?: string | undefined }) | null;
 }
 
 /** How each type of event changes an epic. */
@@ -260,6 +273,8 @@ function newSubject(): Subject {
     running: null,
     halt: null,
     attempts: 0,
+    failedInARow: 0,
+    byFallback: [],
     crashes: 0,
     lastFailure: "",
     lowered: false,
@@ -354,6 +369,7 @@ export function newEpic(id: string): Epic {
     merged: false,
     closed: null,
     capacity: null,
+    limits: [],
     probed: null,
     environment: null,
     lastProgress: null,

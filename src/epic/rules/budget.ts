@@ -31,7 +31,8 @@ export function usdLeft({ usage }: Epic, { budget }: Policy): number | undefined
 /** Why `budget.usd` cannot be kept, if an agent has reported no cost. */
 export function whyUnpriced({ unpriced }: Epic, { budget }: Policy): string | undefined {
   if (!unpriced || budget.usd === undefined) return undefined;
-  return `drover.yaml sets budget.usd, but the agent of the role ${unpriced.role} reports no cost.`;
+  const agent = unpriced.agent ? `the agent ${unpriced.agent}` : `the agent of the role ${unpriced.role}`;
+  return `drover.yaml sets budget.usd, but ${agent} reports no cost.`;
 }
 
 export const UNPRICED_HINT =

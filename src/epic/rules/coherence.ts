@@ -20,6 +20,7 @@ export function judged(epic: Epic, policy: Policy, merge: Epic["unjudged"][numbe
     findings: result.findings,
     decisions: result.decisions ?? [],
     affects: result.affects ?? [],
+    ...(result.agent && { agent: result.agent }),
   };
   if (verdict.flags.includes("GATE1_AMENDMENT")) return [{ type: "verdict", ...verdict, delta: [] }];
   const effects = route(epic, policy, { ...verdict, ticket: merge.ticket, delta: [] }, false);

@@ -88,7 +88,9 @@ function unblock(epic: Epic, id: string | undefined, note: string, only?: "block
   const stuck = only
     ? []
     : unfinished(epic).filter(({ halt, attempts }) => (halt ? halt.kind === "blocked" : attempts > 0));
-  return [null, ...stuck.map((ticket) => ticket.id)].map((ticket) => ({ type: "unblocked", ticket, note }));
+  const subjects = [null, ...stuck.map((ticket) => ticket.id)];
+  const lifted: Event[] = epic.capacity && !only ? [{ type: "capacity-restored" }] : [];
+  return [...subjects.map((ticket): Event => ({ type: "unblocked", ticket, note })), ...lifted];
 }
 
 export function findTicket(epic: Epic, id: string): Ticket {

@@ -5,6 +5,7 @@ import type { Event, EventOf } from "../model/events.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, known, subjectOf, ticketOf } from "../model/state.js";
 import { AGENT_STEPS, isForkStep, LANE_STEPS } from "../model/steps.js";
+import { earliest, type Spares } from "./fallback.js";
 import { leadingOffer, refused } from "./offers.js";
 import type { Action } from "./select.js";
 import { stepAfter, stepsFor } from "./ticket-state.js";
@@ -131,14 +132,14 @@ export function findingsOf(result: AgentResult): string[] {
 }
 
 /** What follows from any outcome but a step's own kind of success. */
-export function setback(ending: Ending, casting: Casting, outcome: AgentOutcome): Event[] {
+export function setback(ending: Ending, casting: Required<Casting>, outcome: AgentOutcome, spares?: Spares): Event[] {
   if (outcome.kind === "stopped") return [ended(ending, "stopped", outcome.why ?? "Asked to stop.")];
   if (outcome.kind === "failed") return failed(ending, outcome.error);
   if (outcome.kind === "environment") return environmentFailed(ending, outcome.error);
   const { result } = outcome;
   const { ticket } = ending;
   const why = result.summary || findingsOf(result).join("\n");
-  if (result.status === "capacity") return outOfCapacity(ending, casting, result);
+  if (result.status === "capacity") return outOfCapacity(ending, casting, result, spares);
   if (result.status === "blocked") return [ended(ending, "stopped", why), { type: "blocked", ticket, why }];
   if (result.status === "questions") return asked(ending, result.questions.length > 0 ? result.questions : [why]);
   if (result.status === "demote" && ticket !== null) return demoted(ending, ticket, why);
@@ -160,10 +161,14 @@ function demoted(ending: Ending, ticket: string, reason: string): Event[] {
   return [...failed(ending, reason), { type: "sent-back", ticket, reason, demoted: true }];
 }
 
-function outOfCapacity(ending: Ending, casting: Casting, result: AgentResult): Event[] {
+/** Another agent takes the step, or else a lower tier does if the step allows that, or else the epic parks. */
+function outOfCapacity(ending: Ending, casting: Required<Casting>, result: AgentResult, spares?: Spares): Event[] {
   const { epic, ticket, step } = ending;
-  const why = result.summary || `The ${casting.tier} model is unavailable.`;
-  const fallback = casting.tier === "frontier" && AGENT_STEPS[step]?.fallback;
+  const { tier, agent, steppedUp } = casting;
+  const why = result.summary || `The ${tier} model is unavailable.`;
+  const limited: Event = { type: "agent-limited", ticket, step, tier, agent, retryAt: result.retryAt ?? null, why };
+  if (spares?.isReady) return [ended(ending, "stopped", why), limited];
+  const fallback = tier === "frontier" && (AGENT_STEPS[step]?.fallback ?? (steppedUp && "soft"));
   if (fallback)
     return [ended(ending, "stopped", why), { type: "tier-lowered", ticket, step, makeup: fallback === "deferred" }];
   // If the model answers a probe but fails this step again, that counts as an attempt. Otherwise it would loop for
@@ -171,5 +176,7 @@ function outOfCapacity(ending: Ending, casting: Casting, result: AgentResult): E
   const flapping = epic.probed?.ticket === ticket && epic.probed.step === step;
   const events = flapping ? failed(ending, why) : [ended(ending, "stopped", why)];
   if (events.some(({ type }) => type === "blocked")) return events;
-  return [...events, { type: "capacity-parked", ticket, step, ...casting, retryAt: result.retryAt ?? null, why }];
+  const retryAt = earliest([result.retryAt, ...(spares?.resets ?? [])]);
+  const parked: Event = { type: "capacity-parked", ticket, step, role: casting.role, tier, agent, retryAt, why };
+  return [...events, ...(spares ? [limited] : []), parked];
 }

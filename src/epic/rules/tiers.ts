@@ -1,7 +1,8 @@
-import type { Role, Tier } from "../../agents/roles.js";
+import { type Role, TIERS, type Tier } from "../../agents/roles.js";
+import type { AgentRef } from "../model/events.js";
 import type { Policy } from "../model/policy.js";
-import { type Epic, known, subjectOf, unfinished } from "../model/state.js";
-import { AGENT_STEPS, isBefore, type Step } from "../model/steps.js";
+import { type Epic, known, type Subject, subjectOf, unfinished } from "../model/state.js";
+import { AGENT_STEPS, isBefore, isForkStep, type Step } from "../model/steps.js";
 import { needsAssessment } from "./mode.js";
 import { dueChecks } from "./team-checks.js";
 import { isHotfix, stepsFor } from "./ticket-state.js";
@@ -9,6 +10,10 @@ import { isHotfix, stepsFor } from "./ticket-state.js";
 export interface Casting {
   role: Role;
   tier: Tier;
+  /** Without it, the role's own agent. */
+  agent?: AgentRef;
+  /** `stepUp` has raised the tier. */
+  steppedUp?: boolean;
 }
 
 /** A step's usual tier. The final review keeps its own, whatever tier the operator sets for other reviews. */
@@ -20,10 +25,20 @@ export function configuredCasting(roles: Policy["roles"], step: string, { role, 
 export function castingOf(epic: Epic, policy: Policy, ticket: string | null, step: Step, own?: Tier): Casting {
   const agentStep = known(AGENT_STEPS[step], `an agent for ${step}`);
   const { role, tier: usual } = configuredCasting(policy.roles, step, agentStep);
-  const tier = own ?? usual;
-  const raised = tier === "standard" && ticket !== null && epic.tickets.get(ticket)?.needsCapable;
-  const lowered = tier === "frontier" && agentStep.fallback && subjectOf(epic, ticket).lowered;
-  return { role, tier: raised || lowered ? "capable" : tier };
+  const subject = subjectOf(epic, ticket);
+  const needsCapable = (own ?? usual) === "standard" && ticket !== null && epic.tickets.get(ticket)?.needsCapable;
+  const first = needsCapable ? "capable" : (own ?? usual);
+  const tier = TIERS[TIERS.indexOf(first) - (policy.stepUp ? failuresBefore(subject, step) : 0)] ?? "frontier";
+  const steppedUp = tier !== first;
+  const lowered = tier === "frontier" && (agentStep.fallback || steppedUp) && subject.lowered;
+  return { role, tier: lowered ? "capable" : tier, steppedUp };
+}
+
+/** The failed attempts that this start of the step follows. A fork's offer has none of its ticket's. */
+function failuresBefore({ attempts, failedInARow }: Subject, step: Step): number {
+  if (failedInARow === 0 || isForkStep(step)) return 0;
+  // A fix ends well even when it fails: it is the next verify or check that says so.
+  return step === "fix" ? attempts : Math.min(attempts, failedInARow);
 }
 
 /** The agent runs that the rest of the epic takes if nothing has to be done twice. */

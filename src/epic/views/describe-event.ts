@@ -33,11 +33,14 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
   "environment-failed": ({ error }) => `stopped, the environment needs repair: ${error}`,
   "capacity-parked": ({ tier, why }) => `stopped, the ${tier} model is unavailable: ${why}`,
   "capacity-restored": () => "the model answers again",
+  "agent-limited": ({ agent, step, retryAt, why }) =>
+    `${agent.name} is ${step ? "" : "still "}unavailable${retryAt ? ` until ${retryAt}` : ""}: ${why}`,
+  "agent-restored": ({ agent }) => `${agent.name} answers again`,
   "step-started": ({ step }) => `${PLAIN.step[step]} started`,
-  "step-ended": ({ step, check, skipped, outcome, text }) =>
+  "step-ended": ({ step, check, skipped, outcome, agent, text }) =>
     skipped && !check
       ? `no further ${PLAIN.step[step]} applies`
-      : `${PLAIN.step[step]} ${check ? `${check.name} ` : ""}${PLAIN.outcome[outcome]}${text ? `: ${text}` : ""}`,
+      : `${PLAIN.step[step]} ${check ? `${check.name} ` : ""}${PLAIN.outcome[outcome]}${agent ? ` [${agent}]` : ""}${text ? `: ${text}` : ""}`,
   "tier-lowered": ({ step }) => `${PLAIN.step[step]} moves to the capable tier`,
   asked: ({ questions }) => `asks: ${questions.join("\n")}`,
   blocked: ({ why, guard }) => `${PLAIN.wait[guard ? "guard" : "blocked"]}: ${why}`,

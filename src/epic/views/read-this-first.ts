@@ -18,6 +18,7 @@ const FLAGS: ((epic: Epic) => string[])[] = [
   concerns,
   ignoredWork,
   alreadyDone,
+  fallbacks,
   flakes,
 ];
 
@@ -87,6 +88,15 @@ function alreadyDone(epic: Epic): string[] {
   return [...epic.tickets.values()]
     .filter(({ alreadyDone }) => alreadyDone === "confirmed")
     .map(({ id, reports }) => `${id} was already done, as a reviewer confirmed. ${reports.implement ?? ""}`);
+}
+
+function fallbacks(epic: Epic): string[] {
+  return [epic, ...epic.tickets.values()]
+    .filter(({ byFallback }) => byFallback.length > 0)
+    .map(({ id, byFallback }) => {
+      const steps = byFallback.map(({ step, agent }) => `${PLAIN.step[step]} by ${agent}`);
+      return `${id} had steps taken by a fallback agent: ${steps.join("; ")}.`;
+    });
 }
 
 function flakes(epic: Epic): string[] {

@@ -56,10 +56,12 @@ export interface Status {
   running: { ticket: string | null; step: Step; since: string; host: string }[];
   tickets: TicketStatus[];
   /** One verdict for each merge. */
-  register: Pick<Verdict, "sha" | "ticket" | "verdict" | "flags" | "ruling" | "summary">[];
+  register: Pick<Verdict, "sha" | "ticket" | "verdict" | "flags" | "ruling" | "summary" | "agent">[];
   /** The register's other entries. */
   notices: Omit<Notice, "seq">[];
   canon: { id: string; text: string; baseline: boolean }[];
+  /** The agents that the driver has set aside at a usage limit, where there are fallbacks. */
+  limits: { agent: string; retryAt: string | null; why: string }[];
   waitingOn: Omit<Wait, "key">[];
   usage: Usage;
   /** The part of `usage` that went on each of the team's checks that has a prompt. */
@@ -106,16 +108,20 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
       checks: checksOf(ticket).map(({ name, outcome }) => ({ name, outcome })),
       usage: ticket.usage,
     })),
-    register: epic.verdicts.map(({ sha, ticket, verdict, flags, ruling, summary }) => ({
+    register: epic.verdicts.map(({ sha, ticket, verdict, flags, ruling, summary, agent }) => ({
       sha,
       ticket,
       verdict,
       flags,
       ruling,
       summary,
+      ...(agent && { agent }),
     })),
     notices: epic.notices.map(({ seq, ...notice }) => notice),
     canon: canonOf(epic).map(({ id, text, baseline }) => ({ id, text, baseline })),
+    limits: epic.limits.flatMap(({ agent, retryAt, why, worker }) =>
+      worker ? [] : { agent: agent.name, retryAt, why },
+    ),
     waitingOn: waitingOn(epic, policy, leased).map(({ key, ...wait }) => wait),
     usage: epic.usage,
     usageByCheck: epic.usageByCheck,

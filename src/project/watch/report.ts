@@ -95,8 +95,8 @@ function phaseOf(ticket: Ticket, state: TicketStatus["state"], awaited: boolean,
 /** Newest first. */
 function registerOf({ verdicts, notices }: Epic, { correctivesOfMerge }: Timelines): RegisterRow[] {
   const rows = [
-    ...verdicts.map(({ at, seq, ticket, sha, verdict, flags, ruling, summary, findings }) => {
-      const text = [summary, ...findings].filter(Boolean).join("\n\n");
+    ...verdicts.map(({ at, seq, ticket, sha, verdict, flags, ruling, summary, findings, agent }) => {
+      const text = [summary, ...findings, agent && `Given by ${agent}.`].filter(Boolean).join("\n\n");
       return {
         at,
         seq,

@@ -62,10 +62,10 @@ export class Timelines {
     if (outcome === "failed" || outcome === "crashed") this.of(ticket).failures++;
   }
 
-  private spend({ ticket, role, tier, model, tokens, usd }: EventOf<"spent">): void {
+  private spend({ ticket, role, tier, model, agent, tokens, usd }: EventOf<"spent">): void {
     const { items, usageByTier } = this.of(ticket);
     const run = role === "probe" ? undefined : items.findLast((item) => "step" in item);
-    if (run) Object.assign(run, { tier, model });
+    if (run) Object.assign(run, { tier, model: agent ? `${agent} on ${model}` : model });
     usageByTier[tier] ??= noUsage();
     for (const total of [usageByTier[tier], ...(run ? [run.usage] : [])]) addRun(total, { tokens, usd });
   }
