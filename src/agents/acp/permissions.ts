@@ -5,7 +5,7 @@ import { editsOf, type Role } from "../roles.js";
 import type { ToolCall } from "./updates.js";
 
 /** Where an agent works, and the files that it was asked for. Each path is absolute. */
-export interface Place {
+interface Place {
   worktree: string;
   cwd: string;
   resultPath: string;
