@@ -148,6 +148,9 @@ const keys = {
   lanes: count.default(1).describe("How many tickets are worked on at once."),
   maxEpics: count.default(1).describe("How many epics are active at once. A task of drover do is not counted."),
   verifySlots: count.optional().describe("How many verify commands run at once on this machine. By default, lanes."),
+  coherence: choice(["serial", "ahead"])
+    .default("serial")
+    .describe("ahead reviews the merges in the queue side by side, before they land."),
   retryCeiling: count.default(3).describe("The failed attempts after which a ticket is blocked."),
   seamBudget: count
     .default(12)

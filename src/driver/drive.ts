@@ -48,7 +48,7 @@ class Drive {
     private readonly request: DriveRequest,
   ) {
     const { epic, once, watch, signal = new AbortController().signal } = request;
-    this.parts = { epic, once, signal, lanes: new SharedLanes(setting.policy.lanes), beat: heart(setting.ports) };
+    this.parts = { epic, once, signal, lanes: new SharedLanes(setting.policy), beat: heart(setting.ports) };
     if (!watch) this.unwatched.abort();
   }
 

@@ -32,7 +32,7 @@ export async function work(plain: Setting, options: WorkOptions = {}): Promise<D
     const journals = await activeEpics(ports, options.epic, plain.policy.maxEpics);
     if (typeof journals === "string") return { exit: "no-op", reason: journals };
     letSleep = ports.host.keepAwake?.();
-    const lanes = new SharedLanes(plain.policy.lanes);
+    const lanes = new SharedLanes(plain.policy);
     // A volunteer builds one ticket at a time.
     const served = options.fork ? journals.slice(0, 1) : journals;
     return together(await Promise.all(served.map((journal) => workOn(plain, journal, { ...options, signal }, lanes))));

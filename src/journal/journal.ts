@@ -97,6 +97,11 @@ export class Journal {
     });
   }
 
+  /** Runs `act` at a moment when no entry of this process is on its way to the remote. */
+  betweenWrites(act: () => void): Promise<void> {
+    return this.alone(act);
+  }
+
   /** After a rewrite: takes the remote's journal as it is or, if it is gone, puts back the last one seen. */
   async accept(): Promise<Tips> {
     const branch = journalBranch(this.epic.id);

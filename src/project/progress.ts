@@ -3,6 +3,7 @@ import type { Epic, Usage } from "../epic/model/state.js";
 import type { Step } from "../epic/model/steps.js";
 import { estimate } from "../epic/rules/estimate.js";
 import { leadingOffer } from "../epic/rules/offers.js";
+import { landingOrder } from "../epic/rules/select.js";
 
 export type { Progress } from "../driver/ports.js";
 
@@ -17,13 +18,15 @@ export interface Activity {
   leftMs: number | undefined;
   /** `id` and `title` are those of the ticket, or of the epic for a step of its own. */
   running: { id: string; title: string; step: Step; at: string }[];
+  /** The tickets in the merge queue, which `running` leaves out. The first lands first. */
+  queue: string[];
 }
 
 export function activityOf(epic: Epic, policy: Policy): Activity {
   const tickets = [...epic.tickets.values()].filter(({ end }) => end !== "cancelled");
   const offers = tickets.map((ticket) => ({ ...ticket, running: leadingOffer(ticket)?.running }));
   const running = [epic, ...tickets, ...offers].flatMap(({ id, running, record }) =>
-    running ? [{ id, title: record.title, step: running.step, at: running.at }] : [],
+    running && running.step !== "merge" ? [{ id, title: record.title, step: running.step, at: running.at }] : [],
   );
   const leftMs = tickets.some(({ end }) => !end) ? estimate(epic, policy, [epic])?.timeMs.likely : undefined;
   const wanted = tickets.filter(({ corrective }) => !corrective?.reverts);
@@ -34,5 +37,6 @@ export function activityOf(epic: Epic, policy: Policy): Activity {
     budget: policy.budget,
     leftMs,
     running,
+    queue: landingOrder(epic, policy),
   };
 }

@@ -28,6 +28,8 @@ export interface Briefing {
   artifactPath?: string;
   /** The work to judge or to build on: `git diff from to` shows all of it, and `text` may be only a part. */
   diff?: { from: string; to: string; text: string };
+  /** For `coherence`, ahead of the landing: the merges before this one that have no verdict yet, oldest first. */
+  unjudged?: { ticket: string | null; sha: string }[];
   /** For `epic-review`: merges whose final review did not get the frontier tier. */
   makeups?: { ticket: string; sha: string }[];
   /** Answers and notes from people, and the reasons why the ticket was sent back. */

@@ -19,6 +19,7 @@ export function renderBriefing(briefing: Briefing): string {
     ticket,
     artifacts,
     diff,
+    unjudged,
     verify,
     accounts,
     guards,
@@ -86,6 +87,15 @@ function diff({ diff }: Briefing): Section[] {
   // The list of files at its top takes no room from the patches.
   const list = /^(?:[^\n]* \|[^\n]*\n)*/.exec(diff.text)?.[0] ?? "";
   return [["The change so far", lead, fencedStart(diff.text, LIMITS.diff + list.length, rest)]];
+}
+
+function unjudged({ unjudged = [] }: Briefing): Section[] {
+  const items = unjudged.map(({ ticket, sha }) => `${ticket ?? "A person's commit"}: git diff ${sha}^1 ${sha}`);
+  const lead =
+    "These land before this change, and are in your worktree. Others are judging them now, so the canon lacks their decisions. Judge only this change, and how it fits with them.";
+  return listed("Earlier merges that have no verdict yet", items, "`git log --first-parent` lists them.").map(
+    ([heading, ...parts]) => [heading, lead, ...parts],
+  );
 }
 
 function verify({ verify, commands = [], protect = [] }: Briefing): Section[] {

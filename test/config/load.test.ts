@@ -12,6 +12,7 @@ const COMMIT = { hooks: false, signoff: false, style: "plain" };
 const ADDED = {
   maxEpics: 1,
   stepUp: false,
+  coherence: "serial",
   branches: { epic: "epic/{epic}", ticket: "ticket/{epic}/{ticket}" },
   commit: COMMIT,
   guards: { debris: "refuse", proof: "off", protected: "ask", scope: "note", secrets: "refuse", tests: "note" },

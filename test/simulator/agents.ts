@@ -6,6 +6,7 @@ import type { Briefing } from "../../src/prompts/briefing.js";
 import { mended, resolved, WORKFLOW, withLines } from "./code.js";
 import type { Tree } from "./git.js";
 import { SIMULATED } from "./process.js";
+import { mergeDispatchOf } from "./queue-referee.js";
 import type { World } from "./world.js";
 
 /** The names of the world's own agent, and of its first fallback. */
@@ -62,7 +63,9 @@ export class Agents {
   }
 
   begin(briefing: Briefing, casting: Casting, dispatch: string, host: string, files: Tree): AgentRun {
-    const { ticket = null, step = "probe" } = this.world.referee.dispatches.get(dispatch) ?? {};
+    const { referee } = this.world;
+    const started = mergeDispatchOf(dispatch) ? ({ ticket: null, step: "coherence" } as const) : undefined;
+    const { ticket = null, step = "probe" } = started ?? referee.dispatches.get(dispatch) ?? {};
     const name = briefing.ticket ? `${briefing.ticket.id} ${step}` : step;
     const run = { ...casting, ticket, step, name, host, briefing, files } as const;
     this.runs.push(run);

@@ -10,6 +10,7 @@ import { filesWith, SECRET, WORKFLOW } from "./code.js";
 import { type Commit, changedPaths, contains, type Tree, treeId } from "./git.js";
 import { Ledger } from "./ledger.js";
 import { SIMULATED } from "./process.js";
+import { mergeDispatchOf, QueueReferee } from "./queue-referee.js";
 import type { Landing } from "./remote.js";
 import type { Worker } from "./workers.js";
 import type { World } from "./world.js";
@@ -48,7 +49,11 @@ export class Referee {
   /** The highest token under which anything was written, by epic or unit. */
   private readonly highest = new Map<string, number>();
 
-  constructor(private readonly world: World) {}
+  readonly queue: QueueReferee;
+
+  constructor(private readonly world: World) {
+    this.queue = new QueueReferee(world);
+  }
 
   ledger(epic: string): Ledger {
     if (!this.ledgers.has(epic)) this.ledgers.set(epic, new Ledger(epic));
@@ -109,30 +114,35 @@ export class Referee {
     }
     for (const event of events)
       if (event.type === "corrective-created" && event.reverts) this.mustHoldDependents(ledger, event.reverts);
+    this.queue.landed(ledger, events, this.world.remote.tip(`epic/${ledger.id}`));
   }
 
   spawned(worker: Worker, others: Worker[]): void {
     const { parent, posting, run } = worker;
-    const dispatch = this.dispatches.get(posting.dispatch);
+    const aheadOf = mergeDispatchOf(posting.dispatch);
+    const dispatch = this.dispatches.get(aheadOf ?? posting.dispatch);
     const isTrial = run ? run.briefing.role === "probe" : parent.command === "work";
     this.must(dispatch || isTrial, "A worker started before its dispatch was recorded.");
     if (!dispatch) return;
     const ledger = this.ledger(posting.epic);
     const { drivers } = ledger;
     for (const other of others.filter((each) => each.parent.host === parent.host && !each.parent.alive)) {
-      const rank = drivers.indexOf(this.dispatches.get(other.posting.dispatch)?.run ?? "");
+      const id = other.posting.dispatch;
+      const rank = drivers.indexOf(this.dispatches.get(mergeDispatchOf(id) ?? id)?.run ?? "");
       const survived = rank >= 0 && rank < drivers.indexOf(dispatch.run) && dispatch.run === drivers.at(-1);
       this.must(!survived, `A worker of ${other.parent.name} survived its successor's boot.`);
     }
+    this.must(!aheadOf || dispatch.step === "merge", `${run?.name} runs ahead of a ticket that is not in the queue.`);
+    if (dispatch.step === "merge") this.queue.spawned(worker, others);
     if (!run) return;
     const isEntitled = run.agent?.name === MAIN || this.world.agents.refused.has(MAIN);
     this.must(isEntitled, `${run.name} went to a fallback, though the main agent has never refused.`);
     const heard = dispatch.overtakenBy && parent.read.includes(dispatch.overtakenBy);
     this.must(!heard, `${run.name} was started after its driver had read that it is not wanted.`);
-    this.must(!dispatch.hadAgent, `One dispatch of ${run.name} ran two agents.`);
+    this.must(aheadOf || !dispatch.hadAgent, `One dispatch of ${run.name} ran two agents.`);
     dispatch.hadAgent = true;
     this.must(
-      dispatch.notes.every((note) => run.briefing.notes?.includes(note)),
+      (aheadOf ? [] : dispatch.notes).every((note) => run.briefing.notes?.includes(note)),
       `${run.name} was not given a person's note.`,
     );
     this.must(++ledger.ticket(run.ticket).agentRuns <= MOST_AGENT_RUNS, `Agent runs are not bounded: ${run.name}.`);

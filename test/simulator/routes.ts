@@ -49,6 +49,7 @@ export const ROUTES = [
     "corrective revert",
   ]),
   ...["conflict", "flake", "make-up", "lanes side by side", "janitor meets an orphan", "cancel after a lost reply"],
+  ...["candidates side by side", "blame in the queue", "review made again", "verdict ahead stands"],
 ];
 
 export function routesIn(world: World): Set<string> {

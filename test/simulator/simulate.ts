@@ -64,7 +64,13 @@ function randomWorld(random: Random): World {
   if (random.chance(0.25)) world.config.checks = random.some(CHECKS, 0.7);
   if (random.chance(0.25)) world.config.fallback = FALLBACK;
   world.config.stepUp = random.chance(0.25);
-  signOff(world, "E1", world.config.process === "full" ? 4 : 6);
+  world.config.coherence = random.pick(["serial", "ahead"]);
+  if (random.chance(0.25)) world.config.verifySlots = random.between(1, 4);
+  // Elsewhere, tickets are seldom ready to merge at the same time.
+  const crowded = random.chance(0.25);
+  if (crowded)
+    Object.assign(world.config, { overlap: "allow", lanes: 4, process: random.pick(["light", "light", "standard"]) });
+  signOff(world, "E1", world.config.process === "full" ? 4 : 6, crowded);
   return world;
 }
 
@@ -86,11 +92,11 @@ function addEpics(world: World): void {
   if (!hasTask && random.chance(0.2)) signOff(world, "E3", 1);
 }
 
-function signOff(world: World, id: string, mostTickets: number): void {
+function signOff(world: World, id: string, mostTickets: number, crowded = false): void {
   const { random } = world;
   const tickets: Tickets = {};
-  const ids = Array.from({ length: random.between(1, mostTickets) }, (_, i) => `T${i + 1}`);
-  const density = random.pick([0, 0.3, 0.7]);
+  const ids = Array.from({ length: random.between(crowded ? 3 : 1, mostTickets) }, (_, i) => `T${i + 1}`);
+  const density = crowded ? 0 : random.pick([0, 0.3, 0.7]);
   for (const [index, id] of ids.entries()) {
     tickets[id] = {
       blockedBy: random.some(ids.slice(0, index), density),
@@ -138,7 +144,7 @@ async function storm(world: World): Promise<void> {
       world.reached.add("cancel after a lost reply");
       world.people.command({ command: "cancel", ticket: busy.id });
     };
-  world.agents.temper = randomTemper(random, random.pick([0, 0.05, 0.1, 0.2]));
+  world.agents.temper = randomTemper(random, random.pick([0, 0.05, 0.1, 0.2]), random.chance(0.3));
   start();
   if (random.chance(0.3)) start();
   every(20 * SECOND, start);

@@ -5,8 +5,11 @@ import type { Random } from "./random.js";
 
 export const FILES = ["lib/a.ts", "lib/b.ts", "lib/**", "app/c.ts", "app/d.ts", "app/e.ts", "cli/f.ts", "cli/g.ts"];
 
-/** Agents that go wrong at these odds, in any way that their role allows. Some worlds have one that always does. */
-export function randomTemper(random: Random, odds: number): (run: AgentRun) => Reply {
+/**
+ * Agents that go wrong at these odds, in any way that their role allows. Some worlds have one that always does.
+ * Those that are `clashing` often write what passes alone, and fails beside another ticket's work.
+ */
+export function randomTemper(random: Random, odds: number, clashing: boolean): (run: AgentRun) => Reply {
   const stubborn = random.chance(0.2) && random.pick(STUBBORN_ROLES);
   let habit: Reply | undefined;
   return (run) => {
@@ -15,6 +18,8 @@ export function randomTemper(random: Random, odds: number): (run: AgentRun) => R
       return habit;
     }
     if (random.chance(odds)) return mishap(random, run);
+    if (run.role === "implement" && clashing && random.chance(0.5))
+      return { adds: { [`src/${run.ticket}.ts`]: CLASH } };
     if (run.step === "final-review" && random.chance(odds)) return { status: "capacity" };
     if (run.role === "resolve") return { idle: random.chance(0.3) };
     if (run.role === "assess") return { mode: random.pick(["sprint", "waterfall"]) };

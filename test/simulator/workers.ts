@@ -4,7 +4,7 @@ import type { Posting, Workers as WorkersPort } from "../../src/driver/ports.js"
 import type { ShellOutcome } from "../../src/workers/contract.js";
 import type { AgentRun } from "./agents.js";
 import { DRAFT, filesWith, whyRed } from "./code.js";
-import { changedPaths } from "./git.js";
+import { changedPaths, type Tree } from "./git.js";
 import type { Folder, Host } from "./host.js";
 import { type Process, SIMULATED } from "./process.js";
 import type { World } from "./world.js";
@@ -15,11 +15,14 @@ export interface Worker {
   posting: Posting;
   /** There for an agent. */
   run?: AgentRun;
+  /** There for a shell command, such as `verify`. */
+  command?: string;
   kill(): void;
 }
 
 interface Task<T> {
   run?: AgentRun;
+  command?: string;
   takesMs: number;
   /** Halfway through. */
   edit?(): void;
@@ -37,6 +40,10 @@ export class Workers {
   readonly checks: string[] = [];
   /** Every shell command that was asked for. */
   readonly shells: { name: string; worktree: string; host: Host }[] = [];
+  /** How long a command takes, if not a random while. */
+  readonly takesMs: Partial<Record<string, number>> = {};
+  /** The tree of each `verify` that ran to its end. */
+  readonly verified: Tree[] = [];
   /** Those that are enlisted and not yet let through. One that is stopped here never runs. */
   private readonly waiting = new Set<number>();
   private pids = 0;
@@ -70,11 +77,16 @@ export class Workers {
       shell: (name, command, posting) => {
         this.shells.push({ name, worktree: posting.worktree, host: process.host });
         return this.spawn<ShellOutcome>(process, posting, (folder) => ({
-          takesMs: this.world.random.between(500, 3000),
+          command: name,
+          takesMs: this.takesMs[name] ?? this.world.random.between(500, 3000),
           finish: () => {
             const scripted = this.scripts[name].shift();
             if (name === "check") return scripted ?? this.check(process, posting.check as string, folder);
-            return scripted ?? (name === "verify" ? this.verify(process, command, folder) : { kind: "passed" });
+            const outcome =
+              scripted ?? (name === "verify" ? this.verify(process, command, folder) : { kind: "passed" });
+            if (name === "verify") this.verified.push(folder.files);
+            if (outcome.kind === "failed") this.world.referee.queue.failed(folder.files);
+            return outcome;
           },
           stopped: { kind: "stopped" },
           killed: { kind: "failed", output: `It was killed ${SIMULATED}.` },
@@ -135,7 +147,11 @@ export class Workers {
       const timers = [time.after(task.takesMs, () => parent.alive && end(task.finish()))];
       if (task.edit) timers.push(time.after(task.takesMs / 2, task.edit));
       signal.addEventListener("abort", stop);
-      const worker = { pid, parent, posting, run: task.run, kill: () => end(task.killed) };
+      const kill = () => {
+        if (task.command) referee.queue.failed(folder.files);
+        end(task.killed);
+      };
+      const worker = { pid, parent, posting, run: task.run, command: task.command, kill };
       referee.spawned(worker, [...this.alive.values()]);
       this.alive.set(pid, worker);
       if (parent.diesAtNextWorker) parent.kill();

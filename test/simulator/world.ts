@@ -52,6 +52,7 @@ const CONFIG: Config = {
   process: "full",
   stepUp: false,
   overlap: "avoid",
+  coherence: "serial",
   leases: "git",
   commit: { style: "plain", signoff: false, hooks: false },
   branches: { epic: "epic/{epic}", ticket: "ticket/{epic}/{ticket}" },

@@ -8,6 +8,7 @@ import { type Activity, activityOf, type Progress } from "../../project/progress
 import { oneLine } from "../../words.js";
 import { inert, printJson, printProgress } from "../output.js";
 import { outlookText } from "./estimate.js";
+import { queueText } from "./status.js";
 
 const BAR_WIDTH = 24;
 const ESCALATIONS = { ...PLAIN.wait, ...PLAIN.escalation };
@@ -92,7 +93,7 @@ function liveView(look: Look, namesEpic: NamesEpic): ProgressView {
 }
 
 function panelText(activity: Activity, began: number, name: string): string {
-  const { merged, wanted, running } = activity;
+  const { merged, wanted, running, queue } = activity;
   const { green, dim, cyan } = colors.createColors(!process.env.NO_COLOR);
   const filled = Math.round((BAR_WIDTH * merged) / Math.max(1, wanted));
   const since = (ms: number): string => formatDuration(Math.max(1000, Date.now() - ms));
@@ -100,6 +101,7 @@ function panelText(activity: Activity, began: number, name: string): string {
     ({ id, title, step, at }) =>
       `  ${cyan(`${inert(id)} ${PLAIN.step[step]}`)} ${dim(`${since(Date.parse(at))} · ${inert(oneLine(title, 50))}`)}`,
   );
+  if (queue.length > 0) steps.push(`  ${cyan(inert(queueText(queue)))}`);
   const bar = green("█".repeat(filled)) + dim("░".repeat(BAR_WIDTH - filled));
   return ["", `${name}${bar} ${merged}/${wanted} merged · ${since(began)} · ${outlookText(activity)}`, ...steps].join(
     "\n",

@@ -3,6 +3,7 @@ import type { EpicStatus } from "../../project/status.js";
 import { costOf, oneLine } from "../../words.js";
 
 const WHY_LINES = 12;
+const QUEUE_SHOWN = 20;
 
 export function headline({ epic, title, state, tickets, usage }: EpicStatus): string {
   const wanted = tickets.filter((ticket) => ticket.state !== "cancelled" && !ticket.reverts);
@@ -13,7 +14,7 @@ export function headline({ epic, title, state, tickets, usage }: EpicStatus): st
 }
 
 export function statusText(status: EpicStatus): string {
-  const { driver, mode, coherencePending, tickets, canon, warnings } = status;
+  const { driver, mode, coherencePending, tickets, queue, canon, warnings } = status;
   const facts = [
     `mode: ${PLAIN.mode[mode]}`,
     coherencePending && "merges wait for a coherence review or a ruling",
@@ -39,12 +40,18 @@ export function statusText(status: EpicStatus): string {
   return [
     `${headline(status)}\n${facts.filter(Boolean).join(" · ")}`,
     rows.join("\n"),
+    queue.length > 0 && queueText(queue),
     decisions.length > 0 && `Decisions:\n${decisions.join("\n")}`,
     idle ? `Nothing waits on you. To go on: drover drive ${status.epic}` : waitsText(status),
     ...warnings,
   ]
     .filter(Boolean)
     .join("\n\n");
+}
+
+export function queueText(queue: string[]): string {
+  const more = queue.length > QUEUE_SHOWN ? `, and ${queue.length - QUEUE_SHOWN} more` : "";
+  return `Merge queue: ${queue.slice(0, QUEUE_SHOWN).join(", ")}${more}`;
 }
 
 /** How a run ended. With nothing to do, the reason says it all. */

@@ -48,12 +48,17 @@ export async function loop(
   role: LoopRole,
   options: LoopOptions,
 ): Promise<Exit | undefined> {
-  const { ports, config, policy, journal } = run;
+  const { ports, config, policy, journal, queue } = run;
   const { leases, steps, lanes } = parts;
   const choose = (epic: Epic): Action | undefined =>
     run.recorder.parkCause
       ? undefined
-      : select(epic, policy, { run: run.id, host: ports.host.name, leased: leases.leased });
+      : select(epic, policy, {
+          run: run.id,
+          host: ports.host.name,
+          leased: leases.leased,
+          reviewsAhead: queue.reviewing.size,
+        });
   let stateChanges = 0;
   journal.listeners.add((entry) => {
     if (changesTicketState(run, entry)) stateChanges++;
@@ -78,12 +83,23 @@ export async function loop(
     return action && lanes.covers(action) ? { type: "step-started", ...action, dispatch: ports.id() } : undefined;
   });
 
+  /** Another epic has the lane that the next step needs. */
+  let awaitsLane = false;
+  queue.pace = {
+    isEnding: () => handOff() !== undefined,
+    isStarting() {
+      const hasStep = !awaitsLane && !handOff() && choose(journal.epic) !== undefined;
+      if (hasStep) steps.nudge();
+      return hasStep;
+    },
+  };
+
   let heard = -1;
   while (!options.signal.aborted) {
     leases.leased.clear();
     lanes.keepOnly(steps.dispatches);
-    let awaitsLane = false;
     let action = (await role.rescan()) ? choose(journal.epic) : undefined;
+    awaitsLane = false;
     while (action && !handOff() && !steps.unsettled && !options.signal.aborted) {
       awaitsLane = !lanes.take(action);
       if (awaitsLane) break;
@@ -93,6 +109,7 @@ export async function loop(
     }
     if (!action || handOff()) lanes.stopWaiting();
     const decidedAt = journal.epic.seq;
+    queue.wake();
 
     await leases.closeOut((ticket) => steps.has(ticket));
     await role.tidy?.();

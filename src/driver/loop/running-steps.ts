@@ -1,6 +1,7 @@
 import type { Clock } from "../../clock.js";
 import { isForkStep } from "../../epic/model/steps.js";
 import { type Dispatch, isCurrent } from "../../epic/rules/outcomes.js";
+import { isOneAtATime } from "../../epic/rules/queue.js";
 import { isInterrupted } from "../../epic/rules/steering.js";
 import type { Run } from "../run/run.js";
 import { perform } from "../steps/index.js";
@@ -15,6 +16,7 @@ interface RunningStep {
 export class RunningSteps {
   private readonly steps = new Set<RunningStep>();
   private alarm = new AbortController();
+  private isWaiting = false;
   private failure: { error: unknown } | undefined;
 
   constructor(private readonly run: Run) {
@@ -73,7 +75,7 @@ export class RunningSteps {
       // A merged ticket's lease is given back during the review of its merge.
       if (running.dispatch.ticket !== dispatch.ticket) this.wake();
       // A lane that moves on may free a slot or files for another.
-      if (this.run.policy.lanes > 1) this.wake();
+      if (!isOneAtATime(this.run.policy)) this.wake();
     }
   }
 
@@ -83,9 +85,18 @@ export class RunningSteps {
 
   readonly wake = (): void => this.alarm.abort();
 
+  /** Wakes the loop only if it waits, since `wake` would make it drop the step that it is starting. */
+  nudge(): void {
+    if (this.isWaiting && !this.unsettled) this.wake();
+  }
+
   /** Waits until a step ends or `wake` is called. False if the time ran out first. It throws what a step threw. */
   async wait(clock: Clock, ms: number): Promise<boolean> {
+    this.isWaiting = true;
+    // After the flag is set, so that a merge which waits for the loop can nudge it.
+    this.run.queue.wake();
     if (!this.alarm.signal.aborted) await clock.sleep(ms, this.alarm.signal);
+    this.isWaiting = false;
     const woken = this.alarm.signal.aborted;
     this.alarm = new AbortController();
     this.check();

@@ -1,3 +1,5 @@
+import type { Policy } from "../../epic/model/policy.js";
+import { isOneAtATime } from "../../epic/rules/queue.js";
 import type { Action } from "../../epic/rules/select.js";
 import { worktreeName } from "../run/workspaces.js";
 
@@ -24,7 +26,7 @@ export class SharedLanes {
   private readonly members = new Set<Member>();
   private waiting: Member[] = [];
 
-  constructor(private readonly lanes: number) {}
+  constructor(private readonly policy: Pick<Policy, "lanes" | "verifySlots">) {}
 
   join(wake: () => void): LaneShare {
     const member: Member = { held: new Set(), wake };
@@ -54,13 +56,13 @@ export class SharedLanes {
     };
   }
 
-  /** As within one epic: with more than one lane, merges and the epic's own steps run beside the lanes. */
+  /** As within one epic: unless steps run one at a time, merges and the epic's own steps run beside the lanes. */
   private needsLane({ ticket, step }: Action): boolean {
-    return this.lanes === 1 || (ticket !== null && step !== "merge");
+    return isOneAtATime(this.policy) || (ticket !== null && step !== "merge");
   }
 
   private get free(): number {
-    return [...this.members].reduce((left, { held }) => left - held.size, this.lanes);
+    return [...this.members].reduce((left, { held }) => left - held.size, this.policy.lanes);
   }
 
   private take(member: Member, lane: string): boolean {

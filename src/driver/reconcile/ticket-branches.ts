@@ -14,8 +14,13 @@ interface Push {
   tip: string | null;
 }
 
+/** A step takes in a push itself when it ends. One that waits in the merge queue is overtaken by it instead. */
+function isAtWork({ running }: Ticket): boolean {
+  return running !== null && running.step !== "merge";
+}
+
 export function pushesTo(epic: Epic, tips: Tips): Push[] {
-  const idle = (ticket: Ticket): boolean => !ticket.running && !isSetAside(ticket) && !awaitsProof(epic, ticket.id);
+  const idle = (ticket: Ticket): boolean => !isAtWork(ticket) && !isSetAside(ticket) && !awaitsProof(epic, ticket.id);
   return (epic.head && !epic.closed ? unfinished(epic).filter(idle) : [])
     .map(({ id, head }) => ({ ticket: id, head, tip: tips.get(ticketBranch(epic, id)) ?? null }))
     .filter(({ ticket, head, tip }) => head !== tip || ticketOf(epic, ticket).handedBack);
@@ -68,7 +73,7 @@ export async function takePush(run: Run, { ticket, head, tip }: Push): Promise<v
   if (rewritten && head && (await run.ports.history.has(head))) await run.commits.keepAside(ticket, head);
   await run.recorder.append((epic): Change => {
     const now = ticketOf(epic, ticket);
-    if (now.head !== head || now.running || now.end || now.handedBack !== handedBack) return [];
+    if (now.head !== head || isAtWork(now) || now.end || now.handedBack !== handedBack) return [];
     const branch = ticketBranch(epic, ticket);
     const event: Event =
       work.head === head && !handedBack ? { type: "branch-restored", branch } : { type: "committed", ticket, ...work };

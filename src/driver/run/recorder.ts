@@ -13,7 +13,7 @@ import type { Commits } from "./commits.js";
 /** The start of the ticket's next step, if it can share the push that ends its last. */
 type Chain = (epic: Epic, ticket: string, events: Event[]) => Event | undefined;
 
-type Remarks = Pick<
+export type Remarks = Pick<
   EventOf<"step-ended">,
   "concerns" | "ignored" | "alreadyDone" | "check" | "skipped" | "agent" | "byFallback"
 >;
@@ -66,6 +66,11 @@ export abstract class Recorder {
   /** What a step has learned for reviewers and people. It goes with the step's end, whatever that turns out to be. */
   remark({ dispatch }: Dispatch, remarks: Remarks): void {
     this.remarks.set(dispatch, { ...this.remarks.get(dispatch), ...remarks });
+  }
+
+  /** For a step whose end is recorded later than its cost. */
+  remarksOn({ dispatch }: Dispatch): Remarks | undefined {
+    return this.remarks.get(dispatch);
   }
 
   /**

@@ -4,6 +4,7 @@ import type { Journal } from "../../journal/journal.js";
 import type { Ports } from "../ports.js";
 import { Commits } from "./commits.js";
 import { EpicBranch } from "./epic-branch.js";
+import { MergeQueue } from "./merge-queue.js";
 import { OwnManifest } from "./own-manifest.js";
 import { DriverRecorder, type Recorder, RemoteWorkerRecorder } from "./recorder.js";
 import { Workspaces } from "./workspaces.js";
@@ -24,6 +25,7 @@ export interface Run extends Setting {
   readonly commits: Commits;
   readonly workspaces: Workspaces;
   readonly epicBranch: EpicBranch;
+  readonly queue: MergeQueue;
 }
 
 /** `kind` is who writes the journal. An `observer` has no lease, and only cleans up. */
@@ -39,5 +41,6 @@ export function newRun(
   const recorder = new (kind === "worker" ? RemoteWorkerRecorder : DriverRecorder)(author, journal, policy, commits);
   const workspaces = new Workspaces(ports, config, manifest);
   const epicBranch = new EpicBranch(recorder);
-  return { ports, config, policy, id, journal, manifest, recorder, commits, workspaces, epicBranch };
+  const queue = new MergeQueue(journal, policy);
+  return { ports, config, policy, id, journal, manifest, recorder, commits, workspaces, epicBranch, queue };
 }

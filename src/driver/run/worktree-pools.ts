@@ -5,6 +5,8 @@ import type { LanePorts, WorktreeLanes } from "./worktree-lanes.js";
 
 const SPARE = "spare-";
 const VERIFY = "verify-";
+/** A review ahead needs no `setup`, so it leaves the warm worktrees to the lanes. */
+export const REVIEW = "review-";
 
 /** The epic's worktree and those of coherence reviews are in none: they seldom need `setup`, so a warm one would be wasted. */
 export function poolOf(name: string): Pool | undefined {
@@ -14,7 +16,7 @@ export function poolOf(name: string): Pool | undefined {
 
 /** Whether the worktree waits in a pool or is `verify`'s, and so holds no agent's work. */
 export function isPooled(name: string): boolean {
-  return name.startsWith(SPARE) || name.startsWith(VERIFY);
+  return [SPARE, VERIFY, REVIEW].some((prefix) => name.startsWith(prefix));
 }
 
 /**

@@ -52,7 +52,7 @@ export async function writeArtifact(run: Run, stepRun: TicketStepRun): Promise<v
   const putOff = (why: string): Promise<boolean> =>
     run.recorder.end(stepRun, () => [{ type: "draft-kept", ticket, text }, ended(stepRun, "stopped", why)]);
 
-  await run.epicBranch.inTurn(async () => {
+  const land = async (): Promise<boolean> => {
     for (;;) {
       if (!(await proveHead(run, stepRun)))
         return putOff("A person's commit on the epic branch has not passed verify.");
@@ -73,5 +73,6 @@ export async function writeArtifact(run: Run, stepRun: TicketStepRun): Promise<v
         return putOff(error.message);
       }
     }
-  });
+  };
+  await run.queue.letThrough(stepRun.signal, () => run.epicBranch.inTurn(land));
 }

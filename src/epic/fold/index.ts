@@ -15,7 +15,7 @@ import { foldSteering } from "./steering.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`, so that folds cached by older code are not used. */
-export const FOLD_VERSION = 26;
+export const FOLD_VERSION = 27;
 
 type Fold = (epic: Epic, event: Event, when: Moment, entry: Entry) => void;
 
@@ -97,14 +97,14 @@ const FOLDS: Folds = {
     if (by.kind !== "person") epic.probed = epic.capacity && { ticket: epic.capacity.ticket, step: epic.capacity.step };
     epic.capacity = null;
   },
-  "step-started"(epic, { ticket, step, dispatch }, { at }, { by }) {
+  "step-started"(epic, { ticket, step, dispatch }, when, { by }) {
     const offer = isForkStep(step) ? offerOn(epic, ticket) : undefined;
     (offer ?? subjectOf(epic, ticket)).running = {
       step,
       dispatch,
       run: "run" in by ? by.run : by.name,
       remote: by.kind === "worker",
-      at,
+      ...when,
     };
     if (offer) offer.starts++;
     else if (ticket !== null) ticketOf(epic, ticket).inLane = true;
@@ -116,8 +116,8 @@ const FOLDS: Folds = {
     foldRemarks(epic, event);
     if (isForkStep(step)) return endOfferStep(epic, event);
     const subject = subjectOf(epic, id);
-    // The end of a crashed step is recorded by the next run, which may be days later.
-    if (subject.running && outcome !== "crashed")
+    // The end of a crashed step is recorded by the next run, which may be days later. A merge mostly waits.
+    if (subject.running && outcome !== "crashed" && step !== "merge")
       subject.workedMs += Math.max(0, Date.parse(when.at) - Date.parse(subject.running.at)) || 0;
     if (!subject.begun.includes(step)) subject.begun.push(step);
     subject.running = null;

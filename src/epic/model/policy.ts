@@ -15,6 +15,8 @@ export interface Policy {
   pullRequests: boolean;
   overlap: Config["overlap"];
   lanes: number;
+  verifySlots: number;
+  coherence: Config["coherence"];
   maxEpics: number;
   retryCeiling: number;
   settings: ProofSettings;
@@ -50,6 +52,8 @@ export function policyOf(config: Config, root?: string): Policy {
     pullRequests: config.forge.kind !== "git" && config.workRemote === undefined,
     overlap: config.overlap,
     lanes,
+    verifySlots: config.verifySlots ?? lanes,
+    coherence: config.coherence,
     maxEpics: config.maxEpics,
     retryCeiling,
     settings: proofSettingsOf(config, root),

@@ -43,7 +43,7 @@ export interface Checked {
 /** What a ticket and the epic itself have in common: both take steps, and count attempts. */
 export interface Subject {
   /** A step that must `restart` began without a note that a person wants it to have. */
-  running: { step: Step; dispatch: string; run: string; remote: boolean; at: string; restart?: true } | null;
+  running: ({ step: Step; dispatch: string; run: string; remote: boolean; restart?: true } & Moment) | null;
   halt: (Moment & { kind: "blocked" | "questions" | "review" | "guard"; why: string }) | null;
   attempts: number;
   /** Of those, how many have come since a step last ended well. */

@@ -5,18 +5,18 @@ import { offersOf } from "./offers.js";
 
 const RUNS_PER_TICKET = 50;
 
-/** A base sync runs an agent if it meets a conflict. */
-export function maySpend(step: Step): boolean {
-  return step in AGENT_STEPS || step === "base-sync";
+/** A base sync runs an agent if it meets a conflict, and a merge if its review comes first. */
+export function maySpend(step: Step, { coherence }: Policy): boolean {
+  return step in AGENT_STEPS || step === "base-sync" || (step === "merge" && coherence === "ahead");
 }
 
 /** Which budget is spent, in words, if one is. Agents that are still running count as runs. */
-export function spentBudget(epic: Epic, { budget }: Policy): string | undefined {
+export function spentBudget(epic: Epic, { budget }: Policy, reviewsAhead = 0): string | undefined {
   const { usd, tokens } = epic.usage;
   const running = [epic, ...epic.tickets.values(), ...offersOf(epic).map(({ offer }) => offer)].filter(
     ({ running }) => running && AGENT_STEPS[running.step],
   );
-  const runs = epic.usage.runs + running.length;
+  const runs = epic.usage.runs + running.length + reviewsAhead;
   const maxRuns = budget.runs ?? RUNS_PER_TICKET * Math.max(1, epic.tickets.size);
   if (budget.usd !== undefined && usd >= budget.usd) return `$${usd.toFixed(2)} of budget.usd ($${budget.usd})`;
   if (budget.tokens !== undefined && tokens >= budget.tokens) return `${tokens} of budget.tokens (${budget.tokens})`;
@@ -38,7 +38,7 @@ export function whyUnpriced({ unpriced }: Epic, { budget }: Policy): string | un
 export const UNPRICED_HINT =
   "Use budget.tokens or budget.runs in its place. Or have the agent report usage.usd, and then unblock the epic.";
 
-/** Whether the budget lets one more agent start. */
-export function mayRunAgents(epic: Epic, policy: Policy): boolean {
-  return !spentBudget(epic, policy) && !whyUnpriced(epic, policy);
+/** Whether the budget lets one more agent start. The journal does not know of the `reviewsAhead` that are running. */
+export function mayRunAgents(epic: Epic, policy: Policy, reviewsAhead = 0): boolean {
+  return !spentBudget(epic, policy, reviewsAhead) && !whyUnpriced(epic, policy);
 }

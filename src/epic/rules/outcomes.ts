@@ -7,6 +7,7 @@ import { type Epic, known, subjectOf, ticketOf } from "../model/state.js";
 import { AGENT_STEPS, isForkStep, LANE_STEPS } from "../model/steps.js";
 import { earliest, type Spares } from "./fallback.js";
 import { leadingOffer, refused } from "./offers.js";
+import { queued } from "./queue.js";
 import type { Action } from "./select.js";
 import { stepAfter, stepsFor } from "./ticket-state.js";
 import type { Casting } from "./tiers.js";
@@ -89,6 +90,8 @@ export function crashed(ending: Ending): Event[] {
   // A run that parked itself did not die.
   if (subjectOf(ending.epic, ending.ticket).running?.run === ending.epic.lastCleanRun)
     return [ended(ending, "stopped", why)];
+  const isWaiting = ending.epic.unjudged.length > 0 || queued(ending.epic)[0]?.id !== ending.ticket;
+  if (ending.step === "merge" && isWaiting) return [ended(ending, "stopped", why)];
   const free = subjectOf(ending.epic, ending.ticket).crashes < FREE_CRASHES;
   return free ? [ended(ending, "crashed", why)] : failed(ending, why);
 }

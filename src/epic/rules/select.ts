@@ -8,6 +8,7 @@ import { mostUrgentFirst } from "./graph.js";
 import { needsAssessment } from "./mode.js";
 import { leadingOffer } from "./offers.js";
 import { baseFixer, needsProof, needsRecheck } from "./proofs.js";
+import { isOneAtATime, queued } from "./queue.js";
 import { isOurShare } from "./step-owner.js";
 import { dueChecks } from "./team-checks.js";
 import { isMaturing, isSetAside, isUnblocked, nextStep } from "./ticket-state.js";
@@ -24,6 +25,8 @@ interface Seat {
   host: string;
   /** Tickets that someone else has leased. */
   leased: ReadonlyMap<string, unknown>;
+  /** How many reviews ahead it is running. */
+  reviewsAhead?: number;
 }
 
 interface View {
@@ -36,8 +39,11 @@ interface View {
   /** The next step of each fork's offer whose turn it is. Neither a lease nor the ticket's own lane holds one back. */
   offered: Action[];
   pending: boolean;
-  /** No merge and no step of the epic's own is in flight. */
+  /** No fork's merge and no step of the epic's own is in flight. */
   serialFree: boolean;
+  /** How many tickets are in the merge queue, and whether it takes more. */
+  queueLength: number;
+  queueOpen: boolean;
   slotFree: boolean;
 }
 
@@ -100,7 +106,7 @@ export function candidates(epic: Epic, policy: Policy, seat: Seat): Action[] {
   const ours = running.filter((ticket) => ticket.running?.run === seat.run);
   const isDriver = policy.share !== "delivery";
   const trials = isDriver ? open.flatMap((ticket) => leadingOffer(ticket)?.running?.step ?? []) : [];
-  if (policy.lanes === 1 && (ours.length + trials.length > 0 || (isDriver && epic.running))) return [];
+  if (isOneAtATime(policy) && (ours.length + trials.length > 0 || (isDriver && epic.running))) return [];
   const merging = running.filter((ticket) => ticket.running?.step === "merge");
   const free = open.filter((ticket) => !ticket.running && !seat.leased.has(ticket.id) && isFree(epic, ticket, policy));
   const view: View = {
@@ -110,12 +116,14 @@ export function candidates(epic: Epic, policy: Policy, seat: Seat): Action[] {
     ready: mostUrgentFirst(epic, policy.matureOnly ? free.filter((ticket) => isMaturing(ticket, policy)) : free),
     offered: isDriver && !policy.matureOnly ? open.flatMap((ticket) => offerStep(epic, ticket, policy)) : [],
     pending: isCoherencePending(epic),
-    serialFree: !epic.running && merging.length === 0 && !trials.includes("fork-merge"),
+    serialFree: !epic.running && !trials.includes("fork-merge"),
+    queueLength: merging.length,
+    queueOpen: !trials.includes("fork-merge") && isQueueMoving(epic, policy, seat.reviewsAhead),
     slotFree: ours.filter((ticket) => !merging.includes(ticket)).length + trials.length < policy.lanes,
   };
-  const affordable = mayRunAgents(epic, policy);
+  const affordable = mayRunAgents(epic, policy, seat.reviewsAhead);
   const actions = PRIORITIES.flatMap((rule) => rule(view)).filter(
-    ({ step }) => isOurShare(policy, step) && (affordable || !maySpend(step)),
+    ({ step }) => isOurShare(policy, step) && (affordable || !maySpend(step, policy)),
   );
   const wasParked = ({ ticket, step }: Action): boolean => ticket === epic.probed?.ticket && step === epic.probed.step;
   return [...actions.filter(wasParked), ...actions.filter((action) => !wasParked(action))];
@@ -130,11 +138,28 @@ function isFree(epic: Epic, ticket: Ticket, policy: Policy): boolean {
   return !ticket.end && !ticket.halt && !ticket.handedBack && !isSetAside(ticket) && isUnblocked(epic, ticket, policy);
 }
 
-/** Asked when a merge is selected, and again after its last `verify`. */
-export function mayMerge(epic: Epic, ticket: Ticket, policy: Policy): boolean {
-  return (
-    isOpen(epic) && isFree(epic, ticket, policy) && nextStep(ticket, policy) === "merge" && !isCoherencePending(epic)
-  );
+/** Whether nothing about the ticket itself keeps it out of the merge queue. */
+export function mayQueue(epic: Epic, ticket: Ticket, policy: Policy): boolean {
+  return isFree(epic, ticket, policy) && nextStep(ticket, policy) === "merge";
+}
+
+/** Whether the driver can take the merge queue further with no person's help. */
+export function isQueueMoving(epic: Epic, policy: Policy, reviewsAhead = 0): boolean {
+  if (!isOpen(epic) || epic.capacity || epic.environment || unresolved(epic).length > 0) return false;
+  if (epic.unjudged.length === 0 || epic.running) return true;
+  return !isOneAtATime(policy) && mayRunAgents(epic, policy, reviewsAhead);
+}
+
+/** Asked of the first in the queue, and again at the moment of its push. */
+export function mayLand(epic: Epic, ticket: Ticket, policy: Policy): boolean {
+  return isOpen(epic) && mayQueue(epic, ticket, policy) && !isCoherencePending(epic) && !epic.running;
+}
+
+/** The tickets that are ready to merge, in the order in which they will land. */
+export function landingOrder(epic: Epic, policy: Policy): string[] {
+  const waiting = unfinished(epic).filter((ticket) => !ticket.running);
+  const ready = (tickets: Ticket[]): Ticket[] => tickets.filter((ticket) => mayQueue(epic, ticket, policy));
+  return [...ready(queued(epic)), ...mostUrgentFirst(epic, ready(waiting))].map(({ id }) => id);
 }
 
 /** Whether a fork may deliver the ticket now. */
@@ -161,13 +186,13 @@ function assessMode({ epic, policy, ready, serialFree, pending }: View): Action[
     : [];
 }
 
-function mergeTicket({ epic, policy, ready, serialFree }: View): Action[] {
-  const mergeable = serialFree ? ready.filter((ticket) => mayMerge(epic, ticket, policy)) : [];
+function mergeTicket({ epic, policy, ready, queueOpen }: View): Action[] {
+  const mergeable = queueOpen ? ready.filter((ticket) => mayQueue(epic, ticket, policy)) : [];
   return mergeable.map(({ id }) => ({ ticket: id, step: "merge" }));
 }
 
-function mergeOffer({ offered, serialFree, pending }: View): Action[] {
-  return serialFree && !pending ? offered.filter(({ step }) => step === "fork-merge") : [];
+function mergeOffer({ offered, serialFree, queueLength, pending }: View): Action[] {
+  return serialFree && queueLength === 0 && !pending ? offered.filter(({ step }) => step === "fork-merge") : [];
 }
 
 function tryOffer({ offered, slotFree }: View): Action[] {
@@ -201,6 +226,8 @@ function takeBaseIn({ epic, ready, serialFree, slotFree, pending }: View): Actio
 function startLane(view: View): Action[] {
   const { epic, policy, ready, running, pending } = view;
   if (pending || needsAssessment(epic, policy)) return [];
+  // More work would only wait, on a base that grows older. A remote worker does not know the driver's numbers.
+  if (policy.share !== "delivery" && view.queueLength > Math.max(policy.lanes, policy.verifySlots)) return [];
   if (epic.baseMove?.trial === "sync-due" && isOurShare(policy, "base-sync")) return [];
   const maturing = (ticket: Ticket): boolean => isMaturing(ticket, policy);
   const idle = ready.filter((ticket) => !ticket.inLane && !leadingOffer(ticket));

@@ -10,6 +10,7 @@ import { type EpicState, epicState, isCoherencePending } from "../rules/epic-sta
 import { graphFaults, rootsOfWaits } from "../rules/graph.js";
 import { objectionsOf } from "../rules/guards.js";
 import { branchToMerge } from "../rules/offered-branch.js";
+import { landingOrder } from "../rules/select.js";
 import { blockersOf, stateOf, type TicketState } from "../rules/ticket-state.js";
 import { type ClosedAs, closedAs } from "../rules/tracker-diff.js";
 import { inFlight } from "./in-flight.js";
@@ -51,6 +52,8 @@ export interface Status {
   branch: string;
   head: string | null;
   coherencePending: boolean;
+  /** The tickets that are ready to merge, in the order in which they will land. */
+  queue: string[];
   driver: { run: string; host: string; expiresAt: string } | null;
   /** The steps in flight. `ticket` is null for the epic's own. */
   running: { ticket: string | null; step: Step; since: string; host: string }[];
@@ -89,6 +92,7 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
     branch: branchToMerge(epic, policy),
     head: epic.head,
     coherencePending: isCoherencePending(epic),
+    queue: landingOrder(epic, policy),
     driver: driving && epic.owner ? { run: epic.owner.run, host: epic.owner.host, expiresAt: lease.expiresAt } : null,
     running: inFlight(epic, Boolean(driving)).map(({ dispatch, ...step }) => step),
     tickets: [...epic.tickets.values()].map((ticket) => ({
