@@ -78,6 +78,13 @@ describe.runIf(needs("git-lfs", hasGitLfs(), "Install git-lfs."))("LFS", () => {
     expect([holds(remote, "first\n"), holds(remote, "second\n")]).toEqual([true, true]);
   });
 
+  test("a renewed worktree has the content again", async () => {
+    const { read, agent, worktree, start } = await projectOf(LFS);
+    await agent("echo edited >old.bin");
+    await worktree.renew(start);
+    expect(read("old.bin")).toBe("old\n");
+  });
+
   test("a file that an agent committed past the filter goes to LFS, and one that a person did is left alone", async () => {
     const past = "git -c filter.lfs.process= -c filter.lfs.clean= -c filter.lfs.required=false";
     const { agent, inClone, start, changes } = await projectOf(
@@ -226,6 +233,23 @@ describe("submodules", () => {
     }
     expect(await agent(":")).toEqual({ head: start, leftOut: [] });
     expect(shell(worktree.path, "ls lib; cat lib/f lib/deep/d")).toBe("built\ndeep\nf\ng\n1\ndeep\n");
+  });
+
+  test("a warm worktree keeps what setup built in one, and a renewed one keeps nothing", async () => {
+    const { agent, worktree, start } = await nested();
+    const warmth = { inputs: "", lane: 0 };
+    const inLib = () =>
+      shell(worktree.path, "ls lib; cat lib/deep/d; git -C lib branch --list own; git -C lib describe");
+    shell(worktree.path, "echo built >lib/built");
+    await worktree.adoptSetup(start);
+    await worktree.keepSetup(warmth);
+
+    await agent("echo 2 >lib/untracked; git -C lib branch own");
+    expect([await worktree.rewarm(start, warmth), inLib()]).toEqual([true, "built\ndeep\nf\ng\ndeep\nv1\n"]);
+    shell(worktree.path, "echo 2 >lib/deep/d");
+    expect(await worktree.rewarm(start, warmth)).toBe(false);
+    await worktree.renew(start);
+    expect(inLib()).toBe("deep\nf\ng\ndeep\nv1\n");
   });
 
   test("a pointer moves only to a commit that the base's address has", async () => {
