@@ -122,10 +122,11 @@ function bodyOf({ why, summary }: TicketStory): string[] {
 
 /** It mentions nobody, closes nothing, and does not turn CI off. */
 function inert(text: string): string {
-  return defuse(text).replace(
-    /(?:[#@]|\bGH-|:\/(?=\/))(?!\u2060)|\[(?=(?:skip|no|ci|actions)[\s_-]+\w+\])|\*(?=NO_CI)/gi,
-    `$&${JOINER}`,
-  );
+  return skippingNoCi(defuse(text).replace(/(?:[#@]|\bGH-|:\/(?=\/))(?!\u2060)/gi, `$&${JOINER}`));
+}
+
+export function skippingNoCi(text: string): string {
+  return text.replace(/\[(?=(?:skip|no|ci|actions)[\s_-]+\w+\])|\*(?=NO_CI)|^skip(?=-checks:)/gim, `$&${JOINER}`);
 }
 
 /** Git, forges and release tools give a meaning to a line that begins as a trailer does, or as a patch does. */

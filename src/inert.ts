@@ -10,9 +10,9 @@ const JOINER = "\u2060";
 const MENTION = /@(?=[\p{L}\p{N}_[])/gu;
 /** Linear turns the address of a profile into a mention. */
 const PROFILE = /\/(?=profiles\/)/gi;
-/** The closing keywords of GitHub and GitLab, and those that Linear reads in a pull request, when a reference follows. */
+/** The keywords that close an issue on a forge or in Linear, or reopen one on Gitea, when a reference follows. */
 const CLOSING =
-  /(?<![a-z])(?:clos|fix|resolv|complet|implement|linear(?=\s+issue))(?=(?:e|s|es|ed|ing)?(?::?\s+issues?)?[\s:*_`[<>(\\]+(?:https?:|[\w./\\-]{0,200}#|\w{1,20}\\?-\d))/gi;
+  /(?<![a-z])(?:clos|fix|resolv|complet|implement|reopen|linear(?=\s+issue))(?=(?:e|s|es|ed|ing)?(?::?\s+issues?)?[\s:*_`[<>(\\]+(?:https?:|[\w./\\-]{0,200}#|\w{1,20}\\?-\d))/gi;
 
 /** GitLab runs such a line of a description or a comment, as `/close`. It calls that a quick action. */
 const COMMAND = /^([ \t]*)\u2060?(?=\/\w+(?:\s|$))/gm;

@@ -32,7 +32,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   "prompts/": ["agents/", "config/"],
   "agents/": ["workers/", "config/"],
   "workers/": ["agents/kinds.ts", "hosting/services.ts", "git/", "guards/"],
-  "config/": ["agents/kinds.ts", "agents/roles.ts", "git/", "guards/"],
+  "config/": ["hosting/", "agents/kinds.ts", "agents/roles.ts", "git/", "guards/"],
   "leases/": ["git/"],
   "git/": ["guards/"],
   "guards/": [],

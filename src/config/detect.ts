@@ -4,13 +4,15 @@ import { type Kind, NAMED_KINDS } from "../agents/kinds.js";
 import type { Checkout } from "../git/checkout.js";
 import { remoteNames, settingOf } from "../git/checkout.js";
 import { Git } from "../git/git.js";
+import { isGitHubHost } from "../hosting/github-address.js";
+import { partsOfRemote } from "../hosting/remote-parts.js";
 import { type Commands, detectCommands } from "./detect-commands.js";
 
 export interface Detected extends Commands {
   copy: string[];
   /** Only where there are several, and none is `origin`. */
   remote?: string | undefined;
-  forge: "git" | "github";
+  forge: "git" | "github" | "gitea";
   /** Null if none is installed. */
   agent: Kind | null;
 }
@@ -26,12 +28,18 @@ export async function detect(checkout: Checkout, env: NodeJS.ProcessEnv, directo
   const ignored = (await new Git(directory).run(listing)).split("\0");
   const remotes = remoteNames(checkout);
   const remote = remotes.includes("origin") ? "origin" : remotes[0];
-  const onGitHub = /(^|[@/])github\.com[:/]/i.test(settingOf(checkout, `remote.${remote}.url`) ?? "");
+  const url = settingOf(checkout, `remote.${remote}.url`) ?? "";
+  const { host, origin } = partsOfRemote(url) ?? {};
+  let forge: Detected["forge"] = "git";
+  if (isGitHubHost(host)) forge = env.GITHUB_TOKEN || installed("gh") ? "github" : "git";
+  // The token would be sent to that host, so the token alone is not enough of a sign.
+  else if (env.GITEA_TOKEN && origin && (origin.includes("gitea") || existsSync(join(checkout.root, ".gitea"))))
+    forge = "gitea";
   return {
     ...detectCommands(directory),
     copy: ignored.filter((path) => ENV_FILE.test(path)),
     remote: remotes.length > 1 && remote !== "origin" ? remote : undefined,
-    forge: onGitHub && (env.GITHUB_TOKEN || installed("gh")) ? "github" : "git",
+    forge,
     agent: NAMED_KINDS.find(installed) ?? null,
   };
 }

@@ -76,7 +76,9 @@ export function starterConfig({ verify, setup, setupWhen, copy, remote, forge, a
     entry(`${NAMED_KINDS.join(", ")}; or acp or command, with run: [your, program].`, {
       agent: { kind: agent ?? "claude" },
     }),
-    entry("git prints a merge command; github opens pull requests.", { forge: { kind: forge } }),
+    entry("git prints a merge command. A hosted forge opens pull requests; see docs/services.md.", {
+      forge: { kind: forge },
+    }),
     entry("The least agent runs a ticket: light 3, standard 5 (with a plan), full 11 (with a spec too).", {
       process: "standard",
     }),

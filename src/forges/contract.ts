@@ -64,6 +64,8 @@ export interface Forge {
   pullRequests(numbers: number[]): Promise<PullRequest[]>;
   /** Check runs and commit statuses together. */
   checks(sha: string): Promise<Check[]>;
+  /** The checks that a merge into the branch requires, and that are not among `present`. Not every forge names any. */
+  missingChecks?(branch: string, present: string[]): Promise<string[]>;
   /** Asks for the failed checks to run again. False if none can be. */
   rerunChecks(sha: string): Promise<boolean>;
   /** Safe to repeat: the reason is posted once. */

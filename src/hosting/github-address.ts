@@ -11,10 +11,14 @@ export interface GitHubAddress {
 
 const PUBLIC_API = "https://api.github.com";
 
+export function isGitHubHost(host = ""): boolean {
+  return /^(ssh\.|www\.)?github\.com$/.test(host);
+}
+
 /** The API's host is never guessed from the remote: that could send the token to a host that is not GitHub. */
 export function gitHubAddress(config: { repo?: string; url?: string }, remoteUrl: string): GitHubAddress {
   const { host, path } = partsOfRemote(remoteUrl) ?? {};
-  const usable = config.url !== undefined || /^(ssh\.|www\.)?github\.com$/i.test(host ?? "");
+  const usable = config.url !== undefined || isGitHubHost(host);
   const [, owner, repo] = /^([\w.-]+)\/([\w.-]+)$/.exec(config.repo ?? (usable ? path : undefined) ?? "") ?? [];
   if (owner && repo) return { api: (config.url ?? PUBLIC_API).replace(/\/+$/, ""), owner, repo };
   throw new DroverError(

@@ -10,11 +10,15 @@ import type { GitHubAddress } from "./github-address.js";
 import type { Operation, Variables } from "./graphql.js";
 import { exchange } from "./http.js";
 import { keyIn } from "./key.js";
+import { pacing } from "./pace.js";
 import { parseReply } from "./reply.js";
 import { Outage, RateLimit, type Retry, retrying } from "./retry.js";
 
 const TOKEN_HINT = "Set GITHUB_TOKEN to a token that may write the repository's issues and pull requests.";
 const PERMISSION_TTL_MS = 3_600_000;
+
+/** GitHub allows an account 80 writes a minute, so the tracker's client and the forge's share one pace. */
+const paces = new WeakMap<Clock, () => Promise<void>>();
 
 /** Who wrote something. Null is a deleted account. */
 export const actor = z.object({ __typename: z.string(), login: z.string() }).nullable();
@@ -30,6 +34,7 @@ const graphqlFailure = z.object({
 export class GitHubClient {
   private connection: Promise<Octokit> | undefined;
   readonly retry: Retry;
+  private readonly turnToWrite: () => Promise<void>;
   private readonly writers = new Map<string, { canWrite: boolean; at: number }>();
 
   constructor(
@@ -37,6 +42,8 @@ export class GitHubClient {
     readonly clock: Clock,
   ) {
     this.retry = retrying(clock);
+    this.turnToWrite = paces.get(clock) ?? pacing(clock, 20, 1000);
+    paces.set(clock, this.turnToWrite);
   }
 
   ask<T>(operation: Operation<T>, variables: Variables = {}): Promise<T> {
@@ -49,6 +56,7 @@ export class GitHubClient {
   }
 
   async rest<T>(route: string, parameters: Variables, reply: z.ZodType<T>): Promise<T> {
+    if (!route.startsWith("GET")) await this.turnToWrite();
     const request = () => this.send((octokit) => octokit.request(route, this.scoped(parameters)));
     return parseReply("GitHub", reply, (await this.retry(request)).data);
   }
@@ -77,6 +85,7 @@ export class GitHubClient {
   }
 
   async once<T>({ document, reply }: Operation<T>, variables: Variables): Promise<T> {
+    if (document.startsWith("mutation")) await this.turnToWrite();
     const all = document.includes("$owner") ? this.scoped(variables) : variables;
     return parseReply("GitHub", reply, await this.send((octokit) => octokit.graphql(document, all)));
   }

@@ -1,4 +1,4 @@
-export interface RemoteParts {
+interface RemoteParts {
   /** In lower case, with no port. */
   host: string;
   /** The scheme, host and port, if git reaches it over HTTP. */

@@ -9,7 +9,7 @@ import { SERVICES, type ServiceKind, type ServiceSecret } from "./services.js";
 
 const MOST_PAGES = 1000;
 
-export interface RestApi {
+interface RestApi {
   kind: ServiceKind;
   /** What every path is added to, with no slash at its end. */
   root: string;

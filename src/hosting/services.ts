@@ -12,17 +12,21 @@ interface Service {
   login?: string;
   /** What a person runs to merge a pull request, if the service has a program for that. Otherwise they are shown git's. */
   mergeCommand?(pullRequest: { number: number; url: string }, isLinear: boolean): [string, ...string[]];
+  /** The same, to approve one. */
+  approveCommand?(pullRequest: { number: number; url: string }): [string, ...string[]];
 }
 
 const DECLARED = {
   github: {
     name: "GitHub",
     secrets: ["GITHUB_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN"],
+    approveCommand: ({ url }) => ["gh", "pr", "review", url, "--approve"],
     mergeCommand: ({ url }, isLinear) => ["gh", "pr", "merge", url, isLinear ? "--rebase" : "--merge"],
   },
   gitea: {
     name: "Gitea",
     secrets: ["GITEA_TOKEN"],
+    approveCommand: ({ number }) => ["tea", "pulls", "approve", `${number}`],
     mergeCommand: ({ number }, isLinear) => [
       "tea",
       "pulls",
@@ -35,6 +39,7 @@ const DECLARED = {
   gitlab: {
     name: "GitLab",
     secrets: ["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN"],
+    approveCommand: ({ number }) => ["glab", "mr", "approve", `${number}`],
     mergeCommand: ({ number }, isLinear) => ["glab", "mr", "merge", `${number}`, ...(isLinear ? ["--rebase"] : [])],
   },
   jira: { name: "Jira", secrets: ["JIRA_API_TOKEN"], login: "JIRA_EMAIL" },

@@ -67,6 +67,18 @@ test("the forge is GitHub only with a way to log in, and the agent is one that i
   expect(await detect(await findCheckout(repository()), { PATH: bin })).toMatchObject({ forge: "git" });
 });
 
+test.each([
+  ["ssh://git@home/acme/shop.git", "git"],
+  ["https://gitea.example/acme/shop.git", "gitea"],
+  ["https://git.example/acme/shop.git", "git"],
+])("the forge of the remote %s is %s", async (url, forge) => {
+  const root = repository({ ssh: `[ "$1 $2" = "-G work" ] && echo "hostname github.com" || echo "hostname $2"` });
+  git(root, "remote", "add", "origin", url);
+  git(root, "config", "url.git@work:acme/.insteadOf", "gh:");
+  git(root, "config", "core.sshCommand", `sh ${join(root, "ssh")}`);
+  expect(await detect(await findCheckout(root), { GITHUB_TOKEN: "a", GITEA_TOKEN: "b" })).toMatchObject({ forge });
+});
+
 test("init, from any folder, writes a config and an epic that Drover reads", async () => {
   const root = repository({
     "package.json": TESTED,

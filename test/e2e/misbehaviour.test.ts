@@ -33,13 +33,13 @@ test("a ticket whose work the remote always refuses is blocked, and the others f
   expect(await project.status()).toMatchObject({ tickets: [{ state: "blocked" }, { state: "merged" }] });
 });
 
-test("an agent's commits on a branch of its own are kept, and close no issue", async () => {
+test("an agent's commits on a branch of its own are kept, close no issue and skip no CI", async () => {
   const commit = (file: string, message: string) => `echo x >${file}; git add ${file}; git commit -m '${message}'`;
   const work = [
     "git switch -c feature",
     commit("a", "Add @types/node"),
     commit("b", "Add b\n\nFixes #12"),
-    commit("c", "Add c"),
+    commit("c", "Add c [skip ci]"),
     says({ status: "done" }),
   ];
   const project = createProject({ script: { implement: work.join("\n") } });
@@ -47,7 +47,7 @@ test("an agent's commits on a branch of its own are kept, and close no issue", a
   await project.drive();
 
   const messages = project.git("log", "--reverse", "--format=%B", "main..ticket/E1/T1").split(/\n+/);
-  expect(messages).toEqual(["Add @types/node", "Add b", "F\u2060ixes #12", "Add c"]);
+  expect(messages).toEqual(["Add @types/node", "Add b", "F\u2060ixes #12", "Add c [\u2060skip ci]"]);
   expect(project.git("diff", "--name-only", "main", "epic/E1")).toBe("a\nb\nc");
 });
 

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openForge } from "../../src/forges/open.js";
 import { GitHubStandIn } from "../support/hosting/github.js";
-import { skippingClock, useEnv } from "../support/hosting/services.js";
+import { skippingClock, trackerOn, useEnv } from "../support/hosting/services.js";
 import { type Fault, MEMBER, STRANGER } from "../support/hosting/stand-in.js";
 import { git, scratch, writeFiles } from "../support/repository.js";
 
@@ -25,9 +25,10 @@ async function setUp() {
   const github = await new GitHubStandIn(bare).start();
   github.pageSize = 2;
   useEnv(github.env);
-  const forge = await openForge(github.forge, "", skippingClock());
+  const clock = skippingClock();
+  const forge = await openForge(github.forge, "", clock);
   if (!forge) throw new Error("No forge");
-  return { root, github, forge, push, sha };
+  return { root, github, forge, push, sha, clock };
 }
 
 test("plain git has no forge", async () => {
@@ -60,6 +61,38 @@ test("a workflow is pending between one job and the job that needs it", async ()
   expect(await forge.checks(sha)).toMatchObject([{ state: "passed" }, { name: "CI", state: "pending" }]);
   github.hasJobToCome = false;
   expect(await forge.checks(sha)).toMatchObject([{ state: "passed" }]);
+});
+
+test("a workflow with no job is pending while it is queued or unapproved, and failed if it never started", async () => {
+  const { github, forge, sha } = await setUp();
+  github.pageSize = 100;
+  const after = (...runs: (string | null)[]) => {
+    github.runsWithNoJob = runs;
+    return forge.checks(sha);
+  };
+  expect(await after(null)).toMatchObject([{ name: "Deploy", state: "pending" }]);
+  expect(await after("ACTION_REQUIRED")).toMatchObject([{ name: "Deploy (waits for approval)", state: "pending" }]);
+  expect(await after("STARTUP_FAILURE")).toMatchObject([{ state: "failed", output: expect.stringMatching(/never/) }]);
+  expect(await after("STARTUP_FAILURE", "SKIPPED")).toEqual([]);
+
+  github.required = { classic: ["test", "lint"], ruleset: ["lint", "scan"] };
+  expect(await forge.missingChecks?.("main", ["test"])).toEqual(["lint", "scan"]);
+  expect(await forge.missingChecks?.("work", [])).toEqual([]);
+});
+
+test("the forge's and the tracker's writes together stay within 80 a minute, and reads never wait", async () => {
+  const { github, forge, clock } = await setUp();
+  const tracker = await trackerOn(github, { clock });
+  const epic = github.addIssue({});
+  const { epic: issue } = await tracker.look(epic);
+  for (let count = 0; count < 25; count++) await tracker.look(epic);
+  expect(clock.sleptMs).toBe(0);
+
+  const times: number[] = [];
+  github.onRequest = (name) => /^(Create|Update|Reopen)/.test(name) && times.push(clock.monotonic());
+  await forge.openPullRequest(REQUEST);
+  while (times.length < 100) await tracker.move(issue, "waiting");
+  expect(times[80] - times[0]).toBeGreaterThanOrEqual(60_000);
 });
 
 test("a fork's branch of the same name is not taken for Drover's", async () => {

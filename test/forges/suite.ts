@@ -16,6 +16,8 @@ export interface ForgeRig {
   env: Record<string, string>;
   /** Where git pushes. */
   remote: string;
+  /** Waits until the forge has taken in the first push. */
+  ready?(): Promise<unknown>;
   /** Where STRANGER pushes a branch of their fork. */
   fork(branch: string): Maybe<{ remote: string; ref: string }>;
   /** STRANGER opens a pull request into main from that branch. It gives the number. */
@@ -49,6 +51,7 @@ export function forgeConformance(start: () => Promise<ForgeRig>) {
     };
     push("main", { "old.txt": "text\n" });
     const sha = push("work", { "a.txt": "a\n" });
+    await rig.ready?.();
     useEnv(rig.env);
     const open = async (url = rig.config.url) => {
       const forge = await openForge({ ...rig.config, url }, "", skippingClock());

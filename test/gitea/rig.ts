@@ -1,9 +1,11 @@
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
 import type { ForgeRig } from "../forges/suite.js";
 import { GITEA, type GiteaServer, PASSWORD, serveGitea } from "../support/gitea-server.js";
 import { DROVER, MEMBER, STRANGER } from "../support/hosting/stand-in.js";
 import { needs } from "../support/needs.js";
+import { until } from "../support/project.js";
 import type { Fields, HostedRig } from "../trackers/suite.js";
 
 export const hasGitea = needs("Gitea", GITEA, "Run .ci/install/gitea.sh.");
@@ -13,17 +15,28 @@ const USERS = { [MEMBER]: "all", [STRANGER]: "all", [DROVER]: "write:repository,
 const STATES = { pending: "pending", passed: "success", failed: "failure" };
 
 /** One real Gitea for the tests around the call. The function makes a new repository on it. */
-export function sharedGitea() {
+export function sharedGitea(pageSize?: number) {
   let server: GiteaServer;
   let stop: (() => Promise<void>) | undefined;
   let count = 0;
   beforeAll(async () => {
-    server = await serveGitea(USERS, (cleanUp) => {
+    const keep = (cleanUp: typeof stop) => {
       stop = cleanUp;
-    });
+    };
+    server = await serveGitea(USERS, keep, pageSize);
   });
   afterAll(() => stop?.());
   return () => repositoryOn(server, `shop${++count}`);
+}
+
+/**
+ * Each hook starts the whole of Gitea's program, which is most of a push's cost. So here it hears only of branches that
+ * can have a pull request, and enforces no protection. test/e2e/real-servers.test.ts pushes through every hook.
+ */
+function lightenHooks(hooks: string) {
+  for (const name of ["pre-receive", "update"]) rmSync(join(hooks, name));
+  const filter = `refs=$(grep -v ' refs/heads/drover/') || exit 0\necho "$refs" | hooks/post-receive.d/gitea`;
+  writeFileSync(join(hooks, "post-receive"), `#!/bin/sh\n${filter}\n`);
 }
 
 /** MEMBER owns it, DROVER administers it, and STRANGER can only read it. */
@@ -34,6 +47,7 @@ async function repositoryOn(server: GiteaServer, name: string) {
     server.call(by, request.replace(" ", ` repos/${repo}/`).replace(/\/$/, ""), body);
   const remoteOf = (by: string, owner = by) => `${url.replace("//", `//${by}:${tokens[by]}@`)}/${owner}/${name}.git`;
   await server.call(MEMBER, "POST user/repos", { name, default_branch: "main" });
+  lightenHooks(join(server.folder, "data/gitea-repositories", `${repo}.git`, "hooks"));
   await api(`PUT collaborators/${DROVER}`, { permission: "admin" });
 
   async function all(list: string) {
@@ -100,8 +114,8 @@ async function repositoryOn(server: GiteaServer, name: string) {
     config: { kind: "gitea", url, repo, approval: "none" },
     env,
     remote: remoteOf(MEMBER),
+    ready: () => until(async () => !(await api("GET ")).empty),
     async fork(ref) {
-      await expect.poll(async () => (await api("GET ")).empty, { timeout: 60_000 }).toBe(false);
       await api("POST forks", {}, STRANGER);
       return { remote: remoteOf(STRANGER), ref };
     },
@@ -130,6 +144,5 @@ async function repositoryOn(server: GiteaServer, name: string) {
       return found;
     },
   };
-  const bare = join(server.folder, "data/gitea-repositories", `${repo}.git`);
-  return { server, repo, api, all, comments, labelId, remoteOf, bare, tracker, forge };
+  return { api, all, comments, remoteOf, tracker, forge };
 }

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { giteaAddress } from "../../src/hosting/gitea-client.js";
 import { gitHubAddress } from "../../src/hosting/github-address.js";
 import { blockQuote, clip, defuse, inertTitle, literal } from "../../src/inert.js";
 import { showsCanon, splitCanon, withCanon, withoutCanon } from "../../src/trackers/hosted/canon.js";
@@ -8,6 +9,7 @@ test.each([
   "@octocat",
   "cc @org/team",
   "Fixes #1",
+  "Reopens #1",
   "closed: a/b#2",
   "**Resolves** GH-3",
   "fix https://example.com/a/b/issues/4",
@@ -80,4 +82,12 @@ test("another host's remote needs `url`, and its password is not shown", () => {
     owner: "a",
     repo: "b",
   });
+});
+
+test("a Gitea's address is its remote's, with any folder that it is served from; over ssh it needs `url`", () => {
+  const address = { api: "https://example.com:3000/git/api/v1", owner: "a", repo: "b" };
+  expect(giteaAddress({}, "https://ada:secret@example.com:3000/git/a/b.git")).toEqual(address);
+  expect(() => giteaAddress({}, "git@example.com:a/b.git")).toThrow("Cannot tell the Gitea server");
+  for (const url of ["https://example.com:3000/git/", address.api])
+    expect(giteaAddress({ url }, "ssh://git@example.com:2222/a/b.git")).toEqual(address);
 });

@@ -8,6 +8,11 @@ export type Pull = Omit<PullRequest, "headSha"> & { head: string; body: string }
 /** A stand-in for a hosted forge, with one check that is pending when it is first asked about. */
 export class Forge {
   readonly pulls: Pull[] = [];
+  /** What else CI says of a commit. */
+  moreChecks: (sha: string) => Check[] = () => [];
+  /** Whether `lint` runs at all, and which checks the base branch requires. */
+  lints = true;
+  required: string[] = [];
   private readonly checked = new Set<string>();
 
   constructor(private readonly world: World) {}
@@ -29,7 +34,8 @@ export class Forge {
         }),
       pullRequest: (number) => ask(() => this.read(number)),
       pullRequests: async (numbers) => (numbers.length > 0 ? ask(() => numbers.map((n) => this.read(n))) : []),
-      checks: (sha) => ask(() => [this.check(sha)]),
+      checks: (sha) => ask(() => [...(this.lints ? [this.check(sha)] : []), ...this.moreChecks(sha)]),
+      missingChecks: (_, present) => ask(() => this.required.filter((name) => !present.includes(name))),
       rerunChecks: (sha) => ask(() => this.checked.delete(sha)),
       closePullRequest: (number) =>
         ask(() => {

@@ -19,12 +19,13 @@ export const GITEA = [
 export type GiteaServer = Awaited<ReturnType<typeof serveGitea>>;
 
 /**
- * The real Gitea on loopback, with LFS and with pages of three. `users` gives each account the scopes of its token. It
- * lasts until its test ends, unless `atEnd` takes the clean-up.
+ * The real Gitea on loopback, with LFS. `users` gives each account the scopes of its token. It lasts
+ * until its test ends, unless `atEnd` takes the clean-up.
  */
 export async function serveGitea(
   users: Record<string, string> = { ada: "all" },
   atEnd: (cleanUp: () => Promise<void>) => void = onTestFinished,
+  pageSize = 50,
 ) {
   const [folder, port] = [realpathSync(mkdtempSync(join(tmpdir(), "drover-gitea-"))), await freePort()];
   const url = `http://127.0.0.1:${port}`;
@@ -39,7 +40,7 @@ export async function serveGitea(
     ],
     database: ["DB_TYPE=sqlite3", `PATH=${folder}/gitea.db`, "SQLITE_JOURNAL_MODE=WAL", "SQLITE_TIMEOUT=60000"],
     security: ["INSTALL_LOCK=true"],
-    api: ["MAX_RESPONSE_ITEMS=3"],
+    api: [`MAX_RESPONSE_ITEMS=${pageSize}`],
     indexer: ["ISSUE_INDEXER_TYPE=db"],
     "cron.update_checker": ["ENABLED=false"],
     actions: ["ENABLED=false"],

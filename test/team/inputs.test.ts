@@ -244,3 +244,31 @@ test("a Linear state of the right kind that a person chose is kept", async () =>
   await scan();
   expect(service.issue(ticket).state).toBe("QA");
 });
+
+test("tickets that Linear closes with their epic are not dropped until a person says so", async () => {
+  const world = await signedOff(await new LinearStandIn().start());
+  const { service, id, ticket, scan } = world;
+  const other = service.addIssue({ parent: id });
+  await scan();
+  for (const each of [id, ticket, other]) service.edit(each, { state: "Done" });
+  expect([await scan(), await scan()]).toEqual([["blocked"], []]);
+  expect(world.epic.halt?.why).toContain(`${ticket}, ${other}`);
+
+  service.edit(ticket, { state: "Todo" });
+  service.edit(other, { state: "Canceled" });
+  service.removeLabel(id, "blocked");
+  expect([await scan(), await scan()]).toEqual([["cancelled", "unblocked"], []]);
+  expect(world.epic.tickets.get(ticket)?.end).toBeFalsy();
+});
+
+test("on GitHub, the label signs an epic off only if someone with write access added it", async () => {
+  const { service, board } = await signedOff(await new GitHubStandIn().start());
+  const epic = service.addIssue({});
+  service.addIssue({ parent: epic });
+  service.addLabel(epic, "epic-signed-off", STRANGER);
+  expect([await board.discover([]), await board.discover([])]).toEqual([false, false]);
+  expect(service.commentsUnder(epic, "# Sign-off Refused")).toEqual([expect.stringContaining("write access")]);
+
+  service.addLabel(epic, "epic-signed-off", MEMBER);
+  expect(await board.discover([])).toBe(true);
+});

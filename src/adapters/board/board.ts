@@ -39,10 +39,18 @@ export class HostedBoard implements Board {
     const { tracker, signOff, warn, humanContact: mention } = this.setting;
     let found = false;
     for (const id of (await tracker.epics(SIGNED_OFF)).filter((each) => !known.includes(each))) {
-      const family = await this.alone(() => this.look(id));
+      const family = await this.alone(() => this.look(id)).catch((error: unknown) => {
+        // One malformed epic must not hold back the others.
+        if (!(error instanceof DroverError) || error.code !== "usage") throw error;
+        return void warn(`${error.message} ${error.hint}`);
+      });
       // With no journal here, it is another driver's: Drover's in a repository that shares the team, or the skill's.
-      if (shownSwitch(family.epic) || isBegunBySkill(family.epic)) continue;
+      if (!family || shownSwitch(family.epic) || isBegunBySkill(family.epic)) continue;
       try {
+        if (!(await tracker.isLabelTrusted(family.epic, SIGNED_OFF))) {
+          const hint = "Someone who has write access must take it off and add it again.";
+          throw new DroverError("usage", `Whoever added ${SIGNED_OFF} may not sign an epic off.`, hint);
+        }
         await signOff(id);
         found = true;
       } catch (error) {

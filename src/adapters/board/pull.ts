@@ -1,5 +1,5 @@
 import type { Event } from "../../epic/model/events.js";
-import { type Epic, isOver, type Subject, type Ticket } from "../../epic/model/state.js";
+import { type Epic, isOver, type Subject, type Ticket, unfinished } from "../../epic/model/state.js";
 import { recorded } from "../../epic/rules/tracker-diff.js";
 import { clip } from "../../inert.js";
 import type { TrackedEpic, TrackedTicket } from "../../trackers/contract.js";
@@ -20,6 +20,7 @@ export function inputs(epic: Epic, family: Family): Event[] {
     ...recorded(epic, written(epic, family)),
     ...switched(epic, family.epic),
     ...lifted(epic, null, family.epic),
+    ...doubted(epic, family),
     ...[...issues].flatMap(([id, issue]) => {
       const ticket = epic.tickets.get(id);
       if (ticket?.end || issue.stage === "done" || issue.stage === "cancelled") return [];
@@ -33,7 +34,10 @@ export function written(epic: Epic, family: Family): TrackedEpic {
   const tracked = trackedEpic(family);
   const issues = issuesOf(epic, family.children);
   const ids = new Map([...issues].map(([id, issue]) => [issue.id, id]));
-  const tickets = [...issues].map(([id, issue]) => ticketOf(id, issue, epic.tickets.get(id), ids));
+  const spared = closedWithEpic(epic, family);
+  const tickets = [...issues]
+    .map(([id, issue]) => ticketOf(id, issue, epic.tickets.get(id), ids))
+    .map((ticket) => (spared.includes(ticket.id) ? { ...ticket, state: "open" as const } : ticket));
   // A corrective gets a source once its issue has been seen. If the issue is missing after that, a person removed it.
   const takenOut = [...epic.tickets.values()]
     .filter(({ id, corrective, record }) => corrective && record.source && !issues.has(id))
@@ -60,6 +64,21 @@ function ticketOf(id: string, issue: Issue, before: Ticket | undefined, ids: Map
     .map((each) => ids.get(each) ?? each)
     .filter((each) => !before?.correctedBy.includes(each));
   return { ...tracked, id, title, description, labels: labels.sort(), blockedBy: blockedBy.sort() };
+}
+
+/** Unfinished tickets that the tracker itself may have closed, after an integration closed their epic. */
+function closedWithEpic(epic: Epic, { epic: parent, children, closesTogether }: Family): string[] {
+  if (!closesTogether || parent.stage !== "done") return [];
+  const issues = issuesOf(epic, children);
+  return unfinished(epic).flatMap(({ id }) => (issues.get(id)?.stage === "done" ? id : []));
+}
+
+/** To take them as cancelled would offer the epic without their work, so a person must say. */
+function doubted(epic: Epic, family: Family): Event[] {
+  const tickets = closedWithEpic(epic, family);
+  if (tickets.length === 0 || epic.halt) return [];
+  const why = `The epic is closed in the tracker, and so are these unfinished tickets: ${tickets.join(", ")}. The tracker may have done that by itself, so Drover has not dropped them. Reopen or cancel each, and then unblock the epic.`;
+  return [{ type: "blocked", ticket: null, why }];
 }
 
 export function isUnstarted(ticket: Ticket): boolean {

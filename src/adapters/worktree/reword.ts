@@ -1,11 +1,11 @@
-import { conform, typeOf } from "../../commit-message.js";
+import { conform, skippingNoCi, typeOf } from "../../commit-message.js";
 import { closingNothing } from "../../inert.js";
 import type { Clone } from "../clone/clone.js";
 import { commitTree } from "../clone/history.js";
 
 /**
- * An agent's commits from `start` to `head`, as the person's own: in the team's style, signed if they sign, and closing
- * no issue. It gives the new head, which is the old one if all were so.
+ * An agent's commits from `start` to `head`, as the person's own: in the team's style, signed if they sign, closing no
+ * issue and skipping no CI run. It gives the new head, which is the old one if all were so.
  * What the agent merged in is other people's, and stays as it is.
  */
 export async function reword(clone: Clone, start: string, head: string): Promise<string> {
@@ -19,7 +19,7 @@ export async function reword(clone: Clone, start: string, head: string): Promise
     const [line = "", author, committer, ...rest] = record.split("\n");
     const [sha = "", tree = "", ...parents] = line.trim().split(" ");
     const message = rest.join("\n").trimEnd();
-    const harmless = conform(closingNothing(message), clone.committer, typeOf(message));
+    const harmless = conform(skippingNoCi(closingNothing(message)), clone.committer, typeOf(message));
     const isTheirs = !clone.signs && author === person && committer === person;
     if (isTheirs && harmless === message && !parents.some((parent) => remade.has(parent))) continue;
     const newParents = parents.map((parent) => remade.get(parent) ?? parent);

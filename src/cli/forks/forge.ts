@@ -23,16 +23,20 @@ export async function forkSettings(): Promise<Pick<Config, "forge" | "forks" | "
   return loadForkSettings(project?.directory ?? process.cwd(), project?.folder);
 }
 
-/** GitHub is the only hosted forge, so these commands ask it even where the driver uses plain git. */
+/** These commands ask GitHub, even where the driver uses plain git. */
 export async function gitHubForge({ repo, apiUrl }: ForgeOptions): Promise<Forge> {
-  const [{ findCheckout, remoteOf }, { openGitHubForge }, { systemClock }] = await Promise.all([
+  const [{ findCheckout, remoteOf }, { realRemote }, { openGitHubForge }, { systemClock }] = await Promise.all([
     import("../../git/checkout.js"),
+    import("../../hosting/real-remote.js"),
     import("../../forges/github/forge.js"),
     import("../../clock.js"),
   ]);
   const { forge, remote } = await forkSettings();
   const configured = forge.kind === "github" ? forge : undefined;
   const wanted = { repo: repo ?? configured?.repo, url: apiUrl ?? configured?.url };
-  const remoteUrl = wanted.repo === undefined ? remoteOf(await findCheckout(process.cwd()), remote).url : "";
+  const checkout = wanted.repo === undefined && (await findCheckout(process.cwd()));
+  const remoteUrl = checkout
+    ? await realRemote(remoteOf(checkout, remote).url, checkout.config, process.env.GIT_SSH_COMMAND)
+    : "";
   return openGitHubForge(wanted, remoteUrl, systemClock);
 }

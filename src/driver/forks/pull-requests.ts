@@ -3,10 +3,11 @@ import type { Event } from "../../epic/model/events.js";
 import type { Offer } from "../../epic/model/state.js";
 import { type Epic, ticketOf, unfinished } from "../../epic/model/state.js";
 import { quoted } from "../../epic/rules/feedback.js";
+import { failuresOf, firstCheckMs, namesOf } from "../../epic/rules/hosted-checks.js";
 import { leadingOffer, refused } from "../../epic/rules/offers.js";
 import type { Check, PullRequest } from "../../forges/contract.js";
 import type { Setting } from "../run/run.js";
-import { FIRST_CHECK_MS, needsApproval } from "../steps/pull-request.js";
+import { needsApproval } from "../steps/pull-request.js";
 
 /** What the checks and people's reviews say of each offer that waits for them. The wait holds no lane. */
 export async function hostedNews(setting: Setting, epic: Epic): Promise<((epic: Epic) => Event[])[]> {
@@ -45,15 +46,13 @@ function verdictOf(setting: Setting, ticket: string, offer: Offer, pullRequest: 
   const objected = objection(setting, offer, pullRequest);
   if (objected === "feedback")
     return refuse("review", quoted(pullRequest.feedback.filter(({ trusted }) => trusted)).join("\n\n"));
-  const red = checks.filter(({ state }) => state === "failed");
-  if (red.length > 0)
-    return refuse("checks", red.map(({ name, output }) => `The check ${name} failed:\n${output}`).join("\n\n"));
+  if (failuresOf(checks)) return refuse("checks", failuresOf(checks));
 
   const waitedMs = ports.clock.now() - Date.parse(offer.at);
-  const late = checks.filter(({ state }) => state === "pending").map(({ name }) => name);
+  const late = namesOf(checks, "pending");
   if (late.length > 0 && waitedMs >= config.stepTimeoutMs)
     return refuse("late", `Still pending after ${formatDuration(config.stepTimeoutMs)}: ${late.join(", ")}.`);
-  if (late.length > 0 || (checks.length === 0 && waitedMs < Math.min(config.pollEveryMs, FIRST_CHECK_MS))) return [];
+  if (late.length > 0 || waitedMs < firstCheckMs(config.pollEveryMs)) return [];
   if (!objected) return [{ type: "fork-moved", ticket, to: "fork-merge" }];
   return offer.awaits ? [] : [{ type: "fork-awaited", ticket, why: `It needs an approval: ${pullRequest.url}` }];
 }

@@ -12,6 +12,7 @@ import type { Ports } from "../ports.js";
 import type { Setting } from "../run/run.js";
 import { needsApproval } from "../steps/pull-request.js";
 import { commitsOnBase } from "./commits-on-base.js";
+import { pullEpicChecks } from "./epic-checks.js";
 
 /** Records what people did outside the journal: in the tracker, on pull requests and on the base branch. */
 export async function observe(setting: Setting, journal: Journal, by: Author, tips: Tips): Promise<void> {
@@ -117,4 +118,5 @@ async function pullReviews(setting: Setting, journal: Journal, by: Author): Prom
     const taken: Event = { type: "feedback-taken", ticket: null, ids: feedback.map(({ id }) => id) };
     return [taken, ...revision(epic, setting.policy, quoted(feedback).join("\n\n"))];
   });
+  await pullEpicChecks(setting, journal, by, pullRequest);
 }

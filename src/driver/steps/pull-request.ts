@@ -1,16 +1,14 @@
 import { formatDuration } from "../../duration.js";
 import type { Event } from "../../epic/model/events.js";
-import { epicBranch, ticketBranch } from "../../epic/model/names.js";
+import { baseBranch, epicBranch, ticketBranch } from "../../epic/model/names.js";
 import { headOf, known, ticketOf } from "../../epic/model/state.js";
 import { newFeedback, quoted, whyUnapproved } from "../../epic/rules/feedback.js";
+import { failuresOf, firstCheckMs, namesOf, remarkOnChecks, requiredCheckMs } from "../../epic/rules/hosted-checks.js";
 import { checkFailed, type Ending, ended, failed, passed, returned } from "../../epic/rules/outcomes.js";
 import type { Check, Forge } from "../../forges/contract.js";
 import { blockQuote } from "../../inert.js";
 import type { Run, Setting } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
-
-/** How long checks get to appear. A workflow that is limited to the base branch never runs here. */
-export const FIRST_CHECK_MS = 60_000;
 
 function forgeOf(run: Run): Forge {
   return known(run.ports.forge, "a forge");
@@ -40,8 +38,10 @@ export async function openPullRequest(run: Run, stepRun: TicketStepRun): Promise
 
 /** Waits for the pull request's checks, and reads what people said on it. */
 export async function awaitChecks(run: Run, stepRun: TicketStepRun): Promise<void> {
-  const checks = await settledChecks(run, stepRun);
+  const { checks, absent } = await settledChecks(run, stepRun);
   const id = stepRun.ticket;
+  const remark = remarkOnChecks(checks, absent, baseBranch(run.journal.epic), epicBranch(run.journal.epic));
+  if (absent.length > 0) run.ports.report({ type: "note", text: `${id}: ${remark}` });
   const link = ticketOf(run.journal.epic, id).pullRequest;
   const pullRequest = link && (await forgeOf(run).pullRequest(link.number));
 
@@ -63,38 +63,45 @@ export async function awaitChecks(run: Run, stepRun: TicketStepRun): Promise<voi
         { type: "feedback-taken", ticket: id, ids: feedback.map((f) => f.id) },
       ];
     }
-    const red = checks.filter(({ state }) => state === "failed");
-    if (red.length > 0)
-      return checkFailed(
-        ending,
-        id,
-        red.map(({ name, output }) => `The check ${name} failed:\n${output}`).join("\n\n"),
-      );
-    const late = checks.filter(({ state }) => state === "pending").map(({ name }) => name);
+    const failures = failuresOf(checks);
+    if (failures) return checkFailed(ending, id, failures);
+    const late = namesOf(checks, "pending");
     if (late.length > 0)
       return failed(ending, `Still pending after ${formatDuration(run.config.stepTimeoutMs)}: ${late.join(", ")}.`);
     const why = whyUnapproved(ticket, pullRequest, needsApproval(run));
-    return why ? stop(why, { type: "review-awaited", ticket: id, why }) : passed(ending);
+    return why ? stop(why, { type: "review-awaited", ticket: id, why }) : passed(ending, remark);
   });
 }
 
-/** The checks on the ticket's head once none is pending, after one rerun of any that failed, or at the time limit. */
-async function settledChecks(run: Run, stepRun: TicketStepRun): Promise<Check[]> {
+/**
+ * The checks on the ticket's head once none is pending or can still be expected, after one rerun of any that failed, or
+ * at the time limit. `absent` are those of the base branch that never appeared.
+ */
+async function settledChecks(run: Run, stepRun: TicketStepRun): Promise<{ checks: Check[]; absent: string[] }> {
   const { clock } = run.ports;
   const { pollEveryMs, stepTimeoutMs } = run.config;
+  const forge = forgeOf(run);
   const sha = headOf(ticketOf(run.journal.epic, stepRun.ticket));
   const began = clock.monotonic();
   let mayRerun = true;
   for (;;) {
-    const checks = await forgeOf(run).checks(sha);
     const waitedMs = clock.monotonic() - began;
-    if (waitedMs >= stepTimeoutMs || stepRun.signal.aborted) return checks;
-    const early = checks.length === 0 && waitedMs < Math.min(pollEveryMs, FIRST_CHECK_MS);
-    if (!early && checks.every(({ state }) => state !== "pending")) {
-      if (!mayRerun || checks.every(({ state }) => state === "passed") || !(await forgeOf(run).rerunChecks(sha)))
-        return checks;
+    const checks = await forge.checks(sha);
+    if (waitedMs >= stepTimeoutMs || stepRun.signal.aborted) return { checks, absent: [] };
+    const isOver = namesOf(checks, "pending").length === 0;
+    if (isOver && failuresOf(checks)) {
+      if (!mayRerun || !(await forge.rerunChecks(sha))) return { checks, absent: [] };
       mayRerun = false;
+    } else if (isOver && waitedMs >= firstCheckMs(pollEveryMs)) {
+      const absent = (await forge.missingChecks?.(baseBranch(run.journal.epic), namesOf(checks))) ?? [];
+      if (absent.length === 0) return { checks, absent: checks.length > 0 ? [] : await checksOfBase(run) };
+      if (waitedMs >= requiredCheckMs(pollEveryMs)) return { checks, absent };
     }
-    await clock.sleep(Math.min(pollEveryMs, FIRST_CHECK_MS, stepTimeoutMs - waitedMs), stepRun.signal);
+    await clock.sleep(Math.min(firstCheckMs(pollEveryMs), stepTimeoutMs - waitedMs), stepRun.signal);
   }
+}
+
+async function checksOfBase(run: Run): Promise<string[]> {
+  const tip = (await run.journal.refresh()).get(baseBranch(run.journal.epic));
+  return tip ? namesOf(await forgeOf(run).checks(tip)) : [];
 }

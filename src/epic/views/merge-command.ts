@@ -1,3 +1,4 @@
+import type { PullRequestLink } from "../../forges/contract.js";
 import { SERVICES } from "../../hosting/services.js";
 import { commandLine } from "../../words.js";
 import { baseBranch } from "../model/names.js";
@@ -27,4 +28,10 @@ export function mergeCommand(epic: Epic, policy: Policy): string {
   return [git("switch", base), git("pull", "--ff-only", remote, base), ...merge, git("push", remote, base)].join(
     " && ",
   );
+}
+
+/** Where the forge has no program, a person approves on its page, and the next drive sees that. */
+export function approveCommand(epic: Epic, { forge }: Policy, pullRequest: PullRequestLink | null | undefined): string {
+  const hosted = pullRequest && forge !== "git" && SERVICES[forge].approveCommand?.(pullRequest);
+  return commandLine(...(hosted || ["drover", "drive", epic.id]));
 }

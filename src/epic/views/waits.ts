@@ -8,7 +8,7 @@ import { graphFaults } from "../rules/graph.js";
 import { branchToMerge } from "../rules/offered-branch.js";
 import { isUndecided, leadingOffer } from "../rules/offers.js";
 import { isHotfix } from "../rules/ticket-state.js";
-import { mergeCommand } from "./merge-command.js";
+import { approveCommand, mergeCommand } from "./merge-command.js";
 import { doubtsAtTheEnd } from "./proofs.js";
 
 /** Something that only a person, or time, can settle. */
@@ -58,7 +58,7 @@ export function waitingOn(
       : [epicMerge(epic, policy), ...ofEpic(epic, policy).filter(({ kind }) => kind === "environment")]),
     ...rulings(epic),
     ...unfinished(epic).flatMap((ticket) =>
-      ofTicket(epic, ticket, faults.get(ticket.id), leased.get(ticket.id)?.agent),
+      ofTicket(epic, policy, ticket, faults.get(ticket.id), leased.get(ticket.id)?.agent),
     ),
   ];
 }
@@ -75,7 +75,7 @@ function ofEpic(epic: Epic, policy: Policy): Wait[] {
   const { id, paused, capacity, environment } = epic;
   const spent = spentBudget(epic, policy);
   const command = drover("drive", id);
-  const waits = halted(epic, epic, null);
+  const waits = halted(epic, policy, epic, null);
   if (paused)
     waits.push({ kind: "paused", why: "A person paused the epic.", command: drover("resume", id), since: paused.at });
   if (capacity) {
@@ -112,7 +112,7 @@ function ofEpic(epic: Epic, policy: Policy): Wait[] {
   return waits;
 }
 
-function halted(epic: Epic, { halt, pullRequest }: Subject, ticket: string | null): Wait[] {
+function halted(epic: Epic, policy: Policy, { halt, pullRequest }: Subject, ticket: string | null): Wait[] {
   if (!halt) return [];
   const { kind, why } = halt;
   if (ticket === null) return [{ ...told("blocked", halt), why, command: drover("unblock", epic.id) }];
@@ -120,18 +120,24 @@ function halted(epic: Epic, { halt, pullRequest }: Subject, ticket: string | nul
     blocked: drover("unblock", epic.id, ticket),
     guard: drover("allow", epic.id, ticket),
     questions: `${drover("answer", epic.id, ticket)} "…"`,
-    review: commandLine("gh", "pr", "review", pullRequest?.url ?? "", "--approve"),
+    review: approveCommand(epic, policy, pullRequest),
   };
   return [{ ...told(kind, halt, ticket), ticket, why, command: commands[kind] }];
 }
 
-function ofTicket(epic: Epic, subject: Ticket, fault: string | undefined, holder: string | undefined): Wait[] {
+function ofTicket(
+  epic: Epic,
+  policy: Policy,
+  subject: Ticket,
+  fault: string | undefined,
+  holder: string | undefined,
+): Wait[] {
   const { id: ticket, held, taken, record } = subject;
   if (taken) {
     const why = `${taken.by} is doing it by hand, on the branch ${ticketBranch(epic, ticket)}.`;
     return [{ kind: "taken", ticket, why, command: drover("hand-back", epic.id, ticket), since: taken.at }];
   }
-  const waits = halted(epic, subject, ticket);
+  const waits = halted(epic, policy, subject, ticket);
   const command = drover("sync", epic.id);
   const outside = record.blockedBy.filter((id) => epic.record.outsideBlockers.includes(id));
   if (held)
@@ -155,17 +161,17 @@ function ofTicket(epic: Epic, subject: Ticket, fault: string | undefined, holder
     waits.push({ kind: "blocked", ticket, why: fault, command, key: `graph:${ticket}:${fault.slice(0, 100)}` });
   if (outside.length > 0)
     waits.push({ kind: "blocked", ticket, why: `It waits for ${outside.join(", ")}, outside the epic.`, command });
-  waits.push(...ofOffers(epic, subject));
+  waits.push(...ofOffers(epic, policy, subject));
   if (holder) waits.push({ kind: "leased", ticket, why: `${holder} has leased it.`, command: drover("lease", "list") });
   return waits;
 }
 
-function ofOffers(epic: Epic, subject: Ticket): Wait[] {
+function ofOffers(epic: Epic, policy: Policy, subject: Ticket): Wait[] {
   const { id: ticket, offers } = subject;
   const offer = leadingOffer(subject);
   const url = offer?.pullRequest?.url ?? "";
   if (offer?.awaits) {
-    const command = commandLine("gh", "pr", "review", url, "--approve");
+    const command = approveCommand(epic, policy, offer.pullRequest);
     return [{ ...told("review", offer.awaits, ticket), ticket, why: offer.awaits.why, command }];
   }
   const command = drover("drive", epic.id);

@@ -1,3 +1,4 @@
+import picomatch from "picomatch";
 import { z } from "zod";
 import type { Clock } from "../../clock.js";
 import { GiteaClient, type GiteaConfig, PAGE } from "../../hosting/gitea-client.js";
@@ -93,6 +94,16 @@ class GiteaForge implements HostedForge {
       const output = [description, target_url].filter(Boolean).join("\n") || `It ended as ${status}.`;
       return { name, state: "failed", output };
     });
+  }
+
+  /** Gitea names them by patterns, in which `*` matches a slash too. */
+  async missingChecks(branch: string, present: string[]): Promise<string[]> {
+    const rule = z.object({ enable_status_check: z.boolean(), status_check_contexts: z.array(z.string()).nullable() });
+    const found = await this.client.get(this.client.repo + path`/branches/${branch}`, rule);
+    const plain = (text: string): string => text.replace(/[^\w*?{},[\]-]/g, (it) => `_${it.charCodeAt(0)}_`);
+    const isMet = (pattern: string): boolean =>
+      present.some((name) => name === pattern || picomatch.isMatch(plain(name), plain(pattern)));
+    return found.enable_status_check ? (found.status_check_contexts ?? []).filter((it) => it && !isMet(it)) : [];
   }
 
   async rerunChecks(): Promise<boolean> {

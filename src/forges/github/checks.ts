@@ -4,7 +4,7 @@ import type { GitHubClient } from "../../hosting/github-client.js";
 import { drain } from "../../hosting/graphql.js";
 import { unlessOutage } from "../../hosting/retry.js";
 import type { Check } from "../contract.js";
-import { type CheckRun, type CommitStatus, checks } from "./operations.js";
+import { type CheckRun, type CheckSuite, type CommitStatus, checks, requiredChecks } from "./operations.js";
 
 const OUTPUT_CHARS = 16_000;
 const PASSING = ["SUCCESS", "NEUTRAL", "SKIPPED"];
@@ -17,13 +17,19 @@ export class GitHubChecks {
   constructor(private readonly client: GitHubClient) {}
 
   async of(sha: string): Promise<Check[]> {
-    const { runs, statuses } = await this.read(sha);
+    const { runs, statuses, suites } = await this.read(sha);
     const found = statuses.map(checkOfStatus);
     for (const run of runs) {
       const state = this.awaitsRerun(run) ? "pending" : stateOf(run);
       found.push({ name: run.name, state, output: state === "failed" ? await this.output(run) : "" });
     }
-    return [...found, ...workflowsBetweenJobs(runs)];
+    return [...found, ...workflowsBetweenJobs(runs), ...workflowsWithNoJob(suites)];
+  }
+
+  /** An older server has no rulesets, and refuses the question. */
+  async missing(branch: string, present: string[]): Promise<string[]> {
+    const required = await this.client.ask(requiredChecks, { ref: `refs/heads/${branch}` }).catch(unlessOutage([]));
+    return [...new Set(required)].filter((name) => !present.includes(name));
   }
 
   /** A commit status cannot be run again through GitHub. */
@@ -48,13 +54,15 @@ export class GitHubChecks {
     return this.client.clock.now() < (this.rerunAt.get(attemptOf(run)) ?? -Infinity) + RERUN_GRACE_MS;
   }
 
-  private async read(sha: string): Promise<{ runs: CheckRun[]; statuses: CommitStatus[] }> {
-    const contexts = await drain((after) => this.client.ask(checks, { sha, after }));
+  private async read(sha: string): Promise<{ runs: CheckRun[]; statuses: CommitStatus[]; suites: CheckSuite[] }> {
+    const first = await this.client.ask(checks, { sha, after: null });
+    const contexts = await drain((after) => this.client.ask(checks, { sha, after }), first);
     const runs = contexts.filter((each) => each.__typename === "CheckRun").sort((a, b) => a.databaseId - b.databaseId);
     return {
       // Earlier runs of a check are listed too, and only the latest counts.
       runs: [...new Map(runs.map((run) => [identityOf(run), run])).values()],
       statuses: contexts.filter((each) => each.__typename === "StatusContext"),
+      suites: first.suites,
     };
   }
 
@@ -85,6 +93,21 @@ function workflowsBetweenJobs(runs: CheckRun[]): Check[] {
   return [...unfinished]
     .filter(([id]) => !busy.includes(id))
     .map(([, name]) => ({ name, state: "pending", output: "" }));
+}
+
+/** A workflow has no check run while it is queued or waits for approval, and none ever if it could not start. */
+function workflowsWithNoJob(suites: CheckSuite[]): Check[] {
+  const runs = suites.flatMap(({ workflowRun, ...suite }) => (workflowRun ? { ...suite, ...workflowRun } : []));
+  const latest = new Map(
+    runs.sort((a, b) => a.databaseId - b.databaseId).map((run) => [`${run.workflow.id} ${run.event}`, run]),
+  );
+  return [...latest.values()].flatMap(({ conclusion, checkRuns, workflow: { name } }): Check[] => {
+    if (checkRuns?.totalCount || PASSING.includes(conclusion ?? "")) return [];
+    if (conclusion === null) return [{ name, state: "pending", output: "" }];
+    if (conclusion === "ACTION_REQUIRED")
+      return [{ name: `${name} (waits for approval)`, state: "pending", output: "" }];
+    return [{ name, state: "failed", output: `The workflow never started a job. It ended as ${conclusion}.` }];
+  });
 }
 
 function checkOfStatus({ context: name, state, description, targetUrl }: CommitStatus): Check {

@@ -21,6 +21,7 @@ export function openGitHubForge(config: { repo?: string; url?: string }, remoteU
     pullRequest: (number) => readPullRequest(client, number),
     pullRequests: (numbers) => readPullRequests(client, numbers),
     checks: (sha) => checks.of(sha),
+    missingChecks: (branch, present) => checks.missing(branch, present),
     rerunChecks: (sha) => checks.rerun(sha),
     closePullRequest: (number, reason) => closePullRequest(client, number, reason),
     forkPullRequests: (base) => forkPullRequests(client, base),

@@ -191,6 +191,11 @@ export const allPullRequests = operation(
   ).transform((it) => it.pullRequests),
 );
 
+const WORKFLOW_RUN = "workflowRun { databaseId event workflow { id name } }";
+const workflowRun = z
+  .object({ databaseId: z.number(), event: z.string(), workflow: z.object({ id: z.string(), name: z.string() }) })
+  .nullable();
+
 const checkRun = z.object({
   __typename: z.literal("CheckRun"),
   databaseId: z.number(),
@@ -203,9 +208,7 @@ const checkRun = z.object({
   checkSuite: z.object({
     status: z.string(),
     app: z.object({ slug: z.string() }).nullable(),
-    workflowRun: z
-      .object({ databaseId: z.number(), event: z.string(), workflow: z.object({ id: z.string(), name: z.string() }) })
-      .nullable(),
+    workflowRun,
   }),
 });
 export type CheckRun = z.infer<typeof checkRun>;
@@ -219,15 +222,26 @@ const commitStatus = z.object({
 });
 export type CommitStatus = z.infer<typeof commitStatus>;
 
+const checkSuite = z.object({
+  conclusion: z.string().nullable(),
+  workflowRun,
+  checkRuns: z.object({ totalCount: z.number() }).nullable(),
+});
+export type CheckSuite = z.infer<typeof checkSuite>;
+
+const NO_PAGE = { nodes: [], pageInfo: { hasNextPage: false, endCursor: null } };
+
 export const checks = operation(
   `query Checks($owner: String!, $repo: String!, $sha: GitObjectID!, $after: String) {
-    repository(owner: $owner, name: $repo) { object(oid: $sha) { ... on Commit { statusCheckRollup {
+    repository(owner: $owner, name: $repo) { object(oid: $sha) { ... on Commit {
+      checkSuites(last: 100) { nodes { conclusion ${WORKFLOW_RUN} checkRuns { totalCount } } }
+      statusCheckRollup {
       contexts(first: 100, after: $after) {
         nodes {
           __typename
           ... on CheckRun {
             databaseId name conclusion completedAt title summary text
-            checkSuite { status app { slug } workflowRun { databaseId event workflow { id name } } }
+            checkSuite { status app { slug } ${WORKFLOW_RUN} }
           }
           ... on StatusContext { context state description targetUrl }
         }
@@ -238,10 +252,43 @@ export const checks = operation(
   inRepository(
     z.object({
       object: z
-        .object({ statusCheckRollup: z.object({ contexts: pageOf(z.union([checkRun, commitStatus])) }).nullable() })
+        .object({
+          checkSuites: z.object({ nodes: z.array(checkSuite.nullable()) }).nullable(),
+          statusCheckRollup: z.object({ contexts: pageOf(z.union([checkRun, commitStatus])) }).nullable(),
+        })
         .nullable(),
     }),
-  ).transform(
-    (it) => it.object?.statusCheckRollup?.contexts ?? { nodes: [], pageInfo: { hasNextPage: false, endCursor: null } },
-  ),
+  ).transform(({ object }) => ({
+    ...(object?.statusCheckRollup?.contexts ?? NO_PAGE),
+    suites: object?.checkSuites?.nodes.filter((suite) => suite !== null) ?? [],
+  })),
+);
+
+const requirement = z.object({ requiredStatusChecks: z.array(z.object({ context: z.string() })).optional() });
+
+/** Those of classic protection, and those of rulesets. */
+export const requiredChecks = operation(
+  `query RequiredChecks($owner: String!, $repo: String!, $ref: String!) {
+    repository(owner: $owner, name: $repo) { ref(qualifiedName: $ref) {
+      refUpdateRule { requiredStatusCheckContexts }
+      rules(first: 100) { nodes { parameters { ... on RequiredStatusChecksParameters { requiredStatusChecks { context } } } } }
+    } }
+  }`,
+  inRepository(
+    z.object({
+      ref: z
+        .object({
+          refUpdateRule: z
+            .object({ requiredStatusCheckContexts: z.array(z.string().nullable()).nullable() })
+            .nullable(),
+          rules: z.object({ nodes: z.array(z.object({ parameters: requirement.nullable() }).nullable()) }).nullable(),
+        })
+        .nullable(),
+    }),
+  ).transform(({ ref }) => [
+    ...(ref?.refUpdateRule?.requiredStatusCheckContexts ?? []).filter((name) => name !== null),
+    ...(ref?.rules?.nodes ?? [])
+      .flatMap((rule) => rule?.parameters?.requiredStatusChecks ?? [])
+      .map((it) => it.context),
+  ]),
 );

@@ -35,6 +35,8 @@ export interface Family {
   epic: Issue;
   /** With the tickets that Drover made. `blockedBy` leaves out what is both outside the epic and closed. */
   children: Issue[];
+  /** The service can be set to close every ticket when the epic is closed. */
+  closesTogether?: boolean;
 }
 
 /** A comment of Drover's. One key stands for one comment on an issue. */

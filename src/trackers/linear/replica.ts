@@ -93,7 +93,7 @@ export class Replica {
       comments: comments.get(issue.id) ?? [],
     });
     children.sort((a, b) => a.number - b.number || a.identifier.localeCompare(b.identifier));
-    return { epic: issueOf(epic), children: children.map(issueOf) };
+    return { epic: issueOf(epic), children: children.map(issueOf), closesTogether: true };
   }
 }
 

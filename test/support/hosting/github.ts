@@ -62,6 +62,10 @@ export class GitHubStandIn extends GitHubIssues {
   ci: (sha: string, attempt: number) => Job[] = () => [];
   /** Whether the workflow has a job still to come, which has no check run yet. */
   hasJobToCome = false;
+  /** The conclusions of a second workflow's runs, none of which has a job. */
+  runsWithNoJob: (string | null)[] = [];
+  /** The checks that main requires. */
+  required = { classic: [] as string[], ruleset: [] as string[] };
   private readonly stored: StoredPull[] = [];
   private readonly runs: { id: number; sha: string; attempt: number; name: string }[] = [];
   private readonly attempts = new Map<string, number>();
@@ -207,15 +211,35 @@ export class GitHubStandIn extends GitHubIssues {
               () => matching(args),
               (pull) => this.pullView(pull),
             )(args),
+          ref: ({ qualifiedName }) => (qualifiedName === "refs/heads/main" ? this.requirements() : {}),
           object: ({ oid }) => {
             const contexts = this.contexts(oid);
             return {
               __typename: "Commit",
+              checkSuites: this.pages(PAGE, () => this.suitesWithNoJob()),
               statusCheckRollup: contexts.length > 0 ? { contexts: this.pages(PAGE, () => contexts) } : null,
             };
           },
         };
       },
+    };
+  }
+
+  /** An app that is installed and never reports has a suite too. */
+  private suitesWithNoJob() {
+    const workflow = { id: "W_2", name: "Deploy" };
+    const runs = this.runsWithNoJob.map((conclusion, databaseId) => ({
+      conclusion,
+      workflowRun: { databaseId, event: "pull_request", workflow },
+    }));
+    return [{}, ...runs].map((suite) => ({ ...suite, checkRuns: { totalCount: 0 } }));
+  }
+
+  private requirements() {
+    const requiredStatusChecks = this.required.ruleset.map((context) => ({ context }));
+    return {
+      refUpdateRule: { requiredStatusCheckContexts: this.required.classic },
+      rules: { nodes: [{}, { parameters: { __typename: "RequiredStatusChecksParameters", requiredStatusChecks } }] },
     };
   }
 

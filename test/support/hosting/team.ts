@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
 import { drover } from "../cli.js";
@@ -27,15 +27,34 @@ export async function teamWith<Hosts extends { forge: StandIn & { forge: object 
   host: (bare: string) => Promise<Hosts>,
   { pullRequests = false, approval = "none", ...settings }: Record<string, unknown> = {},
 ) {
-  const home = scratch();
-  const [root, bare, agent] = ["shop", "shop.git", "agent"].map((folder) => join(home, folder));
+  const bare = join(scratch(), "shop.git");
+  git(dirname(bare), "init", "--bare", bare);
   const hosts = await host(bare);
   const { forge, tracker } = hosts;
+  const services = { tracker: tracker.tracker, forge: pullRequests ? { ...forge.forge, approval } : { kind: "git" } };
+  const checkout = checkoutWith(bare, { ...forge.env, ...tracker.env }, { ...services, ...settings });
+
+  const epic = tracker.addIssue({ title: "Checkout", description: "Sell things.", labels: ["mode-sprint", "Q3"] });
+  return {
+    ...checkout,
+    bare,
+    ...hosts,
+    epic,
+    addTicket: (fields = {}) => tracker.addIssue({ parent: epic, ...fields }),
+    async states() {
+      const { tickets } = await checkout.run("status", epic);
+      return Object.fromEntries(tickets.map(({ id, state }) => [id, state]));
+    },
+  };
+}
+
+/** A checkout whose first commit is pushed to the empty `remote`, with the built CLI and a scripted agent. */
+export function checkoutWith(remote: string, credentials: Record<string, string>, settings: object) {
+  const home = scratch();
+  const [root, agent] = ["shop", "agent"].map((folder) => join(home, folder));
   const config = {
     verify: "true",
     process: "light",
-    tracker: tracker.tracker,
-    forge: pullRequests ? { ...forge.forge, approval } : { kind: "git" },
     agent: { kind: "command", run: [process.execPath, AGENT, agent] },
     leases: `sqlite:${join(home, "leases.db")}`,
     humanContact: `@${MEMBER}`,
@@ -44,20 +63,13 @@ export async function teamWith<Hosts extends { forge: StandIn & { forge: object 
   };
   writeFiles(root, { "drover.yaml": JSON.stringify(config) });
   writeFiles(agent, { "script.json": "{}" });
-  git(home, "init", "--bare", bare);
   git(root, "init");
   git(root, "add", "-A");
   git(root, "commit", "-m", "Begin");
-  git(root, "remote", "add", "origin", bare);
+  git(root, "remote", "add", "origin", remote);
   git(root, "push", "origin", "main");
 
-  const env = {
-    PATH: process.env.PATH,
-    HOME: home,
-    DROVER_STATE_DIR: join(home, "state"),
-    ...forge.env,
-    ...tracker.env,
-  };
+  const env = { PATH: process.env.PATH, HOME: home, DROVER_STATE_DIR: join(home, "state"), ...credentials };
   const start = (args: string[], more = {}) => drover(args, { cwd: root, env: { ...env, ...more }, extendEnv: false });
   async function run(...args: string[]) {
     const { exitCode, stdout, stderr } = await start([...args, "--json"]);
@@ -67,15 +79,10 @@ export async function teamWith<Hosts extends { forge: StandIn & { forge: object 
     );
   }
 
-  const epic = tracker.addIssue({ title: "Checkout", description: "Sell things.", labels: ["mode-sprint", "Q3"] });
   return {
     root,
-    bare,
-    ...hosts,
-    epic,
     start,
     run,
-    addTicket: (fields = {}) => tracker.addIssue({ parent: epic, ...fields }),
     script: (results: Record<string, object[]>) => writeFiles(agent, { "script.json": JSON.stringify(results) }),
     /** What each run of a role on a ticket was told. */
     prompts(role: string, ticket: string): string[] {
@@ -86,10 +93,6 @@ export async function teamWith<Hosts extends { forge: StandIn & { forge: object 
             .split("\n")
             .map((line) => JSON.parse(line))
         : [];
-    },
-    async states() {
-      const { tickets } = await run("status", epic);
-      return Object.fromEntries(tickets.map(({ id, state }) => [id, state]));
     },
     /** A drive, and the kinds of thing that the epic then waits on. */
     async drive() {
