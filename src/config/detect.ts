@@ -5,6 +5,7 @@ import type { Checkout } from "../git/checkout.js";
 import { remoteNames, settingOf } from "../git/checkout.js";
 import { Git } from "../git/git.js";
 import { isGitHubHost } from "../hosting/github-address.js";
+import { gitLabUrlOf } from "../hosting/gitlab-address.js";
 import { partsOfRemote } from "../hosting/remote-parts.js";
 import { type Commands, detectCommands } from "./detect-commands.js";
 
@@ -12,7 +13,9 @@ export interface Detected extends Commands {
   copy: string[];
   /** Only where there are several, and none is `origin`. */
   remote?: string | undefined;
-  forge: "git" | "github" | "gitea";
+  forge: "git" | "github" | "gitea" | "gitlab";
+  /** Only for a GitLab of the team's own. */
+  forgeUrl?: string | undefined;
   /** Null if none is installed. */
   agent: Kind | null;
 }
@@ -30,8 +33,10 @@ export async function detect(checkout: Checkout, env: NodeJS.ProcessEnv, directo
   const remote = remotes.includes("origin") ? "origin" : remotes[0];
   const url = settingOf(checkout, `remote.${remote}.url`) ?? "";
   const { host, origin } = partsOfRemote(url) ?? {};
+  const gitLabUrl = env.GITLAB_TOKEN ? gitLabUrlOf(host, env.GITLAB_HOST) : undefined;
   let forge: Detected["forge"] = "git";
   if (isGitHubHost(host)) forge = env.GITHUB_TOKEN || installed("gh") ? "github" : "git";
+  else if (gitLabUrl !== undefined) forge = "gitlab";
   // The token would be sent to that host, so the token alone is not enough of a sign.
   else if (env.GITEA_TOKEN && origin && (origin.includes("gitea") || existsSync(join(checkout.root, ".gitea"))))
     forge = "gitea";
@@ -40,6 +45,7 @@ export async function detect(checkout: Checkout, env: NodeJS.ProcessEnv, directo
     copy: ignored.filter((path) => ENV_FILE.test(path)),
     remote: remotes.length > 1 && remote !== "origin" ? remote : undefined,
     forge,
+    ...(forge === "gitlab" && gitLabUrl && { forgeUrl: gitLabUrl }),
     agent: NAMED_KINDS.find(installed) ?? null,
   };
 }

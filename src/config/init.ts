@@ -62,7 +62,8 @@ export async function choose(
   return { ...found, ...(verify?.trim() && { verify }), rules: teamRules(habits), lfs: habits.lfs };
 }
 
-export function starterConfig({ verify, setup, setupWhen, copy, remote, forge, agent, rules }: Chosen): string {
+export function starterConfig(chosen: Chosen): string {
+  const { verify, setup, setupWhen, copy, remote, forge, forgeUrl, agent, rules } = chosen;
   const entries = [
     "# Every key is described in docs/configuration.md, in the drover package.\nversion: 1\n",
     entry("Must pass before any merge. Add your linter and type checker with &&.", { verify: verify ?? "" }),
@@ -77,8 +78,9 @@ export function starterConfig({ verify, setup, setupWhen, copy, remote, forge, a
       agent: { kind: agent ?? "claude" },
     }),
     entry("git prints a merge command. A hosted forge opens pull requests; see docs/services.md.", {
-      forge: { kind: forge },
+      forge: { kind: forge, url: forgeUrl },
     }),
+    "# Tickets are files in epics/. They can be your forge's issues, or in Linear or Jira, as with:\n# tracker: { kind: jira, url: https://example.atlassian.net, project: ENG }\n",
     entry("The least agent runs a ticket: light 3, standard 5 (with a plan), full 11 (with a spec too).", {
       process: "standard",
     }),

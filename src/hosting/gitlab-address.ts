@@ -10,6 +10,7 @@ export interface GitLabAddress {
 }
 
 const PUBLIC_SITE = "https://gitlab.com";
+const PUBLIC_HOST = /^(altssh\.|www\.)?gitlab\.com$/;
 
 /** The server is never guessed from the remote: that could send the token to a host that is not GitLab. */
 export function gitLabAddress(config: { repo?: string; url?: string }, remoteUrl: string): GitLabAddress {
@@ -23,10 +24,17 @@ export function gitLabAddress(config: { repo?: string; url?: string }, remoteUrl
   );
 }
 
+/** The `url` for a remote on `named`, which is glab's `GITLAB_HOST`, or an empty one on gitlab.com. Otherwise undefined. */
+export function gitLabUrlOf(host = "", named = ""): string | undefined {
+  if (PUBLIC_HOST.test(host)) return "";
+  const url = named.includes("://") ? named : `https://${named}`;
+  return /^https?:/.test(url) && URL.canParse(url) && new URL(url).hostname === host ? url : undefined;
+}
+
 /** A server that lives under a path has it in its HTTP remotes, and not in its ssh ones. */
 function projectIn(remoteUrl: string, site: string): string | undefined {
   const remote = partsOfRemote(remoteUrl);
-  if (!remote || (site === PUBLIC_SITE && !/^(altssh\.|www\.)?gitlab\.com$/.test(remote.host))) return undefined;
+  if (!remote || (site === PUBLIC_SITE && !PUBLIC_HOST.test(remote.host))) return undefined;
   const prefix = remote.origin ? `${new URL(site).pathname}/`.replace(/^\/+/, "") : "";
   return remote.path.startsWith(prefix) ? remote.path.slice(prefix.length) : remote.path;
 }

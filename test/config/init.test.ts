@@ -1,8 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { parse } from "yaml";
 import { detect } from "../../src/config/detect.js";
 import { detectCommands } from "../../src/config/detect-commands.js";
+import { starterConfig } from "../../src/config/init.js";
 import { loadConfig } from "../../src/config/load.js";
 import { findCheckout } from "../../src/git/checkout.js";
 import { filesTracker } from "../../src/trackers/files.js";
@@ -77,6 +79,23 @@ test.each([
   git(root, "config", "url.git@work:acme/.insteadOf", "gh:");
   git(root, "config", "core.sshCommand", `sh ${join(root, "ssh")}`);
   expect(await detect(await findCheckout(root), { GITHUB_TOKEN: "a", GITEA_TOKEN: "b" })).toMatchObject({ forge });
+});
+
+test.each([
+  ["git@gitlab.com:acme/web/shop.git", { GITLAB_TOKEN: "a" }, { kind: "gitlab" }],
+  ["git@gitlab.com:acme/web/shop.git", {}, { kind: "git" }],
+  ["https://gitlab.example/acme/shop.git", { GITLAB_TOKEN: "a" }, { kind: "git" }],
+  ["https://gitlab.example/acme/shop.git", { GITLAB_TOKEN: "a", GITLAB_HOST: "other.example" }, { kind: "git" }],
+  [
+    "https://code.example/git/acme/shop.git",
+    { GITLAB_TOKEN: "a", GITLAB_HOST: "code.example/git" },
+    { kind: "gitlab", url: "https://code.example/git" },
+  ],
+])("the remote %s with %j starts with the forge %j", async (url, env, forge) => {
+  const root = repository();
+  git(root, "remote", "add", "origin", url);
+  const found = await detect(await findCheckout(root), env);
+  expect(parse(starterConfig({ ...found, rules: [], lfs: false })).forge).toEqual(forge);
 });
 
 test("init, from any folder, writes a config and an epic that Drover reads", async () => {

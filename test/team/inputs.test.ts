@@ -245,8 +245,10 @@ test("a Linear state of the right kind that a person chose is kept", async () =>
   expect(service.issue(ticket).state).toBe("QA");
 });
 
-test("tickets that Linear closes with their epic are not dropped until a person says so", async () => {
-  const world = await signedOff(await new LinearStandIn().start());
+const CLOSING_TOGETHER = SERVICES.filter(({ name }) => name === "Linear" || name === "Jira");
+
+test.each(CLOSING_TOGETHER)("tickets that $name closes with their epic are not dropped unasked", async ({ start }) => {
+  const world = await signedOff(await start());
   const { service, id, ticket, scan } = world;
   const other = service.addIssue({ parent: id });
   await scan();
@@ -261,14 +263,17 @@ test("tickets that Linear closes with their epic are not dropped until a person 
   expect(world.epic.tickets.get(ticket)?.end).toBeFalsy();
 });
 
-test("on GitHub, the label signs an epic off only if someone with write access added it", async () => {
-  const { service, board } = await signedOff(await new GitHubStandIn().start());
+const WITH_ROLES = SERVICES.filter(({ name }) => name !== "Linear");
+
+test.each(WITH_ROLES)("on $name, the label signs an epic off only if a member added it", async ({ start }) => {
+  const { service, board } = await signedOff(await start());
   const epic = service.addIssue({});
   service.addIssue({ parent: epic });
   service.addLabel(epic, "epic-signed-off", STRANGER);
   expect([await board.discover([]), await board.discover([])]).toEqual([false, false]);
   expect(service.commentsUnder(epic, "# Sign-off Refused")).toEqual([expect.stringContaining("write access")]);
 
+  service.removeLabel(epic, "epic-signed-off");
   service.addLabel(epic, "epic-signed-off", MEMBER);
   expect(await board.discover([])).toBe(true);
 });

@@ -85,7 +85,8 @@ export class JiraReader {
     await this.refresh([epic, ...tickets]);
 
     const inside = new Set(tickets.map((ticket) => ticket.id));
-    const family: Family = { epic: await this.issueOf(epic, inside), children: [] };
+    // A rule of Jira's automation can close every child with its epic.
+    const family: Family = { epic: await this.issueOf(epic, inside), children: [], closesTogether: true };
     for (const ticket of tickets) {
       const child = await this.issueOf(ticket, inside);
       // Whoever may make an issue may give it a parent, and no record says who did.
