@@ -15,7 +15,7 @@ export function dueChecks({ checked }: { checked: Checked[] }, { checks, share }
   );
 }
 
-export interface CheckTurn {
+interface CheckTurn {
   /** The check to run now, if any of those that are due applies. */
   check: Check | undefined;
   /** What the step's end says of that. */

@@ -32,7 +32,7 @@ const LINES: { [T in Event["type"]]?: (event: EventOf<T>) => string | false } = 
     onBase ? onBaseText(onBase, "the base branch") : !!baseMove && baseMoveText(baseMove),
   "environment-failed": ({ error }) => `stopped, the environment needs repair: ${error}`,
   "capacity-parked": ({ tier, why }) => `stopped, the ${tier} model is unavailable: ${why}`,
-  "capacity-restored": () => "the model answers again",
+  "capacity-restored": () => "the wait for the model is over",
   "agent-limited": ({ agent, step, retryAt, why }) =>
     `${agent.name} is ${step ? "" : "still "}unavailable${retryAt ? ` until ${retryAt}` : ""}: ${why}`,
   "agent-restored": ({ agent }) => `${agent.name} answers again`,

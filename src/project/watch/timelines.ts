@@ -56,9 +56,9 @@ export class Timelines {
     this.of(ticket).items.push(run);
   }
 
-  private end({ ticket, dispatch, outcome, text }: EventOf<"step-ended">, endedAt: string): void {
+  private end({ ticket, dispatch, check, outcome, text }: EventOf<"step-ended">, endedAt: string): void {
     const run = this.steps.get(dispatch);
-    if (run) Object.assign(run, { outcome, text, endedAt });
+    if (run) Object.assign(run, { outcome, text: [check?.name, text].filter(Boolean).join(": "), endedAt });
     if (outcome === "failed" || outcome === "crashed") this.of(ticket).failures++;
   }
 
