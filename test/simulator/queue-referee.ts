@@ -68,7 +68,8 @@ export class QueueReferee {
     const head = remote.tip(`ticket/${ledger.id}/${id}`);
     // A person may have deleted or moved the branch meanwhile.
     if (!head || head.by === "person" || head.message.includes("person's push")) return;
-    const isRed = (tip: Commit) => (this.failures.get(treeId(git.merge(head, tip).tree)) ?? 0) >= 2;
+    const own = head.message.startsWith("Merge epic/") ? head.parents[0] : head;
+    const isRed = (tip: Commit) => (this.failures.get(treeId(git.merge(own, tip).tree)) ?? 0) >= 2;
     this.must(ledger.tips.some(isRed), `${id} was blamed for a failure that was not its own.`);
     reached.add("blame in the queue");
   }

@@ -47,12 +47,6 @@ const SAFEGUARDS = [
     broken: /while it was held/,
   },
   {
-    name: "the audit",
-    path: "../../src/driver/reconcile/epic-branch.js",
-    without: { audit: async () => undefined },
-    broken: /had no verdict/,
-  },
-  {
     name: "the reaping of workers",
     path: "../../src/driver/reconcile/dead-runs.js",
     without: { reap: async () => undefined },
@@ -60,8 +54,10 @@ const SAFEGUARDS = [
   },
 ];
 
+const AUDIT = "../../src/driver/reconcile/epic-branch.js";
+
 afterEach(() => {
-  for (const { path } of SAFEGUARDS) vi.doUnmock(path);
+  for (const path of [AUDIT, ...SAFEGUARDS.map((safeguard) => safeguard.path)]) vi.doUnmock(path);
 });
 
 test.each(SAFEGUARDS)("without $name, a seed fails and shows why", async ({ path, without, broken }) => {
@@ -75,4 +71,19 @@ test.each(SAFEGUARDS)("without $name, a seed fails and shows why", async ({ path
 
   expect(caught).toMatch(broken);
   expect(caught).toMatch(/person +E1: signed off, against main/);
+});
+
+// Not by seeds: without the audit, most of them retry a merge until the simulator gives up, which is slow.
+test("without the audit, the referee finds a person's commit that has no verdict", async () => {
+  vi.resetModules();
+  vi.doMock(AUDIT, async (original) => ({ ...(await original<object>()), audit: async () => undefined }));
+  const weakened = await import("./world.js");
+  const world = weakened.World.withEpic({ T1: [] }, { process: "light" });
+  await world.drive();
+  world.people.push("epic/E1", { "notes.md": "By hand.\n" });
+  await world.drive();
+
+  expect(world.status().state).toBe("ready-for-human-merge");
+  world.referee.ready("E1");
+  expect(() => world.check()).toThrow(/had no verdict/);
 });
