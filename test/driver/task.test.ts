@@ -16,8 +16,13 @@ function withTask(config: Partial<World["config"]> = {}): World {
   return world;
 }
 
-test("a task takes two agent runs whatever the process, and ends in one pull request", async () => {
-  const world = withTask({ process: "full", forge: { kind: "github", approval: "required" } });
+test("a task takes two agent runs whatever the settings, and ends in one pull request", async () => {
+  const world = withTask({
+    process: "full",
+    coherence: "ahead",
+    lanes: 2,
+    forge: { kind: "github", approval: "required" },
+  });
   await world.drive({ epic: ID });
 
   expect(world.ran()).toEqual(["T1 implement", "T1 pr-review"]);

@@ -77,7 +77,7 @@ export class QueueReferee {
   private merged(ledger: Ledger, { ticket, sha }: EventOf<"merged">, events: Event[]): void {
     const { git, referee, config, reached } = this.world;
     const step = events.find((event) => event.type === "step-ended" && event.step === "coherence");
-    if (config.coherence !== "ahead") return;
+    if (config.coherence !== "ahead" || ledger.isTask) return;
     const review = step?.type === "step-ended" ? this.reviews.get(step.dispatch) : undefined;
     const hasVerdict = events.some((event) => event.type === "verdict" && event.sha === sha);
     this.must(review && hasVerdict, `${ticket} landed without its review ahead.`);

@@ -34,7 +34,8 @@ export class QueuedMerge {
     private readonly place: Place,
   ) {
     this.verify = new VerifyAhead(run, place);
-    this.review = run.policy.coherence === "ahead" ? new ReviewAhead(run, place) : undefined;
+    // A task's merges get no coherence review.
+    this.review = run.policy.coherence === "ahead" && !run.journal.epic.task ? new ReviewAhead(run, place) : undefined;
     this.ticket = { ...ticketOf(run.journal.epic, place.ticket) };
   }
 
