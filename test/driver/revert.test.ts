@@ -75,6 +75,20 @@ test("a revert that conflicts with later work goes to an agent, and one that fai
   expect(steps).toEqual(["resolve", "fix", "pr-review", "coherence", "epic-review"]);
   expect(world.agents.runs[before].briefing.conflicts).toEqual(["a.ts"]);
   expect(ends(world)).toContain("T1 reverted");
+  expect(world.tip().tree["a.ts"]).not.toContain(world.git.get(world.events("merged")[0].sha).tree["a.ts"]);
+});
+
+test("a conflict that is resolved by keeping everything reverts nothing", async () => {
+  const world = await driven({ T1: { files: ["a.ts"] }, T2: { files: ["a.ts"] } }, { retryCeiling: 1 });
+  revert(world, "T1");
+  const driver = await world.driveUntil("revert-T1 resolve");
+  world.people.command({ command: "take", ticket: "revert-T1" });
+  await world.finish(driver);
+  const branch = "ticket/E1/revert-T1";
+  world.people.move(branch, world.git.commit(world.tip().tree, [world.tip(branch)], "Keep it all", "person"));
+  world.people.command({ command: "hand-back", ticket: "revert-T1" });
+  await world.drive();
+  expect(ends(world)).toEqual(["T1 merged", "T2 merged", "revert-T1 blocked"]);
 });
 
 test("a revert that is blocked leaves its ticket merged, and one that is cancelled gives the decisions back", async () => {

@@ -110,14 +110,24 @@ export class Agents {
     };
   }
 
+  /** For a revert: the files without the lines that the reverted ticket added. */
+  private withoutReverted(epic: string, ticket: string | null, files: Tree): Tree {
+    const ledger = this.world.referee.ledger(epic);
+    const { reverts } = ledger.ticket(ticket);
+    const sha = reverts && ledger.lastMergeOf(reverts);
+    if (!sha) return files;
+    const { tree, parents } = this.world.git.get(sha);
+    const isAdded = (path: string, line: string) =>
+      tree[path]?.includes(line) && !parents[0].tree[path]?.includes(line);
+    const kept = (path: string) => files[path].split(/^/m).filter((line) => !isAdded(path, line));
+    return Object.fromEntries(Object.keys(files).map((path) => [path, kept(path).join("")]));
+  }
+
   private work({ ticket, briefing, files }: AgentRun): Tree {
     const { role } = briefing;
     const line = `${role} ${this.runs.length}\n`;
     if (briefing.artifactPath) return withLines(files, { [briefing.artifactPath]: line });
-    // Both sides of a revert's conflict may together be what was there before, and an agent would change something.
-    if (role === "resolve" && ticket?.startsWith("revert-"))
-      return withLines(resolved(files), { [`src/${ticket}.ts`]: line });
-    if (role === "resolve") return resolved(files);
+    if (role === "resolve") return this.withoutReverted(briefing.epic.id, ticket, resolved(files));
     if (role === "test") return withLines(files, { [`test/${ticket}.ts`]: line });
     if (role !== "implement" && role !== "fix") return files;
     const [path = `src/${ticket}.ts`] = this.world.referee.filesOf(briefing.epic.id, ticket ?? "");

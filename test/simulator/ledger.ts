@@ -80,6 +80,10 @@ export class Ledger {
     return this.tickets.get(id) as TicketFacts;
   }
 
+  lastMergeOf(id: string): string | undefined {
+    return [...this.ticketOfMerge].findLast(([, ticket]) => ticket === id)?.[0];
+  }
+
   /** A person has taken the ticket out, or has ordered that and not cancelled the order. */
   isUnwanted(id: string): boolean {
     const isOrdered = [...this.tickets.values()].some(({ reverts, cancelled }) => reverts === id && !cancelled);

@@ -356,7 +356,7 @@ export class Referee {
 
   /** None of the files that the ticket's last merge changed is as that left it. */
   private mustBeOut(ledger: Ledger, id: string, commit: Commit): void {
-    const merge = [...ledger.ticketOfMerge].findLast(([, ticket]) => ticket === id)?.[0];
+    const merge = ledger.lastMergeOf(id);
     const { tree, parents } = this.world.git.get(merge as string);
     const left = changedPaths(parents[0].tree, tree).filter((path) => commit.tree[path] === tree[path]);
     this.must(

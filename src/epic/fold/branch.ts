@@ -7,7 +7,7 @@ import { settle } from "./offered.js";
 export function finishTicket(epic: Epic, ticket: Ticket, mergeSha: string | null): void {
   ticket.unmerged = { end: ticket.end, halt: ticket.halt, attempts: ticket.attempts };
   Object.assign(ticket, { end: "merged", mergeSha, alreadyDone: null, running: null, halt: null, attempts: 0 });
-  Object.assign(ticket, { reverted: null, taken: null, handedBack: false });
+  Object.assign(ticket, { reverted: null, handedBack: false });
   const target = ticket.corrective?.reverts;
   if (target) takeOut(epic, ticketOf(epic, target), mergeSha);
 }

@@ -43,7 +43,7 @@ export function revertOrdered(epic: Epic, ticket: Ticket): Event[] {
   const description = [
     `A person has ordered that ${id}, merged as ${short(merge)}, be taken out of the epic, whatever the intent says.`,
     "Undo its change and nothing else. Keep the work of later tickets, and adapt it only as far as it needs to pass without that change. Its spec and plan stay.",
-    `Where undoing it conflicts, the first side is the code as it is now, and the second is the code from before ${id}.`,
+    `The change to undo is \`git diff ${short(merge)}^ ${short(merge)}\`. A conflict from undoing it has no merge commit: its first side is the code as it is now, and its second is the code from before ${id}.`,
   ].join("\n\n");
   const title = `Revert ${id}: ${oneLine(record.title)}`;
   const files = changed && changed.count === changed.paths.length ? changed.paths : [];
