@@ -192,6 +192,14 @@ test("a ticket is merged again if a rewrite takes its revert away", async () => 
   expect([ends(world), canon(world)]).toEqual([["T1 merged", "T2 merged"], ["spaces"]]);
 });
 
+test("a revert is blocked, and not dropped, if a rewrite has kept the ticket's work without its merge", async () => {
+  const world = await driven();
+  revert(world, "T1");
+  world.people.purge("src/T2.ts");
+  await world.drive({ takeOver: true });
+  expect(ends(world)).toEqual(["T1 merged", "T2 blocked", "revert-T1 blocked"]);
+});
+
 test("with linear history a revert is one more commit, and a person's revert there is recognised", async () => {
   const world = await driven({ T1: [], T2: [], T3: [] }, { history: "linear" });
   world.team.refusesForce = true;

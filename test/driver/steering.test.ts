@@ -54,6 +54,15 @@ test.each(["spec", "implement", "review"])("a %s that ends before its driver has
   expect(world.waits()).toEqual(["epic-merge"]);
 });
 
+test("an agent that says the work is already there runs again too", async () => {
+  const world = World.withEpic({ T1: [] }, { process: "light", pollEveryMs: 60 * MINUTE });
+  world.agents.script("T1 implement", { idle: true, status: "already-done" });
+  const driver = await world.driveUntil("T1 implement");
+  world.people.command({ command: "tell", ticket: "T1", text: "It is not there.", now: true });
+  await world.finish(driver);
+  expect([outcomes(world, "implement"), world.merged()]).toEqual([["stopped", "passed"], ["T1"]]);
+});
+
 test("a note that comes after the last review has that review done again", async () => {
   const world = World.withEpic({ T1: [] }, { process: "light" });
   const driver = world.start();

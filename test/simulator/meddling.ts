@@ -128,7 +128,7 @@ function handBack(world: World, ticket: string): void {
 }
 
 /** A person does what the wait asks for. */
-export function attend(world: World, { kind, ticket, sha, command }: Omit<Wait, "key">): void {
+export function attend(world: World, { kind, ticket, sha, why, command }: Omit<Wait, "key">): void {
   const { people, random, remote } = world;
   if (kind === "ruling") people.rule(sha as string, random.pick(["approve", "reject", "redirect:Keep the old name."]));
   else if (kind === "paused") people.command({ command: "resume" });
@@ -137,6 +137,7 @@ export function attend(world: World, { kind, ticket, sha, command }: Omit<Wait, 
   else if (kind === "review") review(world, `ticket/${world.focus}/${ticket}`);
   else if (kind === "guard") people.command({ command: random.pick(["allow", "unblock"]), ticket: ticket as string });
   else if (kind === "questions") people.command({ command: "answer", ticket: ticket as string, text: "The first." });
+  else if (why.includes("Cancel this revert")) people.command({ command: "cancel", ticket: ticket as string });
   else if (command.startsWith("drover unblock")) people.command({ command: "unblock", ticket });
   else if (command.startsWith("drover sync")) edit(world, ticket as string, { labels: [], blockedBy: [] });
   else if (command.endsWith("--take-over")) world.start({ takeOver: true });

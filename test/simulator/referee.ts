@@ -385,6 +385,7 @@ export class Referee {
     const facts = ledger.tickets.get(id);
     // What a person has had taken out is not lost, even once a rewrite has removed its merge.
     if (facts?.takenOutBy.length || facts?.calledRevertedBy.length) return true;
+    if ([...ledger.tickets.values()].some(({ reverts, mergedByHand }) => reverts === id && mergedByHand)) return true;
     return !!facts && (facts.cancelled || facts.mergedByHand || facts.merges.some((merge) => contains(tip, merge)));
   }
 

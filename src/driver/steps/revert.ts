@@ -23,6 +23,13 @@ export async function revert(run: Run, stepRun: TicketStepRun): Promise<unknown>
       { type: "cancelled", ticket: ticket.id, why },
     ]);
   const merge = target.mergeSha;
+  if (!merge && target.end === "merged") {
+    const why = `A person's rewrite kept work of ${target.id}, in no commit of its own. Cancel this revert, and say what should go with \`drover revise\`.`;
+    return run.recorder.end(stepRun, () => [
+      ended(stepRun, "stopped", why),
+      { type: "blocked", ticket: ticket.id, why },
+    ]);
+  }
   if (!merge) return needless(`The merge of ${target.id} is no longer on the epic branch.`);
 
   const head = provedHead(run);

@@ -1,7 +1,7 @@
 import { ticketMessage } from "../../commit-message.js";
 import type { Event, Work } from "../../epic/model/events.js";
 import { headOf, ticketOf } from "../../epic/model/state.js";
-import { type Ending, ended, failed, failedForGood, passed } from "../../epic/rules/outcomes.js";
+import { type Ending, failed, failedForGood, passed } from "../../epic/rules/outcomes.js";
 import { storyOfStep } from "../../epic/views/commit-story.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
@@ -53,7 +53,7 @@ export async function writeCode(run: Run, stepRun: TicketStepRun): Promise<void>
   const decide = (ending: Ending): Event[] => {
     if (fault && captured?.needsPerson) return failedForGood(ending, fault);
     if (!answer.done) return fault ? failedToo(ending, answer.setback(ending), fault) : answer.setback(ending);
-    if (awaitsConfirming) return [ended(ending, "passed", answer.done.summary)];
+    if (awaitsConfirming) return passed(ending, answer.done.summary).filter(({ type }) => type !== "moved");
     return fault ? failed(ending, fault) : passed(ending, answer.done.summary);
   };
   const isFinished = answer.done !== undefined && !fault && !awaitsConfirming;
