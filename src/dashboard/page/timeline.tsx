@@ -134,7 +134,7 @@ function BySteps({ spans, measure }: { spans: Span[]; measure: keyof Usage }): V
           <thead>
             <tr>
               <th>Step</th>
-              <th class="number">Ran</th>
+              <th class="wide number">Ran</th>
               <th class="number">Time</th>
               <th class="number">Cost</th>
             </tr>
@@ -145,7 +145,7 @@ function BySteps({ spans, measure }: { spans: Span[]; measure: keyof Usage }): V
                 <td>
                   {PLAIN.step[kind]} {failed > 0 && <span class="quiet">({failed} failed)</span>}
                 </td>
-                <td class="number">{counted(count, "time")}</td>
+                <td class="wide number">{counted(count, "time")}</td>
                 <td class="number">{secondsText(ms)}</td>
                 <td class="number">{spent > 0 && amountText(spent, measure)}</td>
               </tr>

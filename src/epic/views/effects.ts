@@ -52,9 +52,11 @@ function sentenceOf(epic: Epic, event: Event, events: Event[]): string | false {
         event.ids.length > 0 &&
         `Withdraws ${named(event.ids)}${event.restored.length > 0 ? `, and puts ${named(event.restored)} back in force` : ""}.`
       );
-    case "corrective-created":
+    case "corrective-created": {
+      const isScoped = ofType(events, "ruled").some(({ ruling }) => ruling.startsWith("redirect:"));
       if (event.reverts) return `Makes the ticket ${event.ticket}, which takes ${event.reverts} out again.`;
-      return `Makes the corrective ticket ${event.ticket}${event.blocks.length > 0 ? `, and has ${named(event.blocks)} wait for it` : ""}.`;
+      return `Makes the corrective ticket ${event.ticket}${isScoped ? " with your scope" : ""}${event.blocks.length > 0 ? `, and has ${named(event.blocks)} wait for it` : ""}.`;
+    }
     case "blocked":
       return `${event.ticket} starts out blocked, since too many correctives came before it.`;
     case "told":

@@ -60,7 +60,7 @@ export function reportOf(
     driver,
     silentDriver,
     running,
-    queue: [],
+    queue: status.queue,
     warnings: silentDriver
       ? [
           `The driver on ${driver.host} has stopped renewing its lease. If it has died: ${commandLine("drover", "drive", epic.id, "--take-over")}`,
