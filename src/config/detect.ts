@@ -6,6 +6,7 @@ import { remoteNames, settingOf } from "../git/checkout.js";
 import { Git } from "../git/git.js";
 import { isGitHubHost } from "../hosting/github-address.js";
 import { gitLabUrlOf } from "../hosting/gitlab-address.js";
+import { realRemote } from "../hosting/real-remote.js";
 import { partsOfRemote } from "../hosting/remote-parts.js";
 import { type Commands, detectCommands } from "./detect-commands.js";
 
@@ -31,7 +32,7 @@ export async function detect(checkout: Checkout, env: NodeJS.ProcessEnv, directo
   const ignored = (await new Git(directory).run(listing)).split("\0");
   const remotes = remoteNames(checkout);
   const remote = remotes.includes("origin") ? "origin" : remotes[0];
-  const url = settingOf(checkout, `remote.${remote}.url`) ?? "";
+  const url = await realRemote(settingOf(checkout, `remote.${remote}.url`) ?? "", checkout.config, env.GIT_SSH_COMMAND);
   const { host, origin } = partsOfRemote(url) ?? {};
   const gitLabUrl = env.GITLAB_TOKEN ? gitLabUrlOf(host, env.GITLAB_HOST) : undefined;
   let forge: Detected["forge"] = "git";

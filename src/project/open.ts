@@ -34,6 +34,7 @@ import { committerOf } from "../git/committer.js";
 import { withoutCredentials } from "../git/git.js";
 import { watched } from "../git/silence.js";
 import { openWorkRemote } from "../git/work-remote.js";
+import { realRemote } from "../hosting/real-remote.js";
 import { readIdentity } from "../leases/identity.js";
 import { projectDirectory, stateDirectory } from "../state-directory.js";
 import { openHostedTracker, openTracker } from "../trackers/open.js";
@@ -83,8 +84,10 @@ export async function openContext(start: string, options: ContextOptions = {}): 
   const own = clone.work && work && branchesAt(clone.work, work);
   const store = leaseStore(config.leases, directory, work ?? remote, !options.guest, committer);
 
-  const hosted = config.tracker.kind === "files" ? undefined : await openHostedTracker(config.tracker, remote.url);
-  const forge = await openForge(config.forge, remote.url);
+  const isHosted = config.tracker.kind !== "files" || config.forge.kind !== "git";
+  const remoteUrl = isHosted ? await realRemote(remote.url, checkout.config, process.env.GIT_SSH_COMMAND) : remote.url;
+  const hosted = config.tracker.kind === "files" ? undefined : await openHostedTracker(config.tracker, remoteUrl);
+  const forge = await openForge(config.forge, remoteUrl);
 
   const workers = localWorkers(config, root, home, clone.git);
   const context: Context = {
@@ -94,7 +97,7 @@ export async function openContext(start: string, options: ContextOptions = {}): 
     checkout,
     clone,
     home,
-    tracker: hosted ?? (await openTracker(config.tracker, root, remote.url)),
+    tracker: hosted ?? (await openTracker(config.tracker, root, remoteUrl)),
     hosted,
     forge,
     ports: {

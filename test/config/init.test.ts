@@ -70,6 +70,8 @@ test("the forge is GitHub only with a way to log in, and the agent is one that i
 });
 
 test.each([
+  ["gh:shop", "github"],
+  ["git@work:acme/shop.git", "github"],
   ["ssh://git@home/acme/shop.git", "git"],
   ["https://gitea.example/acme/shop.git", "gitea"],
   ["https://git.example/acme/shop.git", "git"],

@@ -145,9 +145,13 @@ test.each(SERVICES)("the stand-in for $name is asked about the key", async ({ st
   expect((await doctor(project, "tracker")).of("tracker")).toMatchObject({ state: "failed", fix: has(variable) });
 });
 
-test("the stand-in for GitHub is asked about the forge's token", async () => {
+test("the stand-in for GitHub is asked about the forge's token, for a remote that is written with insteadOf", async () => {
   const github = await new GitHubStandIn().start();
-  const project = createProject({ config: { forge: github.forge }, env: github.env });
+  const project = createProject({ config: { forge: { ...github.forge, repo: undefined } }, env: github.env });
+  writeFiles(project.root, { ssh: `[ "$1" = -G ] || exec git upload-pack '${project.remote}'` });
+  git(project.directory, "config", "core.sshCommand", `sh ${project.root}/ssh`);
+  git(project.directory, "config", "url.git@127.0.0.1:example/.insteadOf", "work:");
+  git(project.directory, "remote", "set-url", "origin", "work:shop.git");
   expect((await doctor(project, "forge")).of("forge").state).toBe("passed");
   project.env.GITHUB_TOKEN = "wrong";
   expect((await doctor(project, "forge", "protection")).failed).toEqual(["forge"]);
