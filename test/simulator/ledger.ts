@@ -56,6 +56,7 @@ export class Ledger {
   /** The epic's own steps count as those of one more ticket. */
   readonly own = new TicketFacts();
   readonly judged = new Set<string>();
+  private readonly lost = new Set<string>();
   readonly awaitingRuling = new Set<string>();
   /** The drivers that have written, oldest first. */
   readonly drivers: string[] = [];
@@ -96,6 +97,16 @@ export class Ledger {
       const ticket = this.ticketOfMerge.get(sha);
       return !ticket || !this.isUnwanted(ticket);
     });
+  }
+
+  /** A ticket stays reverted if a rewrite removes its merge while the merge of its revert still stands, or with it. */
+  private noteIfReverted(lost: string): void {
+    const id = this.ticketOfMerge.get(lost);
+    for (const [sha, other] of this.ticketOfMerge) {
+      if (id && other && this.ticket(other).reverts === id && !this.lost.has(sha))
+        this.ticket(id).calledRevertedBy.push(sha);
+    }
+    this.lost.add(lost);
   }
 
   tracked(after: TrackedTicket): void {
@@ -179,6 +190,7 @@ export class Ledger {
         return;
       case "merge-lost":
         this.judged.delete(event.sha);
+        this.noteIfReverted(event.sha);
         for (const ticket of this.tickets.values()) ticket.due(LAST_LOOKS);
         return;
       case "planned":
