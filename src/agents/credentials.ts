@@ -4,6 +4,9 @@ import { AGENT_KINDS } from "./kinds.js";
 
 type Agents = Pick<Config, "roles" | "fallback">;
 
+/** A name that a vendor gave, such as `ANTHROPIC_API_KEY`, and not one that a person made up to look like it. */
+const VENDORS_NAME = /^[A-Z]+(_CODE)?_(API|AUTH|OAUTH|ACCESS)_(KEY|TOKEN)$/;
+
 function agentsIn({ roles, fallback = [] }: Agents): AgentConfig[] {
   return [...Object.values(roles).map(({ agent }) => agent), ...fallback];
 }
@@ -36,8 +39,12 @@ export function credentialsFor(config: Agents, own: Environment, agent?: AgentCo
       : agent.credentials
         ? [agent]
         : [];
-  const isWithheld = (name: string): boolean =>
-    !(agent && paysWith(agent, name)) && (reserved.includes(name) || rivals.some((one) => isUsualKey(one, name)));
+  const read = agentsIn(config).flatMap(({ credentials = {} }) => Object.keys(credentials));
+  const isWithheld = (name: string): boolean => {
+    const isOwn = agent !== undefined && paysWith(agent, name);
+    if (reserved.includes(name)) return !(isOwn && (VENDORS_NAME.test(name) || read.includes(name)));
+    return !isOwn && rivals.some((one) => isUsualKey(one, name));
+  };
   // Drover's own tokens reach no agent, whatever the config says.
   const passable = inheritedBy(own, false);
   return Object.fromEntries([

@@ -74,6 +74,14 @@ test("with fallbacks each agent has only its own keys, and without them nothing 
   expect(credentialsFor(plain, own, plain.roles.fix.agent)).toEqual({});
 });
 
+test("a spare key is withheld from the main agent even if it is named like the usual one, which is shared", async () => {
+  const own = { ANTHROPIC_API_KEY: "key", ANTHROPIC_SPARE_KEY: "spare" };
+  const spare = "{ credentials: { ANTHROPIC_API_KEY: ANTHROPIC_SPARE_KEY } }";
+  const config = await load(`fallback: [${spare}, { run: [mine], credentials: { MY_KEY: ANTHROPIC_API_KEY } }]`);
+
+  expect({ ...own, ...credentialsFor(config, own, config.roles.fix.agent) }).toEqual({ ANTHROPIC_API_KEY: "key" });
+});
+
 test.each(["UNSET_TOKEN", "GITHUB_TOKEN"])("an agent whose credential is %s does not start", async (source) => {
   const config = await load(`agent: { credentials: { ANTHROPIC_API_KEY: ${source} } }`);
   const { agent } = config.roles.fix;
