@@ -90,16 +90,23 @@ function node(project: Project): Commands | undefined {
   const setup = manager?.setup ?? (needsInstall ? "npm install --no-package-lock" : undefined);
   const hasMembers = !!manifest.workspaces || has("pnpm-workspace.yaml");
   const inputs = [manager?.lock ?? [], hasMembers ? "**/package.json" : "package.json", NODE_SETTINGS.filter(has)];
-  const builds = has("binding.gyp") || [manifest, ...(hasMembers ? members(project) : [])].some(buildsOnInstall);
+  const manifests = [manifest, ...(hasMembers ? members(project) : [])];
+  const readsSource = has("binding.gyp") || manifests.some((one) => buildsOnInstall(one) || installsOwnFiles(one));
   return {
     verify: script && !script.includes("no test specified") ? (manager?.verify ?? "npm test") : undefined,
     setup,
-    setupWhen: setup && !builds ? [...new Set(inputs.flat())] : undefined,
+    setupWhen: setup && !readsSource ? [...new Set(inputs.flat())] : undefined,
   };
 }
 
 function buildsOnInstall({ scripts = {} }: z.output<typeof manifestSchema>): boolean {
   return INSTALL_SCRIPTS.some((name) => scripts[name] && !INSTALLS_HOOKS.test(String(scripts[name])));
+}
+
+/** Yarn, pnpm and Bun copy a `file:` dependency, so a kept install would hide a ticket's change to it from `verify`. */
+function installsOwnFiles(manifest: z.output<typeof manifestSchema>): boolean {
+  const { dependencies, devDependencies, optionalDependencies } = manifest;
+  return JSON.stringify([dependencies, devDependencies, optionalDependencies]).includes(':"file:');
 }
 
 /** The manifests up to three folders down. One that cannot be read is no member of a workspace that installs. */

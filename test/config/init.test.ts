@@ -38,6 +38,7 @@ test.each<[Record<string, string>, string | undefined, string | undefined]>([
 });
 
 const preparing = (prepare: string) => JSON.stringify({ scripts: { prepare } });
+const COPYING = JSON.stringify({ devDependencies: { lib: "file:./lib" } });
 const WORKSPACE = { "package.json": TESTED, "pnpm-lock.yaml": "", "pnpm-workspace.yaml": "" };
 
 test.each<[Record<string, string>, string[] | undefined]>([
@@ -45,6 +46,8 @@ test.each<[Record<string, string>, string[] | undefined]>([
   [{ "package.json": preparing("tsc"), "package-lock.json": "" }, undefined],
   [{ ...WORKSPACE, "broken/package.json": "{" }, ["pnpm-lock.yaml", "**/package.json", "pnpm-workspace.yaml"]],
   [{ ...WORKSPACE, "packages/a/package.json": preparing("tsc") }, undefined],
+  [{ "package.json": COPYING, "yarn.lock": "" }, undefined],
+  [{ ...WORKSPACE, "packages/a/package.json": COPYING }, undefined],
   [{ "uv.lock": "" }, ["uv.lock", "**/pyproject.toml"]],
   [{ "uv.lock": "", "setup.py": "" }, undefined],
   [{ "go.mod": "" }, undefined],
