@@ -226,6 +226,21 @@ describe("review ahead", () => {
     expect(world.status().usage.runs).toBe(world.ran().length);
   });
 
+  test("a verdict on a decision that a person's revert has since taken out does not land", async () => {
+    const world = crowd(2, { ...ahead, pollEveryMs: SECOND });
+    world.agents.script("T1 coherence", { ...decision(), takesMs: SECOND });
+    world.agents.script("T2 implement", { takesMs: 5 * VERIFY_MS });
+    world.agents.script("T2 coherence", { takesMs: SECOND });
+    const driver = world.start();
+    await world.until(() => world.ran("coherence").includes("T2 coherence"));
+    await world.advance(5 * SECOND);
+    world.people.command({ command: "revert", ticket: "T1" });
+    await world.finish(driver);
+
+    const reviews = reviewsOf(world).filter(({ briefing }) => briefing.ticket?.id === "T2");
+    expect(reviews.map(({ briefing }) => briefing.canon.length)).toEqual([1, 0]);
+  });
+
   test("when every verdict records a decision, it soon stops reviewing ahead", async () => {
     const world = crowd(8, ahead);
     world.agents.always("coherence", { ...decision(), takesMs: REVIEW_MS });

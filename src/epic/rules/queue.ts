@@ -1,6 +1,7 @@
 import type { AgentResult } from "../../agents/contract.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, type Ticket, unfinished } from "../model/state.js";
+import { revertedMerges } from "./canon.js";
 
 /** A ticket's turn in the merge queue, as far as those behind it depend on it. */
 export interface Turn {
@@ -21,6 +22,8 @@ export interface Footing {
 /** What a review ahead knew when it began. */
 export interface Sight {
   intent: string;
+  /** The merges whose decisions a revert had taken out of the canon. */
+  reverted: string;
   /** How many verdicts the register had. */
   verdicts: number;
   /** The tickets of the merges under it that had none, oldest first. Null is a person's own commit. */
@@ -69,7 +72,11 @@ export function halved(window: number): number {
 
 export function sightOf(epic: Epic, { ahead }: Footing): Sight {
   const unjudged = [...epic.unjudged, ...ahead].map(({ ticket }) => ticket);
-  return { intent: epic.record.intent, verdicts: epic.verdicts.length, unjudged };
+  return { intent: epic.record.intent, reverted: revertedIn(epic), verdicts: epic.verdicts.length, unjudged };
+}
+
+function revertedIn(epic: Epic): string {
+  return [...revertedMerges(epic)].sort().join();
 }
 
 /** Whether a review of `ticket` that did not see this verdict must be made again. */
@@ -81,7 +88,8 @@ export function bearsOn({ verdict, flags = [], decisions = [] }: Judgement, tick
 /** Whether a review ahead still holds. With no `footing`, it is not yet known what will land before the ticket. */
 export function stands(epic: Epic, ticket: string, sight: Sight, footing: Footing | undefined): boolean {
   const unseen = epic.verdicts.slice(sight.verdicts);
-  if (sight.intent !== epic.record.intent || unseen.some((verdict) => bearsOn(verdict, ticket))) return false;
+  if (sight.intent !== epic.record.intent || sight.reverted !== revertedIn(epic)) return false;
+  if (unseen.some((verdict) => bearsOn(verdict, ticket))) return false;
   if (!footing) return true;
   const before = [...unseen, ...epic.unjudged, ...footing.ahead];
   return before.length === sight.unjudged.length && before.every(({ ticket }, i) => ticket === sight.unjudged[i]);
