@@ -63,14 +63,14 @@ export function ticketMessage(story: TicketStory, style: CommitStyle, step = "im
 }
 
 /** The commit that lands a ticket. `from` is the owner of the fork that built it. */
-export function mergeMessage(story: TicketStory, from?: string): string {
+export function mergeMessage(epic: string, story: TicketStory, from?: string): string {
   const subject = commitLine(`Merge ${story.id}${from ? ` from ${from}` : ""}: ${story.title}`);
-  return withTicketTrailer(paragraphs(subject, ...bodyOf(story)), story.id);
+  return withTicketTrailer(paragraphs(subject, ...bodyOf(story)), epic, story.id);
 }
 
-/** By this trailer Drover knows a ticket's commit on the epic branch. */
-export function withTicketTrailer(message: string, ticket: string): string {
-  return paragraphs(message, `Drover-Ticket: ${ticket}`);
+/** By these Drover knows a ticket's commit on the epic branch. Other epics, and all tasks, use the same ids for tickets. */
+export function withTicketTrailer(message: string, epic: string, ticket: string): string {
+  return paragraphs(message, `Drover-Epic: ${epic}\nDrover-Ticket: ${ticket}`);
 }
 
 /** The message in the team's style, and signed off if they do that. One that already is stays as it is. */

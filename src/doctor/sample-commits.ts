@@ -44,7 +44,7 @@ export class SampleCommits {
     const { clone, base, trees } = this;
     const start = artifacts ? await commitTree(clone, trees.spec, [base], `Write the spec of ${STORY.id}`) : base;
     const ticket = await this.work(artifacts, start);
-    const message = withoutCi(mergeMessage(STORY));
+    const message = withoutCi(mergeMessage("E1", STORY));
     return { ticket, epic: await commitTree(clone, `${ticket}^{tree}`, [base, ticket], message) };
   }
 

@@ -60,6 +60,8 @@ export interface Commit {
   author: string;
   /** The value of its `Drover-Ticket` trailer. */
   ticket: string | null;
+  /** That of its `Drover-Epic` trailer, which neither a person nor the first release need write. */
+  epic: string | null;
   /** The commits that its message says it reverts, as `git revert` writes that. Each may be abbreviated. */
   reverts: string[];
 }

@@ -29,8 +29,8 @@ test("a ticket's commit says what changed and why, in either style", () => {
   expect(conform(ticketMessage(story, "conventional"), TEAM)).toBe(
     `feat: export isCookieName (T2)${body}\n\nSigned-off-by: Ada <ada@example.com>`,
   );
-  expect(conform(mergeMessage(story), TEAM)).toBe(
-    `chore: merge T2: Export isCookieName${body}\n\nDrover-Ticket: T2\nSigned-off-by: Ada <ada@example.com>`,
+  expect(conform(mergeMessage("E1", story), TEAM)).toBe(
+    `chore: merge T2: Export isCookieName${body}\n\nDrover-Epic: E1\nDrover-Ticket: T2\nSigned-off-by: Ada <ada@example.com>`,
   );
   const subject = (change: object, step?: string) =>
     conform(ticketMessage({ ...story, ...change }, "conventional", step), TEAM).split("\n")[0];
@@ -49,7 +49,7 @@ test("whatever people and agents write, a message keeps the rules, and closes, m
   const text = () => Array.from({ length: random.between(1, 30) }, () => random.pick(bits)).join(" ");
   for (let round = 0; round < 300; round++) {
     const hostile = { ...story, title: text(), why: text(), summary: text() };
-    for (const plain of [ticketMessage(hostile, "conventional"), mergeMessage(hostile)]) {
+    for (const plain of [ticketMessage(hostile, "conventional"), mergeMessage("E1", hostile)]) {
       const message = conform(plain, TEAM);
       expectConventional(message);
       expect(conform(message, TEAM)).toBe(message);

@@ -46,6 +46,23 @@ test("a task runs beside the one active epic, and neither waits for the other", 
   expect(world.epic.hasOwnLease).toBe(false);
 });
 
+test.each(["merges", "linear"] as const)(
+  "a task's commit that a person picks onto an epic's branch does not finish that epic's T1: %s",
+  async (history) => {
+    const world = World.withEpic({ T1: { files: ["own.ts"] }, T2: [] }, { process: "light", history });
+    world.people.command({ command: "hold", ticket: "T1" });
+    await world.drive();
+    world.people.do(TEXT);
+    await world.drive({ epic: ID });
+
+    const { tree, message, ticket } = world.tip(world.status(ID).branch);
+    expect(ticket).toBe("T1");
+    world.people.move("epic/E1", world.git.commit({ ...tree, ...world.tip().tree }, [world.tip()], message, "person"));
+    await world.drive();
+    expect([world.ticket("T1").end, world.epic.head]).toEqual([null, world.tip().sha]);
+  },
+);
+
 test("a task that dies before any one of its effects goes on under a plain drive, and repeats at most a step", async () => {
   const calm = withTask();
   await calm.drive({ epic: ID });

@@ -111,6 +111,7 @@ export function portsOf(world: World, process: Process): Ports {
           git.since(get(from), get(to)).map(({ sha, parents, ticket, by, message }) => ({
             sha,
             ticket,
+            epic: /^Drover-Epic: (.+)$/m.exec(message)?.[1] ?? null,
             author: by,
             reverts: /^This reverts commit (\w+)/m.exec(message)?.slice(1) ?? [],
             parents: parents.map((parent) => parent.sha),

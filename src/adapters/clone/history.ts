@@ -40,16 +40,18 @@ export class GitHistory implements History {
   }
 
   async since(from: string, to: string): Promise<Commit[]> {
-    const format = "--format=%H %P%n%an%n%(trailers:key=Drover-Ticket,valueonly,separator=%x01)%n%b";
+    const trailer = (key: string): string => `%(trailers:key=${key},valueonly,separator=%x01)`;
+    const firstOf = (values: string): string | null => values.split("\x01")[0]?.trim() || null;
+    const format = `--format=%H %P%n%an%n${trailer("Drover-Ticket")}%n${trailer("Drover-Epic")}%n%b`;
     const log = await this.clone.git.run(["log", "-z", "--reverse", "--first-parent", format, `${from}..${to}`, "--"]);
     return log
       .split("\0")
       .slice(0, -1)
       .map((record) => {
-        const [line = "", author = "", trailers = "", ...body] = record.split("\n");
+        const [line = "", author = "", tickets = "", epics = "", ...body] = record.split("\n");
         const [sha = "", ...parents] = line.trim().split(" ");
         const reverts = body.flatMap((text) => /^This reverts commit ([0-9a-f]{7,64})\b/.exec(text)?.[1] ?? []);
-        return { sha, parents, author, ticket: trailers.split("\x01")[0]?.trim() || null, reverts };
+        return { sha, parents, author, ticket: firstOf(tickets), epic: firstOf(epics), reverts };
       });
   }
 

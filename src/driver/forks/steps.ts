@@ -138,7 +138,8 @@ export function mergeOffer(run: Run, stepRun: TicketStepRun): Promise<void> {
     )
       return void (await run.recorder.end(stepRun, () => [...putOff(), { type: "fork-moved", ticket, to: "checks" }]));
 
-    const message = mergeMessage(storyOf(ticketOf(journal.epic, ticket), offer.review), offer.owner);
+    const story = storyOf(ticketOf(journal.epic, ticket), offer.review);
+    const message = mergeMessage(journal.epic.id, story, offer.owner);
     const changed = await changedBy(run, base, merged);
     const sha = await ports.history.commit(merged, [base, offer.sha], message);
     const won: Event = { type: "fork-merged", ticket, owner: offer.owner, sha: offer.sha };

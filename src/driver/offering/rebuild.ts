@@ -129,7 +129,7 @@ function commitOf(run: Run, { sha, ticket }: Piece, tree: string, parent: string
   const { history, offering } = run.ports;
   if (ticket === null) return offering.copy(sha, tree, [parent]);
   const message = ticketMessage(storyOf(ticketOf(run.journal.epic, ticket)), run.config.commit.style);
-  return history.commit(tree, [parent], withTicketTrailer(message, ticket));
+  return history.commit(tree, [parent], withTicketTrailer(message, run.journal.epic.id, ticket));
 }
 
 function epicMessage({ journal: { epic }, config }: Run): string {

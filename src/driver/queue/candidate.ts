@@ -37,7 +37,7 @@ export async function build(run: Run, ticket: Ticket, base: string): Promise<Can
   if (work && stops.length > 0) return { kind: "guard", base, work, stops };
   const head = work?.head ?? headOf(ticket);
   const [sha, changed, isProved] = await Promise.all([
-    run.ports.history.commit(head, [base, head], mergeMessage(storyOf(ticket))),
+    run.ports.history.commit(head, [base, head], mergeMessage(run.journal.epic.id, storyOf(ticket))),
     changedBy(run, base, head),
     hasPassed(run, ticket, head),
   ]);

@@ -22,9 +22,15 @@ interface Found extends Commit {
  */
 type Way = "pushed" | "rewritten" | "offered";
 
+/** The ticket of this epic that the commit's trailers name. */
+function ticketIn(epic: Epic, commit: Commit): string | null {
+  return (commit.epic ?? epic.id) === epic.id ? commit.ticket : null;
+}
+
 /** The ticket that someone merged by hand in this commit, so that it never runs again, even if cancelled and reopened. */
-function mergedByHand(epic: Epic, { sha, parents, ticket: trailer }: Commit): Ticket | undefined {
-  const brought = [sha, ...parents.slice(1)];
+function mergedByHand(epic: Epic, commit: Commit): Ticket | undefined {
+  const brought = [commit.sha, ...commit.parents.slice(1)];
+  const trailer = ticketIn(epic, commit);
   return [...epic.tickets.values()]
     .filter(({ id, end }) => end !== "merged" && !awaitsProof(epic, id))
     .find(({ id, head, reverted }) => id === trailer || (head !== null && !reverted && brought.includes(head)));
@@ -53,7 +59,7 @@ export async function foundCommits(
       if (!merge) continue;
       if (!files.has(merge)) files.set(merge, await filesOf(history, ticket, merge));
       const touches = files.get(merge)?.some((path) => paths.has(path));
-      if (names(commit, merge) || (touches && (await undoes(history, commit, ticket.id, merge)))) undone.push(merge);
+      if (names(commit, merge) || (touches && (await undoes(history, epic, commit, ticket, merge)))) undone.push(merge);
     }
     const read = { ...commit, paths, undone };
     found.push(read);
@@ -104,9 +110,9 @@ async function filesOf(history: History, { changed }: Ticket, merge: string): Pr
 }
 
 /** For a commit whose message does not name the merge: that may have been edited, or name another of the ticket's commits. */
-async function undoes(history: History, commit: Commit, ticket: string, merge: string): Promise<boolean> {
+async function undoes(history: History, epic: Epic, commit: Commit, ticket: Ticket, merge: string): Promise<boolean> {
   if (!(await history.has(merge))) return false;
-  for (const named of commit.reverts) if (await isCopyOf(history, named, ticket)) return true;
+  for (const named of commit.reverts) if (await isCopyOf(history, epic, named, ticket.id)) return true;
   const isOut = async (sha: string): Promise<boolean> => {
     const undone = await mergeTrees(history, merge, sha, `${merge}^`);
     return undone.conflicts.length === 0 && !(await history.differ(undone.sha, sha));
@@ -115,6 +121,7 @@ async function undoes(history: History, commit: Commit, ticket: string, merge: s
 }
 
 /** Whether it is the commit that stands for the ticket on an offered branch. */
-async function isCopyOf(history: History, sha: string, ticket: string): Promise<boolean> {
-  return (await history.has(`${sha}^`)) && (await history.since(`${sha}^`, sha)).at(-1)?.ticket === ticket;
+async function isCopyOf(history: History, epic: Epic, sha: string, ticket: string): Promise<boolean> {
+  const commit = (await history.has(`${sha}^`)) && (await history.since(`${sha}^`, sha)).at(-1);
+  return !!commit && ticketIn(epic, commit) === ticket;
 }
