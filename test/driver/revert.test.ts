@@ -174,6 +174,33 @@ test("a person's commit that only changes a ticket's files, or takes a part of t
   expect(ends(world)).toEqual(["T1 merged"]);
 });
 
+/** A person has moved the epic branch to the tip of T1's, which has two commits. */
+async function fastForwarded(): Promise<World> {
+  const world = World.withEpic({ T1: [] }, { process: "light" });
+  world.agents.always("T1 pr-review", { status: "blocked" });
+  await world.drive();
+  world.people.push("ticket/E1/T1", { "more.ts": "More.\n" });
+  await world.drive();
+  world.referee.ledger("E1").ticket("T1").mergedByHand = true;
+  world.people.move("epic/E1", world.tip("ticket/E1/T1"));
+  await world.drive();
+  return world;
+}
+
+test("a ticket that a person merged by a fast-forward is reverted whole", async () => {
+  const world = await fastForwarded();
+  revert(world, "T1");
+  await world.drive();
+  expect([ends(world)[0], Object.keys(world.tip().tree)]).toEqual(["T1 reverted", ["README.md"]]);
+});
+
+test("a person's revert of the last commit of a fast-forward leaves its ticket merged", async () => {
+  const world = await fastForwarded();
+  world.people.revert(world.tip());
+  await world.drive();
+  expect(ends(world)).toEqual(["T1 merged"]);
+});
+
 test("a person's revert makes one that was ordered needless", async () => {
   const world = await driven();
   revert(world, "T1");

@@ -3,7 +3,7 @@ import type { Event } from "../../epic/model/events.js";
 import { artifactPath } from "../../epic/model/names.js";
 import { type Epic, known, type Ticket, unfinished } from "../../epic/model/state.js";
 import { awaitsProof } from "../../epic/rules/proofs.js";
-import { revertFound } from "../../epic/rules/reverts.js";
+import { beforeMerge, revertFound } from "../../epic/rules/reverts.js";
 import { specEdited } from "../../epic/rules/steering.js";
 import type { Commit, History } from "../ports.js";
 import { mergeTrees } from "../run/merge-trees.js";
@@ -59,7 +59,8 @@ export async function foundCommits(
       if (!merge) continue;
       if (!files.has(merge)) files.set(merge, await filesOf(history, ticket, merge));
       const touches = files.get(merge)?.some((path) => paths.has(path));
-      if (names(commit, merge) || (touches && (await undoes(history, epic, commit, ticket, merge)))) undone.push(merge);
+      const isNamed = names(commit, merge) && (await isOneCommit(history, ticket, merge));
+      if (isNamed || (touches && (await undoes(history, epic, commit, ticket, merge)))) undone.push(merge);
     }
     const read = { ...commit, paths, undone };
     found.push(read);
@@ -103,10 +104,16 @@ function names({ reverts }: Commit, sha: string): boolean {
   return reverts.some((start) => sha.startsWith(start));
 }
 
+async function isOneCommit(history: History, ticket: Ticket, merge: string): Promise<boolean> {
+  if (merge !== ticket.head || !(await history.has(merge))) return true;
+  return (await history.between(beforeMerge(ticket, merge), merge)).length === 1;
+}
+
 /** The files that a ticket's merge changed. None if this clone lacks it. */
-async function filesOf(history: History, { changed }: Ticket, merge: string): Promise<string[]> {
+async function filesOf(history: History, ticket: Ticket, merge: string): Promise<string[]> {
+  const { changed } = ticket;
   if (changed && changed.count === changed.paths.length) return changed.paths;
-  return (await history.has(`${merge}^`)) ? history.changedPaths(`${merge}^`, merge) : [];
+  return (await history.has(`${merge}^`)) ? history.changedPaths(beforeMerge(ticket, merge), merge) : [];
 }
 
 /** For a commit whose message does not name the merge: that may have been edited, or name another of the ticket's commits. */
@@ -114,7 +121,7 @@ async function undoes(history: History, epic: Epic, commit: Commit, ticket: Tick
   if (!(await history.has(merge))) return false;
   for (const named of commit.reverts) if (await isCopyOf(history, epic, named, ticket.id)) return true;
   const isOut = async (sha: string): Promise<boolean> => {
-    const undone = await mergeTrees(history, merge, sha, `${merge}^`);
+    const undone = await mergeTrees(history, merge, sha, beforeMerge(ticket, merge));
     return undone.conflicts.length === 0 && !(await history.differ(undone.sha, sha));
   };
   return (await isOut(commit.sha)) && !(await isOut(known(commit.parents[0], "a parent")));

@@ -3,6 +3,7 @@ import type { Event, Work } from "../../epic/model/events.js";
 import { short } from "../../epic/model/names.js";
 import { known, ticketOf } from "../../epic/model/state.js";
 import { ended, passed } from "../../epic/rules/outcomes.js";
+import { beforeMerge } from "../../epic/rules/reverts.js";
 import { storyOf } from "../../epic/views/commit-story.js";
 import { mergeTrees } from "../run/merge-trees.js";
 import type { Run } from "../run/run.js";
@@ -33,7 +34,8 @@ export async function revert(run: Run, stepRun: TicketStepRun): Promise<unknown>
   if (!merge) return needless(`The merge of ${target.id} is no longer on the epic branch.`);
 
   const head = provedHead(run);
-  const onHead = await mergeTrees(history, merge, head, `${merge}^`);
+  const before = beforeMerge(target, merge);
+  const onHead = await mergeTrees(history, merge, head, before);
   if (onHead.conflicts.length === 0 && !(await history.differ(head, onHead.sha)))
     return needless(`Nothing of ${target.id} is left to take out.`, { type: "reverted", ticket: target.id, sha: head });
 
@@ -41,7 +43,7 @@ export async function revert(run: Run, stepRun: TicketStepRun): Promise<unknown>
   const message = ticketMessage({ ...storyOf(ticket, summary), why: "" }, run.config.commit.style);
   // A branch that it already has goes on, so that nothing is pushed away.
   const [start, base] = ticket.head && ticket.base ? [ticket.head, ticket.base] : [head, head];
-  const { sha, conflicts } = start === head ? onHead : await mergeTrees(history, merge, start, `${merge}^`);
+  const { sha, conflicts } = start === head ? onHead : await mergeTrees(history, merge, start, before);
   // The guards would refuse conflict markers. As after a merge, they judge what `resolve` makes of them.
   const by = conflicts.length > 0 ? "sync" : "agent";
   const work: Work = { head: await history.commit(sha, [start], message), base, by, conflicts };

@@ -73,6 +73,11 @@ function mergeToRevert({ id, end, mergeSha, corrective }: Ticket): string {
   throw new DroverError("usage", `${id} is not merged, so there is nothing to revert.`, hint);
 }
 
+/** The commit from which the ticket's change runs up to `merge`. A person's fast-forward brings all of its commits. */
+export function beforeMerge({ head, base }: Ticket, merge: string): string {
+  return merge === head && base ? base : `${merge}^`;
+}
+
 /** A person's own commit has taken the ticket out. */
 export function revertFound(epic: Epic, ticket: Ticket, sha: string): Event[] {
   const reverted: Event = { type: "reverted", ticket: ticket.id, sha };
