@@ -11,7 +11,8 @@ import type { Context } from "./context.js";
  */
 export async function recordMerge(context: Context, journal: Journal, tips: Tips): Promise<void> {
   const { head } = journal.epic;
-  const merged = (await baseNews(context, journal.epic, tips)).filter(({ type }) => type === "epic-merged");
+  const news = await baseNews(context, journal.epic, tips);
+  const merged = news.some(({ type }) => type === "epic-merged") ? news : [];
   const by = { kind: "observer", name: context.ports.host.name } as const;
   await journal.append(by, (epic) => (isOver(epic) || epic.head !== head ? [] : merged));
   await mirror(context.ports, journal.epic);

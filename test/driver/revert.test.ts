@@ -201,6 +201,29 @@ test("a person's revert of the last commit of a fast-forward leaves its ticket m
   expect(ends(world)).toEqual(["T1 merged"]);
 });
 
+test.each(["merges", "linear"] as const)(
+  "a revert counts though the person merges the epic before any drive has seen it: %s",
+  async (history) => {
+    const world = await driven(undefined, { history });
+    const { branch } = world.status();
+    const [first, second] = world.git.since(world.tip("main"), world.tip(branch));
+    world.people.revert(second, branch);
+    // This one is put back.
+    world.people.revert(world.people.revert(first, branch) ?? first, branch);
+    world.people.merge(branch, "main");
+    await world.drive();
+    expect([world.status().state, ends(world)]).toEqual(["merged", ["T1 merged", "T2 reverted"]]);
+  },
+);
+
+test("a revert that comes after the epic's merge, and is not in the base, does not count", async () => {
+  const world = await driven();
+  world.people.merge("epic/E1", "main");
+  world.people.revert(mergeOf(world, "T2"));
+  await world.drive();
+  expect([world.status().state, ends(world)]).toEqual(["merged", ["T1 merged", "T2 merged"]]);
+});
+
 test("a person's revert makes one that was ordered needless", async () => {
   const world = await driven();
   revert(world, "T1");

@@ -13,6 +13,7 @@ import type { Setting } from "../run/run.js";
 import { needsApproval } from "../steps/pull-request.js";
 import { commitsOnBase } from "./commits-on-base.js";
 import { pullEpicChecks } from "./epic-checks.js";
+import { lastReverts } from "./last-reverts.js";
 
 /** Records what people did outside the journal: in the tracker, on pull requests and on the base branch. */
 export async function observe(setting: Setting, journal: Journal, by: Author, tips: Tips): Promise<void> {
@@ -51,7 +52,7 @@ export async function baseNews(setting: Setting, epic: Epic, tips: Tips): Promis
     ? await newsOnceReady(setting, epic, base, tips)
     : syncNews(epic, policy, base, ports.clock.now());
   return news.some(({ type }) => type === "epic-merged")
-    ? news
+    ? [...(await lastReverts(setting, epic, base, tips)), ...news]
     : [...news, ...(await commitsOnBase(ports, epic, base))];
 }
 
