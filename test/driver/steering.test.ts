@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { versionFor } from "../../src/epic/model/events.js";
+import { choicesFor } from "../../src/epic/views/choices.js";
 import { spentBranches } from "../../src/epic/views/health.js";
 import { BUG } from "../simulator/code.js";
 import { MINUTE, SECOND, World } from "../simulator/world.js";
@@ -20,6 +21,17 @@ async function midway() {
   await world.advance(6 * MINUTE);
   return { world, driver };
 }
+
+test("a button says what its note would do to the step in flight", async () => {
+  const { world } = await midway();
+  const effects = (ticket: string) =>
+    choicesFor(world.epic, world.policy, { kind: "steer", ticket, why: "", command: "" }).map(({ effect }) => effect);
+  const next = "The next step gets the note.";
+  expect(effects("T1")).toEqual([next, expect.stringContaining("Restarts the step in flight")]);
+  expect(effects("T2")).toEqual([next, next]);
+  await world.reach("T1 pr-review");
+  expect(effects("T1")).toEqual(Array(2).fill(expect.stringContaining("is reviewed again")));
+});
 
 test("a note leaves the running agent alone, and reaches every later one on that ticket", async () => {
   const { world, driver } = await midway();

@@ -1,3 +1,4 @@
+import { suppose } from "../fold/index.js";
 import type { Event, EventOf } from "../model/events.js";
 import { type Epic, subjectOf, ticketOf } from "../model/state.js";
 
@@ -60,12 +61,21 @@ function sentenceOf(epic: Epic, event: Event, events: Event[]): string | false {
     case "blocked":
       return `${event.ticket} starts out blocked, since too many correctives came before it.`;
     case "told":
-      return event.now
-        ? "Restarts the step in flight with the note. Its work is kept, and it costs no attempt."
-        : "The next step gets the note.";
+      return telling(epic, event);
     default:
       return false;
   }
+}
+
+function telling(epic: Epic, event: EventOf<"told">): string {
+  const before = ticketOf(epic, event.ticket);
+  const withItAlone = (whole: Epic): Epic => ({ ...whole, tickets: new Map([[before.id, structuredClone(before)]]) });
+  const { step, running } = ticketOf(suppose(epic, [event], "", withItAlone), before.id);
+  if (step !== before.step || (before.running && !running))
+    return `${before.id} is reviewed again before it merges, with the note.`;
+  return running?.restart
+    ? "Restarts the step in flight with the note. Its work is kept, and it costs no attempt."
+    : "The next step gets the note.";
 }
 
 function unblocking(epic: Epic, { ticket, allowed }: EventOf<"unblocked">, events: Event[]): string | false {
