@@ -92,8 +92,12 @@ async function chooseForEach(
   const wanted = (): [string, Opened[]][] =>
     [...byLease(all)].filter(([lease, group]) => {
       const epics = group.map(({ journal }) => journal.epic);
-      const matters = (epic: Epic): boolean =>
-        options.epic ? epic.id === options.epic : !isOver(epic) || isUntidy(ports, epic);
+      const matters = (epic: Epic): boolean => {
+        if (options.epic) return epic.id === options.epic;
+        // Remote workers take a task only by name, so a driver that leaves the building to them would hold it for good.
+        if (epic.task && policy.share === "rest") return false;
+        return !isOver(epic) || isUntidy(ports, epic);
+      };
       return epics.some(matters) && !skips?.(lease, epics);
     });
   if (policy.maxEpics > 1)

@@ -3,7 +3,7 @@ import type { Briefing } from "./briefing.js";
 import { fenced, fencedEnds, fencedList, fencedStart } from "./fence.js";
 
 /** In characters. A worker has no other copy of the ticket, the intent or a person's answer, so the largest fits whole. */
-const LIMITS = { request: 270_000, list: 40_000, artifact: 24_000, diff: 48_000, failure: 16_000 };
+const LIMITS = { request: 270_000, notes: 105_000, list: 40_000, artifact: 24_000, diff: 48_000, failure: 16_000 };
 
 const ASK = "If the work depends on what is missing, return `questions` and ask for it.";
 
@@ -144,7 +144,7 @@ function notes({ notes = [] }: Briefing): Section[] {
     "Notes, answers, and reasons why it was sent back, the latest first",
     notes.toReversed(),
     ASK,
-    LIMITS.request,
+    LIMITS.notes,
   );
 }
 

@@ -53,14 +53,8 @@ inChromium("a button does what it says, once", (open) => {
   test("Unblock and Lift settle their own card alone, and a double click on Dismiss decides nothing", async () => {
     const cannot = says({ status: "blocked", summary: "I cannot." });
     const project = createProject({
-      tickets: { T1: {}, T2: {}, T3: {}, T4: {} },
-      config: { lanes: 4, overlap: "allow" },
-      script: {
-        "T1 implement": cannot,
-        "T2 implement": cannot,
-        "T3 implement": 'until [ -e "$STAND_IN/prompts/T4 review.1" ]; do sleep 0.1; done',
-        coherence: cannot,
-      },
+      tickets: { T1: { files: ["T1*"] }, T2: { files: ["T2*"] }, T3: { files: ["T3*"] } },
+      script: { "T1 implement": cannot, "T2 implement": cannot, coherence: cannot },
     });
     await project.signoff();
     await project.drive();
@@ -70,7 +64,6 @@ inChromium("a button does what it says, once", (open) => {
     const of = (heading: string, ticket: string) => card(page, heading).filter({ hasText: `Ticket ${ticket}` });
     const own = card(page, "Blocked").filter({ hasText: "the epic's own step" });
 
-    expect(await page.getByRole("list", { name: "The merge queue" }).innerText()).toMatch(/^T[34]$/);
     await own.getByText("drover unblock E1 --only block").waitFor();
     await of("Blocked", "T1").getByText("Tries T1 again, with all of its attempts. It stays on hold.").waitFor();
     for (const [each, button] of [

@@ -11,22 +11,29 @@ inChromium("what is happening", (open) => {
   test("every running step is listed, a remote worker's too, with leases on SQLite; a dead driver is not driving", async () => {
     const models = { frontier: "model-f", capable: "model-c", standard: "model-s", fast: "model-q" };
     const project = createProject({
-      tickets: { T1: { files: ["T1*"] }, T2: { files: ["T2*"] }, T3: { blockedBy: ["T2"] }, T4: { blockedBy: ["T3"] } },
-      script: { "T2 implement": "stop_at far", coherence: "echo Comparing.; stop_at near" },
+      tickets: { T1: {}, T2: {}, T3: { blockedBy: ["T2"] }, T4: { blockedBy: ["T3"] } },
+      script: {
+        "T1 implement": "stop_at first",
+        "T2 implement": "stop_at far",
+        coherence: "echo Comparing.; stop_at near",
+      },
     });
     const leases = `sqlite:${join(scratch(), "leases.db")}`;
-    const config = { lanes: 2, pollEvery: "1s", leases, models };
+    const config = { lanes: 2, overlap: "allow", pollEvery: "1s", leases, models };
     project.configure(config);
     project.push("main", { "drover.yaml": readFileSync(join(project.directory, "drover.yaml"), "utf8") });
     await project.signoff();
     const page = await open((await serve(project)).url);
-    const [driver, worker] = [project.run("drive", "--no-deliver"), project.elsewhere().run("work")];
+    const driver = project.run("drive", "--no-deliver");
+    const workers = ["one", "two"].map((name) => project.elsewhere(name).run("work"));
     onTestFinished(async () => {
-      for (const name of ["near", "far"]) project.agent.release(name);
-      for (const each of [driver, worker]) each.kill();
-      await Promise.all([driver, worker]);
+      for (const name of ["first", "near", "far"]) project.agent.release(name);
+      for (const each of [driver, ...workers]) each.kill();
+      await Promise.all([driver, ...workers]);
     });
 
+    await project.agent.reached("far");
+    project.agent.release("first");
     const running = (text: string) => region(page, "Running now").getByRole("listitem").filter({ hasText: text });
     await running("coherence review").getByText("Comparing.").waitFor();
     await running("Ticket T2").getByText("This machine has no output").waitFor();
@@ -36,6 +43,7 @@ inChromium("what is happening", (open) => {
     await until(async () => (await elapsed.innerText()) !== before);
     expect(await node(page, "T4", "queued").locator("small").innerText()).toBe("waits for T2");
     await sees(page, "Driving");
+    await sees(page, "Nothing waits on you.");
     await expectAccessible(page);
     await tab(page, "Leases");
     await page.getByRole("cell", { name: /^ticket:.*\/E1\/T2$/ }).waitFor();
@@ -46,6 +54,8 @@ inChromium("what is happening", (open) => {
     await page.locator(".headline").getByText("No driver is live").waitFor();
     await running("coherence review").waitFor({ state: "detached" });
     expect(await running("Ticket T2").count()).toBe(1);
+    project.agent.release("far");
+    await page.getByRole("list", { name: "The merge queue" }).getByText("T2").waitFor();
   });
 
   test("a hung remote or server shows wherever the page is scrolled, and a store's outage is not its absence", async () => {

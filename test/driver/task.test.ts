@@ -32,6 +32,14 @@ test("a task takes two agent runs whatever the settings, and ends in one pull re
   expect(summaryOf(world.epic)).not.toMatch(/epic's review|verdict/);
 });
 
+test("a driver that leaves the building to remote workers leaves a task alone", async () => {
+  const world = withTask();
+
+  expect(await world.drive({ deliver: false })).toMatchObject({ exit: "no-op" });
+  await world.drive({ epic: ID });
+  expect(world.status(ID).state).toBe(READY);
+});
+
 test("a task runs beside the one active epic, and neither waits for the other", async () => {
   const world = World.withEpic({ U1: [] }, { process: "light" });
   world.agents.script("U1 implement", { takesMs: 5 * MINUTE });

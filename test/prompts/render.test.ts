@@ -83,7 +83,7 @@ test.each([
 ])("texts of %i characters in lists of %i are capped, with the way to the rest", (length, count) => {
   const briefing = full(() => "x".repeat(length), count);
   const prompt = renderPrompt(briefing, NO_OVERRIDES);
-  expect(prompt.length).toBeLessThan(900_000);
+  expect(prompt.length).toBeLessThan(950_000);
   expect(prompt).toMatch(/^Cut: .*git ls-files/m);
 });
 

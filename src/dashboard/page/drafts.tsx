@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Card } from "../../project/watch/contract.js";
+import type { Card, TicketRow } from "../../project/watch/contract.js";
 import { memo, memoNames, writeMemo } from "./memos.js";
+import { isFinished } from "./words.js";
 
 // A draft's first line says which card it was typed in.
 
@@ -22,10 +23,16 @@ export function keepDraft(card: Card, text: string): void {
   writeMemo(nameOf(card), text && `${card.heading}${card.ticket ? `, ${card.ticket}` : ""}\n${text}`);
 }
 
-/** What was typed in cards that have gone since. */
-export function UnsentDrafts({ cards }: { cards: Card[] }): VNode {
+/** What was typed in cards that have gone since, and in notes for tickets that have ended. */
+export function UnsentDrafts({ cards, tickets }: { cards: Card[]; tickets: TicketRow[] }): VNode {
   const [, setDiscarded] = useState("");
-  const names = memoNames().filter((name) => name.startsWith("draft-") && !cards.some((card) => nameOf(card) === name));
+  const names = memoNames().filter((name) => {
+    if (name.startsWith("draft-")) return !cards.some((card) => nameOf(card) === name);
+    return (
+      name.startsWith("note-") &&
+      tickets.some((ticket) => isFinished(ticket) && partsOf(name).about.endsWith(`, ${ticket.id}`))
+    );
+  });
   function discard(name: string): void {
     writeMemo(name, "");
     setDiscarded(name);

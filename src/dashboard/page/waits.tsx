@@ -48,7 +48,7 @@ export function Waits({ report }: { report: Report }): VNode {
         {waiting.size === 0 && <Calm report={report} />}
       </div>
       {more}
-      <UnsentDrafts cards={[...shown.values()]} />
+      <UnsentDrafts cards={[...shown.values()]} tickets={report.tickets} />
     </Section>
   );
 }
