@@ -32,12 +32,16 @@ export interface GiteaConfig {
   url?: string;
 }
 
+const OTHER_FORGE = /(^|\.)(github\.com|ghe\.com|gitlab\.com|bitbucket\.org|dev\.azure\.com)$/;
+
 /** Without `url`, the server is the remote's, if git reaches that over HTTP: it is already sent the same credentials. */
 export function giteaAddress(config: GiteaConfig, remoteUrl: string): { api: string; owner: string; repo: string } {
   const remote = partsOfRemote(remoteUrl);
   const folders = remote?.path.split("/") ?? [];
   const [owner, repo] = config.repo?.split("/") ?? folders.slice(-2);
-  const server = config.url ?? (remote?.origin && [remote.origin, ...folders.slice(0, -2)].join("/"));
+  const server =
+    config.url ??
+    (remote?.origin && !OTHER_FORGE.test(remote.host) && [remote.origin, ...folders.slice(0, -2)].join("/"));
   if (server && owner && repo) return { api: `${server.replace(/(\/api\/v1)?\/*$/, "")}/api/v1`, owner, repo };
   throw new DroverError(
     "usage",

@@ -12,9 +12,14 @@ export interface GitLabAddress {
 const PUBLIC_SITE = "https://gitlab.com";
 const PUBLIC_HOST = /^(altssh\.|www\.)?gitlab\.com$/;
 
-/** The server is never guessed from the remote: that could send the token to a host that is not GitLab. */
+/** The server is never guessed: that could send the token to a host that it is not meant for. */
 export function gitLabAddress(config: { repo?: string; url?: string }, remoteUrl: string): GitLabAddress {
   const site = (config.url ?? PUBLIC_SITE).replace(/(\/api\/v4)?\/*$/, "");
+  const host = partsOfRemote(remoteUrl)?.host;
+  if (!config.url && config.repo && host && !PUBLIC_HOST.test(host)) {
+    const hint = `In drover.yaml, set \`url: https://${host}\`, or \`url: ${PUBLIC_SITE}\` if the project is there.`;
+    throw new DroverError("usage", `Cannot tell which GitLab server has ${config.repo}.`, hint);
+  }
   const project = config.repo ?? projectIn(remoteUrl, site);
   if (project?.includes("/")) return { site, project };
   throw new DroverError(

@@ -5,7 +5,7 @@ export type Environment = Record<string, string | undefined>;
 
 /** Drover's credentials for trackers, forges and lease stores. */
 export const OWN_SECRETS = new RegExp(
-  `^(${SERVICE_SECRETS.join("|")}|ACTIONS_\\w+_TOKEN|PGPASSWORD|DROVER_(\\w+_)?(KEY|TOKEN|SECRET))$`,
+  `^(${SERVICE_SECRETS.join("|")}|ACTIONS_\\w+_TOKEN|CI_(JOB_TOKEN|JOB_JWT\\w*|REPOSITORY_URL|\\w+_PASSWORD)|PGPASSWORD|DROVER_(\\w+_)?(KEY|TOKEN|SECRET))$`,
 );
 
 const WITHHELD = [

@@ -90,6 +90,7 @@ test("of a flood with no line breaks, the log keeps the start and the end", asyn
 
 test("Drover's secrets and git's repository are withheld, and the rest passes through", async () => {
   const withheld = `LINEAR_API_KEY GITHUB_TOKEN GH_TOKEN GH_ENTERPRISE_TOKEN ACTIONS_ID_TOKEN_REQUEST_TOKEN PGPASSWORD
+    CI_JOB_TOKEN CI_REPOSITORY_URL CI_REGISTRY_PASSWORD
     DROVER_KEY DROVER_IDENTITY DROVER_STORE DROVER_RESULT GIT_DIR GIT_INDEX_FILE GIT_CONFIG_VALUE_0`.split(/\s+/);
   withVariables({ ...Object.fromEntries(withheld.map((name) => [name, "withheld"])), NPM_TOKEN: "passes" });
   const supervision = supervised();
