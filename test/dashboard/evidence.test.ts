@@ -51,7 +51,7 @@ inChromium("the evidence", (open) => {
     await region(page, "Guards").getByText("stray.txt").waitFor();
     await region(page, "The diff").locator("summary", { hasText: "src/a.js" }).click();
     for (const name of ["The spec", "The plan"]) await page.locator("summary", { hasText: name }).click();
-    await region(page, "The plan").getByText("T1 plan").waitFor();
+    await region(page, "The plan").getByText("The plan of T1").waitFor();
     const spec = region(page, "The spec");
     expect(await spec.locator("li b").innerText()).toBe("Exact");
     expect(await spec.locator("a, img").evaluateAll((links) => links.map(({ href }) => href))).toEqual([
