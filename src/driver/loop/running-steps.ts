@@ -17,6 +17,7 @@ export class RunningSteps {
   private readonly steps = new Set<RunningStep>();
   private alarm = new AbortController();
   private isWaiting = false;
+  private wantsAnotherRound = false;
   private failure: { error: unknown } | undefined;
 
   constructor(private readonly run: Run) {
@@ -75,7 +76,7 @@ export class RunningSteps {
       // A merged ticket's lease is given back during the review of its merge.
       if (running.dispatch.ticket !== dispatch.ticket) this.wake();
       // A lane that moves on may free a slot or files for another.
-      if (!isOneAtATime(this.run.policy)) this.wake();
+      if (!isOneAtATime(this.run.policy)) this.askForAnotherRound();
     }
   }
 
@@ -85,6 +86,12 @@ export class RunningSteps {
 
   readonly wake = (): void => this.alarm.abort();
 
+  /** Unlike `wake`, it lets the loop start all that it is starting. With many lanes, that would seldom get its turn. */
+  private askForAnotherRound(): void {
+    if (this.isWaiting) this.wake();
+    else this.wantsAnotherRound = true;
+  }
+
   /** Wakes the loop only if it waits, since `wake` would make it drop the step that it is starting. */
   nudge(): void {
     if (this.isWaiting && !this.unsettled) this.wake();
@@ -93,6 +100,8 @@ export class RunningSteps {
   /** Waits until a step ends or `wake` is called. False if the time ran out first. It throws what a step threw. */
   async wait(clock: Clock, ms: number): Promise<boolean> {
     this.isWaiting = true;
+    if (this.wantsAnotherRound) this.wake();
+    this.wantsAnotherRound = false;
     // After the flag is set, so that a merge which waits for the loop can nudge it.
     this.run.queue.wake();
     if (!this.alarm.signal.aborted) await clock.sleep(ms, this.alarm.signal);
