@@ -18,7 +18,7 @@ inChromium("the evidence", (open) => {
       },
       config: { verify: TAP, retryCeiling: 2 },
       script: {
-        "T1 spec": `cat >"$DROVER_ARTIFACT" <<'END'\n${SPEC}\nEND`,
+        "T1 spec": `cat >"$DROVER_ARTIFACT" <<'END'\n${SPEC}\nEND\n${says({ status: "done" })}`,
         "T1 implement": `mkdir src; echo x >stray.txt; seq 9000 >package-lock.json; seq 500 >src/a.js; echo 'export const sum = "cents";' >src/sum.js; ${says({ status: "done", usage })}`,
         "T2 implement": "touch BROKEN",
         "T2 fix": "echo $N >BROKEN",
