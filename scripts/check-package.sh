@@ -50,6 +50,9 @@ try_install() {
   fi
   (cd node_modules/drover && find . -type f -not -path './node_modules/*' -exec cksum {} + | sort -k3) >files
 
+  # The demo is slow, and the two installs must have the same bytes, so they share one.
+  [ -e "$work/demo" ] || node_modules/.bin/drover demo "$work/demo" >demo.log 2>&1 || fail "drover demo failed: $(cat demo.log)"
+  ln -s "$work/demo" demo
   # This loads every command.
   node_modules/.bin/drover --help >/dev/null
 
@@ -61,7 +64,6 @@ try_install() {
 }
 
 try_install tarball "$tarball"
-node_modules/.bin/drover demo demo >demo.log 2>&1 || fail "drover demo failed: $(cat demo.log)"
 try_install git-url "git+file://$work/source"
 diff "$work/tarball/files" "$work/git-url/files" || fail "the two installs differ."
 echo "check-package: both installs work"
