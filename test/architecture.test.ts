@@ -33,7 +33,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   "agents/": ["workers/", "config/"],
   "workers/": ["agents/kinds.ts", "hosting/services.ts", "git/", "guards/"],
   "config/": ["hosting/", "agents/kinds.ts", "agents/roles.ts", "git/", "guards/"],
-  "leases/": ["git/"],
+  "leases/": ["config/lease-project.ts", "git/"],
   "git/": ["guards/"],
   "guards/": [],
 };

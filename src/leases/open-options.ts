@@ -9,12 +9,14 @@ import { configureCommand } from "./requests.js";
 import { initialSettings, type Settings, type SettingsChange } from "./rules/settings.js";
 import type { StoreOptions } from "./store.js";
 
+export const DEFAULT_TIMEOUT_MS = 15_000;
+
 export interface OpenOptions {
   /** Make the store if there is none, with these settings or the defaults. One that exists keeps its own. */
   create?: boolean | SettingsChange;
   /** What relative paths start from, and where the address `git` finds its repository. Default: the current one. */
   directory?: string;
-  /** What the address `git` means, in place of that repository's remote. */
+  /** What the address `git` means. Default: the remote that drover.yaml names, else that repository's own. */
   remote?: RemoteAddress;
   /** Whose commits a git store's are, and the rules for them. Default: as git is set up in `directory`. */
   committer?: Committer;
@@ -30,7 +32,7 @@ export interface OpenOptions {
 }
 
 export async function withDefaults(options: OpenOptions): Promise<StoreOptions> {
-  const { create, timeoutMs = 15_000, clock = systemClock } = options;
+  const { create, timeoutMs = DEFAULT_TIMEOUT_MS, clock = systemClock } = options;
   const directory = resolve(options.directory ?? ".");
   const keyFile = process.env.DROVER_IDENTITY;
   const identity = options.identity ?? (keyFile ? await readIdentity(keyFile) : undefined);

@@ -18,8 +18,14 @@ const STORES: [address: RegExp, load: () => Promise<StoreModule>][] = [
   [/^none$/, () => import("./stores/none.js")],
 ];
 
-export async function openLeases(address: string, options: OpenOptions = {}): Promise<Leases> {
-  return leasesOn(await openStoreAt(address, options), options.clock ?? systemClock);
+/** The addresses that mean a branch of the repository's own remote. */
+export const OWN_REMOTE = /^git(#|$)/;
+
+export async function openLeases(address: string, given: OpenOptions = {}): Promise<Leases> {
+  const open = (options: OpenOptions): Promise<Store> => openStoreAt(address, options);
+  const needsRemote = OWN_REMOTE.test(address) && !given.remote;
+  const options = needsRemote ? await (await import("./own-remote.js")).withOwnRemote(address, given, open) : given;
+  return leasesOn(await open(options), options.clock ?? systemClock);
 }
 
 /** For those who pass on the commands of others, such as the service. */
