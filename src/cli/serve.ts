@@ -2,10 +2,11 @@ import type { Command } from "commander";
 import type { Logger } from "pino";
 import { systemClock } from "../clock.js";
 import { DroverError, messageOf } from "../errors.js";
-import type { EvidenceSchedule } from "../leases/evidence/schedule.js";
+import { type EvidenceSchedule, EXPORT_EVERY_MS, NO_EVIDENCE, scheduleEvidence } from "../leases/evidence/schedule.js";
 import { MissingStoreError } from "../leases/missing-store.js";
 import { openStoreAt } from "../leases/open.js";
 import type { Store } from "../leases/store.js";
+import { configuredEvidence, evidenceTarget } from "./lease/evidence.js";
 import { resolveAddress } from "./lease/store.js";
 import { durationMs, limit, orNull, wholeNumber } from "./options.js";
 import { example, printResult } from "./output.js";
@@ -31,8 +32,11 @@ export function register(program: Command): void {
     .option("--host <host>", "where to listen; anything but loopback needs a roster", "127.0.0.1")
     .option("--port <n>", "0 takes any free port", wholeNumber(0, 65_535), 7423)
     .option("--rate <n>", `requests a second from one address (default: ${DEFAULT_RATE}; on loopback, none)`, limit(1))
-    .option("--evidence <address>", "commit evidence packs to git (this repository's remote) or to git+URL")
-    .option("--evidence-every <duration>", "how often", durationMs, 600_000)
+    .option(
+      "--evidence <address>",
+      "export to git (this repository's remote), git+URL or none (default: drover.yaml's)",
+    )
+    .option("--evidence-every <duration>", "how often", durationMs, EXPORT_EVERY_MS)
     .addHelpText("after", example("drover serve", "drover serve --store postgres://db/leases --evidence git"))
     .action(serve);
 }
@@ -50,7 +54,7 @@ async function serve(options: Options, command: Command): Promise<void> {
     import("../leases/service/server.js"),
   ]);
   const log = pino(pino.destination({ fd: 2, sync: true }));
-  const startEvidence = await evidenceStarter(options, log);
+  const startEvidence = await evidenceStarter(address, options, log);
   // A new store would have no roster, so none is made for a host that needs one.
   const create = isLoopback(options.host);
   const explain = (error: unknown): never => {
@@ -75,25 +79,33 @@ async function serve(options: Options, command: Command): Promise<void> {
 
 /** Checks the options before a store is made. */
 async function evidenceStarter(
-  { evidence, evidenceEvery }: Options,
+  address: string,
+  { evidence: given, evidenceEvery }: Options,
   log: Logger,
 ): Promise<(store: Store) => EvidenceSchedule> {
-  const { NO_EVIDENCE, scheduleEvidence } = await import("../leases/evidence/schedule.js");
-  if (evidence === undefined) return () => NO_EVIDENCE;
+  const evidence = given ?? (await configuredEvidence((text) => log.warn(text)));
+  if (evidence === undefined || evidence === "none") {
+    const { isOutsideGit, remedyFor } = await import("../leases/evidence/auditability.js");
+    const off = `Auditability is off: this service exports no decisions. ${remedyFor(NO_EVIDENCE.auditability())}`;
+    return () => {
+      if (isOutsideGit(address)) log.warn(off);
+      return NO_EVIDENCE;
+    };
+  }
   if (evidenceEvery < 1000 || evidenceEvery > 7 * 86_400_000) {
     throw new DroverError("usage", "--evidence-every must be from 1s to 7d.", "Try 10m.");
   }
-  const [{ commitEvidence, locateEvidence }, { leasesOn }] = await Promise.all([
+  const [{ commitEvidence }, { leasesOn }] = await Promise.all([
     import("../leases/evidence/commit.js"),
     import("../leases/leases.js"),
   ]);
-  const target = await locateEvidence(evidence, (await resolveAddress(evidence)).place);
+  const target = await evidenceTarget(evidence);
   return (store) => {
     const commit = (): Promise<boolean> =>
       commitEvidence(leasesOn(store, systemClock), target).then(
         () => true,
         (error: unknown) => {
-          log.error(messageOf(error));
+          log.error(`Evidence is behind. ${messageOf(error)}`);
           return false;
         },
       );

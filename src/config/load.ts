@@ -65,13 +65,15 @@ export function noConfigFile(root: string): DroverError {
 /** All that the lease commands need. It asks for no `verify`, and no file. */
 export async function loadLeaseSettings(
   root: string,
-): Promise<Pick<Config, "leases" | "remote" | "workRemote" | "commit">> {
-  const { leases, remote, workRemote, commit } = parseYaml(
-    readConfigFile(root) ?? "",
-    leaseSettingsSchema,
-    CONFIG_FILE,
-  );
-  return { leases: rootedAddress(leases, root), remote, workRemote: rootedRemote(workRemote, root), commit };
+): Promise<Pick<Config, "leases" | "evidence" | "remote" | "workRemote" | "commit">> {
+  const file = parseYaml(readConfigFile(root) ?? "", leaseSettingsSchema, CONFIG_FILE);
+  return {
+    leases: rootedAddress(file.leases, root),
+    evidence: file.evidence?.replace(/^git\+([^#:]+)(?=#|$)/, (_, path: string) => `git+${resolve(root, path)}`),
+    remote: file.remote,
+    workRemote: rootedRemote(file.workRemote, root),
+    commit: file.commit,
+  };
 }
 
 /** All that the `forks` commands need. `root` is the project's directory, and `folder` is its path from the top. */

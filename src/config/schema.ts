@@ -107,6 +107,10 @@ const leaseKeys = {
     .optional()
     .describe("Where Drover's own branches go: local, a remote's name or a URL. `remote` then gets only the epic."),
   leases: text.default("git").describe("The address of the lease store."),
+  evidence: text
+    .regex(/^git($|[+#].)/, "must be git, for this repository's remote, or git+URL. Either may end in #branch.")
+    .optional()
+    .describe("Where drive and serve export the lease store's history: git, or git+URL."),
   commit: mapping({
     style: choice(["plain", "conventional"]).default("plain").describe("conventional is Conventional Commits."),
     signoff: flag.default(false).describe("Ends each commit with your Signed-off-by line."),

@@ -12,6 +12,7 @@ export const SUBJECTS = [
   "forge",
   "protection",
   "leases",
+  "evidence",
   "contents",
   "sandbox",
   "setup",

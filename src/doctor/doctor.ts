@@ -11,6 +11,7 @@ import { checkSandbox, checkSetup, checkVerify, type Site } from "./build.js";
 import { type Check, passed } from "./check.js";
 import { Checklist, type Examination } from "./checklist.js";
 import { checkContents } from "./contents.js";
+import { checkEvidence } from "./evidence.js";
 import { checkGit, checkSigning, checkUnpushed } from "./git.js";
 import { checkHooks } from "./hooks.js";
 import { checkModels } from "./models.js";
@@ -70,6 +71,7 @@ async function examine(list: Checklist, context: Context, oneOff: OneOffWorkers,
   await list.check("forge", ["remote"], () => checkForge(context, remote().base));
   await list.check("protection", ["remote", "forge"], () => checkProtection(context, remote().base));
   await list.check("leases", [], () => checkLeases(context));
+  await list.check("evidence", ["leases"], () => checkEvidence(context));
   await list.check("contents", ["remote"], async () => checkContents(context, remote().sha));
   await list.check("sandbox", [], () => checkSandbox(config));
   await list.check("setup", ["remote", "sandbox"], async () => checkSetup(config, await site()));

@@ -15,8 +15,10 @@ export type { Driven, DriveRequest, WorkOptions };
 type Report = (progress: Progress) => void;
 
 /** Runs the driver, and tells `report` of each thing as it happens. */
-export function driveEpic(context: Context, request: DriveRequest, report: Report): Promise<Driven> {
-  return drive(reportingTo(context, report), request);
+export async function driveEpic(context: Context, request: DriveRequest, report: Report): Promise<Driven> {
+  const run = (): Promise<Driven> => drive(reportingTo(context, report), request);
+  if (context.config.evidence === undefined) return run();
+  return (await import("./evidence.js")).whileExporting(context, report, run);
 }
 
 /** Runs a remote worker, and tells `report` of each thing as it happens. */

@@ -12,13 +12,10 @@ import { isOver } from "../epic/model/state.js";
 import { areLogsSpent, digestOf, findingsOf, type HealthFinding, spentBranches } from "../epic/views/health.js";
 import { messageOf } from "../errors.js";
 import { namesIn } from "../files.js";
-import { remoteOf } from "../git/checkout.js";
-import { workRemoteOf } from "../git/work-remote.js";
 import { type Journal, openJournal, ownEpicsIn } from "../journal/journal.js";
 import type { Tips } from "../journal/port.js";
-import { commitEvidence } from "../leases/evidence/commit.js";
-import type { Leases } from "../leases/leases.js";
 import type { Context } from "./context.js";
+import { exportEvidence } from "./evidence.js";
 import { recordMerge } from "./record-merge.js";
 
 const heartbeatSchema = z.object({ at: z.iso.datetime() });
@@ -125,11 +122,6 @@ async function clearAway(context: Context, journal: Journal, tips: Tips, repairs
   }));
   if (moves.length > 0 && (await ports.remote.push(moves)))
     repairs.removedBranches.push(...moves.map(({ branch }) => branch));
-}
-
-async function exportEvidence({ checkout, config }: Context, store: Leases): Promise<number> {
-  const team = remoteOf(checkout, config.remote);
-  return (await commitEvidence(store, { remote: workRemoteOf(checkout, team, config.workRemote) ?? team })).events;
 }
 
 async function lastHeartbeat({ ports, clone }: Context, tips: Tips): Promise<string | undefined> {

@@ -4,8 +4,9 @@ import { parseDuration } from "../../duration.js";
 import { DroverError } from "../../errors.js";
 import type { Exported } from "../../leases/evidence/folder.js";
 import type { Leases } from "../../leases/leases.js";
-import { example, printJson, printResult } from "../output.js";
-import { resolveAddress, withLeases } from "./store.js";
+import { example, printJson, printProgress, printResult } from "../output.js";
+import { configuredEvidence, evidenceTarget } from "./evidence.js";
+import { withLeases } from "./store.js";
 
 interface Options {
   since?: Date;
@@ -45,12 +46,12 @@ async function print(leases: Leases, range: Options): Promise<void> {
   }
 }
 
-async function keep(leases: Leases, { pack, commit, to = "git", ...range }: Options, command: Command): Promise<void> {
-  const [{ writePacks }, { commitEvidence, locateEvidence }] = await Promise.all([
+async function keep(leases: Leases, { pack, commit, to, ...range }: Options, command: Command): Promise<void> {
+  const [{ writePacks }, { commitEvidence }] = await Promise.all([
     import("../../leases/evidence/folder.js"),
     import("../../leases/evidence/commit.js"),
   ]);
-  const target = commit && (await locateEvidence(to, (await resolveAddress(to)).place));
+  const target = commit && (await evidenceTarget(to ?? (await configuredEvidence(printProgress)) ?? "git"));
   const written = pack ? await writePacks(leases, pack, range) : undefined;
   const committed = target && (await commitEvidence(leases, target));
   const lines = [written && `${pack}: ${describe(written)}`, committed && `${target.branch}: ${describe(committed)}`];

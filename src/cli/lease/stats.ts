@@ -1,7 +1,11 @@
 import type { Command } from "commander";
+import { auditabilityOf, isOutsideGit, remedyFor } from "../../leases/evidence/auditability.js";
+import type { Leases } from "../../leases/leases.js";
+import { DEFAULT_TIMEOUT_MS } from "../../leases/open-options.js";
 import type { Stats } from "../../leases/stats.js";
 import { durationMs } from "../options.js";
-import { example, printResult } from "../output.js";
+import { example, printProgress, printResult } from "../output.js";
+import { configuredEvidence, evidenceTarget } from "./evidence.js";
 import { withLeases } from "./store.js";
 
 export function register(lease: Command): void {
@@ -12,9 +16,23 @@ export function register(lease: Command): void {
     .addHelpText("after", example("drover lease stats --last 1h"))
     .action(async ({ last }: { last?: number }, command: Command) => {
       const since = last === undefined ? undefined : new Date(Math.max(0, Date.now() - last));
-      const stats = await withLeases(command, (leases) => leases.stats({ since }));
+      const { timeout = DEFAULT_TIMEOUT_MS } = command.optsWithGlobals();
+      const stats = await withLeases(command, async (leases, address) => {
+        const counted = await leases.stats({ since });
+        return isOutsideGit(address) ? withAuditability(counted, leases, timeout) : counted;
+      });
       printResult(command, stats, statsText(stats));
     });
+}
+
+async function withAuditability(stats: Stats, leases: Leases, timeoutMs: number): Promise<Stats> {
+  const configured = await configuredEvidence(printProgress);
+  async function lastManifest(): Promise<string | undefined> {
+    const { lastCommitted } = await import("../../leases/evidence/commit.js");
+    return lastCommitted(await leases.storeId(), { ...(await evidenceTarget(configured ?? "git")), timeoutMs });
+  }
+  const of = { isOn: configured !== undefined, served: stats.auditability, lastManifest };
+  return { ...stats, auditability: await auditabilityOf(leases, of, Date.now()) };
 }
 
 function statsText(stats: Stats): string {
@@ -46,6 +64,7 @@ function statsText(stats: Stats): string {
         .join(", "),
     ],
     ["Evidence", stats.auditability && `Auditability is ${stats.auditability.state}. ${stats.auditability.why}`],
+    ["", stats.auditability && remedyFor(stats.auditability)],
     ["Advice", stats.advice.why],
   ];
   return rows.flatMap(([name, value]) => (value ? `${name.padEnd(12)}${value}` : [])).join("\n");

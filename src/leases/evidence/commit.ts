@@ -18,11 +18,13 @@ const EVIDENCE_BRANCH = "drover/evidence";
 const TIMEOUT_MS = 120_000;
 const LOST_RACES = 5;
 
-interface EvidenceTarget {
+export interface EvidenceTarget {
   remote: RemoteAddress;
   branch?: string;
   stateDirectory?: string;
   clock?: Clock;
+  /** For one fetch or push. */
+  timeoutMs?: number | undefined;
 }
 
 /** The place that `git` or `git+URL` stands for. Either may end in `#branch`. */
@@ -38,20 +40,13 @@ export async function locateEvidence(address: string, options: OpenOptions): Pro
  * It throws `unavailable` if the store or the remote is.
  */
 export async function commitEvidence(source: EventSource, target: EvidenceTarget): Promise<Exported> {
-  const { remote, branch = EVIDENCE_BRANCH, clock = systemClock } = target;
-  const location: Location = { remote, branch };
-  const root = join(target.stateDirectory ?? stateDirectory(), "evidence", digest(nameOf(location)).slice(0, 24));
-  let cache = new Cache(root);
-  let git = new Branches(location, cache, TIMEOUT_MS);
+  const { clock = systemClock } = target;
   const exported: Exported = { packs: [], events: 0 };
-  const { storeId } = await source.settings();
-  const folder = /^\w[\w-]*$/.test(storeId) ? storeId : digest(storeId);
+  const folder = folderOf((await source.settings()).storeId);
 
   /** Gives git's words if a push did not land. */
-  async function catchUp(): Promise<string | undefined> {
-    const known = cache.note("tip");
-    let tip = (await git.fetch([0], known ? [known] : [])).get(0);
-    if (tip) cache.keepNote("tip", tip);
+  async function catchUp(git: Branches, fetched: string | undefined): Promise<string | undefined> {
+    let tip = fetched;
     for await (const pack of nextPacks(source, tip && (await lastManifest(git, tip, folder)))) {
       const path = `${folder}/${pack.name}`;
       const files = new Map([
@@ -70,25 +65,72 @@ export async function commitEvidence(source: EventSource, target: EvidenceTarget
     return undefined;
   }
 
-  const isOurs = (error: unknown): error is GitFault => error instanceof GitFault && error.location === location;
+  const branch = new EvidenceBranch(target);
   try {
     for (let losses = 1; ; losses++) {
-      const refusal = await catchUp().catch((error: unknown) => {
-        if (!isOurs(error) || cache.isEmpty()) throw error;
-        // The cache may be what failed.
-        cache = cache.next();
-        git = new Branches(location, cache, TIMEOUT_MS);
-        return catchUp();
-      });
+      const refusal = await branch.atTip(catchUp);
       if (refusal === undefined) return exported;
       if (losses === LOST_RACES) throw new Error(refusal.trim());
     }
   } catch (cause) {
-    if (cause instanceof DroverError && !isOurs(cause)) throw cause;
-    const why = isOurs(cause) ? cause.why.trim() : messageOf(cause);
     const hint =
       "Check the remote and your right to push to that branch. The next export takes up where this one stopped.";
-    throw new DroverError("unavailable", `Cannot commit evidence to ${nameOf(location)}: ${why}`, hint, { cause });
+    throw branch.failure(cause, "commit evidence to", hint);
+  }
+}
+
+/** The manifest of the store's newest pack on the evidence branch, if it has one. */
+export async function lastCommitted(storeId: string, target: EvidenceTarget): Promise<string | undefined> {
+  const branch = new EvidenceBranch(target);
+  try {
+    return await branch.atTip(async (git, tip) => tip && lastManifest(git, tip, folderOf(storeId)));
+  } catch (cause) {
+    throw branch.failure(cause, "read the evidence at", "Check the remote.");
+  }
+}
+
+function folderOf(storeId: string): string {
+  return /^\w[\w-]*$/.test(storeId) ? storeId : digest(storeId);
+}
+
+/** The evidence branch, and this machine's cache of it. */
+class EvidenceBranch {
+  private readonly location: Location;
+  private readonly timeoutMs: number;
+  private cache: Cache;
+
+  constructor({ remote, branch = EVIDENCE_BRANCH, timeoutMs = TIMEOUT_MS, ...target }: EvidenceTarget) {
+    this.location = { remote, branch };
+    this.timeoutMs = timeoutMs;
+    const name = digest(nameOf(this.location)).slice(0, 24);
+    this.cache = new Cache(join(target.stateDirectory ?? stateDirectory(), "evidence", name));
+  }
+
+  /** Fetches the branch for `use`. If git fails, the cache may be why, so a new one is tried. */
+  async atTip<T>(use: (git: Branches, tip: string | undefined) => Promise<T>): Promise<T> {
+    const attempt = async (): Promise<T> => {
+      const git = new Branches(this.location, this.cache, this.timeoutMs);
+      const known = this.cache.note("tip");
+      const tip = (await git.fetch([0], known ? [known] : [])).get(0);
+      if (tip) this.cache.keepNote("tip", tip);
+      return use(git, tip);
+    };
+    return attempt().catch((error: unknown) => {
+      if (!this.isOurs(error) || this.cache.isEmpty()) throw error;
+      this.cache = this.cache.next();
+      return attempt();
+    });
+  }
+
+  /** A fault of the lease store keeps its own words. */
+  failure(cause: unknown, doing: string, hint: string): DroverError {
+    if (cause instanceof DroverError && !this.isOurs(cause)) return cause;
+    const why = this.isOurs(cause) ? cause.why.trim() : messageOf(cause);
+    return new DroverError("unavailable", `Cannot ${doing} ${nameOf(this.location)}: ${why}`, hint, { cause });
+  }
+
+  private isOurs(error: unknown): error is GitFault {
+    return error instanceof GitFault && error.location === this.location;
   }
 }
 

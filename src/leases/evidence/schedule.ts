@@ -2,9 +2,10 @@ import { type Clock, isoTime } from "../../clock.js";
 import { formatDuration } from "../../duration.js";
 import type { Auditability } from "../store.js";
 
+export const EXPORT_EVERY_MS = 600_000;
 const RETRY_AFTER_MS = 60_000;
 /** Beyond the interval, how long an export may be under way before it counts as late. */
-const GRACE_MS = 5 * 60_000;
+export const GRACE_MS = 5 * 60_000;
 
 export interface EvidenceSchedule {
   auditability(): Auditability;
