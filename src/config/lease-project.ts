@@ -6,7 +6,7 @@ import { loadLeaseSettings } from "./load.js";
 import { findProject } from "./project-folder.js";
 
 /** What a project's drover.yaml says of leases. The lease commands and the library both read it here. */
-export interface LeaseProject {
+interface LeaseProject {
   /** The address of the store. */
   leases: string;
   directory: string;

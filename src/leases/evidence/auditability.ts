@@ -11,7 +11,7 @@ export function isOutsideGit(address: string): boolean {
   return /^(sqlite:|postgres(ql)?:\/\/|https?:\/\/)/.test(address);
 }
 
-export interface Export {
+interface Export {
   /** Whether drover.yaml turns it on. */
   isOn: boolean;
   /** What a service says of its own export. */
