@@ -53,6 +53,11 @@ export class Journal {
     return this.alone(async () => (await this.catchUp(seen)).tips);
   }
 
+  /** Reads new entries in one round trip. Unlike `refresh`, it may not notice that the journal was deleted. */
+  async glance(): Promise<void> {
+    await this.alone(() => this.fetchNew());
+  }
+
   /**
    * False if `decide` gave no events. `decide` is called again after each failed push, so it must have no effects.
    * Of writers that race with one `nonce`, one lands and all succeed.
@@ -82,7 +87,9 @@ export class Journal {
         }
         // The pause comes before the read, so that the next try rests on the newest entries.
         await clock.sleep(backoffMs(AFTER_FAILED_PUSH, failures, random));
-        const { entries, tips } = await this.catchUp();
+        const fetched = await this.fetchNew();
+        // With no new entry to explain the refusal, the other branches must be looked at.
+        const { entries, tips } = fetched.entries.length > 0 ? fetched : await this.catchUp();
         if (entries.some((other) => other.nonce === entry.nonce)) return true;
         if (entries.length > 0) continue;
         const moved = moves.find(({ branch, from }) => (tips.get(branch) ?? null) !== from);
@@ -121,6 +128,12 @@ export class Journal {
 
   private isForeign(): boolean {
     return this.epic.signoff !== null && this.epic.signoff.folder !== this.ports.folder;
+  }
+
+  /** The tips that it gives may be only the journal's own. */
+  private async fetchNew(): Promise<{ entries: Entry[]; tips: Tips }> {
+    const tip = await this.ports.remote.fetchJournal(this.epic.id);
+    return this.catchUp(tip === null ? undefined : new Map([[journalBranch(this.epic.id), tip]]));
   }
 
   private async catchUp(seen?: Tips): Promise<{ entries: Entry[]; tips: Tips }> {

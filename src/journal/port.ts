@@ -36,6 +36,8 @@ export interface RemoteBranches {
   tips(): Promise<Tips>;
   /** Brings in the commits of every branch whose name starts with one of these. */
   fetch(prefixes: string[]): Promise<void>;
+  /** Brings in an epic's journal, and gives its tip, in one round trip. The tip of a deleted journal may be the old one. */
+  fetchJournal(epic: string): Promise<string | null>;
   /** The entries from just past `after` up to `tip`, or undefined if `tip` does not descend from `after`. */
   entries(epic: string, tip: string, after: string | null): Promise<Entry[] | undefined>;
   /** Makes the journal commit for an entry, and sends nothing. */

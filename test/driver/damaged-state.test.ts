@@ -171,3 +171,16 @@ test("the keys that a run still has outlast its files' contents, and are given o
   writeFiles(folder, { stray: "" });
   expect(keysOfDead(folder)).toEqual(["kept"]);
 });
+
+test("following a journal that others write leaves no pack for each entry", async () => {
+  const { origin, home, first } = await cloned();
+  const packs = pathsIn(home, /\.pack$/);
+  expect(await first.remote.fetchJournal("E1")).toBeNull();
+  for (const entry of ["One", "Two", "Three"]) {
+    git(origin, "commit", "--allow-empty", `--message=${entry}`);
+    git(origin, "branch", "--force", "drover/journal/E1");
+    expect(await first.remote.fetchJournal("E1")).toBe(git(origin, "rev-parse", "HEAD"));
+  }
+
+  expect(pathsIn(home, /\.pack$/)).toEqual(packs);
+});

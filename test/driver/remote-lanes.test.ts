@@ -53,3 +53,37 @@ test.each(["environment", "capacity"])("a drive that leaves delivery to others l
   await world.drive({ deliver: false, once: true });
   expect(world.waits()).toEqual([]);
 });
+
+test("a fleet asks the lease store for few tickets that others have, and every worker gets its share", async () => {
+  const tickets = Object.fromEntries(Array.from({ length: 48 }, (_, n) => [`T${n + 1}`, []]));
+  const world = World.withEpic(tickets, { ...light, overlap: "allow" });
+  world.agents.always("implement", { takesMs: MINUTE });
+  const { acquire } = world.leases;
+  let conflicts = 0;
+  world.leases.acquire = async (request) => {
+    const answer = await acquire.call(world.leases, request);
+    if (answer.outcome === "conflict") conflicts++;
+    return answer;
+  };
+  const hosts = Array.from({ length: 16 }, (_, n) => `host-${n}`);
+  for (const host of hosts) world.work({ host });
+  await world.drive({ deliver: false });
+
+  const shares = hosts.map((host) => hostsOf(world, "implement").filter((other) => other === host).length);
+  expect(Math.min(...shares)).toBeGreaterThanOrEqual(2);
+  expect(conflicts).toBeLessThan(2 * 48);
+});
+
+test("a worker with no lane free stops its agent within seconds of a cancellation", async () => {
+  const world = World.withEpic({ T1: [] }, light);
+  world.agents.always("implement", { takesMs: 10 * MINUTE });
+  world.start({ deliver: false });
+  world.work({ host: "east" });
+  await world.reach("T1 implement");
+  await world.advance(2 * SECOND);
+  expect(world.workers.alive.size).toBe(1);
+  world.people.command({ command: "cancel", ticket: "T1" });
+  await world.advance(10 * SECOND);
+
+  expect(world.workers.alive.size).toBe(0);
+});

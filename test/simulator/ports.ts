@@ -1,6 +1,6 @@
 import { asDiskFull } from "../../src/disk.js";
 import type { Ports, Worktree } from "../../src/driver/ports.js";
-import { short } from "../../src/epic/model/names.js";
+import { journalBranch, short } from "../../src/epic/model/names.js";
 import { isOver } from "../../src/epic/model/state.js";
 import { DroverError } from "../../src/errors.js";
 import { type Commit, changedPaths, contains, MARKER, type Tree, treeId } from "./git.js";
@@ -85,6 +85,7 @@ export function portsOf(world: World, process: Process): Ports {
           for (const [branch, sha] of remote.tips)
             if (prefixes.some((prefix) => branch.startsWith(prefix))) host.receive(git.get(sha));
         }),
+      fetchJournal: (epic) => process.request("remote", () => remote.tips.get(journalBranch(epic)) ?? null),
       async entries(_epic, tip, after) {
         const entries = await process.request("remote", () => remote.entries(tip, after));
         for (const { events } of entries ?? []) process.read.push(...events);

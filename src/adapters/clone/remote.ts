@@ -14,7 +14,7 @@ import { formatEntry, parseEntry } from "../../journal/format.js";
 import type { Heartbeat, Move, RemoteBranches, Tips } from "../../journal/port.js";
 import { type Clone, WORK_TRACKING } from "./clone.js";
 import { writeEmptyCommit } from "./empty-commit.js";
-import { FETCH } from "./fetch.js";
+import { FETCH, FETCH_JOURNAL } from "./fetch.js";
 import { commitTree } from "./history.js";
 import { pushOrBlame, pushUntilSure, type Refusal, reasonsIn } from "./refusals.js";
 import { ALL_TAGS, shareTags } from "./tags.js";
@@ -44,6 +44,8 @@ const REFUSED_LOGIN =
 
 export class GitRemote implements RemoteBranches {
   private readonly oneFetch = pLimit(1);
+  /** Apart from the others, since a writer that waits to read the journal loses its turn to write. */
+  private readonly oneJournalFetch = pLimit(1);
 
   constructor(
     private readonly clone: Clone,
@@ -77,6 +79,17 @@ export class GitRemote implements RemoteBranches {
     });
   }
 
+  async fetchJournal(epic: string): Promise<string | null> {
+    const branch = journalBranch(epic);
+    const { git, tracking } = this.clone;
+    const refspec = `+refs/heads/${branch}*:${tracking}${branch}*`;
+    await this.oneJournalFetch(() => this.reach([...FETCH_JOURNAL, "origin", refspec], TRANSFER_SILENCE_MS));
+    const { stdout } = await git.attempt(["rev-parse", "--quiet", "--verify", `${tracking}${branch}`], {
+      mayFail: true,
+    });
+    return stdout.toString().trim() || null;
+  }
+
   async entries(epic: string, tip: string, after: string | null): Promise<Entry[] | undefined> {
     const range = after ? `${after}..${tip}` : tip;
     const read = (mayFail: boolean): Promise<GitResult> =>
@@ -85,7 +98,7 @@ export class GitRemote implements RemoteBranches {
         { mayFail },
       );
     let log = await read(true);
-    if (log.exitCode !== 0) log = await this.fetch([journalBranch(epic)]).then(() => read(false));
+    if (log.exitCode !== 0) log = await this.fetchJournal(epic).then(() => read(false));
     const commits = log.stdout.toString().split("\0").slice(0, -1);
     if (commits.length === 0 || (commits[0]?.split(/[ \n]/, 2)[1] || null) !== after) return undefined;
     return commits.map((commit) => parseEntry(commit.slice(commit.indexOf("\n")), epic, commit));

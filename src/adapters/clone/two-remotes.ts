@@ -55,6 +55,10 @@ export class TwoRemotes implements ProjectRemote {
     if (work.length > 0) await this.work.fetch(work);
   }
 
+  fetchJournal(epic: string): Promise<string | null> {
+    return this.work.fetchJournal(epic);
+  }
+
   entries(epic: string, tip: string, after: string | null): Promise<Entry[] | undefined> {
     return this.work.entries(epic, tip, after);
   }

@@ -48,6 +48,7 @@ function writingNowhere(real: RemoteBranches, epic: Epic): RemoteBranches {
   return {
     tips: async () => tips,
     fetch: (prefixes) => real.fetch(prefixes),
+    fetchJournal: async () => "private",
     entries: async () => [],
     seal: async () => "private",
     push: async () => true,

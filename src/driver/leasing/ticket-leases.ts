@@ -3,6 +3,7 @@ import { ticketUnit } from "../../epic/model/names.js";
 import { ticketOf } from "../../epic/model/state.js";
 import { isOurShare } from "../../epic/rules/step-owner.js";
 import { isSetAside, nextStep } from "../../epic/rules/ticket-state.js";
+import type { Lease } from "../../leases/contract.js";
 import type { HeldLease } from "../../leases/hold.js";
 import type { Run } from "../run/run.js";
 import { acquire, claimOf, release } from "./acquire.js";
@@ -11,6 +12,10 @@ interface Holder {
   agent: string;
   /** Whether the holder is another Drover run. That is worth waiting for, unlike a person who works by hand. */
   isRun: boolean;
+}
+
+function holderOf({ agent, metadata }: Lease): Holder {
+  return { agent, isRun: metadata.run !== undefined };
 }
 
 /** The tickets that a run has leased, each for as long as its lane lasts. */
@@ -29,10 +34,20 @@ export class TicketLeases {
       this.held.set(ticket, held);
       return { type: "ticket-owned", ticket, ...(await claimOf(this.run, held)) };
     }
-    const [holder] = held.outcome === "conflict" ? held.holders : [];
-    const agent = holder?.agent ?? `The lease store (${"reason" in held ? held.reason : held.outcome})`;
-    this.leased.set(ticket, { agent, isRun: holder?.metadata.run !== undefined });
+    const [lease] = held.outcome === "conflict" ? held.holders : [];
+    const store = { agent: `The lease store (${"reason" in held ? held.reason : held.outcome})`, isRun: false };
+    this.leased.set(ticket, lease ? holderOf(lease) : store);
     return undefined;
+  }
+
+  /** Learns with one request which of these tickets someone else has. */
+  async lookUp(tickets: string[]): Promise<void> {
+    const { ports, journal } = this.run;
+    const live = new Map((await ports.leases.list()).leases.map((lease) => [lease.unit, lease]));
+    for (const ticket of tickets) {
+      const lease = live.get(ticketUnit(journal.epic, ticket));
+      if (lease && !this.held.has(ticket)) this.leased.set(ticket, holderOf(lease));
+    }
   }
 
   holds(ticket: string): boolean {

@@ -1,5 +1,5 @@
 import type { Event, EventOf } from "../../epic/model/events.js";
-import { type Epic, ticketOf, unfinished } from "../../epic/model/state.js";
+import { type Epic, type Ticket, ticketOf, unfinished } from "../../epic/model/state.js";
 import { isForkStep } from "../../epic/model/steps.js";
 import { crashed } from "../../epic/rules/outcomes.js";
 import type { Action } from "../../epic/rules/select.js";
@@ -42,9 +42,13 @@ export async function dispatch(
 /** Ends the steps of other runs whose leases on their tickets are over. */
 export async function reclaim(run: Run, leases: TicketLeases): Promise<void> {
   const { journal, policy } = run;
-  for (const { id, running } of unfinished(journal.epic)) {
-    if (!running || running.run === run.id || leases.leased.has(id)) continue;
-    if (!run.recorder.mayEnd(running)) continue;
+  const isOthers = ({ id, running }: Ticket): boolean =>
+    !!running && running.run !== run.id && !leases.leased.has(id) && run.recorder.mayEnd(running);
+  const others = unfinished(journal.epic).filter(isOthers);
+  if (others.length > 1) await leases.lookUp(others.map(({ id }) => id));
+  for (const ticket of others) {
+    const { id, running } = ticket;
+    if (!running || !isOthers(ticket)) continue;
     const claim = await leases.claim(id);
     await run.recorder.append((epic): Event[] => {
       if (

@@ -1,7 +1,7 @@
 import type { Entry, ExitKind } from "../../epic/model/events.js";
 import { type Epic, ticketOf } from "../../epic/model/state.js";
 import { onward } from "../../epic/rules/chain-step.js";
-import { type Action, select } from "../../epic/rules/select.js";
+import { type Action, pickAfterLosses, type Seat, select } from "../../epic/rules/select.js";
 import type { TicketLeases } from "../leasing/ticket-leases.js";
 import type { Run } from "../run/run.js";
 import { dispatch } from "./dispatch.js";
@@ -36,6 +36,8 @@ export interface LoopRole {
   tidy?(): Promise<void>;
   /** Whether other runs may yet give this one something to do. */
   expectsOthers(): boolean;
+  /** Whether there is nothing that it could start, whatever others write. */
+  isFull?(): boolean;
 }
 
 /**
@@ -50,15 +52,16 @@ export async function loop(
 ): Promise<Exit | undefined> {
   const { ports, config, policy, journal, queue } = run;
   const { leases, steps, lanes } = parts;
+  const seat = (): Seat => ({
+    run: run.id,
+    host: ports.host.name,
+    leased: leases.leased,
+    reviewsAhead: queue.reviewing.size,
+    picked,
+  });
   const choose = (epic: Epic): Action | undefined =>
-    run.recorder.parkCause
-      ? undefined
-      : select(epic, policy, {
-          run: run.id,
-          host: ports.host.name,
-          leased: leases.leased,
-          reviewsAhead: queue.reviewing.size,
-        });
+    run.recorder.parkCause ? undefined : select(epic, policy, seat());
+  let picked: string | undefined;
   let stateChanges = 0;
   journal.listeners.add((entry) => {
     if (changesTicketState(run, entry)) stateChanges++;
@@ -100,11 +103,14 @@ export async function loop(
     lanes.keepOnly(steps.dispatches);
     let action = (await role.rescan()) ? choose(journal.epic) : undefined;
     awaitsLane = false;
+    let losses = 0;
     while (action && !handOff() && !steps.unsettled && !options.signal.aborted) {
       awaitsLane = !lanes.take(action);
       if (awaitsLane) break;
       await dispatch(run, leases, steps, action, choose);
       lanes.keepOnly(steps.dispatches);
+      losses = action.ticket !== null && leases.leased.get(action.ticket)?.isRun ? losses + 1 : 0;
+      picked = pickAfterLosses(journal.epic, policy, seat(), losses, ports.random);
       action = choose(journal.epic);
     }
     if (!action || handOff()) lanes.stopWaiting();
@@ -124,21 +130,22 @@ export async function loop(
     const handover = heard !== journal.heard && leases.leased.size > 0;
     heard = journal.heard;
     if (!role.expectsOthers()) await steps.wait(ports.clock, config.pollEveryMs);
-    else await watch(run, steps, handover ? Math.min(GLANCE_MS, config.pollEveryMs) : config.pollEveryMs);
+    else await watch(run, steps, role, handover ? Math.min(GLANCE_MS, config.pollEveryMs) : config.pollEveryMs);
   }
   await steps.stopAll();
   steps.check();
   return { exit: "parked", reason: "A signal asked it to stop." };
 }
 
-/** Waits like `RunningSteps.wait`, but no longer than until another process has appended. */
-async function watch({ journal, ports }: Run, steps: RunningSteps, ms: number): Promise<void> {
+/** Waits like `RunningSteps.wait`, but no longer than until another process has appended what it could act on. */
+async function watch({ journal, ports }: Run, steps: RunningSteps, role: LoopRole, ms: number): Promise<void> {
   const { heard } = journal;
   for (let leftMs = ms; ; leftMs -= GLANCE_MS) {
     const woken = await steps.wait(ports.clock, Math.min(leftMs, GLANCE_MS));
     if (woken || leftMs <= GLANCE_MS) return;
-    await journal.refresh();
-    if (journal.heard !== heard) return;
+    // A run that is full looks too, since an entry may stop one of its steps.
+    await journal.glance();
+    if (journal.heard !== heard && !role.isFull?.()) return;
   }
 }
 

@@ -34,7 +34,7 @@ export function exitFor(parkCause: ParkCause): Exit {
   return { exit: "parked", reason: `This machine's ${parkCause.tier} model is unavailable${until}: ${parkCause.why}` };
 }
 
-export function remoteWorkerRole(run: Run, { leases }: LoopParts, { once, signal }: LoopOptions): LoopRole {
+export function remoteWorkerRole(run: Run, { leases, steps }: LoopParts, { once, signal }: LoopOptions): LoopRole {
   const { journal, policy } = run;
   let green = false;
   const hasWork = (): boolean =>
@@ -58,6 +58,7 @@ export function remoteWorkerRole(run: Run, { leases }: LoopParts, { once, signal
       return green;
     },
     expectsOthers: () => !run.recorder.parkCause && isActive(journal.epic),
+    isFull: () => steps.size >= policy.lanes,
   };
 }
 

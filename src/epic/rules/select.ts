@@ -20,13 +20,15 @@ export interface Action {
 }
 
 /** Who is choosing. */
-interface Seat {
+export interface Seat {
   run: string;
   host: string;
   /** Tickets that someone else has leased. */
   leased: ReadonlyMap<string, unknown>;
   /** How many reviews ahead it is running. */
   reviewsAhead?: number;
+  /** A ticket that it takes before those that are more urgent, since others are taking them. */
+  picked?: string | undefined;
 }
 
 interface View {
@@ -66,6 +68,22 @@ export function select(epic: Epic, policy: Policy, seat: Seat): Action | undefin
   // Remote workers wait for the preflight too, since it makes the epic branch. So does work that was done by hand.
   const wanted = action || awaitsCut(epic) || (policy.share === "rest" && deliveries(epic, policy).length > 0);
   return wanted && !epic.running ? { ticket: null, step: "preflight" } : undefined;
+}
+
+/**
+ * Remote workers that come free together all want the same ticket, and would then all want the next. So one that has lost
+ * some races in a row picks by chance among the most urgent few, and among more with each loss.
+ */
+export function pickAfterLosses(
+  epic: Epic,
+  policy: Policy,
+  seat: Seat,
+  losses: number,
+  random: () => number,
+): string | undefined {
+  if (losses === 0 || policy.share !== "delivery") return undefined;
+  const few = candidates(epic, policy, { ...seat, picked: undefined }).slice(0, 4 ** losses);
+  return few[Math.floor(random() * few.length)]?.ticket ?? undefined;
 }
 
 /** Work was handed back before there was an epic branch, without which it cannot be taken in. */
@@ -109,11 +127,12 @@ export function candidates(epic: Epic, policy: Policy, seat: Seat): Action[] {
   if (isOneAtATime(policy) && (ours.length + trials.length > 0 || (isDriver && epic.running))) return [];
   const merging = running.filter((ticket) => ticket.running?.step === "merge");
   const free = open.filter((ticket) => !ticket.running && !seat.leased.has(ticket.id) && isFree(epic, ticket, policy));
+  const ready = mostUrgentFirst(epic, policy.matureOnly ? free.filter((ticket) => isMaturing(ticket, policy)) : free);
   const view: View = {
     epic,
     policy,
     running,
-    ready: mostUrgentFirst(epic, policy.matureOnly ? free.filter((ticket) => isMaturing(ticket, policy)) : free),
+    ready: seat.picked ? ready.toSorted((a, b) => Number(b.id === seat.picked) - Number(a.id === seat.picked)) : ready,
     offered: isDriver && !policy.matureOnly ? open.flatMap((ticket) => offerStep(epic, ticket, policy)) : [],
     pending: isCoherencePending(epic),
     serialFree: !epic.running && !trials.includes("fork-merge"),
