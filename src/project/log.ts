@@ -4,6 +4,7 @@ import type { Author, Entry, Event } from "../epic/model/events.js";
 import { journalBranch } from "../epic/model/names.js";
 import { findTicket } from "../epic/rules/commands.js";
 import { describe, describeInFull, ticketIn } from "../epic/views/describe-event.js";
+import type { Tips } from "../journal/port.js";
 import type { Context } from "./context.js";
 import { signedOffJournal } from "./steer.js";
 
@@ -18,12 +19,15 @@ export function loggedEvents(epic: string, seq: number, { at, by, events }: Entr
 export async function log(context: Context, id: string, ticket?: string): Promise<LoggedEvent[]> {
   const { epic } = await signedOffJournal(context, id);
   if (ticket !== undefined) findTicket(epic, ticket);
-  const tip = (await context.ports.remote.tips()).get(journalBranch(id));
-  const entries = (tip && (await context.ports.remote.entries(id, tip, null))) || [];
-  return entries
+  return (await allEntries(context, id, await context.ports.remote.tips()))
     .flatMap((entry, index) => loggedEvents(id, index + 1, entry))
     .filter(about(ticket))
     .map((event) => withOutput(context, event));
+}
+
+export async function allEntries({ ports }: Context, id: string, tips: Tips): Promise<Entry[]> {
+  const tip = tips.get(journalBranch(id));
+  return (tip && (await ports.remote.entries(id, tip, null))) || [];
 }
 
 /** A filter for a ticket's events, its verdicts and its revert's events. It must be shown each event in order. */

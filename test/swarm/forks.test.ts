@@ -25,6 +25,11 @@ test(
     expect(refusals(events)).toEqual(["ada verify", "bob tried"]);
     expect(ofType(events, "fork-admitted")).toHaveLength(1);
     expect((await project.status()).tickets).toMatchObject([{ state: "ready-to-implement", attempts: 0 }]);
+
+    const waste = await project.json("forks", "waste");
+    expect(waste).toMatchObject({ fork_closed_unmerged: 2, verifier_runs: 1, estimated_wasted_gate_a_runs: 1 });
+    expect(waste.wasted_verifier_ms).toBeGreaterThan(0);
+    expect((await project.run("forks", "waste", "--journal")).stdout).toContain("E1/T1: 2 attempts, 2 from forks");
   },
   SLOW,
 );

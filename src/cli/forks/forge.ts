@@ -25,18 +25,31 @@ export async function forkSettings(): Promise<Pick<Config, "forge" | "forks" | "
 
 /** These commands ask GitHub, even where the driver uses plain git. */
 export async function gitHubForge({ repo, apiUrl }: ForgeOptions): Promise<Forge> {
-  const [{ findCheckout, remoteOf }, { realRemote }, { openGitHubForge }, { systemClock }] = await Promise.all([
-    import("../../git/checkout.js"),
-    import("../../hosting/real-remote.js"),
+  const [{ openGitHubForge }, { systemClock }] = await Promise.all([
     import("../../forges/github/forge.js"),
     import("../../clock.js"),
   ]);
   const { forge, remote } = await forkSettings();
   const configured = forge.kind === "github" ? forge : undefined;
   const wanted = { repo: repo ?? configured?.repo, url: apiUrl ?? configured?.url };
-  const checkout = wanted.repo === undefined && (await findCheckout(process.cwd()));
-  const remoteUrl = checkout
-    ? await realRemote(remoteOf(checkout, remote).url, checkout.config, process.env.GIT_SSH_COMMAND)
-    : "";
-  return openGitHubForge(wanted, remoteUrl, systemClock);
+  return openGitHubForge(wanted, wanted.repo === undefined ? await remoteUrl(remote) : "", systemClock);
+}
+
+/** Whether drover.yaml or the remote's address says that the project is on GitHub. */
+export async function isOnGitHub(): Promise<boolean> {
+  const [{ isGitHubHost }, { partsOfRemote }] = await Promise.all([
+    import("../../hosting/github-address.js"),
+    import("../../hosting/remote-parts.js"),
+  ]);
+  const { forge, remote } = await forkSettings();
+  return forge.kind === "github" || isGitHubHost(partsOfRemote(await remoteUrl(remote))?.host);
+}
+
+async function remoteUrl(remote: string | undefined): Promise<string> {
+  const [{ findCheckout, remoteOf }, { realRemote }] = await Promise.all([
+    import("../../git/checkout.js"),
+    import("../../hosting/real-remote.js"),
+  ]);
+  const checkout = await findCheckout(process.cwd());
+  return realRemote(remoteOf(checkout, remote).url, checkout.config, process.env.GIT_SSH_COMMAND);
 }

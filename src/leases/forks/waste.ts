@@ -12,6 +12,12 @@ export interface PullRequestRecord {
   fromFork: boolean;
 }
 
+/** One piece of work on a unit. Those of one `owner` follow each other, and are not rivals. */
+export interface Attempt extends Omit<PullRequestRecord, "title"> {
+  unit: string;
+  owner?: string;
+}
+
 interface Collision {
   goal: string;
   prs: number;
@@ -38,19 +44,26 @@ export interface WasteReport {
 /** Only pull requests whose title names a unit count. One that is listed twice counts once, as last listed. */
 export function measureWaste(pullRequests: readonly PullRequestRecord[], titlePattern: string): WasteReport {
   const unitOf = titleReader(titlePattern);
-  const byUnit = new Map<string, PullRequestRecord[]>();
-  for (const pullRequest of new Map(pullRequests.map((each) => [each.number, each])).values()) {
-    const unit = unitOf(pullRequest.title);
-    if (unit === undefined) continue;
-    if (!byUnit.has(unit)) byUnit.set(unit, []);
-    byUnit.get(unit)?.push(pullRequest);
+  const latest = new Map(pullRequests.map((each) => [each.number, each])).values();
+  const attempts = [...latest].flatMap(({ title, ...rest }) => {
+    const unit = unitOf(title);
+    return unit === undefined ? [] : [{ ...rest, unit }];
+  });
+  return wasteAmong(attempts, "fork pull requests");
+}
+
+/** `noun` is what the recommendation calls the attempts of forks. */
+export function wasteAmong(counted: readonly Attempt[], noun: string): WasteReport {
+  const byUnit = new Map<string, Attempt[]>();
+  for (const attempt of counted) {
+    if (!byUnit.has(attempt.unit)) byUnit.set(attempt.unit, []);
+    byUnit.get(attempt.unit)?.push(attempt);
   }
-  const counted = [...byUnit.values()].flat();
   const forks = counted.filter((each) => each.fromFork);
-  const count = (state: PullRequestRecord["state"]): number => forks.filter((each) => each.state === state).length;
+  const count = (state: Attempt["state"]): number => forks.filter((each) => each.state === state).length;
   const wasted = count("closed");
   const ratio = forks.length === 0 ? 0 : wasted / forks.length;
-  const contested = [...byUnit].filter(([, rivals]) => rivals.length > 1).map(toCollision);
+  const contested = [...byUnit].filter(([, rivals]) => areRivals(rivals)).map(toCollision);
   const collisions = contested.filter((collision) => collision.fork_prs > 0).sort(worstFirst);
   return {
     prove_prs: counted.length,
@@ -63,11 +76,15 @@ export function measureWaste(pullRequests: readonly PullRequestRecord[], titlePa
     goals_with_fork_collision: collisions.length,
     estimated_wasted_gate_a_runs: wasted,
     top_collisions: collisions.slice(0, TOP_COLLISIONS),
-    ...recommend(ratio, forks.length),
+    ...recommend(ratio, forks.length, noun),
   };
 }
 
-function toCollision([goal, rivals]: [string, PullRequestRecord[]]): Collision {
+function areRivals(attempts: Attempt[]): boolean {
+  return new Set(attempts.map(({ owner, number }) => owner ?? number)).size > 1;
+}
+
+function toCollision([goal, rivals]: [string, Attempt[]]): Collision {
   const numbers = rivals.map((each) => each.number).sort((a, b) => a - b);
   return { goal, prs: rivals.length, fork_prs: rivals.filter((each) => each.fromFork).length, numbers };
 }
@@ -76,9 +93,13 @@ function worstFirst(a: Collision, b: Collision): number {
   return b.prs - a.prs || b.fork_prs - a.fork_prs || (a.goal < b.goal ? -1 : 1);
 }
 
-function recommend(ratio: number, forks: number): Pick<WasteReport, "next_step_justified" | "recommendation"> {
+function recommend(
+  ratio: number,
+  forks: number,
+  noun: string,
+): Pick<WasteReport, "next_step_justified" | "recommendation"> {
   if (forks < JUSTIFYING_COUNT) {
-    const recommendation = `Keep measuring: it takes ${JUSTIFYING_COUNT} fork pull requests to judge, not ${forks}.`;
+    const recommendation = `Keep measuring: it takes ${JUSTIFYING_COUNT} ${noun} to judge, not ${forks}.`;
     return { next_step_justified: false, recommendation };
   }
   if (ratio <= JUSTIFYING_RATIO) {
