@@ -156,7 +156,7 @@ function foldersIn(folder: string): string[] {
   }
 }
 
-function sizeText(bytes: number): string {
+export function sizeText(bytes: number): string {
   if (bytes < MIB) return `${Math.round(bytes / 1024)} KiB`;
   return bytes < 1024 * MIB ? `${(bytes / MIB).toFixed(1)} MiB` : `${(bytes / 1024 / MIB).toFixed(1)} GiB`;
 }

@@ -194,7 +194,10 @@ const keys = {
     .describe("What each guard does when it fires: refuse, ask, note or off."),
   protect: list(text).default([]).describe("More paths that a ticket may change only with a person's leave, as globs."),
   tests: list(text).optional().describe("Which files are tests, as globs. It replaces the built-in guess."),
-  forks: mapping({ allowedPaths: list(text).default(["**"]) })
+  forks: mapping({
+    allowedPaths: list(text).default(["**"]),
+    maxFetch: size.optional().describe("The most that one fetch from a fork may bring. By default, 100MiB."),
+  })
     .prefault({})
     .describe("What a fork's work may touch, as globs."),
 };

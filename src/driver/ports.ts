@@ -343,6 +343,8 @@ export interface Forks {
   branches(url: string, prefix: string): Promise<Map<string, string>>;
   /** Brings in a pull request's head, by its ref on the project's own remote. */
   fetchPullRequest(ref: string): Promise<void>;
+  /** Why either of those left this commit where it was, if it is past the limit on size. */
+  whyNotFetched?(sha: string): Promise<string | undefined>;
   /** Sets a branch of the volunteer's own fork. */
   push(url: string, branch: string, sha: string): Promise<void>;
   /** What `head` changes since it left `base`. */

@@ -1,8 +1,9 @@
 import { DroverError } from "../errors.js";
 
 export interface GitResult {
-  /** -1 if git was stopped at its time limit. */
+  /** -1 if git was stopped at its time limit, or at its quota. */
   exitCode: number;
+  overQuota?: true;
   stdout: Buffer;
   stderr: string;
 }

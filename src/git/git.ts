@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { DroverError } from "../errors.js";
 import { GitError, type GitResult } from "./errors.js";
+import { isOver, METER_MS, overQuota, type Quota } from "./quota.js";
 import { ALWAYS, type GitSettings, REPOSITORY_VARIABLES } from "./settings.js";
 import { Silence } from "./silence.js";
 
@@ -12,6 +13,8 @@ export interface GitOptions {
   silenceMs?: number;
   /** Standard output past about this many bytes is dropped. */
   maxBytes?: number;
+  /** For a fetch from a stranger: git is stopped once it has written too much. */
+  quota?: Quota;
   /** It may name a commit that has yet to be fetched, so its failure is no sign of damage. */
   mayFail?: boolean;
 }
@@ -55,7 +58,7 @@ export class Git {
   /** For commands whose exit code is an answer. */
   attempt(
     args: readonly string[],
-    { input, env, timeoutMs, silenceMs, maxBytes }: GitOptions = {},
+    { input, env, timeoutMs, silenceMs, maxBytes, quota }: GitOptions = {},
   ): Promise<GitResult> {
     return new Promise((resolve, reject) => {
       // In a session of its own, ssh has no terminal to prompt on, and a Ctrl-C cannot cut a ref update in half.
@@ -65,15 +68,22 @@ export class Git {
       });
       const stdout: Buffer[] = [];
       const stderr: Buffer[] = [];
-      const giveUp = (waitedMs: number): void => {
+      const stopWatching = (isGivenUp = false): void => {
         clearTimeout(timer);
-        silence?.end(true);
+        clearInterval(meter);
+        silence?.end(isGivenUp);
+      };
+      const stop = (result: GitResult): void => {
+        stopWatching(!result.overQuota);
         if (child.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, "SIGTERM");
         child.stdout.destroy();
         child.stderr.destroy();
         child.unref();
-        resolve({ exitCode: -1, stdout: Buffer.alloc(0), stderr: `no answer within ${waitedMs} ms` });
+        resolve(result);
       };
+      const giveUp = (waitedMs: number): void =>
+        stop({ exitCode: -1, stdout: Buffer.alloc(0), stderr: `no answer within ${waitedMs} ms` });
+      const meter = quota && setInterval(() => isOver(quota) && stop(overQuota(quota)), METER_MS);
       const timer = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs, timeoutMs);
       const silence = silenceMs === undefined ? undefined : new Silence(args[0] ?? "", silenceMs, giveUp);
       for (const output of [child.stdout, child.stderr]) output.on("data", () => silence?.broken());
@@ -86,13 +96,12 @@ export class Git {
       // Git may exit without reading its input; the exit code tells why.
       child.stdin.on("error", () => undefined).end(input);
       child.on("error", (cause) => {
-        clearTimeout(timer);
-        silence?.end();
+        stopWatching();
         reject(new DroverError("failure", `Cannot run git: ${cause.message}`, "Install git 2.38 or later.", { cause }));
       });
       child.on("close", (exitCode) => {
-        clearTimeout(timer);
-        silence?.end();
+        stopWatching();
+        if (quota && isOver(quota)) return resolve(overQuota(quota));
         resolve({
           exitCode: exitCode ?? -1,
           stdout: Buffer.concat(stdout),

@@ -1,19 +1,11 @@
 import type { Config } from "../../config/config.js";
 import { shortDigest } from "../../digest.js";
 import type { Forks } from "../../driver/ports.js";
-import { DroverError } from "../../errors.js";
-import { type Git, withoutCredentials } from "../../git/git.js";
 import { diffSince } from "../../leases/forks/diff.js";
 import type { Leases } from "../../leases/leases.js";
 import { absoluteUrl } from "../../leases/stores/git/location.js";
 import type { Clone } from "./clone.js";
-
-/** A fork that is slow or huge holds up the driver for no longer than this. */
-const TIMEOUT_MS = 60_000;
-const FETCH = [
-  ...["-c", "fetch.fsckObjects=true", "fetch", "--quiet", "--prune"],
-  ...["--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc", "--end-of-options"],
-];
+import { ForkFetches, reach } from "./fork-fetches.js";
 
 interface Means {
   clone: Clone;
@@ -28,6 +20,7 @@ interface Means {
 
 export function gitForks({ clone, config, root, directory, leases, own }: Means): Forks {
   const git = own ? clone.online : clone.abroad;
+  const fetches = new ForkFetches(own ? Number.POSITIVE_INFINITY : config.forks.maxFetch);
   return {
     settings: async () => (await leases()).settings(),
     async sequence() {
@@ -38,17 +31,16 @@ export function gitForks({ clone, config, root, directory, leases, own }: Means)
     },
     async branches(url, prefix) {
       const local = `refs/forks/${shortDigest(url, 16)}/${prefix}`;
-      await reach(git, url, [...FETCH, absoluteUrl(url, root), `+refs/heads/${prefix}*:${local}*`]);
-      const listing = await git.run(["for-each-ref", "--format=%(objectname) %(refname)", local.replace(/[^/]*$/, "")]);
-      const refs = [...listing.matchAll(/^(\w+) (.+)$/gm)].filter(([, , ref]) => ref?.startsWith(local));
-      return new Map(refs.map(([, sha = "", ref = ""]) => [ref.slice(local.length), sha]));
+      return fetches.branches({ git, url, address: absoluteUrl(url, root) }, `refs/heads/${prefix}`, local);
     },
-    fetchPullRequest: (ref) => reach(clone.online, clone.url, [...FETCH, "origin", `+${ref}:${ref}`]),
-    push: (url, branch, sha) =>
-      reach(git, url, [
+    fetchPullRequest: (ref) => fetches.ref({ git: clone.online, url: clone.url, address: "origin" }, ref),
+    whyNotFetched: async (sha) => fetches.whyNot(sha),
+    async push(url, branch, sha) {
+      await reach({ git, url }, [
         ...["push", "--no-verify", "--no-follow-tags", "--end-of-options"],
         ...[absoluteUrl(url, root), `+${sha}:refs/heads/${branch}`],
-      ]),
+      ]);
+    },
     changes: (base, head) => diffSince(git, base, head),
     async whyUnconfined() {
       if (!config.sandbox)
@@ -57,12 +49,4 @@ export function gitForks({ clone, config, root, directory, leases, own }: Means)
       return check.ok ? undefined : check.reason;
     },
   };
-}
-
-async function reach(git: Git, url: string, args: string[]): Promise<void> {
-  const { exitCode, stderr } = await git.attempt(args, { timeoutMs: TIMEOUT_MS });
-  if (exitCode === 0) return;
-  const why = stderr.trim().split("\n").slice(0, 2).join(" ");
-  const hint = "Check the address, and that git can reach it with no prompt.";
-  throw new DroverError("unavailable", `Cannot use ${withoutCredentials(url)}: ${why}`, hint);
 }

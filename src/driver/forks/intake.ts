@@ -1,11 +1,10 @@
 import type { Author, Event } from "../../epic/model/events.js";
 import { epicBranch, ticketPrefix } from "../../epic/model/names.js";
 import { type Epic, headOf, ticketOf } from "../../epic/model/state.js";
-import { allowedPaths, isUnjudged, judge, lapsedOffers } from "../../epic/rules/fork-admission.js";
+import { allowedPaths, type Contents, isUnjudged, judge, lapsedOffers } from "../../epic/rules/fork-admission.js";
 import { closedOffers, isSameSource, isUndecided, offersOf, whyClosed } from "../../epic/rules/offers.js";
 import { messageOf } from "../../errors.js";
 import type { Journal } from "../../journal/journal.js";
-import type { Diff } from "../../leases/forks/admission.js";
 import type { Settings } from "../../leases/rules/settings.js";
 import type { Forks } from "../ports.js";
 import type { Setting } from "../run/run.js";
@@ -65,6 +64,8 @@ export class Intake {
     if (!this.isOpen) return [];
     (await forks.sequence().catch((error: unknown) => [messageOf(error)])).forEach(this.warn);
 
+    // What the clone lacks of the project's own history would count toward the size of a fork's work.
+    if (!(await ports.history.has(epic.head))) await ports.remote.fetch([epicBranch(epic)]);
     const listed = ports.forge
       ? await onForge(ports.forge, epic)
       : await onForks({ forks, warn: this.warn }, settings.roster?.owners ?? [], epic);
@@ -88,18 +89,25 @@ export class Intake {
   }
 
   /** The submissions that await a decision, each with its paths. An admitted one is only fetched, for a new driver. */
-  private async withChanges(listed: Listed[]): Promise<[Listed, Diff][]> {
+  private async withChanges(listed: Listed[]): Promise<[Listed, Contents][]> {
     const { ports } = this.setting;
     const { epic } = this.journal;
     const isLive = (one: Listed): boolean =>
       ticketOf(epic, one.ticket).offers.some((offer) => isSameSource(offer, one) && isUndecided(offer));
     const wanted = listed.filter((one) => isUnjudged(epic, one) || isLive(one));
     if (wanted.some((one) => !isLive(one))) await ports.remote.fetch([epicBranch(epic), ticketPrefix(epic)]);
-    const fresh: [Listed, Diff][] = [];
+    const fresh: [Listed, Contents][] = [];
     for (const one of wanted) {
       if (one.ref && !(await ports.history.has(one.sha)))
         await this.forks.fetchPullRequest(one.ref).catch((error: unknown) => this.warn(messageOf(error)));
-      if (isLive(one) || !(await ports.history.has(one.sha)) || (await isCopy(ports, epic, one.ticket, one.sha)))
+      const tooLarge = await this.forks.whyNotFetched?.(one.sha);
+      if (tooLarge) fresh.push([one, { tooLarge }]);
+      if (
+        tooLarge ||
+        isLive(one) ||
+        !(await ports.history.has(one.sha)) ||
+        (await isCopy(ports, epic, one.ticket, one.sha))
+      )
         continue;
       fresh.push([one, await this.forks.changes(headOf(epic), one.sha)]);
     }

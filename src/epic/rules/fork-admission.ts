@@ -25,6 +25,9 @@ export interface Submission extends Source {
   ticket: string;
 }
 
+/** What a submission changes, or why it was not fetched. */
+export type Contents = Diff | { tooLarge: string };
+
 interface Admission extends AdmissionRules {
   /** Why no sandbox can start, if none can. */
   unconfined: string | undefined;
@@ -44,7 +47,13 @@ export function isUnjudged(epic: Epic, submission: Submission): boolean {
 }
 
 /** What to record of a submission. A refusal that still stands is not recorded again. */
-export function judge(epic: Epic, policy: Policy, admission: Admission, submission: Submission, diff: Diff): Event[] {
+export function judge(
+  epic: Epic,
+  policy: Policy,
+  admission: Admission,
+  submission: Submission,
+  diff: Contents,
+): Event[] {
   if (!isUnjudged(epic, submission)) return [];
   const { ticket, owner, sha, pullRequest } = submission;
   const refusal = refusalFor(epic, policy, admission, submission, diff);
@@ -58,7 +67,7 @@ function refusalFor(
   policy: Policy,
   admission: Admission,
   { ticket: id, owner, sha }: Submission,
-  diff: Diff,
+  diff: Contents,
 ): Parameters<typeof refused>[2] | undefined {
   const ticket = ticketOf(epic, id);
   const closed = whyClosed(ticket);
@@ -68,6 +77,8 @@ function refusalFor(
   if (twins.some(({ starts, refusal }) => starts > 0 && refusal?.final))
     return { reason: "tried", why: "This commit was tried before. Push a new one." };
   if (twins.some(isUndecided)) return { reason: "duplicate", why: "This commit is already on offer.", final: false };
+
+  if ("tooLarge" in diff) return { reason: "size", why: diff.tooLarge, final: false };
 
   const openAhead = offers.filter((offer) => isUndecided(offer) && sameOwner(offer.owner, owner)).length;
   const verdict = admit(admission, { owner, diff, openAhead, failedAt: failuresOf(epic, owner) }, admission.now);

@@ -5,6 +5,7 @@ import { type Committer, committerOf, signedRecord } from "../../../git/committe
 import type { GitResult } from "../../../git/errors.js";
 import { Git } from "../../../git/git.js";
 import { removeAbandonedLocks } from "../../../git/locks.js";
+import { METERED, type Quota } from "../../../git/quota.js";
 import { type GitSettings, withoutPersonalSettings } from "../../../git/settings.js";
 import { type Cache, readNote } from "./cache.js";
 import { faultOf, GitFault } from "./faults.js";
@@ -50,8 +51,9 @@ export class Branches {
     readonly location: Location,
     readonly cache: Cache,
     private readonly timeoutMs: number,
+    private readonly quota?: Quota,
   ) {
-    this.online = new Git(cache.directory, [...location.remote.settings, ...SETTINGS]);
+    this.online = new Git(cache.directory, [...location.remote.settings, ...SETTINGS, ...(quota ? METERED : [])]);
     this.offline = new Git(cache.directory, SETTINGS, withoutPersonalSettings(process.env));
   }
 
@@ -187,6 +189,7 @@ export class Branches {
     const result = await this.online.attempt(args, {
       timeoutMs,
       silenceMs: timeoutMs,
+      quota: this.quota,
       env: this.variablesFor(gitDirectory),
     });
     if (OTHER_HASH.test(result.stderr)) this.cache.switchToSha256();

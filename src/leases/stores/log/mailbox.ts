@@ -17,6 +17,7 @@ export type SignedCommand = LeaseCommand & { proof: Proof };
 
 export const MOST_REQUESTS = 16;
 const MOST_BYTES = 128 * 1024;
+const MOST_FETCHED_BYTES = 4 * 2 ** 20;
 const FILE = "requests.json";
 
 const mailboxSchema = z.object({ version: z.literal(1), requests: z.array(signedCommandSchema).max(MOST_REQUESTS) });
@@ -40,7 +41,9 @@ export async function withMailbox<T>(
 ): Promise<T> {
   const scratch = mkdtempSync(join(tmpdir(), "drover-fork-"));
   try {
-    return await use(new Branches(location, new Cache(scratch), timeoutMs));
+    return await use(
+      new Branches(location, new Cache(scratch), timeoutMs, { folder: scratch, bytes: MOST_FETCHED_BYTES }),
+    );
   } finally {
     rmSync(scratch, { recursive: true, force: true, maxRetries: 2 });
   }
