@@ -13,6 +13,25 @@ test("parked: the brief says what is done, what waits and why, and every lease i
   expect(await leases(world)).toEqual([]);
 });
 
+test("the brief has agents' concerns, the open tickets' first, and only the pull requests that are open", async () => {
+  const world = World.withEpic({ T1: [], T2: ["T1"] }, { ...light, forge: { kind: "github", approval: "none" } });
+  world.agents.script("T1 implement", { concerns: ["It leaks\n## dates."] });
+  world.agents.script("T2 implement", { concerns: ["It is slow."] });
+  world.agents.script("T2 pr-review", { status: "blocked", summary: "It needs a key." });
+  const sectionOf = (title: string) => world.epic.brief.split(`## ${title}\n\n`)[1].split("\n\n")[0].split("\n");
+
+  await world.drive();
+  expect(sectionOf("Agents' concerns")).toEqual([
+    "- T2, a concern from implementation: It is slow.",
+    "- T1, a concern from implementation: It leaks ## dates.",
+  ]);
+  expect(sectionOf("Open pull requests")).toEqual([`- T2: ${world.forge.openFor("ticket/E1/T2")?.url}`]);
+
+  world.people.command({ command: "unblock", ticket: "T2" });
+  await world.drive();
+  expect(sectionOf("Open pull requests")).toEqual([`- E1: ${world.forge.openFor("epic/E1")?.url}`]);
+});
+
 test("parked: a signal stops the worker and saves its work, at no attempt", async () => {
   const world = World.withEpic({ T1: [] }, light);
   world.agents.script("implement", { takesMs: 10 * MINUTE });

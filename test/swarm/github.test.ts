@@ -40,6 +40,9 @@ test(
     expect(states()).toEqual(["OPEN", "OPEN", "CLOSED"]);
     expect((await project.status()).tickets).toMatchObject([{ state: "child-pr-reviewing" }]);
 
+    const { brief } = ofType(await project.events(), "run-ended").at(-1);
+    expect(brief.match(/(?<=T1, from the fork of )\w+(?=: http)/g)).toEqual(["ada", "bob"]);
+
     github.review(ada, "APPROVED");
     expect(await project.drive()).toMatchObject({ state: "ready-for-human-merge" });
 

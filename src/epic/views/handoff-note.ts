@@ -4,12 +4,15 @@ import { short } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, unfinished } from "../model/state.js";
 import { epicState } from "../rules/epic-state.js";
+import { offersOf } from "../rules/offers.js";
 import { select } from "../rules/select.js";
 import { stateOf } from "../rules/ticket-state.js";
 import { section } from "./pull-request-text.js";
+import { concerns } from "./read-this-first.js";
 import { waitingOn } from "./waits.js";
 
 const LIMIT = 30;
+const CONCERN_CHARACTERS = 400;
 
 /** The handoff note. It is for people: a successor reads the journal. */
 export function briefOf(
@@ -46,6 +49,12 @@ export function briefOf(
     ),
     ...section("Concerns", [...waits, ...failing], LIMIT),
     ...section(
+      "Agents' concerns",
+      concerns(epic, [...open, ...merged]).map((text) => oneLine(text, CONCERN_CHARACTERS)),
+      LIMIT,
+    ),
+    ...section("Open pull requests", openPullRequests(epic), LIMIT),
+    ...section(
       "Open tickets",
       open.map(
         (ticket) =>
@@ -59,4 +68,18 @@ export function briefOf(
       LIMIT,
     ),
   ].join("\n\n");
+}
+
+/** As far as the journal knows. That of a fork stays open while its commit is only put off. */
+function openPullRequests(epic: Epic): string[] {
+  if (epic.merged) return [];
+  const own = [epic, ...unfinished(epic)].flatMap(({ id, pullRequest }) =>
+    pullRequest ? `${id}: ${pullRequest.url}` : [],
+  );
+  const fromForks = offersOf(epic).flatMap(({ ticket, offer: { owner, pullRequest, refusal } }) =>
+    pullRequest && !ticket.end && !refusal?.final && refusal?.reason !== "withdrawn"
+      ? `${ticket.id}, from the fork of ${owner}: ${pullRequest.url}`
+      : [],
+  );
+  return [...own, ...new Set(fromForks)];
 }

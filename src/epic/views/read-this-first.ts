@@ -67,12 +67,13 @@ function refusals(epic: Epic): string[] {
   );
 }
 
-function concerns(epic: Epic): string[] {
+/** What agents have raised about the epic, and about its tickets in the order given. */
+export function concerns(epic: Epic, tickets = [...epic.tickets.values()]): string[] {
   const of = (id: string, raised: Concern[]): string[] =>
     raised.map(({ step, text }) => `${id}, a concern from ${PLAIN.step[step]}: ${text}`);
   return [
     ...of(epic.id, epic.concerns),
-    ...[...epic.tickets.values()].flatMap(({ id, concerns, offers }) =>
+    ...tickets.flatMap(({ id, concerns, offers }) =>
       of(id, [...concerns, ...offers.flatMap((offer) => (offer.merged ? offer.concerns : []))]),
     ),
   ];
