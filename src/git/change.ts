@@ -4,10 +4,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import { type CodeChange, type Edit, SUBMODULE, type Version } from "../guards/change.js";
+import { MAX_POINTER_BYTES, parsePointer } from "../lfs-pointer.js";
 import { GitError } from "./errors.js";
 import type { Git } from "./git.js";
 import { AS_STORED, readHistory } from "./history.js";
-import { isStored, MAX_POINTER_BYTES, objectPath, parsePointer, storeOf } from "./lfs.js";
+import { isStored, objectPath, storeOf } from "./lfs.js";
 import { Objects } from "./objects.js";
 
 const MAX_TEXT_BYTES = 4 * 2 ** 20;

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { MAX_POINTER_BYTES, type Pointer, parsePointer } from "../lfs-pointer.js";
 import { GitError } from "./errors.js";
 import type { Git } from "./git.js";
 import type { GitSettings } from "./settings.js";
@@ -7,16 +8,7 @@ import type { GitSettings } from "./settings.js";
 /** The value of the attribute `filter` that puts a file in Git LFS. */
 export const LFS = "lfs";
 export const LFS_ATTRIBUTE = /\sfilter=lfs(\s|$)/;
-export const MAX_POINTER_BYTES = 1024;
 const EMPTY_BLOB = /^(e69de29bb2d1d6434b8b29ae|473a0f4c3be8a93681a267e3)/;
-const POINTER =
-  /^version https:\/\/(?:git-lfs|hawser)\.github\.com\/spec\/v1\r?\n(?:ext-.*\r?\n)*oid sha256:([\da-f]{64})\r?\nsize (\d+)\s*$/;
-
-/** What git stores in place of a file in LFS. The file's content is the LFS object that it names. */
-export interface Pointer {
-  oid: string;
-  size: number;
-}
 
 /** A version of a regular file that a diff adds. Its path is bytes, as `latin1`. */
 export interface Written {
@@ -40,11 +32,6 @@ export function writtenIn(records: string[]): Written[] {
 
 export function hasGitLfs(): boolean {
   return (process.env.PATH ?? "").split(delimiter).some((folder) => existsSync(join(folder, "git-lfs")));
-}
-
-export function parsePointer(blob: Buffer): Pointer | undefined {
-  const [, oid, size] = (blob.length <= MAX_POINTER_BYTES && POINTER.exec(blob.toString("latin1"))) || [];
-  return oid ? { oid, size: Number(size) } : undefined;
 }
 
 /** Where git-lfs keeps the objects of the repository at `gitDirectory`. */

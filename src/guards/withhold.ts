@@ -1,9 +1,8 @@
+import { parsePointer } from "../lfs-pointer.js";
 import { type ChangedFile, type CodeChange, type Edit, isFile } from "./change.js";
 import type { Finding } from "./finding.js";
 import type { Secret } from "./secret-values.js";
 import { maskFor } from "./secrets.js";
-
-const LFS_POINTER = "version https://git-lfs.github.com/spec/";
 
 /**
  * The edits that take what must not be pushed out of the change's last tree, and keep as much else as they can. A secret
@@ -38,5 +37,5 @@ async function withoutSecret(
   const masked = (await maskFor(path, text, known, change))(text);
   if (masked !== text) return { path, to: { mode: after.mode, text: masked } };
   // The secret is in the object of an LFS pointer, or else only in an earlier commit's version of the file.
-  return { path, to: text.startsWith(LFS_POINTER) ? before : after };
+  return { path, to: parsePointer(Buffer.from(text)) ? before : after };
 }

@@ -1,8 +1,10 @@
 import { describe, expect, test } from "vitest";
+import { finding } from "../../src/guards/finding.js";
 import { secretsInCopy } from "../../src/guards/secret-values.js";
 import { lintedSecrets, RULES } from "../../src/guards/secretlint.js";
 import { rules } from "../../src/guards/secretlint-library.js";
 import { secretsInText } from "../../src/guards/secrets.js";
+import { editsWithout } from "../../src/guards/withhold.js";
 import { knownSecrets } from "../../src/workers/known-secrets.js";
 import { scratch, writeFiles } from "../support/repository.js";
 import { changeOf, judged, madeUp, reasons } from "./guards.js";
@@ -145,4 +147,12 @@ test("a spec is searched too", async () => {
   const spec = { path: "spec.md", text: `Use ${KEY}.` };
   expect(await secretsInText(spec, known, changeOf({}))).toMatchObject([{ guard: "secrets", paths: ["spec.md"] }]);
   expect(await secretsInText(spec, known, changeOf({ a: KEY }))).toEqual([]);
+});
+
+test.each(["git-lfs", "hawser"])("a pointer of %s to an object with a secret is withheld", async (name) => {
+  const pointer = `version https://${name}.github.com/spec/v1\noid sha256:${"0".repeat(64)}\nsize 9\n`;
+  const found = [finding("secrets", ["key.bin"], "Its object holds a key", "")];
+  expect(await editsWithout(changeOf({}, { "key.bin": pointer }), found, known)).toEqual([
+    { path: "key.bin", to: undefined },
+  ]);
 });
