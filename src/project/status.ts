@@ -1,6 +1,7 @@
 import { isoTime } from "../clock.js";
 import { deadRuns } from "../driver/reconcile/dead-runs.js";
 import { hasStrayed, unrecordedReverts } from "../driver/reconcile/epic-branch.js";
+import { offeredReverts } from "../driver/reconcile/last-reverts.js";
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
 import { suppose } from "../epic/fold/index.js";
 import type { Choice } from "../epic/model/choice.js";
@@ -34,9 +35,9 @@ export interface EpicStatus extends Status {
 /** What people have done in git that no drive has recorded, and that changes what may be called merged. */
 export async function unrecorded(context: Context, epic: Epic, tips: Tips): Promise<Event[]> {
   const news = await baseNews(context, epic, tips);
-  return news.some(({ type }) => type === "epic-merged")
-    ? news
-    : [...news, ...(await unrecordedReverts(context, epic, tips))];
+  if (news.some(({ type }) => type === "epic-merged")) return news;
+  const events = [...news, ...(await unrecordedReverts(context, epic, tips))];
+  return [...events, ...(await offeredReverts(context, suppose(epic, events, ""), tips))];
 }
 
 /** The epic as it stands, with a person's merge of it or revert in it counted in. One that is not signed off is read from the tracker. */

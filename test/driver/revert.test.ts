@@ -64,6 +64,17 @@ test("unmerged dependents are held, even behind a merged one, and merged ones ar
   expect(summaryOf(world.epic)).toMatch(/T1 was merged and then reverted.* stay: T2, T3, T5\./);
 });
 
+test("a dependent that is added after a revert is built without the reverted work, which stays reverted", async () => {
+  const world = await driven({ T1: [] });
+  revert(world, "T1");
+  await world.drive();
+  world.people.edit({ T2: ["T1"] });
+  await world.drive();
+  world.referee.ready("E1");
+  expect(ends(world)).toEqual(["T1 reverted", "revert-T1 merged", "T2 merged"]);
+  expect(world.tip().tree).not.toHaveProperty(["src/T1.ts"]);
+});
+
 test("a revert that conflicts with later work goes to an agent, and one that fails verify is fixed", async () => {
   const world = await driven({ T1: { files: ["a.ts"] }, T2: { files: ["a.ts"] } });
   world.agents.script("revert-T1 resolve", { adds: { "b.ts": CLASH, "c.ts": CLASH } });

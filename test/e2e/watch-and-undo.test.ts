@@ -91,3 +91,18 @@ test("a revert by command and a person's `git revert` both leave the count of me
   expect(stdout).toContain("active · 0 of 0 tickets merged, 2 reverted");
   expect(stdout).toMatch(/T1 +reverted.*T2 +reverted.*revert-T1 +merged/s);
 });
+
+test("status counts a person's revert on the offered branch before any drive has seen it", async () => {
+  const project = createProject({ config: { history: "linear" } });
+  await project.signoff();
+  const { branch } = await project.drive().then(() => project.status());
+  const theirs = project.elsewhere().directory;
+  git(theirs, "checkout", branch);
+  const statusAfterRevert = async () => {
+    git(theirs, "revert", "--no-edit", "HEAD");
+    git(theirs, "push", "origin", branch);
+    return project.status();
+  };
+  expect(await statusAfterRevert()).toMatchObject({ state: "active", tickets: [{ closedAs: "reverted" }] });
+  expect((await statusAfterRevert()).tickets).toMatchObject([{ state: "merged" }]);
+});

@@ -6,7 +6,7 @@ import type { Tips } from "../../journal/port.js";
 import type { Commit } from "../ports.js";
 import { foundCommits } from "../reconcile/found-commits.js";
 import { mergeTrees } from "../run/merge-trees.js";
-import type { Run } from "../run/run.js";
+import type { Run, Setting } from "../run/run.js";
 import { baseTip } from "../steps/preflight.js";
 import { holds } from "./rebuild.js";
 
@@ -24,9 +24,13 @@ type Standing = { kind: "missing" | "foreign" | "moving" } | { kind: "own"; tip:
 /** A person's push as commits on the epic branch, or as one commit with conflict markers. */
 type Picked = { commits: string[] } | { marked: string; conflicts: string[]; parents: string[] };
 
-export async function standingOf({ journal, ports, policy }: Run, branch: string, tips: Tips): Promise<Standing> {
+export async function standingOf(
+  { ports, policy }: Setting,
+  epic: Epic,
+  branch: string,
+  tips: Tips,
+): Promise<Standing> {
   const { history, remote } = ports;
-  const { epic } = journal;
   const tip = tips.get(listedAs(branch, policy));
   if (!tip) return { kind: "missing" };
   const own = ownCommits(epic, branch);

@@ -1,11 +1,13 @@
 import { suppose } from "../../epic/fold/index.js";
 import type { Event } from "../../epic/model/events.js";
 import { baseBranch, epicBranch } from "../../epic/model/names.js";
-import { type Epic, headOf, ticketOf } from "../../epic/model/state.js";
-import { listedAs } from "../../epic/rules/offered-branch.js";
+import { type Epic, headOf, isOver, ticketOf } from "../../epic/model/state.js";
+import { listedAs, offerAgain, ownCommits } from "../../epic/rules/offered-branch.js";
 import { awaitsProof } from "../../epic/rules/proofs.js";
+import { revertFound } from "../../epic/rules/reverts.js";
 import type { Tips } from "../../journal/port.js";
 import { holds } from "../offering/rebuild.js";
+import { standingOf } from "../offering/take-in.js";
 import type { Setting } from "../run/run.js";
 import { foundCommits } from "./found-commits.js";
 
@@ -18,12 +20,27 @@ export async function lastReverts(setting: Setting, epic: Epic, base: string, ti
   if (!tip || tip === from) return [];
   await remote.fetch([...new Set([branch, epicBranch(epic), baseBranch(epic)])]);
   if (!(await holds(history, tip, from)) || (await history.landing(tip, base)) !== "landed") return [];
-  const found = await foundCommits(setting, epic, await history.since(from, tip), "offered");
+  return (await revertsBetween(setting, epic, from, tip)).filter(({ type }) => type === "reverted");
+}
+
+/** For those who only look: what the next drive will record, if a person has reverted a ticket on the offered branch. */
+export async function offeredReverts(setting: Setting, epic: Epic, tips: Tips): Promise<Event[]> {
+  const { offered } = epic;
+  const tip = offered && tips.get(listedAs(offered.branch, setting.policy));
+  if (!tip || isOver(epic) || ownCommits(epic, offered.branch).includes(tip)) return [];
+  const standing = await standingOf(setting, epic, offered.branch, tips);
+  const reverts = standing.kind === "pushed" ? await revertsBetween(setting, epic, standing.from, tip) : [];
+  return reverts.length > 0 ? [...offerAgain(epic), ...reverts] : [];
+}
+
+/** The tickets that these commits leave reverted, and the holds that follow. */
+async function revertsBetween(setting: Setting, epic: Epic, from: string, tip: string): Promise<Event[]> {
+  const found = await foundCommits(setting, epic, await setting.ports.history.since(from, tip), "offered");
   const after = suppose(epic, found(epic), "");
   return [...after.tickets.values()].flatMap(({ id, reverted }): Event[] =>
     // One that awaits a proof was put back.
     reverted?.by && !ticketOf(epic, id).reverted && !awaitsProof(after, id)
-      ? [{ type: "reverted", ticket: id, sha: reverted.by }]
+      ? revertFound(epic, ticketOf(epic, id), reverted.by)
       : [],
   );
 }

@@ -46,7 +46,7 @@ export async function auditOffered(run: Run, seen: Tips, takeOver = false): Prom
   if (!offered?.settled) return void (await append(again));
 
   const { branch, settled } = offered;
-  const standing = await standingOf(run, branch, tips);
+  const standing = await standingOf(run, run.journal.epic, branch, tips);
   if (standing.kind === "missing" && !takeOver && isReadyToMerge(journal.epic))
     return void (await park(whyLost(branch, "deleted", settled.sha)));
   if (standing.kind === "rewritten" && !takeOver) return void (await park(whyLost(branch, "rewritten", settled.sha)));

@@ -37,7 +37,9 @@ export async function offerBranch(run: Run, stepRun: StepRun): Promise<unknown> 
   // A person merged it before an earlier run could record its push.
   if (offered?.of === of && (await isMerged(baseTip(journal.epic, tips)))) return pass(run, stepRun, of);
 
-  const standing = offered ? await standingOf(run, offered.branch, tips) : ({ kind: "foreign" } as const);
+  const standing = offered
+    ? await standingOf(run, run.journal.epic, offered.branch, tips)
+    : ({ kind: "foreign" } as const);
   if (standing.kind === "moving") return stop(run, stepRun);
   if (standing.kind === "pushed") return takeIn(run, stepRun, standing, tips);
   if (standing.kind === "rewritten") {
