@@ -97,12 +97,34 @@ interface Steered {
 export async function command(context: Context, epic: string, order: Command): Promise<Steered> {
   await requirePersonFor(context, order.command);
   const journal = await signedOffJournal(context, epic);
-  const tips = order.command === "hand-back" ? await journal.refresh() : new Map<string, string>();
-  const events = await appendAsPerson(context, journal, (now) => commanded(now, context.policy, order, tips));
+  const events =
+    order.command === "hand-back"
+      ? await handBack(context, journal, order)
+      : await appendAsPerson(context, journal, (now) => commanded(now, context.policy, order, new Map()));
   const advice = adviceOn(journal.epic, order, events);
   if (order.command === "take")
     advice.push(...(await (await import("./by-hand.js")).handOver(context, journal, order.ticket)));
   return { epic, changed: events.length > 0, events, advice };
+}
+
+/**
+ * A branch that is not at the ticket's head has a person's work. If a run moves both before the entry lands, the branch is
+ * read again: its old tip would make an agent's unfinished work pass for the person's.
+ */
+async function handBack(
+  context: Context,
+  journal: Journal,
+  order: Extract<Command, { command: "hand-back" }>,
+): Promise<Event[]> {
+  const headIn = (epic: Epic): string | null | undefined => epic.tickets.get(order.ticket)?.head;
+  for (;;) {
+    const tips = await journal.refresh();
+    const head = headIn(journal.epic);
+    const events = await appendAsPerson(context, journal, (now) =>
+      headIn(now) === head ? commanded(now, context.policy, order, tips) : [],
+    );
+    if (events.length > 0 || headIn(journal.epic) === head) return events;
+  }
 }
 
 interface Ruled {

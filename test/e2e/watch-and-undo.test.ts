@@ -5,6 +5,7 @@ import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { systemClock } from "../../src/clock.js";
 import { janitor } from "../../src/project/janitor.js";
 import { openContext } from "../../src/project/open.js";
+import { command, signedOffJournal } from "../../src/project/steer.js";
 import { BIN } from "../support/cli.js";
 import { createProject, jsonLines, until } from "../support/project.js";
 import { git } from "../support/repository.js";
@@ -105,4 +106,32 @@ test("status counts a person's revert on the offered branch before any drive has
   };
   expect(await statusAfterRevert()).toMatchObject({ state: "active", tickets: [{ closedAs: "reverted" }] });
   expect((await statusAfterRevert()).tickets).toMatchObject([{ state: "merged" }]);
+});
+
+test("an agent's work that is saved during a hand-back does not pass for the person's finished work", async () => {
+  const project = createProject();
+  await project.signoff();
+  vi.stubEnv("DROVER_STATE_DIR", project.state);
+  const context = await openContext(project.directory);
+  onTestFinished(() => context.close());
+  await command(context, "E1", { command: "take", ticket: "T1" });
+  const branch = "ticket/E1/T1";
+  const base = project.git("rev-parse", "main");
+  project.git("branch", branch, base);
+  // It stands in for a run that pushes a step's work with its record.
+  const run = await signedOffJournal(context, "E1");
+  const save = (head: string) =>
+    run.append({ kind: "observer", name: "a run" }, () => [
+      { type: "committed", ticket: "T1", head, base, by: "agent", conflicts: [] },
+    ]);
+  await save(base);
+
+  const { remote } = context.ports;
+  const push = remote.push.bind(remote);
+  vi.spyOn(remote, "push").mockImplementationOnce(async (moves) => {
+    await save(project.push(branch, { "half.txt": "Half." }));
+    return push(moves);
+  });
+  const { events } = await command(context, "E1", { command: "hand-back", ticket: "T1" });
+  expect(events).toEqual([{ type: "handed-back", ticket: "T1", finished: false }]);
 });
