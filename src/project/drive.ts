@@ -6,6 +6,8 @@ import type { Driven } from "../driver/driven.js";
 import type { Progress } from "../driver/ports.js";
 import { type WorkOptions, work } from "../driver/work.js";
 import { DroverError } from "../errors.js";
+import { LOCAL } from "../git/work-remote.js";
+import { epicsIn } from "../journal/journal.js";
 import { absoluteUrl } from "../leases/stores/git/location.js";
 import type { Context } from "./context.js";
 
@@ -22,9 +24,13 @@ export async function driveEpic(context: Context, request: DriveRequest, report:
 }
 
 /** Runs a remote worker, and tells `report` of each thing as it happens. */
-export function workOnEpic(context: Context, options: WorkOptions, report: Report): Promise<Driven> {
+export async function workOnEpic(context: Context, options: WorkOptions, report: Report): Promise<Driven> {
   if (context.guess) throw noConfigFile(context.checkout.root);
-  return work(reportingTo(context, report), options);
+  const worked = await work(reportingTo(context, report), options);
+  const isAlone = worked.exit === "no-op" && context.config.workRemote === LOCAL;
+  if (!isAlone || epicsIn(await context.ports.remote.tips()).length > 0) return worked;
+  const why = 'With "workRemote: local", only the checkout that signed an epic off has its journal.';
+  return { ...worked, reason: `${worked.reason} ${why} Other machines need a work remote that they can reach.` };
 }
 
 /** The accounts that pay for the agents. */

@@ -9,7 +9,7 @@ import type { Settings } from "../../leases/rules/settings.js";
 import type { Forks } from "../ports.js";
 import type { Setting } from "../run/run.js";
 import { hostedNews } from "./pull-requests.js";
-import { isCopy, type Listed, onForge, onForks } from "./submissions.js";
+import { forgeOfOffers, isCopy, type Listed, onForge, onForks } from "./submissions.js";
 
 type Decision = (epic: Epic) => Event[];
 
@@ -66,8 +66,9 @@ export class Intake {
 
     // What the clone lacks of the project's own history would count toward the size of a fork's work.
     if (!(await ports.history.has(epic.head))) await ports.remote.fetch([epicBranch(epic)]);
-    const listed = ports.forge
-      ? await onForge(ports.forge, epic)
+    const forge = forgeOfOffers(this.setting);
+    const listed = forge
+      ? await onForge(forge, epic)
       : await onForks({ forks, warn: this.warn }, settings.roster?.owners ?? [], epic);
     this.listed = listed;
     const decisions: Decision[] = [

@@ -7,11 +7,17 @@ import type { Forge } from "../../forges/contract.js";
 import { TICKET_TITLE, titleReader } from "../../leases/forks/title.js";
 import type { Owner } from "../../leases/rules/roster.js";
 import type { Forks, History, Ports } from "../ports.js";
+import type { Setting } from "../run/run.js";
 
 const FORKS_AT_ONCE = 8;
 
 /** `ref` is there for a pull request, whose commit is fetched only when it is needed. */
 export type Listed = Submission & { ref?: string };
+
+/** Where forks offer their work as pull requests. With a work remote, the forge has no epic branch to open one against. */
+export function forgeOfOffers({ ports, policy }: Setting): Forge | undefined {
+  return policy.workRemote ? undefined : ports.forge;
+}
 
 /** The open pull requests from forks whose titles name a ticket, oldest first. Drover leaves any other alone. */
 export async function onForge(forge: Forge, epic: Epic): Promise<Listed[]> {

@@ -17,7 +17,7 @@ import { isOutage } from "../retry-outages.js";
 import type { Run } from "../run/run.js";
 import { takesForks } from "./intake.js";
 import { deliverPrivately } from "./offline-lane.js";
-import { isCopy } from "./submissions.js";
+import { forgeOfOffers, isCopy } from "./submissions.js";
 
 /**
  * Delivers one ticket at a time to a fork, and waits for the driver's word on it. All that it knows is on the fork and
@@ -186,7 +186,7 @@ export class Volunteer {
     const { epic } = this.run.journal;
     const owner = /([^/:]+)\/[^/]+\/?$/.exec(this.fork)?.[1];
     const { title, description } = ticketOf(epic, ticket).record;
-    const link = await this.run.ports.forge?.openPullRequest({
+    const link = await forgeOfOffers(this.run)?.openPullRequest({
       head: `${owner}:${ticketBranch(epic, ticket)}`,
       base: epicBranch(epic),
       title: `${TICKET_TITLE.replace("<unit>", () => `${epic.id}/${ticket}`)} ${title}`,
