@@ -22,7 +22,7 @@ test("a warm client pushes without fetching, and its callers share one push acro
   const commands = gitCommands();
   const got = await Promise.all(units(40).map((unit) => leases.acquire({ unit, agent: "ada" })));
   await Promise.all(got.map(granted).map(({ lease, key }) => leases.release({ unit: lease.unit, key })));
-  expect(commands()).toEqual(["cat-file", "fast-import", "push", "fast-import", "push"]);
+  expect(commands()).toEqual(["push", "push"]);
 });
 
 test("a cold client downloads one commit, however long the history", async () => {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { type CommitRules, conform, conformSubject } from "../../../commit-message.js";
-import { diskFull, ranOutOfSpace } from "../../../disk.js";
+import { diskFull, isNoSpace, ranOutOfSpace } from "../../../disk.js";
 import { type Committer, committerOf, signedRecord } from "../../../git/committer.js";
 import type { GitResult } from "../../../git/errors.js";
 import { Git } from "../../../git/git.js";
@@ -10,6 +10,8 @@ import { type GitSettings, withoutPersonalSettings } from "../../../git/settings
 import { type Cache, readNote } from "./cache.js";
 import { faultOf, GitFault } from "./faults.js";
 import { type Location, refOf, shardOfBranch } from "./location.js";
+import { MissingObject, ObjectDatabase, type Place } from "./objects/database.js";
+import type { GitObject } from "./objects/model.js";
 
 export interface NewCommit {
   shard: number;
@@ -42,10 +44,11 @@ const SETTINGS: GitSettings = [
 /** What a fetch says in each version of the protocol, and what a push says. */
 const OTHER_HASH = /mismatched algorithms|does not support this repository's (object format|hash algorithm)/;
 
-/** The git plumbing of a store's branches, one process for each call however many shards it covers. */
+/** The git plumbing of a store's branches, at most one process for each call however many shards it covers. */
 export class Branches {
   private readonly online: Git;
   private readonly offline: Git;
+  private readonly objects: ObjectDatabase;
 
   constructor(
     readonly location: Location,
@@ -55,6 +58,7 @@ export class Branches {
   ) {
     this.online = new Git(cache.directory, [...location.remote.settings, ...SETTINGS, ...(quota ? METERED : [])]);
     this.offline = new Git(cache.directory, SETTINGS, withoutPersonalSettings(process.env));
+    this.objects = new ObjectDatabase(cache, (names) => this.catFile(names));
   }
 
   /**
@@ -84,35 +88,26 @@ export class Branches {
     });
   }
 
-  /** The text of each object, or undefined where there is none. A name is a commit, or `commit:path`. */
+  /** The text of each object that is on the disk, or undefined where there is none. A name is a commit, or `commit:path`. */
   async read(names: readonly string[]): Promise<(string | undefined)[]> {
-    const { stdout, stderr } = await this.local(["cat-file", "--batch", "--buffer"], `${names.join("\n")}\n`);
-    // Git calls a damaged object missing, and tells the difference only here.
-    if (/^(error|fatal):/m.test(stderr)) throw new GitFault(this.location, "read", stderr);
-    let position = 0;
-    return names.map(() => {
-      const start = stdout.indexOf("\n", position) + 1;
-      const size = / (\d+)\n$/.exec(stdout.toString("latin1", position, start))?.[1];
-      position = size === undefined ? start : start + Number(size) + 1;
-      return size === undefined ? undefined : stdout.toString("utf8", start, position - 1);
-    });
+    return (await this.catFile(names)).map((object) => object?.body.toString());
+  }
+
+  /** The text of each file, or undefined where its commit has none. It seldom needs a process. */
+  readFiles(places: readonly Place[]): Promise<(string | undefined)[]> {
+    return this.objects.read(places).catch((error: unknown) => this.blameCache(error));
   }
 
   /** Makes the commits in the cache. */
   async write(commits: readonly NewCommit[]): Promise<Swap[]> {
     if (commits.every(({ parent }) => parent === undefined)) await this.learnHash();
     const committer = (await this.location.committer?.()) ?? committerOf([]);
-    const data = (text: string): string => `data ${Buffer.byteLength(text)}\n${text}\n`;
-    const stream = commits.flatMap(({ shard, parent, fromScratch, files, message, timeMs }) => [
-      `commit refs/new/${shard}\nmark :${shard + 1}\n`,
-      `committer ${committer.name} <${committer.email}> ${dateOf(timeMs)}\n${data(conformed(message, committer))}`,
-      parent ? `from ${parent}\n` : "",
-      fromScratch ? "deleteall\n" : "",
-      ...[...files].map(([path, text]) => (text === undefined ? `D ${path}\n` : `M 644 inline ${path}\n${data(text)}`)),
-      // A branch that is reset to nothing is never written.
-      `\nget-mark :${shard + 1}\nreset refs/new/${shard}\n\n`,
-    ]);
-    const ids = (await this.local(["fast-import", "--quiet"], stream.join(""))).stdout.toString().split("\n");
+    const drafts = commits.map((commit) => ({
+      ...commit,
+      committer: `${committer.name} <${committer.email}> ${dateOf(commit.timeMs)}`,
+      message: conformed(commit.message, committer),
+    }));
+    const ids = await this.objects.commit(drafts).catch((error: unknown) => this.blameCache(error));
     const swaps: Swap[] = [];
     for (const [index, commit] of commits.entries()) {
       const id = ids[index] ?? "";
@@ -122,7 +117,7 @@ export class Branches {
     return swaps;
   }
 
-  /** fast-import cannot sign, so the commit is made once more. */
+  /** Only git can sign, so the commit is made once more. */
   private signed(
     id: string,
     { parent, message, timeMs }: NewCommit,
@@ -174,6 +169,25 @@ export class Branches {
     this.checkSpace(args, result);
     if (result.exitCode !== 0) throw faultOf(this.location, "read", result);
     return result;
+  }
+
+  private async catFile(names: readonly string[]): Promise<(Omit<GitObject, "id"> | undefined)[]> {
+    const { stdout, stderr } = await this.local(["cat-file", "--batch", "--buffer"], `${names.join("\n")}\n`);
+    // Git calls a damaged object missing, and tells the difference only here.
+    if (/^(error|fatal):/m.test(stderr)) throw new GitFault(this.location, "read", stderr);
+    let position = 0;
+    return names.map(() => {
+      const start = stdout.indexOf("\n", position) + 1;
+      const [, type, size] = / (\w+) (\d+)\n$/.exec(stdout.toString("latin1", position, start)) ?? [];
+      position = type === undefined ? start : start + Number(size) + 1;
+      return type === undefined ? undefined : { type, body: stdout.subarray(start, position - 1) };
+    });
+  }
+
+  private blameCache(error: unknown): never {
+    if (error instanceof MissingObject) throw new GitFault(this.location, "read", "its cache is incomplete");
+    if (isNoSpace(error)) throw diskFull(this.cache.directory, "unavailable");
+    throw error instanceof Error && "syscall" in error ? new GitFault(this.location, "write to", error.message) : error;
   }
 
   /** A fetch of a branch that is not there does not show which hash the remote uses. A push that sends nothing does. */

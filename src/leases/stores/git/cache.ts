@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { replaceFile } from "../../../files.js";
+import type { Hash } from "./objects/model.js";
 
 /** Git spreads loose objects over 256 folders, so this many in one is about 5,000 in all. */
 const FULL_OBJECT_FOLDER = 20;
-const FULL_PACK_FOLDER = 100;
+/** A pack is two files. */
+const FULL_PACK_FOLDER = 200;
 const ABANDONED_MS = 30 * 60_000;
 const NO_HEAD = "ref: refs/heads/none\n";
 const SHA256_CONFIG = "[core]\n\trepositoryFormatVersion = 1\n[extensions]\n\tobjectFormat = sha256\n";
@@ -33,6 +34,10 @@ export class Cache {
 
   switchToSha256(): void {
     mkdirSync(join(this.directory, "objects-sha256"), { recursive: true, mode: 0o700 });
+  }
+
+  get hash(): Hash {
+    return this.isSha256() ? "sha256" : "sha1";
   }
 
   get objects(): string {
@@ -90,7 +95,7 @@ export class Cache {
       for (const commit of commits) writeFileSync(join(gitDirectory, "refs", `known-${commit}`), `${commit}\n`);
       return await use(gitDirectory);
     } finally {
-      await rm(gitDirectory, { recursive: true, force: true, maxRetries: 2 });
+      rmSync(gitDirectory, { recursive: true, force: true, maxRetries: 2 });
     }
   }
 

@@ -1,6 +1,7 @@
 import type { Branches, Swap } from "./branches.js";
-import { corrupt, GitFault } from "./faults.js";
+import { corrupt } from "./faults.js";
 import { type File, parseStored } from "./format.js";
+import type { Place } from "./objects/database.js";
 
 /** A shard at one commit, with the files read from it so far. An absent file is undefined. */
 export interface Snapshot {
@@ -49,16 +50,15 @@ export class View {
 
   /** Reads the files that have not been read yet, so that `get` can give them. */
   async load(files: readonly File<unknown>[]): Promise<void> {
-    const unread = new Map<string, File<unknown>>();
+    const unread = new Map<string, File<unknown> & Place>();
     for (const file of files) {
-      const tip = this.tip(file.shard);
-      if (tip && !this.snapshots.get(file.shard)?.files.has(file.path)) unread.set(`${tip}:${file.path}`, file);
+      const commit = this.tip(file.shard);
+      if (!commit || this.snapshots.get(file.shard)?.files.has(file.path)) continue;
+      unread.set(`${commit}:${file.path}`, { ...file, commit });
     }
     if (unread.size === 0) return;
     const { location } = this.branches;
-    const trees = new Set([...unread.values()].map(({ shard }) => `${this.tip(shard)}^{tree}`));
-    const texts = await this.branches.read([...unread.keys(), ...trees]);
-    if (texts.slice(unread.size).includes(undefined)) throw new GitFault(location, "read", "its cache is incomplete");
+    const texts = await this.branches.readFiles([...unread.values()]);
     for (const [index, { shard, path, schema }] of [...unread.values()].entries()) {
       const text = texts[index];
       const value = text === undefined ? undefined : parseStored(location, `${path} in shard ${shard}`, schema, text);
