@@ -24,7 +24,14 @@ export const manifestSchema = z.object({
 });
 
 /** `order` is a time that rises with each commit, and from a commit to any that depends on it in another shard. */
-const headSchema = z.object({ shard: count, token: count, order: count, quietUntil: count.optional() });
+const headSchema = z.object({
+  shard: count,
+  token: count,
+  order: count,
+  quietUntil: count.optional(),
+  /** About how long writers have had to wait for their turn. It is only advice, so a bad value is none. */
+  waitMs: count.optional().catch(undefined),
+});
 const grantsSchema = z.array(grantSchema);
 const marksSchema = z.array(z.object({ topic: z.string().regex(/^[0-9a-f]{20}$/), until: z.int() }));
 
@@ -46,6 +53,7 @@ export const recordSchema = z.object({
 });
 
 export type Manifest = z.infer<typeof manifestSchema>;
+export type Head = z.infer<typeof headSchema>;
 export type Tally = z.infer<typeof tallySchema>;
 export type CommitRecord = z.infer<typeof recordSchema>;
 export type GrantsFile = File<z.infer<typeof grantsSchema>>;
@@ -53,7 +61,7 @@ type MarksFile = File<z.infer<typeof marksSchema>>;
 
 export const manifestFile = (shard: number): File<Manifest> => ({ shard, path: "store.json", schema: manifestSchema });
 
-export function headFile(shard: number): File<z.infer<typeof headSchema>> {
+export function headFile(shard: number): File<Head> {
   return { shard, path: "head.json", schema: headSchema };
 }
 

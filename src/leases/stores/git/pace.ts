@@ -7,13 +7,15 @@ const RIVALS_REMEMBERED_MS = 60_000;
 /** Commits in a row on one shard before a writer steps aside. One that never loses cannot see who is waiting. */
 const TURN_AMONG_RIVALS = 2;
 const TURN_ALONE = 16;
+const LONGEST_BACKOFF = 8;
 
 /**
  * When to push. The last winner can push at once while the rest must fetch first, so left alone it would win for ever.
  * Times are counted in pushes, which makes the same rules fit a local disk and a distant forge.
  */
 export class Pace {
-  private pushMs = 100;
+  /** How long the last push took; or the last timed fetch, which takes about as long. */
+  pushMs = 100;
   private rivalSeenAt = -Infinity;
   private cacheWasStale = false;
   private last = { shards: new Set<number>(), streak: 0, at: -Infinity };
@@ -38,6 +40,13 @@ export class Pace {
     this.last = { shards: new Set(shards), streak, at: this.clock.monotonic() };
   }
 
+  /** Keeps `pushMs` current for a writer that is holding back, and so pushes nothing. */
+  async timed(fetch: () => Promise<void>): Promise<void> {
+    const sentAt = this.clock.monotonic();
+    await fetch();
+    this.pushMs = this.clock.monotonic() - sentAt;
+  }
+
   /** Before a commit: after a run of wins, leaves these shards alone for long enough that a rival can fetch and push. */
   async giveWay(shards: readonly number[]): Promise<void> {
     const now = this.clock.monotonic();
@@ -48,15 +57,15 @@ export class Pace {
     this.last.streak = 0;
   }
 
-  /** After a loss: a jittered wait that widens to thin the crowd, then narrows so that the oldest request goes first. */
+  /** After a loss: a jittered wait that widens to thin the crowd. It stays short, since those who lose most are the oldest. */
   async backOff(losses: number, pushMs: number): Promise<void> {
     this.pushMs = pushMs;
     this.last.streak = 0;
-    const pushes = losses <= 5 ? 2 ** (losses - 1) - 1 : Math.max(4, 21 - losses);
+    const pushes = Math.min(losses - 1, LONGEST_BACKOFF);
     await this.clock.sleep(Math.min(pushes * pushMs, 5000) * this.random());
   }
 
-  private justWon(shard: number): boolean {
+  justWon(shard: number): boolean {
     return this.last.shards.has(shard) && this.clock.monotonic() - this.last.at < this.gapMs();
   }
 

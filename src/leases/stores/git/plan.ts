@@ -8,6 +8,7 @@ import {
   type File,
   type GrantsFile,
   grantsFile,
+  type Head,
   headFile,
   type Manifest,
   manifestFile,
@@ -55,6 +56,14 @@ export class Plan {
     const highest = Math.max(token, ...heads.map((head) => head.token));
     for (const shard of this.shards.keys()) this.set(headFile(shard), { shard, token: highest, order: this.order });
     return this;
+  }
+
+  /** Adds to each head how long writers wait there, if they do. */
+  recordWaits(waitMsOf: (shard: number) => number): void {
+    for (const [shard, files] of this.shards) {
+      const head = headFile(shard);
+      this.set(head, { ...(files.get(head.path) as Head), waitMs: waitMsOf(shard) || undefined });
+    }
   }
 }
 

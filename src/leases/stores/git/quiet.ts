@@ -35,11 +35,24 @@ export async function askForQuiet(
   await Promise.allSettled(range(manifest.settings.shards).map((shard) => limit(ask, shard)));
 }
 
-/** True if it waited, and fetched the shards again. `startedAt` bounds the wait where clocks are skewed. */
-export async function keepQuiet(view: View, shards: number[], clock: Clock, startedAt: number): Promise<boolean> {
-  const isAsked = shards.some((shard) => clock.now() < (view.get(headFile(shard))?.quietUntil ?? 0));
-  if (!isAsked || clock.monotonic() - startedAt > QUIET_MS) return false;
-  await clock.sleep(LOOK_AGAIN_MS);
-  await view.fetch(shards);
-  return true;
+/** One batch's answer to such a request. */
+export class Quiet {
+  /** It bounds the wait where clocks are skewed. A batch may have stood in line for long before it. */
+  private firstAskedAt: number | undefined;
+
+  constructor(
+    private readonly view: View,
+    private readonly clock: Clock,
+  ) {}
+
+  /** True if it waited, and fetched the shards again. */
+  async keep(shards: readonly number[]): Promise<boolean> {
+    const { view, clock } = this;
+    if (!shards.some((shard) => clock.now() < (view.get(headFile(shard))?.quietUntil ?? 0))) return false;
+    this.firstAskedAt ??= clock.monotonic();
+    if (clock.monotonic() - this.firstAskedAt > QUIET_MS) return false;
+    await clock.sleep(LOOK_AGAIN_MS);
+    await view.fetch(shards);
+    return true;
+  }
 }

@@ -4,6 +4,7 @@ import type { Clock } from "../../../clock.js";
 import { DroverError } from "../../../errors.js";
 import { type Answer, conflictsIn, isRead, type LeaseCommand } from "../../rules/commands.js";
 import { type Decision, decide } from "../../rules/decide.js";
+import type { Changes } from "../../rules/draft.js";
 import type { LeaseEvent } from "../../rules/events.js";
 import type { NewCommit, Pushed } from "./branches.js";
 import { type ConflictNotes, countUnits } from "./conflicts.js";
@@ -19,11 +20,12 @@ import {
   shardOf,
   type Tally,
 } from "./format.js";
+import { PlaceInLine, patienceMs } from "./line.js";
 import { cachedManifest, fetchManifest, type Loaded, loadState, SettingsMoved } from "./load.js";
 import { nameOf } from "./location.js";
 import type { Pace } from "./pace.js";
 import { type Plan, planChanges, planCreation } from "./plan.js";
-import { askForQuiet, keepQuiet } from "./quiet.js";
+import { askForQuiet, Quiet } from "./quiet.js";
 import type { Inspector, View } from "./view.js";
 
 /** What a push is about to record. */
@@ -68,6 +70,8 @@ const SETTINGS_RELOADS = 6;
 /** Decides a batch and pushes it by compare-and-swap. After a loss it decides again; it never rebases. */
 export class Transaction {
   private readonly startedAt: number;
+  private readonly place: PlaceInLine;
+  private readonly quiet: Quiet;
   private losses = 0;
   private refusals = 0;
   private carried: string[] = [];
@@ -77,6 +81,8 @@ export class Transaction {
     private readonly context: Context,
   ) {
     this.startedAt = context.clock.monotonic();
+    this.place = new PlaceInLine(view, context.clock, context.pace, this.startedAt);
+    this.quiet = new Quiet(view, context.clock);
   }
 
   /** Makes the store, unless someone else does so first. */
@@ -149,8 +155,9 @@ export class Transaction {
       if (unproven.some((shard, index) => view.tip(shard) !== assumed[index])) return undefined;
       return refusal ? this.refuseWrites(loaded, commands, refusal) : answers;
     }
-    if (!changes.settings && (await keepQuiet(view, loaded.guarded, context.clock, this.startedAt))) return undefined;
+    if (!changes.settings && (await this.waitForOthers(loaded, changes, now))) return undefined;
     const plan = await planChanges(view, before, changes, loaded.guarded, now);
+    if (!changes.settings) plan.recordWaits((shard) => this.place.waitMs(shard));
     if (await this.push(plan, changes.events, { before, commands, answers, now })) return answers;
     // A log has one writer, and records nothing but requests.
     if (changes.settings && !notary) {
@@ -161,6 +168,13 @@ export class Transaction {
     const parts = [...new Set(homes)].map((home) => range(homes.length).filter((index) => homes[index] === home));
     if (this.losses >= 2 && parts.length > 1) throw new TooWide(parts);
     return undefined;
+  }
+
+  /** True if it waited for a change of settings or for older writers, and fetched the shards again. */
+  private async waitForOthers({ guarded, state }: Loaded, changes: Changes, now: number): Promise<boolean> {
+    // Half of the time is kept for racing, before the store counts as too busy.
+    const longestMs = Math.min((this.context.deadline - this.startedAt) / 2, patienceMs(state.grants, changes, now));
+    return (await this.quiet.keep(guarded)) || this.place.holdBack(guarded, longestMs);
   }
 
   private refuseWrites(loaded: Loaded, commands: readonly LeaseCommand[], refusal: Answer): Answer[] {
