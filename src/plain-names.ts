@@ -105,6 +105,7 @@ export const PLAIN = {
     taken: "being done by hand",
     paused: "paused",
     leased: "leased by someone else",
+    "needs-worker": "needs a remote worker",
     review: "pull request in review",
     capacity: "model unavailable",
     budget: "stopped by the budget",

@@ -7,6 +7,11 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** The first few names, and how many are left out. */
+export function listed(names: string[], most = 5): string {
+  return `${names.slice(0, most).join(", ")}${names.length > most ? `, and ${names.length - most} more` : ""}`;
+}
+
 /** A command for a person to paste into a shell. */
 export function commandLine(...words: string[]): string {
   return words

@@ -38,7 +38,9 @@ export function register(program: Command): void {
       const config = { ...(lanes && { lanes }), ...(seamBudget && { seamBudget }) };
       const run = async (opened: Context): Promise<unknown> => {
         const share = options.deliver ? ("all" as const) : ("rest" as const);
-        const context = { ...opened, policy: { ...opened.policy, share, matureOnly: options.until === "specs" } };
+        const flags = { ...(once && { once }), ...(watch && { watch }), ...config };
+        const policy = { ...opened.policy, share, matureOnly: options.until === "specs", flags };
+        const context = { ...opened, policy };
         if (options.dryRun) return dryRun(context, epic, json);
         return (await import("./driving.js")).driveAloud(context, { epic, once, watch, takeOver }, json);
       };

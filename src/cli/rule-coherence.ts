@@ -21,9 +21,11 @@ export function register(program: Command): void {
         import("../project/log.js"),
       ]);
       const json = wantsJson(command);
-      const { epic, sha, events } = await asPerson("give a ruling", (context) => rule(context, prefix, ruling));
+      const { epic, sha, events, driveCommand } = await asPerson("give a ruling", (context) =>
+        rule(context, prefix, ruling),
+      );
       const reason = `${sha} ${events.length > 0 ? "is" : "was already"} ruled.`;
       if (json) [...events, { type: "exit", exit: "ruled", reason }].forEach(printJson);
-      else printText([...eventLines(epic, events), `${reason} If no driver is live: drover drive`].join("\n"));
+      else printText([...eventLines(epic, events), `${reason} If no driver is live: ${driveCommand}`].join("\n"));
     });
 }

@@ -33,7 +33,7 @@ export function register(program: Command): void {
         `It takes at least ${total} agent runs: ${tiers.map(([tier, runs]) => `${runs} ${tier}`).join(", ")}.`,
         estimateText(result),
         ...result.warnings.map((warning) => `Warning: ${warning}`),
-        "Next: drover drive",
+        `Next: ${result.driveCommand}`,
       ];
       printResult(command, result, lines.join("\n"));
     });

@@ -89,8 +89,8 @@ export function register(program: Command): void {
 async function steer(command: Command, epic: string, order: Order): Promise<void> {
   const [people, { eventLines }] = await Promise.all([import("../project/steer.js"), import("../project/log.js")]);
   const steered = await withContext((context) => people.command(context, epic, order));
-  const { changed, events, advice } = steered;
-  const next = changed && LEAVE_WORK.includes(order.command) ? ["If no driver is live: drover drive"] : [];
+  const { changed, events, advice, driveCommand } = steered;
+  const next = changed && LEAVE_WORK.includes(order.command) ? [`If no driver is live: ${driveCommand}`] : [];
   const done = changed ? eventLines(epic, events) : ["It was already so."];
   printResult(command, steered, [...done, ...advice, ...next].join("\n"));
 }

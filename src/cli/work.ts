@@ -24,8 +24,12 @@ export function register(program: Command): void {
     )
     .action(async (epic: string | undefined, { once, lanes, fork }: Options, command: Command) => {
       const json = wantsJson(command);
-      const run = async (context: Context): Promise<void> =>
-        (await import("./working.js")).workAloud(context, { epic, once, fork }, json);
-      await withContext(run, { config: lanes ? { lanes } : {}, guest: true });
+      const { joinAloud, workAloud } = await import("./working.js");
+      const options = { config: lanes ? { lanes } : {}, guest: true, fork };
+      const run = (context: Context): Promise<void> => workAloud(context, { epic, once, fork }, json);
+      await withContext(async (context) => {
+        const hasNewKey = fork !== undefined && (await joinAloud(context, fork));
+        return hasNewKey ? withContext(run, options) : run(context);
+      }, options);
     });
 }

@@ -197,9 +197,10 @@ const keys = {
   forks: mapping({
     allowedPaths: list(text).default(["**"]),
     maxFetch: size.optional().describe("The most that one fetch from a fork may bring. By default, 100MiB."),
+    enrol: flag.optional().describe("The driver takes each listed volunteer's first public key from their fork."),
   })
     .prefault({})
-    .describe("What a fork's work may touch, as globs."),
+    .describe("What a fork's work may touch, as globs, and how volunteers get keys."),
 };
 
 export const configSchema = mapping(keys).meta({ title: "drover.yaml" });

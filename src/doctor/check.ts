@@ -12,6 +12,7 @@ export const SUBJECTS = [
   "forge",
   "protection",
   "leases",
+  "identity",
   "evidence",
   "contents",
   "sandbox",

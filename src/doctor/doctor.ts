@@ -14,6 +14,7 @@ import { checkContents } from "./contents.js";
 import { checkEvidence } from "./evidence.js";
 import { checkGit, checkSigning, checkUnpushed } from "./git.js";
 import { checkHooks } from "./hooks.js";
+import { checkIdentity } from "./identity.js";
 import { checkModels } from "./models.js";
 import { checkProtection } from "./protection.js";
 import { checkPush } from "./push.js";
@@ -71,6 +72,7 @@ async function examine(list: Checklist, context: Context, oneOff: OneOffWorkers,
   await list.check("forge", ["remote"], () => checkForge(context, remote().base));
   await list.check("protection", ["remote", "forge"], () => checkProtection(context, remote().base));
   await list.check("leases", [], () => checkLeases(context));
+  await list.check("identity", ["leases"], () => checkIdentity(context));
   await list.check("evidence", ["leases"], () => checkEvidence(context));
   await list.check("contents", ["remote"], async () => checkContents(context, remote().sha));
   await list.check("sandbox", [], () => checkSandbox(config));

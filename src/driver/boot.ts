@@ -9,6 +9,7 @@ import { waitingOn } from "../epic/views/waits.js";
 import { DroverError, messageOf } from "../errors.js";
 import { FencedError, RewrittenError } from "../journal/errors.js";
 import { PLAIN } from "../plain-names.js";
+import { endSpentLeases } from "./forks/spent-leases.js";
 import { DriverLease } from "./leasing/driver-lease.js";
 import { TicketLeases } from "./leasing/ticket-leases.js";
 import { type DriverParts, driverRole } from "./loop/driver-role.js";
@@ -138,6 +139,7 @@ async function leave(run: Run, { driverLease, leases }: DriverParts, exit: Exit)
         ports.report({ type: "note", text: `The handoff note was not written: ${messageOf(error)}` });
       });
     await mirror(ports, journal.epic);
+    await endSpentLeases(run, journal.epic, "parked");
   }
   await leases.releaseAll();
   await driverLease.release(exit.exit);

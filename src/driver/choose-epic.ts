@@ -1,13 +1,16 @@
 import type { Author } from "../epic/model/events.js";
 import { driverUnit, ticketUnit } from "../epic/model/names.js";
+import type { Policy } from "../epic/model/policy.js";
 import { type Epic, isOver, unfinished } from "../epic/model/state.js";
 import { isForkStep } from "../epic/model/steps.js";
+import { leavesBegunWork } from "../epic/rules/drive-flags.js";
 import { epicState, isActive } from "../epic/rules/epic-state.js";
 import { isOfferStale } from "../epic/rules/offered-branch.js";
 import { leadingOffer } from "../epic/rules/offers.js";
 import { needsRecheck } from "../epic/rules/proofs.js";
 import { awaitsCut, awaitsWorkers, select } from "../epic/rules/select.js";
 import { whoseTurn } from "../epic/rules/turns.js";
+import { driveCommand } from "../epic/views/drive-command.js";
 import { DroverError } from "../errors.js";
 import { RewrittenError } from "../journal/errors.js";
 import { epicsIn, Journal, openEach } from "../journal/journal.js";
@@ -16,6 +19,7 @@ import type { Lease } from "../leases/contract.js";
 import { PLAIN } from "../plain-names.js";
 import { commandLine } from "../words.js";
 import { Intake } from "./forks/intake.js";
+import { endSpentLeases } from "./forks/spent-leases.js";
 import { liveLease } from "./leasing/live-lease.js";
 import { separateLease } from "./leasing/own-lease.js";
 import type { Escalation, Ports } from "./ports.js";
@@ -142,6 +146,7 @@ async function catchUp(setting: Setting, { journal, tips }: Opened): Promise<voi
   await observe(setting, journal, observer(ports), tips);
   await escalate(ports, journal, observer(ports), escalationsOf(journal.epic, policy));
   await mirror(ports, journal.epic);
+  await endSpentLeases(setting, journal.epic, "parked");
   journal.remember();
 }
 
@@ -169,7 +174,8 @@ async function chooseAmong(setting: Setting, all: Opened[], turns: Epic[], optio
   const first = active.find(({ journal }) => turns.includes(journal.epic));
   const ahead = turns.filter(({ task }) => !task);
   const waiting = active.filter(({ journal }) => !turns.includes(journal.epic));
-  for (const { journal } of waiting) await escalate(ports, journal, observer(ports), [secondEpic(journal.epic, ahead)]);
+  for (const { journal } of waiting)
+    await escalate(ports, journal, observer(ports), [secondEpic(journal.epic, ahead, policy)]);
 
   const chosen = named && !active.includes(named) ? undefined : first;
   const reason = chosen && (await workIn(setting, chosen));
@@ -179,6 +185,9 @@ async function chooseAmong(setting: Setting, all: Opened[], turns: Epic[], optio
   // Remote workers build on the epic branch, so even a drive with `--once` goes on until that branch exists.
   if (chosen && !(options.once && chosen.journal.epic.head) && awaitsWorkers(chosen.journal.epic, policy))
     return { go: true, journal: chosen.journal, reason: "remote workers can still build tickets" };
+
+  if (chosen && leavesBegunWork(chosen.journal.epic, policy))
+    return { go: true, journal: chosen.journal, reason: "others have yet to hear that begun tickets are left to them" };
 
   for (const ready of named ? [named] : all) {
     const { epic } = ready.journal;
@@ -199,7 +208,7 @@ async function chooseAmong(setting: Setting, all: Opened[], turns: Epic[], optio
   return {
     go: false,
     journal: shown?.journal,
-    reason: isWaiting ? secondEpic(shown.journal.epic, ahead).why : whyIdle(setting),
+    reason: isWaiting ? secondEpic(shown.journal.epic, ahead, policy).why : whyIdle(setting),
   };
 }
 
@@ -248,13 +257,13 @@ async function workIn(
   }
 }
 
-function secondEpic(epic: Epic, ahead: Epic[]): Escalation {
+function secondEpic(epic: Epic, ahead: Epic[], policy: Policy): Escalation {
   const [first] = ahead;
   const limit =
     ahead.length > 1 ? `are active and maxEpics is ${ahead.length}` : "is active and one epic runs at a time";
   const why = first
     ? `${epic.id} waits, because ${ahead.map(({ id }) => id).join(", ")} ${limit}.`
     : "More than one epic is signed off, and none has started.";
-  const command = first ? commandLine("drover", "pause", first.id) : commandLine("drover", "drive", epic.id);
+  const command = first ? commandLine("drover", "pause", first.id) : driveCommand(epic, policy);
   return { kind: "second-epic", key: "second-epic", epic: epic.id, why, command };
 }

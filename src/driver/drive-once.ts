@@ -1,9 +1,11 @@
 import { isoTime } from "../clock.js";
 import type { Entry } from "../epic/model/events.js";
 import type { Epic } from "../epic/model/state.js";
+import { ownFlags } from "../epic/rules/drive-flags.js";
 import { isActive } from "../epic/rules/epic-state.js";
+import { driveLine } from "../epic/views/drive-command.js";
 import { DiskFullError, DroverError, messageOf } from "../errors.js";
-import { RewrittenError } from "../journal/errors.js";
+import { RewrittenError, rewrittenHint } from "../journal/errors.js";
 import { boot } from "./boot.js";
 import { type Choice, type ChoiceOptions, chooseEpics, type Skips } from "./choose-epic.js";
 import type { Driven } from "./driven.js";
@@ -39,7 +41,7 @@ export async function look(plain: Setting, options: DriveParts, skips?: Skips): 
     if (shown) await options.beat(`${shown.go ? "go" : "no-op"}: ${shown.reason}`, HOUR_MS);
     return choices;
   } catch (error) {
-    return failure(ports, ports.host.asDiskFull(error) ?? error, undefined);
+    return failure({ ...plain, ports }, options, error, undefined);
   }
 }
 
@@ -87,7 +89,7 @@ export async function driveOnce(plain: Setting, options: DriveParts, choice: Cho
       journal.remember();
     }
   } catch (error) {
-    return { ...(await failure(ports, ports.host.asDiskFull(error) ?? error, epic)), epic };
+    return { ...(await failure({ ...plain, ports }, options, error, epic)), epic };
   }
 }
 
@@ -99,17 +101,25 @@ function future({ clock }: Ports, time: string | null): string | null {
  * Reports an error once a day, and again if the epic has moved on. This host remembers that, as the journal may be
  * down.
  */
-async function failure(ports: Ports, error: unknown, epic: Epic | undefined): Promise<Driven> {
+async function failure(
+  { ports, policy }: Setting,
+  options: DriveParts,
+  caught: unknown,
+  epic: Epic | undefined,
+): Promise<Driven> {
+  const error = ports.host.asDiskFull(caught) ?? caught;
+  const flags = ownFlags(policy);
   const why = messageOf(error);
   const key = `error:${why.slice(0, 60)}:${epic?.lastProgress?.seq ?? ""}:${isoTime(ports.clock.now()).slice(0, 10)}`;
-  const hint = error instanceof DroverError ? error.hint : "";
+  const usual = error instanceof DroverError ? error.hint : "";
+  const hint = error instanceof RewrittenError ? rewrittenHint(error.epic, flags) : usual;
   if (ports.host.firstTime(key))
     await tell(ports, {
       kind: "error",
       key,
       epic: epic?.id ?? null,
       why: `${why} ${hint}`.trim(),
-      command: "drover drive",
+      command: driveLine(flags, ...(options.epic ? [options.epic] : [])),
     });
   return error instanceof RewrittenError || error instanceof DiskFullError
     ? { exit: "parked", reason: `${why} ${hint}` }

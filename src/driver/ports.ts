@@ -13,6 +13,7 @@ import type { GuardSettings } from "../guards/settings.js";
 import type { FoldCache, JournalPorts, Move, Tips } from "../journal/port.js";
 import type { LeaseClient } from "../leases/contract.js";
 import type { Diff } from "../leases/forks/admission.js";
+import type { ForceReleaseRequest } from "../leases/requests.js";
 import type { Settings } from "../leases/rules/settings.js";
 import type { Briefing } from "../prompts/briefing.js";
 import type { TrackedEpic } from "../trackers/contract.js";
@@ -339,6 +340,10 @@ export interface Forks {
   settings(): Promise<Settings>;
   /** Decides volunteers' requests, if the store is a signed log and this machine has a key. It gives what it skipped. */
   sequence(): Promise<string[]>;
+  /** With `forks.enrol` and a key: lists the keys that new volunteers have put on their forks. It gives what to tell. */
+  enrol?(settings: Settings): Promise<string[]>;
+  /** Where this machine is a sequencer: ends a lease without its key. */
+  forceRelease?(request: ForceReleaseRequest): Promise<unknown>;
   /** Brings in a fork's branches under `prefix`, and gives their tips by the rest of their names. */
   branches(url: string, prefix: string): Promise<Map<string, string>>;
   /** Brings in a pull request's head, by its ref on the project's own remote. */

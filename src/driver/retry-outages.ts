@@ -119,7 +119,9 @@ export function retryingOutages(ports: Ports, limitMs: () => number, signal: Abo
     offering: retrying(ports.offering),
     leases: retrying(ports.leases, ["renew"]),
     forge: ports.forge && retrying(ports.forge),
-    forks: ports.forks && retrying(ports.forks, ["sequence", "branches", "fetchPullRequest", "push"]),
+    forks:
+      ports.forks &&
+      retrying(ports.forks, ["sequence", "enrol", "forceRelease", "branches", "fetchPullRequest", "push"]),
     board: ports.board && retrying(ports.board, ["mirror"]),
   };
 }

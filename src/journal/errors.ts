@@ -1,6 +1,7 @@
+import type { DriveFlags } from "../epic/model/events.js";
 import { journalBranch } from "../epic/model/names.js";
+import { driveLine } from "../epic/views/drive-command.js";
 import { DroverError } from "../errors.js";
-import { commandLine } from "../words.js";
 
 /** Another run has taken over the epic or the ticket that this run meant to write about. */
 export class FencedError extends DroverError {
@@ -28,10 +29,16 @@ export class BranchMovedError extends Error {
 }
 
 export class RewrittenError extends DroverError {
-  constructor(readonly epic: string) {
-    const hint = `Restore the branch, or accept what is there: ${commandLine("drover", "drive", epic, "--take-over")}`;
-    super("failure", `${journalBranch(epic)} was rewritten or deleted on the remote.`, hint);
+  constructor(
+    readonly epic: string,
+    flags: DriveFlags = {},
+  ) {
+    super("failure", `${journalBranch(epic)} was rewritten or deleted on the remote.`, rewrittenHint(epic, flags));
   }
+}
+
+export function rewrittenHint(epic: string, flags: DriveFlags): string {
+  return `Restore the branch, or accept what is there: ${driveLine(flags, epic, "--take-over")}`;
 }
 
 /** One epic's journal holds an entry that this Drover cannot read. */

@@ -157,7 +157,7 @@ export class Journal {
       this.tip = null;
       return this.readNew(tips);
     }
-    if (!entries) throw new RewrittenError(this.epic.id);
+    if (!entries) throw new RewrittenError(this.epic.id, this.epic.owner?.flags);
     this.heard += entries.length;
     this.take(entries, tip);
     return { entries, tips };

@@ -10,7 +10,7 @@ export type { OpenOptions };
 /** Each kind of store is loaded only when its address is used. */
 const STORES: [address: RegExp, load: () => Promise<StoreModule>][] = [
   [/^git($|[+#])/, () => import("./stores/git/store.js")],
-  [/^log\+/, () => import("./stores/log/store.js")],
+  [/^log($|[+#])/, () => import("./stores/log/store.js")],
   [AISP_ADDRESS, () => import("./stores/aisp/store.js")],
   [/^sqlite:/, () => import("./stores/sql/sqlite.js")],
   [/^postgres(ql)?:\/\//, () => import("./stores/sql/postgres.js")],
@@ -19,7 +19,7 @@ const STORES: [address: RegExp, load: () => Promise<StoreModule>][] = [
 ];
 
 /** The addresses that mean a branch of the repository's own remote. */
-export const OWN_REMOTE = /^git(#|$)/;
+export const OWN_REMOTE = /^(git|log)(#|$)/;
 
 export async function openLeases(address: string, given: OpenOptions = {}): Promise<Leases> {
   const open = (options: OpenOptions): Promise<Store> => openStoreAt(address, options);
@@ -36,7 +36,7 @@ export async function openStoreAt(address: string, options: OpenOptions = {}): P
     throw new DroverError(
       "usage",
       `"${address.replace(/:.*/s, ":…").slice(0, 80)}" is not the address of a lease store.`,
-      "Use git, git+URL, log+URL, aisp+URL, sqlite:PATH, postgres://…, http(s)://… or none.",
+      "Use git, git+URL, log, log+URL, aisp+URL, sqlite:PATH, postgres://…, http(s)://… or none.",
     );
   }
   const [module, storeOptions] = await Promise.all([load(), withDefaults(options)]);

@@ -2,6 +2,7 @@ import { findCheckout, type RemoteAddress, remoteOf } from "../git/checkout.js";
 import { withoutCredentials } from "../git/git.js";
 import { isSameRemote } from "../git/work-remote.js";
 import { commandLine } from "../words.js";
+import { isSignedLog } from "./addresses.js";
 import { MissingStoreError } from "./missing-store.js";
 import type { OpenOptions } from "./open-options.js";
 import type { Settings } from "./rules/settings.js";
@@ -10,7 +11,7 @@ import type { Store } from "./store.js";
 type Open = (options: OpenOptions) => Promise<Store>;
 
 /**
- * Completes a program's options for the address `git` from drover.yaml, as the commands do.
+ * Completes a program's options for the address `git` or `log` from drover.yaml, as the commands do.
  *
  * Earlier releases of the library ignored that file, and used the repository's default remote. Programs may hold leases
  * in a store there, and a second store would grant the same units again. So that store stays in use until it is paused.
@@ -19,7 +20,8 @@ export async function withOwnRemote(address: string, options: OpenOptions, open:
   const start = options.directory ?? process.cwd();
   const settingsAt = (remote: RemoteAddress): Promise<Settings | undefined> =>
     readSettings(open, { ...options, remote, create: false });
-  const usual = await defaultRemote(start);
+  // No earlier release knew the address `log`.
+  const usual = isSignedLog(address) ? undefined : await defaultRemote(start);
   const stay = (remote: RemoteAddress, why: string, remedy: string): OpenOptions => {
     const message = `openLeases goes on using the store on ${shown(remote)}, though ${why}`;
     process.emitWarning(message, { code: "DROVER_EARLIER_STORE", detail: remedy });

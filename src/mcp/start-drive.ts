@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { closeSync, mkdirSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Context } from "../project/context.js";
+import { leavesCodeToOthers } from "../project/drive.js";
 import { checkId } from "../trackers/graph.js";
 
 /** Clients give up on a call after about a minute. */
@@ -16,17 +17,15 @@ type Started = { log: string } & (
 );
 
 /** Starts `drive` in a session of its own, so that it outlives this server, and waits to see whether it has work. */
-export async function startDrive(
-  { home, checkout, config, ports }: Context,
-  drover: string[],
-  epic?: string,
-): Promise<Started> {
+export async function startDrive(context: Context, drover: string[], epic?: string): Promise<Started> {
+  const { home, checkout, config, ports } = context;
   if (epic !== undefined) checkId(epic, "epic");
+  const share = (await leavesCodeToOthers(context, epic)) ? ["--no-deliver"] : [];
   const folder = join(home, "drives");
   mkdirSync(folder, { recursive: true });
   const log = join(folder, `${ports.id()}.log`);
   const file = openSync(log, "a", 0o600);
-  const [program = "", ...args] = [...drover, "drive", "--json", ...(epic ? [epic] : [])];
+  const [program = "", ...args] = [...drover, "drive", "--json", ...share, ...(epic ? [epic] : [])];
   const child = spawn(program, args, {
     cwd: join(checkout.root, config.folder ?? ""),
     detached: true,

@@ -1,6 +1,7 @@
 import { deadRuns } from "../driver/reconcile/dead-runs.js";
 import { baseBranch, epicBranch, ticketBranch } from "../epic/model/names.js";
 import { ticketOf } from "../epic/model/state.js";
+import { driveCommand } from "../epic/views/drive-command.js";
 import { remoteNames, remoteOf } from "../git/checkout.js";
 import { withoutCredentials } from "../git/git.js";
 import { workRemoteOf } from "../git/work-remote.js";
@@ -39,11 +40,13 @@ export async function handOver(context: Context, journal: Journal, id: string): 
   ];
 }
 
-function unsaved({ ports }: Context, { epic }: Journal, id: string): string[] {
+function unsaved({ ports, policy }: Context, { epic }: Journal, id: string): string[] {
   const { running } = ticketOf(epic, id);
   if (!running) return [];
   return deadRuns(ports).has(running.run)
-    ? ["The driver died in a step of this ticket. To start from that step's work, first run: drover drive"]
+    ? [
+        `The driver died in a step of this ticket. To start from that step's work, first run: ${driveCommand(epic, policy)}`,
+      ]
     : [
         "A step is still on record as running. Its work is pushed when it stops: wait until `drover status` shows none.",
       ];

@@ -1,5 +1,6 @@
 import type { Clone } from "../adapters/clone/clone.js";
 import type { ProjectRemote } from "../adapters/clone/two-remotes.js";
+import type { StorePlace } from "../adapters/lease-store.js";
 import type { Guess } from "../config/guess.js";
 import type { Ports } from "../driver/ports.js";
 import type { Setting } from "../driver/run/run.js";
@@ -23,6 +24,7 @@ export interface Context extends Setting {
   hosted: HostedTracker | undefined;
   /** `ports.forge`, with what the driver does not ask of it. */
   forge: HostedForge | undefined;
+  store: StorePlace;
   /** The lease store, for those who must not create it. `ports.leases` does. */
   openLeases(): Promise<Leases>;
   close(): Promise<void>;

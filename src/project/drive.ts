@@ -1,10 +1,12 @@
 import { openAgent } from "../agents/open.js";
 import type { Config } from "../config/config.js";
 import { noConfigFile } from "../config/load.js";
+import { activeEpics } from "../driver/active-epic.js";
 import { type DriveRequest, drive } from "../driver/drive.js";
 import type { Driven } from "../driver/driven.js";
 import type { Progress } from "../driver/ports.js";
 import { type WorkOptions, work } from "../driver/work.js";
+import { isLeftToOthers } from "../epic/rules/drive-flags.js";
 import { DroverError } from "../errors.js";
 import { LOCAL } from "../git/work-remote.js";
 import { epicsIn } from "../journal/journal.js";
@@ -31,6 +33,12 @@ export async function workOnEpic(context: Context, options: WorkOptions, report:
   if (!isAlone || epicsIn(await context.ports.remote.tips()).length > 0) return worked;
   const why = 'With "workRemote: local", only the checkout that signed an epic off has its journal.';
   return { ...worked, reason: `${worked.reason} ${why} Other machines need a work remote that they can reach.` };
+}
+
+/** Whether the last drive of the epic, or of any active one, had `--no-deliver`. A fault is left for the drive to report. */
+export async function leavesCodeToOthers({ ports, policy }: Context, id?: string): Promise<boolean> {
+  const journals = await activeEpics(ports, id, policy.maxEpics).catch(() => []);
+  return Array.isArray(journals) && journals.some(({ epic }) => isLeftToOthers(epic, policy));
 }
 
 /** The accounts that pay for the agents. */

@@ -35,7 +35,8 @@ import { withoutCredentials } from "../git/git.js";
 import { watched } from "../git/silence.js";
 import { openWorkRemote } from "../git/work-remote.js";
 import { realRemote } from "../hosting/real-remote.js";
-import { readIdentity } from "../leases/identity.js";
+import { findIdentity } from "../leases/kept-identity.js";
+import { absoluteUrl } from "../leases/stores/git/location.js";
 import { projectDirectory, stateDirectory } from "../state-directory.js";
 import { openHostedTracker, openTracker } from "../trackers/open.js";
 import type { Context } from "./context.js";
@@ -47,6 +48,8 @@ export interface ContextOptions {
   config?: Partial<Config>;
   /** For a remote worker or a volunteer, who never creates the lease store. */
   guest?: boolean;
+  /** A volunteer's fork. */
+  fork?: string | undefined;
   /** Where there is no drover.yaml: works out the settings afresh, as `init` does. */
   guessConfig?: boolean | undefined;
   /** With `guessConfig`: the command that must pass, in place of the one that is found. */
@@ -75,14 +78,16 @@ export async function openContext(start: string, options: ContextOptions = {}): 
   const committer = committerOf(checkout.config, config.commit);
   const clone = await openClone(home, checkout, remote, (text) => report({ type: "note", text }), committer, work);
   const contents = openContents({ clone, checkout, remote, work, remoteName: config.remote, context: () => context });
-  const keyFile = process.env.DROVER_IDENTITY;
-  const host = new LocalHost(home, keyFile ? (await readIdentity(keyFile)).agent : undefined);
+  const fork = options.fork && absoluteUrl(options.fork, root);
+  const at = { directory, remote: work ?? remote, committer, fork };
+  const place = { ...at, identity: await findIdentity(config.leases, at) };
+  const host = new LocalHost(home, place.identity?.agent);
 
   const branchesAt = (via: Clone, address: RemoteAddress): GitRemote =>
     new GitRemote(via, config.heartbeat?.url, (moves) => contents.sendAhead(address, moves));
   const team = branchesAt(clone, contents.project.remote);
   const own = clone.work && work && branchesAt(clone.work, work);
-  const store = leaseStore(config.leases, directory, work ?? remote, !options.guest, committer);
+  const store = leaseStore(config.leases, place, !options.guest);
 
   const isHosted = config.tracker.kind !== "files" || config.forge.kind !== "git";
   const remoteUrl = isHosted ? await realRemote(remote.url, checkout.config, process.env.GIT_SSH_COMMAND) : remote.url;
@@ -119,10 +124,11 @@ export async function openContext(start: string, options: ContextOptions = {}): 
       forge,
       ticketFiles: hosted ? undefined : new CheckoutTicketFiles(root, home, systemClock),
       watched,
-      forks: gitForks({ clone, config, root, directory, leases: store.whole, own: options.guest ?? false }),
+      forks: gitForks({ clone, config, root, store: place, leases: store.whole, own: options.guest ?? false }),
       notify: (escalation) => notify(config, directory, escalation),
       report,
     },
+    store: place,
     openLeases: store.open,
     close: store.close,
   };

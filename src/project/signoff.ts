@@ -4,16 +4,19 @@ import { DEFAULT_BRANCHES } from "../config/branch-patterns.js";
 import { noConfigFile } from "../config/load.js";
 import { seenFromFolder } from "../config/project-folder.js";
 import type { Reading } from "../driver/ports.js";
-import { type Author, type Event, JOURNAL_VERSION, versionFor } from "../epic/model/events.js";
+import { type Author, type DriveFlags, type Event, JOURNAL_VERSION, versionFor } from "../epic/model/events.js";
 import { epicBranch } from "../epic/model/names.js";
 import { type Epic, isOver, known } from "../epic/model/state.js";
+import { FOR_VOLUNTEERS } from "../epic/rules/drive-flags.js";
 import { type Estimate, estimate, whyLanesAreWasted } from "../epic/rules/estimate.js";
 import { leastRuns } from "../epic/rules/tiers.js";
 import { recorded } from "../epic/rules/tracker-diff.js";
+import { driveCommand, driveLine } from "../epic/views/drive-command.js";
 import { DroverError } from "../errors.js";
 import { filterWarning, refuseFilteredTickets } from "../git/filters.js";
 import { epicsIn, openEach, openJournal } from "../journal/journal.js";
 import type { Tips } from "../journal/port.js";
+import { takesForks } from "../leases/rules/roster.js";
 import type { Mode } from "../modes.js";
 import type { TrackedEpic } from "../trackers/contract.js";
 import { checkGraph, checkId } from "../trackers/graph.js";
@@ -39,6 +42,8 @@ export interface SignedOff {
   estimate: Estimate | null;
   /** What was read in a way that its writer may not have meant, such as an unknown status. */
   warnings: string[];
+  /** The command that drives it. */
+  driveCommand: string;
 }
 
 interface Place {
@@ -123,6 +128,7 @@ async function record(
     tickets: epic.tickets.size,
     leastRuns: leastRuns(epic, context.policy),
     estimate: estimate(epic, context.policy, [epic, ...others.opened.map((other) => other.epic)]),
+    driveCommand: epic.owner ? driveCommand(epic, context.policy) : driveLine(await firstFlags(context)),
     warnings: [
       ...(wasted ? [wasted] : []),
       ...lists,
@@ -135,6 +141,15 @@ async function record(
         : []),
     ],
   };
+}
+
+/** A project that takes work from forks leaves the code to them. It needs a sandbox, so no other asks the store. */
+async function firstFlags({ config, openLeases }: Context): Promise<DriveFlags> {
+  if (!config.sandbox) return {};
+  const settings = await openLeases()
+    .then((leases) => leases.settings())
+    .catch(() => undefined);
+  return settings && takesForks(settings) ? FOR_VOLUNTEERS : {};
 }
 
 /** The events with which a journal begins. None if it has begun. */

@@ -12,6 +12,7 @@ import { epicState } from "../epic/rules/epic-state.js";
 import { branchToMerge, isOfferStale } from "../epic/rules/offered-branch.js";
 import { recorded } from "../epic/rules/tracker-diff.js";
 import { choicesFor } from "../epic/views/choices.js";
+import { driveCommand } from "../epic/views/drive-command.js";
 import { proofWarnings } from "../epic/views/proofs.js";
 import { summaryOf } from "../epic/views/pull-request-text.js";
 import { type Status, statusOf } from "../epic/views/status.js";
@@ -20,7 +21,6 @@ import { epicsIn, openEach, openJournal } from "../journal/journal.js";
 import type { Tips } from "../journal/port.js";
 import type { Lease } from "../leases/contract.js";
 import { checkId } from "../trackers/graph.js";
-import { commandLine } from "../words.js";
 import type { Context } from "./context.js";
 import { unrecordedEdits } from "./unsynced-tickets.js";
 
@@ -115,7 +115,7 @@ async function liveLeases(context: Context, epic: Epic, warnings: string[]): Pro
     const { leases } = await (await context.openLeases()).list();
     const dead = deadRuns(context.ports);
     if (epic.owner?.exit === null && dead.has(epic.owner.run))
-      warnings.push(`The driver on this machine has died. To go on: ${commandLine("drover", "drive", epic.id)}`);
+      warnings.push(`The driver on this machine has died. To go on: ${driveCommand(epic, context.policy)}`);
     return leases.filter(({ metadata }) => !dead.has(metadata.run ?? ""));
   } catch (error) {
     // Before the first drive there may be no store.

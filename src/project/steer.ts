@@ -6,6 +6,7 @@ import { ruled } from "../epic/rules/coherence.js";
 import { type Command, commanded } from "../epic/rules/commands.js";
 import { isReadyToMerge } from "../epic/rules/epic-state.js";
 import { adviceOn } from "../epic/views/advice.js";
+import { driveCommand } from "../epic/views/drive-command.js";
 import { DroverError } from "../errors.js";
 import { settingOf } from "../git/checkout.js";
 import { type Journal, openJournal, ownEpicsIn, readableJournals } from "../journal/journal.js";
@@ -92,6 +93,7 @@ interface Steered {
   events: Event[];
   /** What the person should know or do next. */
   advice: string[];
+  driveCommand: string;
 }
 
 export async function command(context: Context, epic: string, order: Command): Promise<Steered> {
@@ -104,7 +106,7 @@ export async function command(context: Context, epic: string, order: Command): P
   const advice = adviceOn(journal.epic, order, events);
   if (order.command === "take")
     advice.push(...(await (await import("./by-hand.js")).handOver(context, journal, order.ticket)));
-  return { epic, changed: events.length > 0, events, advice };
+  return { epic, changed: events.length > 0, events, advice, driveCommand: driveCommand(journal.epic, context.policy) };
 }
 
 /**
@@ -132,6 +134,7 @@ interface Ruled {
   sha: string;
   /** None if the same ruling was already there. */
   events: Event[];
+  driveCommand: string;
 }
 
 /** Rules on the pending entry whose commit starts with `prefix`, in whichever epic has it. */
@@ -157,5 +160,6 @@ export async function rule(context: Context, prefix: string, ruling: string): Pr
     );
   }
   const events = await appendAsPerson(context, match.journal, (epic) => ruled(epic, context.policy, match.sha, ruling));
-  return { epic: match.journal.epic.id, sha: match.sha, events };
+  const { epic } = match.journal;
+  return { epic: epic.id, sha: match.sha, events, driveCommand: driveCommand(epic, context.policy) };
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { LocalHost } from "../adapters/host/local-host.js";
 import { journalBranch } from "../epic/model/names.js";
+import { driveLine } from "../epic/views/drive-command.js";
 import { DroverError } from "../errors.js";
 import { replaceFile, textOf } from "../files.js";
 import { type Checkout, type RemoteAddress, remoteOf } from "../git/checkout.js";
@@ -65,7 +66,8 @@ export function refuseStrandedEpics(
     const host = new LocalHost(homeOf(place.remote));
     const epic = host.unmergedEpics().find((id) => !host.loadFold(id)?.epic.paused);
     if (!epic) continue;
-    const [drive, pause] = [commandLine("drover", "drive", epic), commandLine("drover", "pause", epic)];
+    const drive = driveLine(host.loadFold(epic)?.epic.owner?.flags ?? {}, epic);
+    const pause = commandLine("drover", "pause", epic);
     const hint = `${putBack(place)}. Change it once \`${drive}\` has seen the epic merged, or after \`${pause}\`.`;
     throw new DroverError("usage", signedOffAt(epic, place), hint);
   }

@@ -9,6 +9,7 @@ import { entrySchema } from "../../src/epic/model/events.js";
 import { statusOf } from "../../src/epic/views/status.js";
 import { remoteAt } from "../../src/git/checkout.js";
 import { openJournal } from "../../src/journal/journal.js";
+import { enrolKeys, publishKey } from "../../src/leases/enrolment.js";
 import { readIdentity } from "../../src/leases/index.js";
 import { withDefaults } from "../../src/leases/open-options.js";
 import { rootOf } from "../../src/leases/stores/git/store.js";
@@ -132,6 +133,21 @@ test("identity files of format 1 still sign, and the request in a mailbox of for
   });
   const request = { unit: "T1", agent: "ada-1", key: "a-key-of-my-own-making" };
   expect(await (await client(`log+${log}`, ada)).acquire(request)).toMatchObject({ outcome: "granted" });
+});
+
+test("a key that a fork offers in format 1 is listed, and a later one does not replace it", async () => {
+  const { log, options, as } = await volunteerAsked();
+  const fork = join(options.directory, "fork.git");
+  load(fork, "volunteer-v1/key.fast-export");
+  const [root, { identity }] = await Promise.all([as("root"), as("ada-1")]);
+  const leases = await client(`log+${log}`, root);
+  const member = { agent: "ada-1", owner: "ada", tier: "trial", status: "active" } as const;
+  const keyless = await leases.configure({ member }, "as swarm init lists one");
+  expect(await enrolKeys(leases, keyless, options.directory)).toEqual([expect.stringContaining("ada-1 has joined")]);
+
+  await publishKey(fork, keyless.storeId, { ...root.identity, agent: "ada-1" }, Date.now());
+  expect(await enrolKeys(leases, await leases.settings(), options.directory)).toEqual([]);
+  expect((await leases.settings()).roster?.members).toContainEqual({ ...member, publicKey: identity.publicKey });
 });
 
 test("a notary file of format 1 accepts its log, and shows that an entry was dropped", async () => {

@@ -313,6 +313,7 @@ export class World {
     const { config } = this;
     this.referee.commands.set(process.name, config.verify);
     const policy: Policy = { ...policyOf(config), matureOnly: until === "specs", share: deliver ? "all" : "rest" };
+    if (command === "drive") policy.flags = { ...(flags.once && { once: true }), ...(flags.watch && { watch: true }) };
     const main = command === "drive" ? drive : work;
     main({ ports: portsOf(this, process), config, policy }, { ...flags, signal: process.interrupt.signal }).then(
       (result) => {

@@ -1,36 +1,10 @@
-import {
-  appendFileSync,
-  chmodSync,
-  createReadStream,
-  linkSync,
-  lstatSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { appendFileSync, chmodSync, createReadStream, lstatSync, rmSync, statSync } from "node:fs";
 import { DroverError, messageOf } from "../../errors.js";
 import { isKey } from "../../leases/limits.js";
-import { newKey } from "../../leases/requests.js";
+import { createSecretFile, unwritable } from "../../leases/secret-file.js";
 import { readAtMost } from "../../read-at-most.js";
 
 const MOST_KIB = 8;
-
-/** False if the file exists. It appears whole or not at all, even to a process that races to make it. */
-export function createSecretFile(path: string, text: string): boolean {
-  const draft = `${path}.${newKey().slice(0, 12)}`;
-  try {
-    writeFileSync(draft, text, { mode: 0o600, flag: "wx", flush: true });
-    try {
-      linkSync(draft, path);
-    } finally {
-      rmSync(draft);
-    }
-    return true;
-  } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code === "EEXIST") return false;
-    throw unwritable(path, cause);
-  }
-}
 
 /** Writes the key unless the file has one. An empty file, such as `mktemp` makes, has none. */
 export function offerKey(path: string, key: string): void {
@@ -67,8 +41,4 @@ export async function readKeyFile(path: string): Promise<string> {
 /** A pipe or a device that gave the key is not ours to remove. */
 export function removeKeyFile(path: string | undefined): void {
   if (path !== undefined && lstatSync(path, { throwIfNoEntry: false })?.isFile()) rmSync(path, { force: true });
-}
-
-function unwritable(path: string, cause: unknown): DroverError {
-  return new DroverError("usage", `Cannot write ${path}: ${messageOf(cause)}`, "Name a folder that you can write to.");
 }

@@ -2,8 +2,8 @@ import type { Command } from "commander";
 import { DroverError } from "../../errors.js";
 import { identityFile, newIdentity } from "../../leases/identity.js";
 import { checkedId } from "../../leases/requests.js";
+import { createSecretFile } from "../../leases/secret-file.js";
 import { example, printResult } from "../output.js";
-import { createSecretFile } from "./key-file.js";
 
 export function register(lease: Command): void {
   lease

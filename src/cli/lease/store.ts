@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { takesSignatures } from "../../leases/addresses.js";
 import type { Leases } from "../../leases/leases.js";
 import { type OpenOptions, OWN_REMOTE, openLeases } from "../../leases/open.js";
 
@@ -7,10 +8,13 @@ export async function storeOf(command: Command): Promise<{ address: string; opti
   const given: string | undefined = command.optsWithGlobals().store ?? (process.env.DROVER_STORE || undefined);
   const options = { fork: process.env.DROVER_FORK || undefined, timeoutMs: command.optsWithGlobals().timeout };
   const { address, place } = await resolveAddress(given);
-  return { address, options: { ...options, ...place } };
+  const at = { ...options, ...place };
+  if (!takesSignatures(address)) return { address, options: at };
+  const { findIdentity } = await import("../../leases/kept-identity.js");
+  return { address, options: { ...at, identity: await findIdentity(address, at) } };
 }
 
-/** What drover.yaml adds to an address: the remote that `git` means, and the address itself if none was given. */
+/** What drover.yaml adds to an address: the remote that `git` or `log` means, and the address itself if none was given. */
 export async function resolveAddress(
   given: string | undefined,
 ): Promise<{ address: string; place: Pick<OpenOptions, "remote" | "directory" | "committer"> }> {

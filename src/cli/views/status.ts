@@ -1,9 +1,9 @@
 import { capitalized, PLAIN, type Stored } from "../../plain-names.js";
 import type { EpicStatus } from "../../project/status.js";
-import { costOf, oneLine } from "../../words.js";
+import { costOf, listed, oneLine } from "../../words.js";
 
 const WHY_LINES = 12;
-const QUEUE_SHOWN = 20;
+const TICKETS_SHOWN = 20;
 
 export function headline({ epic, title, state, tickets, usage }: EpicStatus): string {
   const wanted = tickets.filter((ticket) => ticket.state !== "cancelled" && !ticket.reverts);
@@ -14,7 +14,7 @@ export function headline({ epic, title, state, tickets, usage }: EpicStatus): st
 }
 
 export function statusText(status: EpicStatus): string {
-  const { driver, mode, coherencePending, tickets, queue, canon, warnings } = status;
+  const { driver, mode, coherencePending, tickets, queue, leftToOthers, canon, warnings } = status;
   const facts = [
     `mode: ${PLAIN.mode[mode]}`,
     coherencePending && "merges wait for a coherence review or a ruling",
@@ -41,8 +41,9 @@ export function statusText(status: EpicStatus): string {
     `${headline(status)}\n${facts.filter(Boolean).join(" · ")}`,
     rows.join("\n"),
     queue.length > 0 && queueText(queue),
+    leftToOthers.length > 0 && `For remote workers or volunteers to build: ${listed(leftToOthers, TICKETS_SHOWN)}`,
     decisions.length > 0 && `Decisions:\n${decisions.join("\n")}`,
-    idle ? `Nothing waits on you. To go on: drover drive ${status.epic}` : waitsText(status),
+    idle ? `Nothing waits on you. To go on: ${status.driveCommand}` : waitsText(status),
     ...warnings,
   ]
     .filter(Boolean)
@@ -50,8 +51,7 @@ export function statusText(status: EpicStatus): string {
 }
 
 export function queueText(queue: string[]): string {
-  const more = queue.length > QUEUE_SHOWN ? `, and ${queue.length - QUEUE_SHOWN} more` : "";
-  return `Merge queue: ${queue.slice(0, QUEUE_SHOWN).join(", ")}${more}`;
+  return `Merge queue: ${listed(queue, TICKETS_SHOWN)}`;
 }
 
 /** How a run ended. With nothing to do, the reason says it all. */

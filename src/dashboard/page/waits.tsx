@@ -53,13 +53,13 @@ export function Waits({ report }: { report: Report }): VNode {
   );
 }
 
-function Calm({ report: { state, driver, epic } }: { report: Report }): VNode {
+function Calm({ report: { state, driver, driveCommand } }: { report: Report }): VNode {
   return (
     <p class="panel empty">
       Nothing waits on you.{" "}
       {state === "active" && !driver && (
         <>
-          No driver is live. To go on: <code>drover drive {epic}</code>
+          No driver is live. To go on: <code>{driveCommand}</code>
         </>
       )}
     </p>

@@ -5,18 +5,14 @@ import { allowedPaths, type Contents, isUnjudged, judge, lapsedOffers } from "..
 import { closedOffers, isSameSource, isUndecided, offersOf, whyClosed } from "../../epic/rules/offers.js";
 import { messageOf } from "../../errors.js";
 import type { Journal } from "../../journal/journal.js";
-import type { Settings } from "../../leases/rules/settings.js";
+import { takesForks } from "../../leases/rules/roster.js";
 import type { Forks } from "../ports.js";
 import type { Setting } from "../run/run.js";
 import { hostedNews } from "./pull-requests.js";
+import { endSpentLeases } from "./spent-leases.js";
 import { forgeOfOffers, isCopy, type Listed, onForge, onForks } from "./submissions.js";
 
 type Decision = (epic: Epic) => Event[];
-
-/** A maintainer opens an epic to forks by listing one on the roster. */
-export function takesForks({ roster }: Settings): boolean {
-  return roster?.owners.some(({ fork }) => fork !== undefined) ?? false;
-}
 
 /** Finds what forks offer, and admits or refuses it. Nothing here runs a fork's code. */
 export class Intake {
@@ -62,7 +58,10 @@ export class Intake {
     const settings = await forks.settings();
     this.isOpen = takesForks(settings);
     if (!this.isOpen) return [];
-    (await forks.sequence().catch((error: unknown) => [messageOf(error)])).forEach(this.warn);
+    const asNote = (error: unknown): string[] => [messageOf(error)];
+    (await forks.enrol?.(settings).catch(asNote))?.forEach(this.warn);
+    (await forks.sequence().catch(asNote)).forEach(this.warn);
+    await endSpentLeases(this.setting, epic, "running");
 
     // What the clone lacks of the project's own history would count toward the size of a fork's work.
     if (!(await ports.history.has(epic.head))) await ports.remote.fetch([epicBranch(epic)]);

@@ -4,20 +4,24 @@ import { spentBudget, UNPRICED_HINT, whyUnpriced } from "../../epic/rules/budget
 import { isActive } from "../../epic/rules/epic-state.js";
 import { takesOffers } from "../../epic/rules/select.js";
 import { answerTo, privateCopy, type Refused, ticketsFor } from "../../epic/rules/volunteering.js";
+import { noDriver, whyNoAnswer, whyNoTicket } from "../../epic/views/idleness.js";
 import { DroverError } from "../../errors.js";
-import type { LeaseClient } from "../../leases/contract.js";
+import { isPrivate, takesSignatures } from "../../leases/addresses.js";
+import type { Denied, LeaseClient } from "../../leases/contract.js";
 import { TICKET_TITLE } from "../../leases/forks/title.js";
 import type { HeldLease } from "../../leases/hold.js";
 import { whyInactive } from "../active-epic.js";
-import { acquire, release } from "../leasing/acquire.js";
+import { acquire, denialText, release } from "../leasing/acquire.js";
 import type { Exit, LoopOptions } from "../loop/loop.js";
 import { exitFor, proveGreen } from "../loop/remote-worker-role.js";
 import type { Forks, Ports } from "../ports.js";
 import { isOutage } from "../retry-outages.js";
 import type { Run } from "../run/run.js";
-import { takesForks } from "./intake.js";
+import { WaitNotes } from "../run/wait-notes.js";
 import { deliverPrivately } from "./offline-lane.js";
 import { forgeOfOffers, isCopy } from "./submissions.js";
+
+const SEQUENCER_POLL_MS = 10_000;
 
 /**
  * Delivers one ticket at a time to a fork, and waits for the driver's word on it. All that it knows is on the fork and
@@ -27,8 +31,10 @@ export class Volunteer {
   private readonly forks: Forks;
   private readonly usage = noUsage();
   private readonly givenUp = new Set<string>();
+  /** Why the last try at each ticket got no lease. */
+  private readonly unleased = new Map<string, string>();
+  private readonly notes: WaitNotes;
   private green = false;
-  private lastNote = "";
   /** The commit that was last on offer. */
   private offered: string | undefined;
 
@@ -38,34 +44,32 @@ export class Volunteer {
     private readonly options: LoopOptions,
   ) {
     this.forks = known(run.ports.forks, "a way to reach forks");
+    this.notes = new WaitNotes(run, !isPrivate(run.config.leases));
   }
 
   async work(): Promise<Exit> {
     const { run, options } = this;
     const { journal, ports, config } = run;
-    await this.checkWelcome();
     while (!options.signal.aborted && isActive(journal.epic)) {
       const took = journal.epic.head === null ? undefined : await this.takeTicket();
       if (run.recorder.parkCause) return exitFor(run.recorder.parkCause);
       const spent = spentBudget({ ...journal.epic, usage: this.usage }, run.policy);
       if (spent) return { exit: "parked", reason: `This run has used ${spent}.` };
-      if (options.once) return { exit: "parked", reason: took ? this.lastNote : "No ticket is free to build now." };
+      if (!took && !options.signal.aborted && isActive(journal.epic)) await this.sayWhyIdle();
+      if (options.once) return { exit: "parked", reason: took ? this.notes.last : "No ticket is free to build now." };
       if (!took) await ports.clock.sleep(config.pollEveryMs, options.signal);
       await journal.refresh();
     }
     return { exit: "parked", reason: options.signal.aborted ? "A signal asked it to stop." : whyInactive(journal) };
   }
 
-  /**
-   * Stops a volunteer from paying for work if the project takes none from forks. An unreadable store does not prove
-   * that.
-   */
-  private async checkWelcome(): Promise<void> {
-    if (/^(sqlite|postgres)/.test(this.run.config.leases)) return;
-    const settings = await this.forks.settings().catch(() => undefined);
-    if (!settings || takesForks(settings)) return;
-    const hint = "Ask a maintainer to list your fork: `drover lease roster add`, with --fork.";
-    throw new DroverError("denied", "This project takes no work from forks: its roster lists none.", hint);
+  private async sayWhyIdle(): Promise<void> {
+    const { journal, policy } = this.run;
+    const barred = new Map([
+      ...this.unleased,
+      ...[...this.givenUp].map((id) => [id, "this run gave up on it"] as const),
+    ]);
+    this.note(whyNoTicket(journal.epic, policy, { hasDriver: await this.notes.hasDriver(), barred }));
   }
 
   /** False if no ticket could be had. */
@@ -76,15 +80,19 @@ export class Volunteer {
     const begun = tipsByTicket(journal.epic, await this.forks.branches(this.fork, ticketPrefix(journal.epic)));
     for (const [id, sha] of begun) if (await isCopy(ports, journal.epic, id, sha)) begun.delete(id);
     const tickets = ticketsFor(journal.epic, policy, ports.host.agent ?? this.fork, begun);
+    this.unleased.clear();
 
     for (const ticket of tickets.filter((id) => !this.givenUp.has(id))) {
       this.green ||= await proveGreen(run, this.options.signal);
       if (!this.green) return false;
       const held = this.takesLeases()
-        ? await acquire(run, ticketUnit(journal.epic, ticket), this.options.signal)
+        ? await acquire(run, ticketUnit(journal.epic, ticket), () => this.awaitSequencer(ticket))
         : undefined;
-      if (held?.outcome === "conflict") continue;
-      if (held?.outcome === "denied") this.note(`No lease on ${ticket}: ${held.detail ?? held.reason}`);
+      if (held?.outcome === "conflict") {
+        this.unleased.set(ticket, `leased by ${held.holders[0]?.agent}`);
+        continue;
+      }
+      if (held?.outcome === "denied") for (const id of tickets) this.unleased.set(id, this.whyDenied(held));
       if (held && held.outcome !== "granted") return false;
       try {
         await this.seeThrough(ticket, begun.get(ticket), held);
@@ -96,9 +104,25 @@ export class Volunteer {
     return false;
   }
 
+  /** False once there is no point in waiting: the sequencer may have left with the finished epic. */
+  private async awaitSequencer(ticket: string): Promise<boolean> {
+    const { journal, ports, config, policy } = this.run;
+    const { signal } = this.options;
+    const absent = noDriver(journal.epic, policy, { hasDriver: await this.notes.hasDriver() });
+    this.note([`Waiting for the driver, or another sequencer, to grant the lease on ${ticket}.`, ...absent].join(" "));
+    await ports.clock.sleep(Math.min(config.pollEveryMs, SEQUENCER_POLL_MS), signal);
+    await journal.refresh();
+    return !signal.aborted && this.isWanted(ticket);
+  }
+
+  private whyDenied(denied: Denied): string {
+    const isEnrolling = denied.reason === "unlisted" && this.run.config.forks.enrol;
+    return isEnrolling ? "the driver has yet to put your key on the roster" : denialText(denied);
+  }
+
   /** Those who cannot push get leases only from a lease service or a signed log, and need an identity key for both. */
   private takesLeases(): boolean {
-    return this.run.ports.host.agent !== undefined && /^(log\+|https?:)/.test(this.run.config.leases);
+    return this.run.ports.host.agent !== undefined && takesSignatures(this.run.config.leases);
   }
 
   /** Offers a commit, and a better one after each refusal, up to the retry ceiling. */
@@ -130,7 +154,7 @@ export class Volunteer {
     const stop = AbortSignal.any([signal, over.signal]);
     const [head] = await Promise.all([
       deliverPrivately(run, epic, ticket, stop).finally(() => over.abort()),
-      this.watch(ticket, stop, () => false)
+      this.watch(ticket, stop, async () => false)
         .catch(() => undefined)
         .finally(() => over.abort()),
     ]);
@@ -145,17 +169,26 @@ export class Volunteer {
 
   /** The refusal to go on from, if there is one. */
   private async awaitAnswer(ticket: string, sha: string, signal: AbortSignal): Promise<Refused["refusal"] | undefined> {
-    const { journal } = this.run;
+    const { journal, policy } = this.run;
     const refusal = (): Refused["refusal"] | undefined => answerTo(journal.epic, ticket, sha)?.refusal ?? undefined;
     this.offered = sha;
     if (!answerTo(journal.epic, ticket, sha)) await this.announce(ticket, sha);
-    const isRefused = (): boolean => {
+    const isRefused = async (): Promise<boolean> => {
+      const outlook = { hasDriver: await this.notes.hasDriver() };
       const said = refusal();
-      if (said) this.note(`${ticket} was ${said.final ? "refused" : "put off"} (${said.reason}): ${said.why}`);
-      else this.note(`${ticket} is on your fork at ${short(sha)}, and waits for the driver.`);
+      const { epic } = journal;
+      if (said?.final) this.note(`${ticket} was refused (${said.reason}): ${said.why}`);
+      else if (said)
+        this.note(
+          [`${ticket} was put off (${said.reason}): ${said.why}`, ...noDriver(epic, policy, outlook)].join(" "),
+        );
+      else {
+        const why = whyNoAnswer(epic, policy, ticketOf(epic, ticket), sha, outlook);
+        this.note(`${ticket} is on your fork at ${short(sha)}, and waits for the driver. ${why}`);
+      }
       return said !== undefined && (said.final || said.reason === "withdrawn");
     };
-    if (this.options.once ? !isRefused() : !(await this.watch(ticket, signal, isRefused))) {
+    if (this.options.once ? !(await isRefused()) : !(await this.watch(ticket, signal, isRefused))) {
       if (answerTo(journal.epic, ticket, sha)?.merged) this.note(`Your work on ${ticket} is merged.`);
       else if (ticketOf(journal.epic, ticket).end) this.note(`${ticket} was finished without your work.`);
       return undefined;
@@ -166,10 +199,10 @@ export class Volunteer {
   }
 
   /** Follows the journal until `seen`; or (false) until the ticket is no longer wanted, or the signal aborts. */
-  private async watch(ticket: string, signal: AbortSignal, seen: () => boolean): Promise<boolean> {
+  private async watch(ticket: string, signal: AbortSignal, seen: () => Promise<boolean>): Promise<boolean> {
     const { journal, ports, config } = this.run;
     while (!signal.aborted && this.isWanted(ticket)) {
-      if (seen()) return true;
+      if (await seen()) return true;
       await ports.clock.sleep(config.pollEveryMs, signal);
       await journal.refresh();
     }
@@ -208,8 +241,7 @@ export class Volunteer {
   }
 
   private note(text: string): void {
-    if (text !== this.lastNote) this.run.ports.report({ type: "note", text });
-    this.lastNote = text;
+    this.notes.say(text);
   }
 }
 

@@ -1,17 +1,22 @@
+import type { Denied } from "../../leases/contract.js";
 import { type Held, type HeldLease, holdLease, LateGrantError } from "../../leases/hold.js";
 import type { Run } from "../run/run.js";
 
 const LATE_GRANTS = 3;
-const SEQUENCER_POLL_MS = 10_000;
 
 /** The store of each lease. Asking for it is a request, so that is done once. */
 const grantedBy = new WeakMap<HeldLease, string>();
 
 /**
  * Acquires a unit for the run. The key is in the manifest first, so that a successor can release whatever came of it.
- * With a `signal`, it waits for a sequencer's decision.
+ * While a sequencer has yet to decide, it asks again for as long as `patience` resolves true.
  */
-export async function acquire(run: Run, unit: string, signal?: AbortSignal, triesLeft = LATE_GRANTS): Promise<Held> {
+export async function acquire(
+  run: Run,
+  unit: string,
+  patience?: () => Promise<boolean>,
+  triesLeft = LATE_GRANTS,
+): Promise<Held> {
   const { ports, manifest, config, id } = run;
   const key = [ports.id(), ports.id(), ports.id()].join("");
   manifest.setKey(unit, key);
@@ -20,18 +25,21 @@ export async function acquire(run: Run, unit: string, signal?: AbortSignal, trie
   try {
     const request = { unit, agent, key, ttlMs: config.driverTtlMs, metadata };
     let held = await holdLease(ports.leases, request, ports.clock);
-    while (held.outcome === "pending" && signal && !signal.aborted) {
-      await ports.clock.sleep(Math.min(config.pollEveryMs, SEQUENCER_POLL_MS), signal);
+    while (held.outcome === "pending" && (await patience?.()))
       held = await holdLease(ports.leases, request, ports.clock);
-    }
     if (held.outcome === "conflict" || held.outcome === "denied") manifest.setKey(unit, null);
     return held;
   } catch (error) {
     // A machine that slept through its grant asks again.
     if (!(error instanceof LateGrantError) || triesLeft === 1) throw error;
     await ports.leases.release({ unit, key, reason: "LOST" });
-    return acquire(run, unit, signal, triesLeft - 1);
+    return acquire(run, unit, patience, triesLeft - 1);
   }
+}
+
+/** Why a ticket cannot be had, as a part of a sentence. */
+export function denialText({ reason, detail }: Denied): string {
+  return `the lease store denies it (${reason})${detail ? `: ${detail.replace(/\.$/, "")}` : ""}`;
 }
 
 export async function release(run: Run, held: HeldLease, reason: string): Promise<void> {

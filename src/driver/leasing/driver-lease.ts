@@ -1,11 +1,14 @@
 import type { Event } from "../../epic/model/events.js";
 import { driverUnit } from "../../epic/model/names.js";
+import { ownFlags } from "../../epic/rules/drive-flags.js";
 import { isActive } from "../../epic/rules/epic-state.js";
 import { whyNotOwner } from "../../epic/rules/fence.js";
+import { driveCommand } from "../../epic/views/drive-command.js";
 import { DroverError } from "../../errors.js";
 import { FencedError } from "../../journal/errors.js";
+import type { Denied } from "../../leases/contract.js";
 import type { HeldLease } from "../../leases/hold.js";
-import { commandLine } from "../../words.js";
+import { OPERATOR_KEY_HINT } from "../../leases/operator-key.js";
 import { listedClaim } from "../manifest.js";
 import type { Run } from "../run/run.js";
 import { acquire, claimOf, release } from "./acquire.js";
@@ -33,13 +36,7 @@ export class DriverLease {
     // `--take-over` replaces only the driver that owned the epic before this run asked for its lease.
     const overruled = takeOver ? journal.epic.owner?.leaseId : undefined;
     const held = await acquire(run, driverUnit(journal.epic));
-    if (held.outcome === "denied") {
-      throw new DroverError(
-        "denied",
-        `The lease store denies the driver its lease: ${held.reason}.`,
-        "Ask the store's operator.",
-      );
-    }
+    if (held.outcome === "denied") throw denial(held);
     if (held.outcome !== "granted") return "outrun";
     this.held = held;
     if (journal.epic.hasOwnLease && !journal.epic.task && isActive(journal.epic)) {
@@ -53,12 +50,14 @@ export class DriverLease {
 
     const { guards, protect, tests } = run.config;
     const guarding = { guards, protect, ...(tests && { tests }) };
+    const flags = ownFlags(run.policy);
+    const how = { guarding, ...(Object.keys(flags).length > 0 && { flags }) };
     const owned = await run.recorder.append((epic): Event[] => {
       const { owner } = epic;
       if (hasMoved() || (regaining && owner?.run !== run.id)) return [];
       if (whyNotOwner(epic, claim) && owner?.leaseId !== overruled) return [];
       const tookOverFrom = owner && owner.exit === null && !regaining ? owner.run : null;
-      return [{ type: "run-started", ...claim, guard: reason, tookOverFrom, guarding }];
+      return [{ type: "run-started", ...claim, guard: reason, tookOverFrom, ...how }];
     });
     this.hasOwned ||= owned;
     if (owned) return "taken";
@@ -72,7 +71,7 @@ export class DriverLease {
     throw new DroverError(
       "denied",
       `The lease store was changed or reset, and cannot say whether run ${journal.epic.owner?.run} on ${journal.epic.owner?.host} is gone.`,
-      `If it is, run: ${commandLine("drover", "drive", journal.epic.id, "--take-over")}`,
+      `If it is, run: ${driveCommand(journal.epic, run.policy, "--take-over")}`,
     );
   }
 
@@ -101,4 +100,23 @@ export class DriverLease {
   async stop(): Promise<void> {
     await Promise.all([this.held?.stop(), this.place?.stop()]);
   }
+}
+
+/** Whoever drives is the store's operator, or has to be. So each remedy is one that an operator can apply. */
+const REMEDIES: Partial<Record<string, string>> = {
+  unsigned: OPERATOR_KEY_HINT,
+  unlisted: OPERATOR_KEY_HINT,
+  "bad-signature": OPERATOR_KEY_HINT,
+  "not-operator": OPERATOR_KEY_HINT,
+  paused: "Run: drover lease resume",
+  deadline: "Set this machine's clock right.",
+};
+
+function denial({ reason, detail }: Denied): DroverError {
+  const why = reason === "unsigned" ? "It takes only signed requests, and this machine has no key for it." : detail;
+  return new DroverError(
+    "denied",
+    [`The lease store denies the driver its lease: ${reason}.`, why].filter(Boolean).join(" "),
+    REMEDIES[reason] ?? "`drover lease roster list` and `drover lease config` show the store's rules.",
+  );
 }

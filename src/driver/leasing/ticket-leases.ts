@@ -6,12 +6,14 @@ import { isSetAside, nextStep } from "../../epic/rules/ticket-state.js";
 import type { Lease } from "../../leases/contract.js";
 import type { HeldLease } from "../../leases/hold.js";
 import type { Run } from "../run/run.js";
-import { acquire, claimOf, release } from "./acquire.js";
+import { acquire, claimOf, denialText, release } from "./acquire.js";
 
 interface Holder {
   agent: string;
   /** Whether the holder is another Drover run. That is worth waiting for, unlike a person who works by hand. */
   isRun: boolean;
+  /** Where nobody holds it, and the store refused: why. */
+  denial?: string;
 }
 
 function holderOf({ agent, metadata }: Lease): Holder {
@@ -36,7 +38,8 @@ export class TicketLeases {
     }
     const [lease] = held.outcome === "conflict" ? held.holders : [];
     const store = { agent: `The lease store (${"reason" in held ? held.reason : held.outcome})`, isRun: false };
-    this.leased.set(ticket, lease ? holderOf(lease) : store);
+    const denial = held.outcome === "denied" ? denialText(held) : undefined;
+    this.leased.set(ticket, lease ? holderOf(lease) : { ...store, denial });
     return undefined;
   }
 

@@ -2,6 +2,7 @@ import type { Event } from "../../epic/model/events.js";
 import { isActive } from "../../epic/rules/epic-state.js";
 import { reviewMode } from "../../epic/rules/mode.js";
 import { awaitsWorkers } from "../../epic/rules/select.js";
+import { whyNoWork } from "../../epic/views/idleness.js";
 import { BranchMovedError } from "../../journal/errors.js";
 import { Intake } from "../forks/intake.js";
 import type { DriverLease } from "../leasing/driver-lease.js";
@@ -11,6 +12,7 @@ import { auditOffered } from "../reconcile/offered-branch.js";
 import { pushesTo, takePush } from "../reconcile/ticket-branches.js";
 import { observe } from "../reconcile/tracker-and-forge.js";
 import type { Run } from "../run/run.js";
+import { WaitNotes } from "../run/wait-notes.js";
 import { reclaim } from "./dispatch.js";
 import type { LoopParts, LoopRole } from "./loop.js";
 
@@ -27,6 +29,7 @@ export function driverRole(
   const { ports, policy, journal, recorder } = run;
   const tried = new Set<string>();
   const intake = ports.forks && new Intake(run, journal, ports.forks);
+  const notes = new WaitNotes(run);
   let modeIsDue = true;
   journal.listeners.add((entry) => {
     modeIsDue ||= entry.events.some(endsLane);
@@ -50,6 +53,8 @@ export function driverRole(
       await escalate(ports, journal, recorder.author, news);
       await mirror(ports, journal.epic);
       await pulse();
+      if (policy.share === "rest" && steps.size === 0 && !policy.flags?.once)
+        notes.say(whyNoWork(journal.epic, policy));
     },
     expectsOthers: () =>
       isActive(journal.epic) &&

@@ -2,8 +2,10 @@ import { headOf, unfinished } from "../../epic/model/state.js";
 import { isActive } from "../../epic/rules/epic-state.js";
 import { deliveries } from "../../epic/rules/select.js";
 import type { ParkCause } from "../../epic/rules/step-owner.js";
+import { whyNoTicket } from "../../epic/views/idleness.js";
 import { DroverError } from "../../errors.js";
 import type { Run } from "../run/run.js";
+import { WaitNotes } from "../run/wait-notes.js";
 import { reclaim } from "./dispatch.js";
 import type { Exit, LoopOptions, LoopParts, LoopRole } from "./loop.js";
 
@@ -36,6 +38,8 @@ export function exitFor(parkCause: ParkCause): Exit {
 
 export function remoteWorkerRole(run: Run, { leases, steps }: LoopParts, { once, signal }: LoopOptions): LoopRole {
   const { journal, policy } = run;
+  const notes = new WaitNotes(run);
+  const goesOn = (): boolean => !run.recorder.parkCause && isActive(journal.epic);
   let green = false;
   const hasWork = (): boolean =>
     deliveries(journal.epic, policy).length > 0 || unfinished(journal.epic).some(({ running }) => running?.remote);
@@ -57,7 +61,12 @@ export function remoteWorkerRole(run: Run, { leases, steps }: LoopParts, { once,
       if (green) await reclaim(run, leases);
       return green;
     },
-    expectsOthers: () => !run.recorder.parkCause && isActive(journal.epic),
+    async tidy() {
+      if (once || signal.aborted || steps.size > 0 || steps.unsettled || !goesOn()) return notes.say(undefined);
+      const barred = new Map([...leases.leased].map(([id, { agent, denial }]) => [id, denial ?? `leased by ${agent}`]));
+      notes.say(whyNoTicket(journal.epic, policy, { hasDriver: await notes.hasDriver(), barred }));
+    },
+    expectsOthers: goesOn,
     isFull: () => steps.size >= policy.lanes,
   };
 }

@@ -50,7 +50,7 @@ export async function preflight(run: Run, stepRun: StepRun): Promise<void> {
     if (outcome.kind !== "failed") return unverified(ending, outcome);
     const { command, output } = outcome;
     if (epic.head !== head) return [ended(ending, "stopped", "The epic branch moved meanwhile.")];
-    if (epic.unproved.length > 0) return environmentFailed(ending, redCommitsText(epic, command, output));
+    if (epic.unproved.length > 0) return environmentFailed(ending, redCommitsText(epic, run.policy, command, output));
     if (head ? !redBase : existing) return unverified(ending, outcome);
     const fixer = baseFixer(epic);
     if (head || !fixer) return environmentFailed(ending, redBaseText(epic, command, output));

@@ -50,7 +50,7 @@ export const foldLane = {
     const ticket = ticketOf(epic, id);
     revise(ticket);
     Object.assign(ticket, { step: "spec", inLane: false, rounds: {}, rework: null, draft: null, lowered: false });
-    Object.assign(ticket, { answered: [], alreadyDone: null, checked: [] });
+    Object.assign(ticket, { answered: [], alreadyDone: null, checked: [], byHand: false });
     ticket.outdated = ticket.head !== null;
     ticket.notes.push(`Sent back: ${reason}`);
     if (ticket.halt?.kind === "review" || ticket.halt?.kind === "guard") ticket.halt = null;

@@ -22,7 +22,7 @@ export const foldSteering = {
     if (!finished) return;
     // What an agent was doing, or was told to mend, is of no account beside the person's work.
     Object.assign(ticket, { running: null, halt: null, rework: null, alreadyDone: null, reports: {}, rounds: {} });
-    Object.assign(ticket, { attempts: 0, crashes: 0, lastFailure: "", inLane: true, handedBack: true });
+    Object.assign(ticket, { attempts: 0, crashes: 0, lastFailure: "", inLane: true, handedBack: true, byHand: true });
   },
   reverted(epic, { ticket, sha }) {
     takeOut(epic, ticketOf(epic, ticket), sha);

@@ -133,8 +133,26 @@ const ofSteering = [
   event("closed", {}),
 ] as const;
 
+/** The options of `drover drive` that a remedy repeats. */
+const driveFlags = z
+  .object({
+    once: z.boolean(),
+    watch: z.boolean(),
+    deliver: z.boolean(),
+    until: text,
+    lanes: z.number(),
+    seamBudget: z.number(),
+  })
+  .partial();
+
 const ofRuns = [
-  event("run-started", { ...claim, guard: text, tookOverFrom: text.nullable(), guarding: guarding.optional() }),
+  event("run-started", {
+    ...claim,
+    guard: text,
+    tookOverFrom: text.nullable(),
+    guarding: guarding.optional(),
+    flags: driveFlags.optional(),
+  }),
   event("run-ended", { exit: z.enum(EXITS), reason: text, brief: text }),
   /** From here on, its driver holds a lease on this epic, and not the one on the repository. */
   event("lease-separated", {}),
@@ -352,6 +370,7 @@ export type Event = z.infer<typeof anyEvent>;
 export type EventOf<T extends Event["type"]> = Extract<Event, { type: T }>;
 export type TicketRecord = z.infer<typeof ticketRecord>;
 export type AgentRef = z.infer<typeof agentRef>;
+export type DriveFlags = z.infer<typeof driveFlags>;
 export type ExitKind = (typeof EXITS)[number];
 /** A new head for a ticket's branch. */
 export type Work = Omit<EventOf<"committed">, "type" | "ticket">;

@@ -3,7 +3,7 @@ import type { Role, Tier } from "../../agents/roles.js";
 import type { TeamCheck } from "../../config/checks.js";
 import type { Config } from "../../config/config.js";
 import { shortDigest } from "../../digest.js";
-import type { AgentRef } from "./events.js";
+import type { AgentRef, DriveFlags } from "./events.js";
 import { type ProofSettings, proofSettingsOf } from "./proofs.js";
 
 /** The operator's settings, as far as the rules depend on them. */
@@ -41,6 +41,8 @@ export interface Policy {
   tasksOnly: boolean;
   /** The steps that this run takes: `delivery` for a remote worker, and the `rest` under `drive --no-deliver`. */
   share: "all" | "delivery" | "rest";
+  /** In `drover drive` alone: its flags, other than those that `share` and `matureOnly` stand for. */
+  flags?: DriveFlags;
 }
 
 /** `root` is the checkout that the config was read from. */

@@ -110,6 +110,8 @@ export interface Ticket extends Subject {
   taken: (Moment & { by: string; pushed: boolean }) | null;
   /** A person has finished it by hand, and no driver has taken in their branch yet. */
   handedBack: boolean;
+  /** The work in its present lane is a person's. */
+  byHand: boolean;
   end: "merged" | "cancelled" | null;
   head: string | null;
   base: string | null;
@@ -320,6 +322,7 @@ export function newTicket(id: string, record: TicketRecord): Ticket {
     held: null,
     taken: null,
     handedBack: false,
+    byHand: false,
     end: null,
     head: null,
     base: null,

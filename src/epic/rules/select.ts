@@ -152,7 +152,7 @@ function isOpen(epic: Epic): boolean {
   return epic.signoff !== null && !isOver(epic) && !epic.paused && !epic.halt;
 }
 
-function isFree(epic: Epic, ticket: Ticket, policy: Policy): boolean {
+export function isFree(epic: Epic, ticket: Ticket, policy: Policy): boolean {
   if (epic.unproved.length > 0 || (epic.redBase && ticket.id !== baseFixer(epic)?.id)) return false;
   return !ticket.end && !ticket.halt && !ticket.handedBack && !isSetAside(ticket) && isUnblocked(epic, ticket, policy);
 }

@@ -1,12 +1,19 @@
 import { GUARDS } from "../../guards/finding.js";
 import { DEFAULT_ACTIONS } from "../../guards/settings.js";
+import type { Lease } from "../../leases/contract.js";
 import { ownShardFirst } from "../../leases/forks/shard.js";
+import type { ForceReleaseRequest } from "../../leases/requests.js";
+import { type Roster, sameOwner, volunteerOf } from "../../leases/rules/roster.js";
+import { ticketUnit } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import type { Offer } from "../model/state.js";
 import { type Epic, newTicket, type Ticket, ticketOf, type Usage, unfinished } from "../model/state.js";
+import { isLeftToOthers } from "./drive-flags.js";
 import { mostUrgentFirst } from "./graph.js";
 import { leadingOffer } from "./offers.js";
-import { takesOffers } from "./select.js";
+import { isFree, takesOffers } from "./select.js";
+import { isOurShare } from "./step-owner.js";
+import { nextStep } from "./ticket-state.js";
 
 /**
  * The tickets that a volunteer should try, in order: those that their fork already has work for, then those that
@@ -15,9 +22,44 @@ import { takesOffers } from "./select.js";
 export function ticketsFor(epic: Epic, policy: Policy, agent: string, begun: ReadonlyMap<string, string>): string[] {
   const open = unfinished(epic).filter((ticket) => takesOffers(epic, ticket, policy));
   const ready = mostUrgentFirst(epic, open);
-  const free = ready.filter((ticket) => !begun.has(ticket.id) && !ticket.inLane && !leadingOffer(ticket));
+  const free = ready.filter((ticket) => !begun.has(ticket.id) && !leadingOffer(ticket));
+  const fresh = free.filter(({ inLane }) => !inLane);
+  // A remote worker would go on with these, where a volunteer starts again. So they come last.
+  const left = free.filter((ticket) => isLeft(epic, ticket, policy) && !ticket.byHand);
   const ids = (tickets: Ticket[]): string[] => tickets.map(({ id }) => id);
-  return [...ids(ready).filter((id) => begun.has(id)), ...ownShardFirst(ids(free), agent)];
+  const sharded = [fresh, left].flatMap((tickets) => ownShardFirst(ids(tickets), agent));
+  return [...ids(ready).filter((id) => begun.has(id)), ...sharded];
+}
+
+/** Whether the ticket was begun, nobody is on it, and the driver will not go on with it. */
+function isLeft(epic: Epic, ticket: Ticket, policy: Policy): boolean {
+  if (!ticket.inLane || ticket.running || !isLeftToOthers(epic, policy)) return false;
+  return !isOurShare({ ...policy, share: "rest" }, nextStep(ticket, policy));
+}
+
+/** A volunteer builds a ticket afresh. That would throw a person's work away, and is no way to finish a revert. */
+export function needsWorker(epic: Epic, ticket: Ticket, policy: Policy): boolean {
+  if (!ticket.byHand && !ticket.corrective?.reverts) return false;
+  return isLeft(epic, ticket, policy) && isFree(epic, ticket, policy);
+}
+
+/** The volunteers' leases that serve nobody any more, each with the reason for its end. */
+export function spentLeases(
+  epic: Epic,
+  policy: Policy,
+  roster: Roster | null,
+  leases: Lease[],
+  when: "running" | "parked",
+): ForceReleaseRequest[] {
+  const tickets = new Map([...epic.tickets.values()].map((ticket) => [ticketUnit(epic, ticket.id), ticket]));
+  return leases.flatMap(({ unit, leaseId, agent, metadata }) => {
+    const [ticket, volunteer] = [tickets.get(unit), volunteerOf(roster, agent)];
+    // A person's lease names no run, and a remote worker's is in the journal.
+    if (!ticket || !volunteer || !metadata.run || metadata.run === ticket.owner?.run) return [];
+    if (!ticket.end && (when === "running" || takesOffers(epic, ticket, policy))) return [];
+    const won = ticket.offers.some(({ merged, owner }) => merged && sameOwner(owner, volunteer.owner));
+    return [{ unit, leaseId, reason: won ? "MERGED" : "RESUMABLE" }];
+  });
 }
 
 /** What the driver last decided about a commit. */

@@ -7,6 +7,7 @@ import { epicState } from "../rules/epic-state.js";
 import { offersOf } from "../rules/offers.js";
 import { select } from "../rules/select.js";
 import { stateOf } from "../rules/ticket-state.js";
+import { driveCommand } from "./drive-command.js";
 import { section } from "./pull-request-text.js";
 import { concerns } from "./read-this-first.js";
 import { waitingOn } from "./waits.js";
@@ -43,7 +44,7 @@ export function briefOf(
       "Next",
       next
         ? [
-            `${capitalized(PLAIN.step[next.step])} for ${next.ticket ?? epic.id}, the most urgent step that can start. Run: \`drover drive ${epic.id}\``,
+            `${capitalized(PLAIN.step[next.step])} for ${next.ticket ?? epic.id}, the most urgent step that can start. Run: \`${driveCommand(epic, policy)}\``,
           ]
         : [],
     ),

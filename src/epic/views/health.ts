@@ -5,6 +5,7 @@ import { epicBranch, ticketBranch } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, isOver, known } from "../model/state.js";
 import { isActive } from "../rules/epic-state.js";
+import { driveLine } from "./drive-command.js";
 import { waitingOn } from "./waits.js";
 
 const HOUR_MS = 3_600_000;
@@ -92,7 +93,8 @@ function parks({ id, capacity, notices }: Epic, { nowMs }: Survey): HealthFindin
 function heartbeat({ epics, heartbeatAt: since, nowMs }: Survey): HealthFinding[] {
   const missing = since ? nowMs - Date.parse(since) > LATE_HEARTBEAT_MS : epics.some(isActive);
   const why = since ? "No drive has refreshed the heartbeat." : "An epic is signed off, and no drive has ever run.";
-  return missing ? [{ kind: "heartbeat", epic: null, why, since, command: "drover drive" }] : [];
+  const command = driveLine(epics.find(isActive)?.owner?.flags ?? {});
+  return missing ? [{ kind: "heartbeat", epic: null, why, since, command }] : [];
 }
 
 export function digestOf(findings: HealthFinding[], nowMs: number): string {

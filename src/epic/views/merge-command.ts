@@ -5,6 +5,7 @@ import { baseBranch } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import type { Epic } from "../model/state.js";
 import { branchToMerge } from "../rules/offered-branch.js";
+import { driveCommand } from "./drive-command.js";
 
 function git(...words: string[]): string {
   return commandLine("git", ...words);
@@ -31,7 +32,8 @@ export function mergeCommand(epic: Epic, policy: Policy): string {
 }
 
 /** Where the forge has no program, a person approves on its page, and the next drive sees that. */
-export function approveCommand(epic: Epic, { forge }: Policy, pullRequest: PullRequestLink | null | undefined): string {
+export function approveCommand(epic: Epic, policy: Policy, pullRequest: PullRequestLink | null | undefined): string {
+  const { forge } = policy;
   const hosted = pullRequest && forge !== "git" && SERVICES[forge].approveCommand?.(pullRequest);
-  return commandLine(...(hosted || ["drover", "drive", epic.id]));
+  return hosted ? commandLine(...hosted) : driveCommand(epic, policy);
 }

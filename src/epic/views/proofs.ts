@@ -5,6 +5,7 @@ import type { AgentCommit, BaseMove, Proofs } from "../model/proofs.js";
 import { type Epic, isOver } from "../model/state.js";
 import { isReadyToMerge } from "../rules/epic-state.js";
 import { baseFixer, changedSinceFinish, FIXES_BASE } from "../rules/proofs.js";
+import { driveCommand } from "./drive-command.js";
 
 const TRIALS: Record<BaseMove["trial"], string> = {
   later: "The merge as it would be now is not verified. A drive tries it at most once an hour.",
@@ -73,8 +74,8 @@ function commitsText(unproved: Proofs["unproved"]): string {
 }
 
 /** Why the epic stops when people's commits fail. `failure` names the command, and `output` is what it printed. */
-export function redCommitsText(epic: Epic, command: string, output: string): string {
-  const takeOver = commandLine("drover", "drive", epic.id, "--take-over");
+export function redCommitsText(epic: Epic, policy: Policy, command: string, output: string): string {
+  const takeOver = driveCommand(epic, policy, "--take-over");
   return [
     `${command} fails on ${epicBranch(epic)} after ${commitsText(epic.unproved)}, which Drover did not make.`,
     `Push a fix to that branch and drive again. Or move the branch back, and run \`${takeOver}\`.`,

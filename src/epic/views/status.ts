@@ -6,13 +6,15 @@ import type { Policy } from "../model/policy.js";
 import type { Checked, Epic, Notice, Usage, Verdict } from "../model/state.js";
 import type { Step } from "../model/steps.js";
 import { canonOf } from "../rules/canon.js";
+import { isLeftToOthers } from "../rules/drive-flags.js";
 import { type EpicState, epicState, isCoherencePending } from "../rules/epic-state.js";
 import { graphFaults, rootsOfWaits } from "../rules/graph.js";
 import { objectionsOf } from "../rules/guards.js";
 import { branchToMerge } from "../rules/offered-branch.js";
-import { landingOrder } from "../rules/select.js";
+import { deliveries, landingOrder } from "../rules/select.js";
 import { blockersOf, stateOf, type TicketState } from "../rules/ticket-state.js";
 import { type ClosedAs, closedAs } from "../rules/tracker-diff.js";
+import { driveCommand } from "./drive-command.js";
 import { inFlight } from "./in-flight.js";
 import { checksOf } from "./team-checks.js";
 import { type Wait, waitingOn } from "./waits.js";
@@ -55,6 +57,10 @@ export interface Status {
   /** The tickets that are ready to merge, in the order in which they will land. */
   queue: string[];
   driver: { run: string; host: string; expiresAt: string } | null;
+  /** The command that drives it on, with the flags of the last drive. */
+  driveCommand: string;
+  /** Under `--no-deliver`: the tickets that a remote worker or a volunteer could start now. */
+  leftToOthers: string[];
   /** The steps in flight. `ticket` is null for the epic's own. */
   running: { ticket: string | null; step: Step; since: string; host: string }[];
   tickets: TicketStatus[];
@@ -94,6 +100,8 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
     coherencePending: isCoherencePending(epic),
     queue: landingOrder(epic, policy),
     driver: driving && epic.owner ? { run: epic.owner.run, host: epic.owner.host, expiresAt: lease.expiresAt } : null,
+    driveCommand: driveCommand(epic, policy),
+    leftToOthers: isLeftToOthers(epic, policy) ? deliveries(epic, policy).flatMap(({ ticket }) => ticket ?? []) : [],
     running: inFlight(epic, Boolean(driving)).map(({ dispatch, ...step }) => step),
     tickets: [...epic.tickets.values()].map((ticket) => ({
       id: ticket.id,

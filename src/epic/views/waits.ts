@@ -8,6 +8,8 @@ import { graphFaults } from "../rules/graph.js";
 import { branchToMerge } from "../rules/offered-branch.js";
 import { isUndecided, leadingOffer } from "../rules/offers.js";
 import { isHotfix } from "../rules/ticket-state.js";
+import { needsWorker } from "../rules/volunteering.js";
+import { driveCommand } from "./drive-command.js";
 import { approveCommand, mergeCommand } from "./merge-command.js";
 import { doubtsAtTheEnd } from "./proofs.js";
 
@@ -24,6 +26,7 @@ export interface Wait {
     | "taken"
     | "paused"
     | "leased"
+    | "needs-worker"
     | "review"
     | "capacity"
     | "budget"
@@ -74,7 +77,7 @@ function told(kind: Wait["kind"], { at, seq }: Moment, about = ""): Pick<Wait, "
 function ofEpic(epic: Epic, policy: Policy): Wait[] {
   const { id, paused, capacity, environment } = epic;
   const spent = spentBudget(epic, policy);
-  const command = drover("drive", id);
+  const command = driveCommand(epic, policy);
   const waits = halted(epic, policy, epic, null);
   if (paused)
     waits.push({ kind: "paused", why: "A person paused the epic.", command: drover("resume", id), since: paused.at });
@@ -95,7 +98,7 @@ function ofEpic(epic: Epic, policy: Policy): Wait[] {
     waits.push({
       ...told("environment", moment, takeOver ? "branch" : ""),
       why,
-      command: takeOver ? `${command} --take-over` : command,
+      command: takeOver ? driveCommand(epic, policy, "--take-over") : command,
     });
   }
   if (spent) {
@@ -162,6 +165,11 @@ function ofTicket(
   if (outside.length > 0)
     waits.push({ kind: "blocked", ticket, why: `It waits for ${outside.join(", ")}, outside the epic.`, command });
   waits.push(...ofOffers(epic, policy, subject));
+  if (!holder && needsWorker(epic, subject, policy)) {
+    const work = subject.byHand ? "work that a person did" : "a revert";
+    const why = `The driver leaves its next step to others, and volunteers do not take up ${work}. A remote worker does, before any new ticket.`;
+    waits.push({ kind: "needs-worker", ticket, why, command: drover("work", epic.id, "--once") });
+  }
   if (holder) waits.push({ kind: "leased", ticket, why: `${holder} has leased it.`, command: drover("lease", "list") });
   return waits;
 }
@@ -174,7 +182,7 @@ function ofOffers(epic: Epic, policy: Policy, subject: Ticket): Wait[] {
     const command = approveCommand(epic, policy, offer.pullRequest);
     return [{ ...told("review", offer.awaits, ticket), ticket, why: offer.awaits.why, command }];
   }
-  const command = drover("drive", epic.id);
+  const command = driveCommand(epic, policy);
   if (offer?.stage === "checks") return [{ kind: "review", ticket, why: `It waits for the checks of ${url}`, command }];
   const unconfined = offers.find(({ refusal }) => refusal?.reason === "sandbox")?.refusal;
   if (!unconfined || offers.some(isUndecided)) return [];

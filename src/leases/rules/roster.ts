@@ -51,6 +51,24 @@ export function membersOf(roster: Roster | null, owner: string): Member[] {
   return roster?.members.filter((member) => sameOwner(member.owner, owner)) ?? [];
 }
 
+/** A maintainer opens a project to forks by listing one on the roster. */
+export function takesForks({ roster }: { roster: Roster | null }): boolean {
+  return roster?.owners.some(({ fork }) => fork !== undefined) ?? false;
+}
+
+/** The agent, if it is a volunteer: one that is no operator, and whose owner has a fork. */
+export function volunteerOf(roster: Roster | null, agent: string): (Member & { fork: string }) | undefined {
+  const member = memberOf(roster, agent);
+  const fork = member && member.tier !== "operator" ? ownerOf(roster, member.owner)?.fork : undefined;
+  return member && fork !== undefined ? { ...member, fork } : undefined;
+}
+
+/** The active volunteers who have no key yet. */
+export function awaitingKeys(roster: Roster | null): { agent: string; fork: string }[] {
+  const keyless = roster?.members.filter(({ publicKey, status }) => !publicKey && status === "active") ?? [];
+  return keyless.flatMap(({ agent }) => volunteerOf(roster, agent) ?? []);
+}
+
 export function withEntries(roster: Roster | null, member?: Member, owner?: Owner): Roster {
   const { members = [], owners = [] } = roster ?? {};
   return {

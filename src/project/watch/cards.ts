@@ -25,6 +25,7 @@ const HEADINGS: Record<Occasion["kind"], string> = {
   taken: "Being done by hand",
   paused: "Paused",
   leased: "Leased by someone else",
+  "needs-worker": "Needs a remote worker",
   review: "Review a pull request",
   capacity: "A model is unavailable",
   budget: "The budget is spent",

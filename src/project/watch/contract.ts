@@ -144,6 +144,7 @@ export interface Report {
   state: Stored<"epicState">;
   mode: Stored<"mode">;
   driver: { run: string; host: string } | null;
+  driveCommand: string;
   /** The driver's lease has not run out yet, but it has missed a renewal. */
   silentDriver: boolean;
   running: StepRow[];

@@ -5,10 +5,10 @@ import { AGENT_STEPS } from "../../epic/model/steps.js";
 import { canonOf } from "../../epic/rules/canon.js";
 import { isMaturing } from "../../epic/rules/ticket-state.js";
 import { castingOf } from "../../epic/rules/tiers.js";
+import { driveCommand } from "../../epic/views/drive-command.js";
 import { inFlight } from "../../epic/views/in-flight.js";
 import type { TicketStatus } from "../../epic/views/status.js";
 import { noticeText } from "../../plain-names.js";
-import { commandLine } from "../../words.js";
 import type { Context } from "../context.js";
 import type { EpicStatus } from "../status.js";
 import type { Phase, RegisterRow, Report, StepRow, TicketRow } from "./contract.js";
@@ -58,12 +58,13 @@ export function reportOf(
     state,
     mode,
     driver,
+    driveCommand: status.driveCommand,
     silentDriver,
     running,
     queue: status.queue,
     warnings: silentDriver
       ? [
-          `The driver on ${driver.host} has stopped renewing its lease. If it has died: ${commandLine("drover", "drive", epic.id, "--take-over")}`,
+          `The driver on ${driver.host} has stopped renewing its lease. If it has died: ${driveCommand(epic, policy, "--take-over")}`,
           ...warnings,
         ]
       : warnings,

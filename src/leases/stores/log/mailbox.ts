@@ -50,12 +50,17 @@ export async function withMailbox<T>(
 }
 
 export async function readMailbox(branches: Branches): Promise<Mailbox> {
+  const { tip, text } = await readSmallFile(branches, FILE);
+  return { tip, requests: tip === undefined ? [] : mailboxSchema.safeParse(jsonIn(text)).data?.requests };
+}
+
+/** There is no text if the branch or the file is missing, or the file is too large. */
+export async function readSmallFile(branches: Branches, file: string): Promise<{ tip?: string; text?: string }> {
   const tip = (await branches.fetch([0], [])).get(0);
-  if (tip === undefined) return { tip, requests: [] };
-  const { stdout } = await branches.local(["cat-file", "--batch-check=%(objectsize)"], `${tip}:${FILE}\n`);
-  if (!(Number(stdout.toString()) <= MOST_BYTES)) return { tip, requests: undefined };
-  const [text] = await branches.read([`${tip}:${FILE}`]);
-  return { tip, requests: mailboxSchema.safeParse(jsonIn(text)).data?.requests };
+  if (tip === undefined) return {};
+  const { stdout } = await branches.local(["cat-file", "--batch-check=%(objectsize)"], `${tip}:${file}\n`);
+  if (!(Number(stdout.toString()) <= MOST_BYTES)) return { tip };
+  return { tip, text: (await branches.read([`${tip}:${file}`]))[0] };
 }
 
 /** False if another process of the same agent wrote first. */

@@ -1,9 +1,10 @@
 import { DroverError } from "../../../errors.js";
 import { type RemoteAddress, remoteAt } from "../../../git/checkout.js";
+import { isSignedLog } from "../../addresses.js";
 import { type Identity, newIdentity, signCommand } from "../../identity.js";
 import { type Answers, isRead, type LeaseCommand } from "../../rules/commands.js";
 import { HOUR_MS } from "../../rules/policy.js";
-import { memberOf, ownerOf } from "../../rules/roster.js";
+import { memberOf, volunteerOf } from "../../rules/roster.js";
 import { changed, type Settings } from "../../rules/settings.js";
 import type { Store, StoreOptions } from "../../store.js";
 import { absoluteUrl, locate } from "../git/location.js";
@@ -50,8 +51,12 @@ export async function openStore(address: string, options: StoreOptions): Promise
 }
 
 export async function openLog(address: string, options: StoreOptions, identity: Identity): Promise<GitStore> {
-  if (!address.startsWith("log+")) {
-    throw new DroverError("usage", "That store is not a signed log.", "Name one with --store log+URL.");
+  if (!isSignedLog(address)) {
+    throw new DroverError(
+      "usage",
+      "That store is not a signed log.",
+      'Name one with --store log+URL, or with "leases" in drover.yaml.',
+    );
   }
   const location = await locate(address, "drover/log", options);
   demandOneShard(options.create?.shards);
@@ -66,10 +71,8 @@ function withFounder(settings: Settings, founder: Identity | undefined): Setting
   return changed(settings, { member: { agent, owner: agent, publicKey, tier: "operator", status: "active" } });
 }
 
-/** An agent whose owner has a fork on the roster is a volunteer, unless it is an operator. */
 function forkOf({ roster }: Settings, { agent }: Identity, options: StoreOptions): RemoteAddress | undefined {
-  const member = memberOf(roster, agent);
-  const listed = member && member.tier !== "operator" ? ownerOf(roster, member.owner)?.fork : undefined;
+  const listed = volunteerOf(roster, agent)?.fork;
   return listed === undefined ? undefined : remoteAt(absoluteUrl(options.fork ?? listed, options.directory));
 }
 
