@@ -41,5 +41,6 @@ export const COMMANDS = new Map<string, Loader>([
   ["lease", () => import("./lease.js")],
   ["serve", () => import("./serve.js")],
   // Forks
+  ["swarm", () => import("./swarm.js")],
   ["forks", () => import("./forks.js")],
 ]);

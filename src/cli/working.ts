@@ -8,7 +8,7 @@ import { exitText } from "./views/status.js";
 /** Gets a volunteer ready. True if they have a new key, which a context must be opened again to use. */
 export async function joinAloud(context: Context, fork: string): Promise<boolean> {
   checkFork(context, fork);
-  const { hasNewKey, notes } = await (await import("../project/join.js")).join(context, fork);
+  const { hasNewKey, notes } = await (await import("../project/swarm/join.js")).join(context, fork);
   notes.forEach(printProgress);
   return hasNewKey;
 }

@@ -4,10 +4,12 @@ import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { loadConfig } from "../../../src/config/load.js";
 import { identityFile, newIdentity } from "../../../src/leases/identity.js";
+import { writeWorkflows } from "../../../src/project/swarm/workflows.js";
 import { BIN } from "../../support/cli.js";
 import { needs } from "../../support/needs.js";
-import { git, scratch } from "../../support/repository.js";
+import { git, scratch, writeFiles } from "../../support/repository.js";
 import { client } from "../git/remote.js";
 
 const inProject = (path: string) => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
@@ -20,10 +22,14 @@ type Step = { name?: string; uses?: string; run?: string };
 const workflow = (path: string) => parse(readFileSync(path, "utf8"));
 const stepsOf = (path: string) => Object.values<{ steps: Step[] }>(workflow(path).jobs).flatMap(({ steps }) => steps);
 
+const ON_GITHUB = { forge: "github", leases: "log", setup: "make deps", verify: `echo "\${{ x }}"` };
+
 test.runIf(needs("actionlint", actionlint, "Run .ci/install/actionlint.sh."))(
-  "the templates pass actionlint",
+  "the templates, and the copies that swarm init writes, pass actionlint",
   async () => {
-    expect(await execa(actionlint ?? "", [ADMIT, SEQUENCE], { reject: false })).toMatchObject({
+    const root = scratch();
+    const written = writeWorkflows(root, await loadConfig(root, "api", ON_GITHUB)).map(({ path }) => join(root, path));
+    expect(await execa(actionlint ?? "", [ADMIT, SEQUENCE, ...written], { reject: false })).toMatchObject({
       stdout: "",
       exitCode: 0,
     });
@@ -49,4 +55,22 @@ test("the sequencer's script runs against a signed log", async () => {
   const env = { ...runner, ...secrets, DROVER_STATE_DIR: root, PATH: root + delimiter + process.env.PATH };
   const script = stepsOf(SEQUENCE).find(({ name }) => name === "Sequence")?.run ?? "";
   expect((await execa("bash", ["-ec", script], { env })).stdout).toBe("No new requests.");
+});
+
+test("swarm init fills the templates in, and keeps a workflow that does the same job", async () => {
+  const root = scratch();
+  const config = await loadConfig(root, undefined, ON_GITHUB);
+  writeFiles(root, { ".github/workflows/mine.yml": "run: drover lease sequence" });
+  const paths = [".github/workflows/drover-admit.yml", ".github/workflows/mine.yml"];
+  expect(writeWorkflows(root, config)).toEqual(paths.map((path, index) => ({ path, isNew: index === 0 })));
+
+  const { on, jobs } = workflow(join(root, paths[0]));
+  expect(on.pull_request.branches).toEqual(["epic/*"]);
+  expect(jobs.admit.if).toBe("vars.DROVER_PACKAGE != ''");
+  expect(jobs.admit.steps.find(({ name }) => name === "Admit").env.DROVER_STORE).toContain("|| 'log'");
+  expect(jobs.verify.steps.flatMap(({ run }) => run ?? [])).toEqual(["make deps", `echo "\${{ '\${{' }} x }}"`]);
+
+  writeFiles(root, { [paths[0]]: "# Emptied on purpose" });
+  expect(writeWorkflows(root, config)).toEqual(paths.map((path) => ({ path, isNew: false })));
+  expect(readFileSync(join(root, paths[0]), "utf8")).toBe("# Emptied on purpose");
 });

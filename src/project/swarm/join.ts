@@ -1,13 +1,14 @@
-import { DroverError } from "../errors.js";
-import { withoutCredentials } from "../git/git.js";
-import { repositoryName } from "../git/same-repository.js";
-import { isPrivate, takesSignatures } from "../leases/addresses.js";
-import { identityPath, keepIdentity } from "../leases/kept-identity.js";
-import { awaitingKeys, membersOf, type Owner, type Roster, takesForks } from "../leases/rules/roster.js";
-import type { Settings } from "../leases/rules/settings.js";
-import { absoluteUrl } from "../leases/stores/git/location.js";
-import { commandLine } from "../words.js";
-import type { Context } from "./context.js";
+import { forgeOfOffers } from "../../driver/forks/submissions.js";
+import { DroverError } from "../../errors.js";
+import { withoutCredentials } from "../../git/git.js";
+import { repositoryName } from "../../git/same-repository.js";
+import { isPrivate, takesSignatures } from "../../leases/addresses.js";
+import { identityPath, keepIdentity } from "../../leases/kept-identity.js";
+import { awaitingKeys, membersOf, type Owner, type Roster, takesForks } from "../../leases/rules/roster.js";
+import type { Settings } from "../../leases/rules/settings.js";
+import { absoluteUrl } from "../../leases/stores/git/location.js";
+import { commandLine } from "../../words.js";
+import type { Context } from "../context.js";
 
 interface Joined {
   /** It has made an identity, which a context must be opened again to use. */
@@ -18,7 +19,7 @@ interface Joined {
 
 /** Checks that the driver will read the fork. With `forks.enrol`, it also makes the volunteer's key and offers it. */
 export async function join(context: Context, fork: string): Promise<Joined> {
-  const { config, store, forge } = context;
+  const { config, store } = context;
   // A store that cannot be read proves nothing.
   const settings = isPrivate(config.leases) ? undefined : await readSettings(context);
   if (!settings) return { hasNewKey: false, notes: [] };
@@ -31,7 +32,7 @@ export async function join(context: Context, fork: string): Promise<Joined> {
   const owner = settings.roster?.owners.find((one) => one.fork && nameOf(one.fork) === nameOf(store.fork ?? fork));
   if (owner && config.forks.enrol && takesSignatures(config.leases)) return enrol(context, settings, owner, fork);
   // On a hosted forge the driver reads pull requests, whoever opened them.
-  if (owner || forge) return { hasNewKey: false, notes: [] };
+  if (owner || forgeOfOffers(context)) return { hasNewKey: false, notes: [] };
   const note = `Warning: the roster has no fork at this address, and the driver reads no others. Unless it is listed under another, your work will wait until a maintainer runs: ${remedy}`;
   return { hasNewKey: false, notes: [note] };
 }
@@ -51,7 +52,7 @@ async function enrol(context: Context, { roster, storeId }: Settings, owner: Own
   const file = identityPath(config.leases, store);
   const { agent, publicKey } = identity;
   if (isAwaited(roster, agent)) {
-    const { publishKey } = await import("../leases/enrolment.js");
+    const { publishKey } = await import("../../leases/enrolment.js");
     await publishKey(store.fork ?? absoluteUrl(fork, store.directory), storeId, identity, ports.clock.now());
   } else if (members.some((one) => one.agent === agent && one.publicKey && one.publicKey !== publicKey)) {
     const set = ["drover", "lease", "roster", "set", agent, "--public-key", publicKey, "--reason", "a new key"];

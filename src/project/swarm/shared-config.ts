@@ -1,0 +1,76 @@
+import { randomUUID } from "node:crypto";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { isMap, isScalar, parseDocument } from "yaml";
+import { commitTree } from "../../adapters/clone/history.js";
+import { CONFIG_FILE } from "../../config/project-folder.js";
+import { plain } from "../../config/spelling.js";
+import { DroverError } from "../../errors.js";
+import { withoutCredentials } from "../../git/git.js";
+import type { Tips } from "../../journal/port.js";
+import { fromTop } from "../../project-paths.js";
+import type { Context } from "../context.js";
+
+/** Only a driver reads these, and a URL in them may be a secret. */
+const PRIVATE = ["notify", "heartbeat"];
+const ADDRESSES = ["leases", "evidence"];
+
+export interface Shared {
+  /** What a volunteer clones. */
+  branch: string;
+  hasConfig: boolean;
+  isPushed: boolean;
+}
+
+/** What tells one project of a monorepo from another, in the name of a branch or a file. */
+export function suffixOf(folder: string | undefined): string {
+  return folder ? `-${folder.replace(/[^\w-]+/g, "-")}` : "";
+}
+
+/**
+ * Sees to it that a volunteer's clone has this drover.yaml. Drover never pushes to the base branch, so until that has
+ * the file, a branch of Drover's own has the base's files with it.
+ */
+export async function shareConfig(context: Context, yaml: string, base: string, tips: Tips): Promise<Shared> {
+  const { clone, config, ports } = context;
+  const branch = `drover/swarm${suffixOf(config.folder)}`;
+  const [baseTip = base, tip] = [tips.get(base), tips.get(branch)];
+  const path = fromTop(config.folder, CONFIG_FILE);
+  const onBase = await clone.git.attempt(["cat-file", "blob", `${baseTip}:${path}`], { mayFail: true });
+  const isOnBase = onBase.stdout.toString().replaceAll("\r\n", "\n") === yaml.replaceAll("\r\n", "\n");
+  // With a work remote, the remote that volunteers clone gets no branch of Drover's.
+  if (config.workRemote || (isOnBase && !tip)) return { branch: base, hasConfig: isOnBase, isPushed: false };
+  const toClone = { branch: isOnBase ? base : branch, hasConfig: true };
+
+  // Those who cloned the branch earlier get each change with `git pull`.
+  if (tip) await ports.remote.fetch([branch]);
+  const tree = await treeWith(context, baseTip, path, forVolunteers(yaml));
+  if (tip && tree === (await clone.git.run(["rev-parse", `${tip}^{tree}`]))) return { ...toClone, isPushed: false };
+  const to = await commitTree(clone, tree, [tip ?? baseTip], `Share ${CONFIG_FILE} with volunteers [skip ci]`);
+  if (await ports.remote.push([{ branch, from: tip ?? null, to }])) return { ...toClone, isPushed: true };
+  throw new DroverError("failure", `Someone else has just changed ${branch} on the remote.`, "Run this again.");
+}
+
+function forVolunteers(yaml: string): string {
+  const document = parseDocument(yaml, { schema: "failsafe", customTags: ["null"] });
+  const { contents } = document;
+  if (!isMap(contents)) return yaml;
+  const unchanged = String(document);
+  contents.items = contents.items.filter(({ key }) => !PRIVATE.includes(plain(String(key))));
+  for (const { key, value } of contents.items)
+    if (ADDRESSES.includes(plain(String(key))) && isScalar(value) && typeof value.value === "string")
+      value.value = withoutCredentials(value.value).replace(/^(postgres[^?]*)\?.*/s, "$1");
+  return String(document) === unchanged ? yaml : String(document);
+}
+
+async function treeWith({ clone: { git } }: Context, commit: string, path: string, text: string): Promise<string> {
+  const blob = await git.run(["hash-object", "-w", "--stdin"], { input: text });
+  const env = { GIT_INDEX_FILE: join(git.directory, `index-${randomUUID()}`) };
+  try {
+    await git.run(["read-tree", commit], { env });
+    await git.run(["update-index", "--add", "--replace", "--cacheinfo", "100644", blob, path], { env });
+    return await git.run(["write-tree"], { env });
+  } finally {
+    rmSync(env.GIT_INDEX_FILE, { force: true });
+  }
+}
