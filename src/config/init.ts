@@ -74,6 +74,7 @@ export function starterConfig(chosen: Chosen): string {
       }),
     copy.length > 0 && entry("Ignored files that each worktree gets. Agents can read them.", { copy }),
     remote && entry("Where the epic's branches and its journal are pushed.", { remote }),
+    "# Drover pushes its journal and a branch for each ticket. To push only the finished epic; see docs/team-rules.md:\n# workRemote: local\n",
     entry(`${NAMED_KINDS.join(", ")}; or acp or command, with run: [your, program].`, {
       agent: { kind: agent ?? "claude" },
     }),

@@ -16,7 +16,7 @@ export interface Habits {
 
 /** A setting for drover.yaml, and the reason for it as a sentence. */
 export interface TeamRule {
-  key: "commit.style" | "commit.signoff" | "commit.hooks" | "history" | "workRemote" | "branches";
+  key: "commit.style" | "commit.signoff" | "commit.hooks" | "history" | "branches";
   value: string | boolean | { epic: string; ticket: string };
   why: string;
 }
@@ -52,15 +52,10 @@ function hooks({ hooks: files }: Habits): TeamRule[] {
   return files.length > 0 ? [{ key: "commit.hooks", value: true, why }] : [];
 }
 
-function history({ commits, branches: names }: Habits): TeamRule[] {
+/** Most teams that keep the base linear allow merges on other branches, so whether `workRemote` is needed is doctor's to find. */
+function history({ commits }: Habits): TeamRule[] {
   if (commits.length < LEAST.withoutMerges || commits.some(({ isMerge }) => isMerge)) return [];
-  const why = `None of the last ${commits.length} commits is a merge.`;
-  const linear: TeamRule = { key: "history", value: "linear", why };
-  // A remote that holds journals already takes Drover's branches, and another work remote would hide those epics.
-  if (!names || names.some((name) => name.startsWith("drover/"))) return [linear];
-  const apart =
-    "Drover's own branches have merges, so they stay in this checkout, and the remote gets only the finished epic.";
-  return [linear, { key: "workRemote", value: "local", why: apart }];
+  return [{ key: "history", value: "linear", why: `None of the last ${commits.length} commits is a merge.` }];
 }
 
 function branches(habits: Habits): TeamRule[] {

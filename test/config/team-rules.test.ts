@@ -21,9 +21,7 @@ test.each<[string, Partial<Habits>, object]>([
   ],
   ["commitlint", { commitlint: ".commitlintrc" }, { "commit.style": "conventional" }],
   ["sign-offs", { commits: times(5, SIGNED) }, { "commit.signoff": true }],
-  ["no merges", { commits: times(20, "Add it") }, { history: "linear", workRemote: "local" }],
-  ["no merges and no remote", { commits: times(20, "Add it"), branches: undefined }, { history: "linear" }],
-  ["epics on the remote", { commits: times(20, "Add it"), branches: ["drover/journal/E1"] }, { history: "linear" }],
+  ["no merges", { commits: times(20, "Add it") }, { history: "linear" }],
   [
     "folders of branches",
     { branches: ["HEAD", "develop", "fix/a", "fix/b", "feat/c"] },
@@ -53,11 +51,11 @@ test("init reads the remote's base, not what is checked out, and says why it cho
   expect(await loadConfig(root)).toMatchObject({
     commit: { style: "conventional", signoff: true, hooks: true },
     history: "linear",
-    workRemote: "local",
     branches: { epic: "feature/{epic}", ticket: "feature/{epic}-{ticket}" },
     baseEveryMs: 3_600_000,
   });
   const yaml = readFileSync(join(root, "drover.yaml"), "utf8");
+  expect(yaml.match(/.*workRemote.*/g)).toEqual(["# workRemote: local"]);
   expect(yaml).toContain("  # 20 of the last 20 commits have a Signed-off-by line.\n  signoff: true\n");
   expect(yaml).toContain("# The repository has commit hooks: .husky/pre-commit.\n");
 });
