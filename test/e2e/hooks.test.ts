@@ -44,3 +44,15 @@ test("doctor warns of hooks that will not run, and finds one that would refuse e
   project.configure({ commit: { hooks: true, style: "conventional" } });
   expect(await hooks()).toMatchObject({ state: "passed" });
 });
+
+test("work that a hook undoes in full is no work", async () => {
+  const project = createProject({
+    config: { commit: { hooks: true } },
+    files: { ".husky/pre-commit": "echo tidy >a.txt", "a.txt": "tidy\n" },
+    script: { implement: `[ $N != 1 ] || { echo untidy >a.txt; result '{"status":"done"}'; }` },
+  });
+  await project.signoff();
+
+  expect(await project.drive()).toMatchObject({ state: "ready-for-human-merge" });
+  expect(project.agent.prompt("T1 implement", 2)).toContain("The commit hooks undid all of the work");
+});

@@ -14,6 +14,8 @@ const ADVICE: Record<HookName, string> = {
   "commit-msg": "To choose the message, commit the work yourself with `git commit --allow-empty`.",
 };
 
+const UNDONE = "The commit hooks undid all of the work, so there is no difference from the epic branch.";
+
 /** What the hooks made of a step's work. `head` has their edits. */
 type Hooked = { head: string } & (
   | { kind: "passed" }
@@ -79,12 +81,18 @@ export class StepHooks {
     // Unfinished work is pushed so that it is not lost, unless it holds what was refused.
     if (!isFinished) return this.resumed ? this.holdBack(end, decide) : this.push(end, decide);
     const hooked = await this.check(worktree, end, message);
-    if (hooked.kind === "passed") return this.push(hooked.head, decide);
+    if (hooked.kind === "passed")
+      return this.push(hooked.head, (await this.isUndone(hooked.head)) ? (ending) => failed(ending, UNDONE) : decide);
     await this.holdBack(hooked.head, (ending, where) => {
       if (hooked.kind === "refused") return failed(ending, `${hooked.why}\nThe work is kept as ${where}.`);
       if (hooked.kind === "environment") return environmentFailed(ending, hooked.error);
       return [ended(ending, "stopped", "Asked to stop.")];
     });
+  }
+
+  /** As when the whole change was of layout, and a formatter has put that back. */
+  private async isUndone(head: string): Promise<boolean> {
+    return this.stepRun.step === "implement" && !(await this.run.ports.history.differ(this.bounds.base, head));
   }
 
   private async push(head: string, decide: Decide): Promise<void> {
