@@ -22,6 +22,17 @@ test("a secret costs one attempt, and the rest of the work goes on without it", 
   expect(summaryOf(world.epic)).toContain("T1 was merged without something that a guard refused");
 });
 
+test("if no part of the first work can be pushed, it is implemented again", async () => {
+  const world = World.withEpic({ T1: [] }, light);
+  // The stand-in for the guards cuts the secret out, which here leaves another.
+  world.agents.script("implement", { adds: { "config.ts": SECRET.replace(" = ", ` = ${SECRET}`) } }, {});
+  await world.drive();
+
+  expect([world.merged(), world.ran("implement")]).toEqual([["T1"], ["T1 implement", "T1 implement"]]);
+  expect(lastBriefing(world, "T1 implement")?.findings?.[0]).toContain("The secrets guard");
+  expect(filesWith(world.tip().tree, SECRET)).toEqual([]);
+});
+
 test("a secret in the files of a driver that was killed is not pushed either", async () => {
   const world = World.withEpic({ T1: [] }, light);
   world.agents.script("implement", { ...leak, takesMs: 10_000 });

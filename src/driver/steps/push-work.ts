@@ -33,7 +33,14 @@ export async function endScreenedWork(
   decide: (ending: Ending) => Event[],
 ): Promise<void> {
   const { work } = screened;
-  const end = (ending: Ending): Event[] => endScreened(ending, screened, decide(ending));
+  // The steps after `implement` need a branch.
+  const isBranchless = !work && ticketOf(run.journal.epic, stepRun.ticket).head === null;
+  const end = (ending: Ending): Event[] =>
+    endScreened(
+      ending,
+      screened,
+      decide(ending).filter(({ type }) => !isBranchless || type !== "moved"),
+    );
   if (work && work.head !== ticketOf(run.journal.epic, stepRun.ticket).head) await push(run, stepRun, work, end);
   else await run.recorder.end(stepRun, end);
 }
