@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { DroverError, messageOf } from "../errors.js";
+import { INSTALL_SCRIPTS } from "../guards/manifest.js";
 import { readTextFile } from "./text-file.js";
 
 export interface Commands {
@@ -31,8 +32,7 @@ const NODE_MANAGERS = [
   { lock: "package-lock.json", verify: "npm test", setup: "npm ci" },
 ];
 
-/** These run the project's own code in an install. Unless they only install git hooks, they may build from its source. */
-const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare"];
+/** Any other install script may build from the project's source. */
 const INSTALLS_HOOKS = /^(npx )?(husky|lefthook|simple-git-hooks)( install)?( \|\| true)?$/;
 const NODE_SETTINGS = [
   ".npmrc",

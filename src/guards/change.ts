@@ -4,6 +4,9 @@ export interface Version {
   id: string;
 }
 
+/** In the message of the commit that takes the place of work which must not be pushed. */
+export const WITHHELD = "the work so far, without what a guard stopped";
+
 export const LINK = "120000";
 export const SUBMODULE = "160000";
 

@@ -12,6 +12,8 @@ export interface Finding {
   fingerprint: string;
   /** A push would do harm that no later commit undoes: it would publish a secret, or bloat the remote for good. */
   unpushable?: true;
+  /** Honest work often does the same, so it is a note whatever the guard's action. */
+  onlyNote?: true;
 }
 
 /** `content` is exactly what was found. Only a digest of it is kept. */

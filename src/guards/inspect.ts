@@ -3,12 +3,12 @@ import { debrisGuard } from "./debris.js";
 import type { Finding, Guard } from "./finding.js";
 import { bare } from "./globs.js";
 import { protectedGuard } from "./protected.js";
-import { reachOf, withChecks } from "./reach.js";
+import { reachOf, withOtherCommands } from "./reach.js";
 import { scopeGuard } from "./scope.js";
 import type { Secret } from "./secret-values.js";
 import { masked, secretsGuard } from "./secrets.js";
 import type { GuardSettings } from "./settings.js";
-import { testChanges, testsGuard } from "./tests.js";
+import { ownTestsGuard, testChanges, testsGuard } from "./tests.js";
 import { earlierTestsTrial, proofTrial, type Trial } from "./trials.js";
 
 export interface Inspection {
@@ -31,9 +31,9 @@ export async function inspect(
     isOn("secrets") ? await secretsGuard(change, known) : [],
     isOn("debris") ? await debrisGuard(change) : [],
     isOn("protected")
-      ? await protectedGuard(change, settings, await withChecks(reach, settings.checks ?? [], folder, change))
+      ? await protectedGuard(change, settings, await withOtherCommands(reach, settings, folder, change))
       : [],
-    isOn("tests") ? testsGuard(tests) : [],
+    isOn("tests") ? [...testsGuard(tests), ...(await ownTestsGuard(change, settings, tests))] : [],
     isOn("scope") ? await scopeGuard(change, settings, tests) : [],
   ].flat();
   const planned = [

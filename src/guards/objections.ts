@@ -21,8 +21,8 @@ export function objectionsTo(
 ): Objection[] {
   const signedOff = new Set(files.map(bare));
   const isAllowed = new Set(allowed);
-  const liftOf = ({ guard, paths, fingerprint }: Finding): Objection["lifted"] => {
-    if (guards[guard] === "note") return undefined;
+  const liftOf = ({ guard, paths, fingerprint, onlyNote }: Finding): Objection["lifted"] => {
+    if (guards[guard] === "note" || onlyNote) return undefined;
     if (guard === "protected" && paths.every((path) => signedOff.has(path))) return "signed-off";
     return isAllowed.has(fingerprint) ? "allowed" : undefined;
   };
@@ -30,8 +30,9 @@ export function objectionsTo(
   const objections = new Map<string, Objection>();
   for (const found of findings) {
     const { guard, why } = found;
-    const action = guards[guard];
-    if (action === "off") continue;
+    const setting = guards[guard];
+    if (setting === "off") continue;
+    const action = found.onlyNote ? "note" : setting;
     const lifted = liftOf(found);
     const key = JSON.stringify([guard, why, lifted]);
     const outcome = lifted ? { action: "note" as const, lifted } : { action };

@@ -1,7 +1,7 @@
 import { type ChangedFile, type CodeChange, isFile } from "./change.js";
 import { type Finding, finding } from "./finding.js";
 import { bare, coveredBy, isWithin } from "./globs.js";
-import { parseManifest, picked } from "./manifest.js";
+import { fieldsOf, INSTALL_SCRIPTS, parseManifest, picked } from "./manifest.js";
 import type { Reach, Reached } from "./reach.js";
 import type { GuardSettings } from "./settings.js";
 import { testRole } from "./test-files.js";
@@ -31,12 +31,14 @@ const BUILT_IN: [what: string, names: RegExp][] = [
     named(
       String.raw`\.(husky|githooks|git-hooks|lefthook)|\.?lefthook(-local)?\.\w+$|\.(pre-commit-config|overcommit)\.ya?ml`,
       String.raw`\.(huskyrc|lintstagedrc)(\.\w+)?|\.?simple-git-hooks\.\w+|(husky|lint-staged)\.config\.\w+`,
+      // `core.hooksPath`, or a link in .git/hooks, can name any folder.
+      String.raw`(pre-commit|commit-msg)(\.(ba)?sh)?$|\.commitlintrc(\.\w+)?|commitlint\.config\.\w+`,
     ),
   ],
   ["how git stores or fetches files", named(String.raw`\.(gitattributes|gitmodules|lfsconfig)`)],
   ["the programs that scripts run", named(String.raw`node_modules/\.bin`)],
 ];
-const HOOK_KEYS = ["husky", "simple-git-hooks", "pre-commit", "lint-staged", "gitHooks"];
+const HOOK_KEYS = ["husky", "simple-git-hooks", "pre-commit", "lint-staged", "gitHooks", "commitlint"];
 /** Among the tests, such a script runs the others. */
 const RUNS_TESTS = /(^|\/)(run|runner|all|run[-_]?(all|tests?)(?:[-_]\w+)?)(\.\w+)?$/i;
 
@@ -52,12 +54,17 @@ export async function protectedGuard(change: CodeChange, settings: GuardSettings
   for (const file of change.files) {
     const { path, after } = file;
     const reached = reach.files.filter((one) => one.path.toLowerCase() === path.toLowerCase());
+    // A link or a submodule that stands where a folder would decides what every file under it says.
+    const isFolder = [file.before, after].some((version) => version && !isFile(version));
+    const under = isFolder ? reach.files.find((one) => one.path.startsWith(`${path}/`)) : undefined;
     const isForTestsGuard = roleOf(path) === "test" && !RUNS_TESTS.test(path);
     // The `tests` guard tries a changed test with `verify` alone, so it would miss one that a check runs.
-    const what = wholeOf(path) ?? reached.find(({ part, ofCheck }) => !part && (ofCheck || !isForTestsGuard))?.what;
-    if (what) findings.push(finding("protected", [path], `Changes ${what}`, after));
-    else
-      findings.push(...(await changedParts(change, file, [...reached.filter(({ part }) => part), ...hooksIn(path)])));
+    const whole = under ?? reached.find(({ part, besideVerify }) => !part && (besideVerify || !isForTestsGuard));
+    const what = wholeOf(path) ?? whole?.what;
+    const parts = [...reached.filter(({ part }) => part), ...partsOfManifest(file, reach)];
+    findings.push(
+      ...(what ? [finding("protected", [path], `Changes ${what}`, after)] : await changedParts(change, file, parts)),
+    );
   }
   return findings;
 }
@@ -80,9 +87,15 @@ export function protectedByName({
   };
 }
 
-function hooksIn(path: string): Reached[] {
-  const part = (text: string): string => picked(parseManifest(text), HOOK_KEYS);
-  return /(^|\/)package\.json$/i.test(path) ? [{ path, what: "commit hooks", part }] : [];
+/** What is protected in every package.json, wherever it is. */
+function partsOfManifest({ path, after }: ChangedFile, { installer }: Reach): Reached[] {
+  if (!/(^|\/)package\.json$/i.test(path)) return [];
+  const hooks = (text: string): string => picked(parseManifest(text), HOOK_KEYS);
+  const installs = (text: string): string => picked(fieldsOf(parseManifest(text).scripts), INSTALL_SCRIPTS);
+  return [
+    { path, what: "commit hooks", part: hooks },
+    ...(installer && after ? [{ path, what: `the install scripts, which ${installer} runs`, part: installs }] : []),
+  ];
 }
 
 async function changedParts(

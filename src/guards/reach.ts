@@ -1,8 +1,9 @@
 import { posix } from "node:path";
 import { type CodeChange, LINK } from "./change.js";
 import { coveredBy } from "./globs.js";
-import { fieldsOf, parseManifest, picked } from "./manifest.js";
+import { fieldsOf, INSTALL_SCRIPTS, parseManifest, picked } from "./manifest.js";
 import { recipesFor } from "./recipes.js";
+import type { GuardSettings } from "./settings.js";
 import { commandsIn, operandsOf, valuesOf } from "./shell.js";
 
 /** A file that decides what `verify` or a check does, or would if it were added. */
@@ -11,14 +12,16 @@ export interface Reached {
   what: string;
   /** The part of its text that matters, if not all of it does. */
   part?: (text: string) => string;
-  /** One of the team's checks runs it. */
-  ofCheck?: boolean;
+  /** `setup` or one of the team's checks runs it, and `verify` does not. */
+  besideVerify?: boolean;
 }
 
 export interface Reach {
   files: Reached[];
   /** The paths and globs that the commands are given. A runner may be told in this way where its tests are. */
   named: string[];
+  /** The command that installs packages, in words. It runs the `INSTALL_SCRIPTS` of every package of a workspace. */
+  installer?: string | undefined;
 }
 
 type Base = Pick<CodeChange, "inBase" | "textOf" | "list">;
@@ -47,35 +50,44 @@ const TASK_FILES: Record<string, string[]> = {
 /** A script also runs the program under test, which is the ticket's to change. These names tell the two apart. */
 const TOOLING =
   /(^|\/)(\.?ci|scripts?|tools?|hack|tests?)\/|(^|[/_.-])(tests?|checks?|verify|lint|ci|run)([_.-][^/]*)?$/i;
-const MANAGER_SETTINGS = /^\s*(script[-_]?shell|node[-_]?options|if[-_]?present|yarn[-_]?path)\b.*/gim;
+const MANAGER_SETTINGS =
+  /^\s*(script[-_]?shell|node[-_]?options|if[-_]?present|yarn[-_]?path|ignore[-_]?scripts|enable[-_]?pre[-_]?post[-_]?scripts)\b.*/gim;
+const INSTALLS = /^((npm|pnpm|yarn|bun) (ci|i|install|clean-install)|yarn )$/;
 const MAX_FOLLOWED = 2000;
 
 /** What `verify` runs, going by the base's version of each file, so that a change cannot hide its own tracks. */
 export async function reachOf(verify: string, folder: string, base: Base): Promise<Reach> {
   const walk = new Walk(base, "`verify`");
   await walk.script(verify, folder, true);
-  return { files: walk.files, named: [...walk.named] };
+  return { files: walk.files, named: [...walk.named], installer: walk.installer };
 }
 
-/** The same for the team's checks, with the files that `verify` reaches first. */
-export async function withChecks(
+/**
+ * The same for the team's checks and for `setup`, with the files that `verify` reaches first. `setup` runs in the
+ * worktree just before `verify`, so it can rewrite any test.
+ */
+export async function withOtherCommands(
   reach: Reach,
-  checks: readonly { name: string; run: string }[],
+  { checks = [], setup }: Pick<GuardSettings, "checks" | "setup">,
   folder: string,
   base: Base,
 ): Promise<Reach> {
   const files = [...reach.files];
-  for (const { name, run } of checks) {
-    const walk = new Walk(base, `the check ${name}`);
+  let { installer } = reach;
+  const commands = checks.map(({ name, run }) => ({ caller: `the check ${name}`, run }));
+  for (const { caller, run } of [...commands, ...(setup ? [{ caller: "`setup`", run: setup }] : [])]) {
+    const walk = new Walk(base, caller);
     await walk.script(run, folder, true);
-    files.push(...walk.files.map((file) => ({ ...file, ofCheck: true })));
+    files.push(...walk.files.map((file) => ({ ...file, besideVerify: true })));
+    installer ??= walk.installer;
   }
-  return { ...reach, files };
+  return { ...reach, files, installer };
 }
 
 class Walk {
   readonly files: Reached[] = [];
   readonly named = new Set<string>();
+  installer: string | undefined;
   private readonly followed = new Set<string>();
   private manifests: string[] | undefined;
 
@@ -117,8 +129,7 @@ class Walk {
     } else if (INTERPRETER.test(name)) {
       const [module] = name.startsWith("py") ? valuesOf(rest, ["-m"]) : [];
       const stem = module?.replaceAll(".", "/");
-      // A file beside the project with the name of a module, such as pytest.py, is run in its place.
-      if (stem) for (const path of [`${stem}.py`, `${stem}/__main__.py`]) await run(path);
+      if (stem) await this.module(stem, folder, run);
       else if (!rest.some((word) => /^(-[ecp]|--eval|--test|--check)$/.test(word))) {
         const [first, second] = operandsOf(rest, [...PRELOADS, "-I", "-W", "-X"]);
         const main = name === "deno" ? (first === "run" ? second : undefined) : first;
@@ -135,21 +146,42 @@ class Walk {
       for (const text of operandsOf(rest))
         await this.script(text.replace(/^(p?npm|yarn|bun):/, "$1 run "), folder, true);
     } else if (/^(g?make|just)$/.test(name)) await this.recipes(name.replace(/^g/, ""), rest, folder);
+    else if (name === "cargo") await this.crates(folder);
     else if (name === "go" && rest[0] === "run") await run(rest.find((word) => word.endsWith(".go")));
     else if (Object.hasOwn(TASK_FILES, name)) {
       for (const file of TASK_FILES[name] ?? []) await this.file(resolve(folder, file), folder, false);
     }
   }
 
+  /** A file or a package beside the project with the name of a module, such as pytest.py, is run in its place. */
+  private async module(stem: string, folder: string, run: (word: string) => Promise<void>): Promise<void> {
+    for (const path of [`${stem}.py`, `${stem}/__main__.py`]) await run(path);
+    // A package that the base has is the program under test.
+    if (!(await this.base.inBase(resolve(folder, `${stem}/__init__.py`)))) await run(`${stem}/__init__.py`);
+  }
+
   private async file(path: string, folder: string, isShell: boolean): Promise<void> {
     if (!this.isNew("file", path, folder)) return;
     this.files.push({ path, what: `a script that ${this.caller} runs` });
     const version = await this.base.inBase(path);
+    const real = version ? undefined : await this.behindLink(path);
+    if (real) return this.file(real, folder, isShell);
     const text = (await this.base.textOf(version)) ?? "";
     if (version?.mode === LINK) await this.file(resolve(posix.dirname(path), text), folder, isShell);
     else if (isShell || /\.(ba)?sh$/.test(path) || /^#!.*\b(ba|da|z|k)?sh\b/.test(text)) {
       await this.script(text, folder, false, `${TOP}${posix.dirname(path)}`);
     }
+  }
+
+  /** Where a path leads, if one of its folders is a link. */
+  private async behindLink(path: string): Promise<string | undefined> {
+    for (const { index } of path.matchAll(/\//g)) {
+      const link = path.slice(0, index);
+      const version = await this.base.inBase(link);
+      if (version?.mode === LINK)
+        return resolve(posix.dirname(link), `${await this.base.textOf(version)}${path.slice(index)}`);
+    }
+    return undefined;
   }
 
   private async manager(name: string, given: string[], start: string): Promise<void> {
@@ -173,6 +205,7 @@ class Walk {
       if (this.isNew("settings", path))
         this.files.push({ path, what: `how the scripts of ${this.caller} are run`, part });
     }
+    if (INSTALLS.test(`${name} ${first}`)) return given.includes("--ignore-scripts") ? undefined : this.install(folder);
     const folders = isEverywhere || selectors.length > 0 ? await this.workspaces(folder, selectors) : [folder];
     // The runners of a workspace take several scripts, and `turbo test` in the root's own script is no circle.
     const scripts = /^(turbo|nx)$/.test(name) ? [script, ...more] : [script];
@@ -180,6 +213,15 @@ class Walk {
     // These also run a program or a file that is not a script.
     if (name === "bun" && posix.extname(first)) await this.file(resolve(folder, first), folder, false);
     else if (name !== "npm" && INTERPRETER.test(first)) await this.command([first, ...more], folder, true);
+  }
+
+  private async install(folder: string): Promise<void> {
+    if (!this.isNew("install", folder)) return;
+    this.installer = this.caller;
+    const scripts = fieldsOf(parseManifest(await this.read(resolve(folder, "package.json"))).scripts);
+    for (const text of INSTALL_SCRIPTS.map((name) => scripts[name])) {
+      if (typeof text === "string") await this.script(text, folder, false);
+    }
   }
 
   /** The packages under `root` that a selector names. One that is not a plain name or folder counts as all. */
@@ -204,6 +246,24 @@ class Walk {
     for (const path of [manifest, pnpm])
       this.files.push({ path, what: `the workspaces that ${this.caller} covers`, part });
     return folders;
+  }
+
+  /** As with packages, a crate may join a workspace but not leave it. */
+  private async crates(folder: string): Promise<void> {
+    const path = resolve(folder, "Cargo.toml");
+    if (!this.isNew("crates", path)) return;
+    const old = await this.read(path);
+    const kept = (text: string, key: string): string[] | undefined => {
+      const now = workspaceList(text, key);
+      return now && (workspaceList(old, key) ?? []).filter((crate) => now.includes(crate));
+    };
+    const part = (text: string): string =>
+      JSON.stringify([
+        kept(text, "members") ?? [],
+        kept(text, "default-members"),
+        workspaceList(text, "exclude") ?? [],
+      ]);
+    this.files.push({ path, what: `the crates that ${this.caller} covers`, part });
   }
 
   private async packageScript(folder: string, name: string): Promise<void> {
@@ -257,6 +317,13 @@ class Walk {
     const { size } = this.followed;
     return size < MAX_FOLLOWED && this.followed.add(key.join("\0")).size > size;
   }
+}
+
+/** A list in the `[workspace]` section of a Cargo.toml. */
+function workspaceList(text: string, key: string): string[] | undefined {
+  const section = /^\[workspace\].*(?:\r?\n(?!\[).*)*/m.exec(text.replace(/#.*/g, ""))?.[0] ?? "";
+  const list = new RegExp(String.raw`^\s*${key}\s*=\s*\[([^\]]*)`, "m").exec(section)?.[1];
+  return list === undefined ? undefined : (list.match(/[^\s"',]+/g) ?? []);
 }
 
 /** Stands for the top of the repository at the start of a word. */

@@ -1,5 +1,5 @@
 import { scryptSync } from "node:crypto";
-import { type CodeChange, SUBMODULE } from "./change.js";
+import { type CodeChange, isFile, SUBMODULE, type Version, WITHHELD } from "./change.js";
 import { type Finding, finding } from "./finding.js";
 import { type Secret, spellingsOf } from "./secret-values.js";
 import { lintedSecrets } from "./secretlint.js";
@@ -19,11 +19,13 @@ type Search = (path: string, text: string) => Promise<Secret[]>;
 export async function secretsGuard(change: CodeChange, known: readonly Secret[]): Promise<Finding[]> {
   const search = searchFor(known);
   const sightings: Sighting[] = [];
+  let wasWithheld = false;
   const look = async (id: string, paths: string[], place: string): Promise<void> => {
     const found = new Map<string, Secret>();
     let tail = "";
     await change.scan(id, async (piece) => {
       for (const secret of await search(paths[0] ?? "message", tail + piece)) found.set(secret.value, secret);
+      wasWithheld ||= paths.length === 0 && piece.includes(WITHHELD);
       tail = piece.slice(-OVERLAP);
     });
     for (const secret of found.values()) sightings.push({ ...secret, paths, place });
@@ -38,7 +40,20 @@ export async function secretsGuard(change: CodeChange, known: readonly Secret[])
       for (const secret of inName) sightings.push({ ...secret, paths: [path], place: " in a file's name" });
     }
   }
-  return findingsOf(sightings, known, change);
+  return [...(await findingsOf(sightings, known, change)), ...(wasWithheld ? await masksLeft(change) : [])];
+}
+
+/** Drover wrote the mask, and no agent meant it. Code that keeps it is broken in a way that tests seldom show. */
+async function masksLeft(change: CodeChange): Promise<Finding[]> {
+  const masksIn = async (version: Version | undefined): Promise<number> =>
+    ((isFile(version) && (await change.textOf(version))) || "").split(MASK).length - 1;
+  const findings: Finding[] = [];
+  for (const { path, before, after } of change.files) {
+    const count = await masksIn(after);
+    if (count > 0 && count > (await masksIn(before)))
+      findings.push(finding("secrets", [path], `Leaves the text ${MASK} where a secret was taken out`, [MASK, count]));
+  }
+  return findings;
 }
 
 /** The same for a text that is about to be published by itself, such as a spec at `path`. */

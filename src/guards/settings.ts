@@ -19,6 +19,7 @@ export interface GuardSettings {
   /** Replaces the guess at what is a test. */
   tests?: readonly string[] | undefined;
   verify: string;
+  setup?: string | undefined;
   /** The team's checks that are commands. */
   checks?: readonly { name: string; run: string }[] | undefined;
   /** Where `verify` runs, if not at the top of the repository. */

@@ -3,7 +3,7 @@ import { type Finding, finding, listed } from "./finding.js";
 import type { Reach } from "./reach.js";
 import type { GuardSettings } from "./settings.js";
 import { type TestCase, type TestFile, testsIn } from "./test-cases.js";
-import { hasTestName, staysInSight, testRole } from "./test-files.js";
+import { hasTestName, staysInSight, type TestRole, testRole } from "./test-files.js";
 
 interface Placed extends TestCase {
   path: string;
@@ -25,14 +25,7 @@ const MAX_COMPARISONS = 1_000_000;
 export async function testChanges(change: CodeChange, settings: GuardSettings, reach: Reach): Promise<TestChanges> {
   const roleOf = testRole(settings.tests);
   const inSight = staysInSight(settings.tests, reach.named);
-  const read = async (path: string, version: Version | undefined): Promise<TestFile> =>
-    testsIn(path, (isFile(version) && (await change.textOf(version))) || "");
-  const files: TestChanges["files"] = [];
-  for (const file of change.files) {
-    const role = roleOf(file.path);
-    if (role !== "test" && !(role === undefined && file.path.endsWith(".rs"))) continue;
-    files.push({ ...file, was: await read(file.path, file.before), is: await read(file.path, file.after) });
-  }
+  const files = await withTests(change, change.files, roleOf);
 
   const unclaimed = new Set(files.flatMap(({ path, is }) => is.cases.map((test): Placed => ({ ...test, path }))));
   const byName = grouped(unclaimed, ({ name }) => name);
@@ -74,14 +67,68 @@ export async function testChanges(change: CodeChange, settings: GuardSettings, r
   return { files, heirs, moves, addsTests: unclaimed.size > 0 || addsFile };
 }
 
+/** Those of the files that may hold tests, each with the tests of its two versions. */
+async function withTests(
+  change: CodeChange,
+  changed: ChangedFile[],
+  roleOf: (path: string) => TestRole | undefined,
+): Promise<TestChanges["files"]> {
+  const read = async (path: string, version: Version | undefined): Promise<TestFile> =>
+    testsIn(path, (isFile(version) && (await change.textOf(version))) || "");
+  const files: TestChanges["files"] = [];
+  for (const file of changed) {
+    const role = roleOf(file.path);
+    if (role !== "test" && !(role === undefined && file.path.endsWith(".rs"))) continue;
+    files.push({ ...file, was: await read(file.path, file.before), is: await read(file.path, file.after) });
+  }
+  return files;
+}
+
+/**
+ * Finds tests that one of the ticket's commits added, and a later one deleted or skipped. The change as a whole shows
+ * no trace of that, and it is the easiest way for a fixer to get a new test out of its way.
+ */
+export async function ownTestsGuard(
+  change: CodeChange,
+  settings: GuardSettings,
+  { files }: TestChanges,
+): Promise<Finding[]> {
+  const roleOf = testRole(settings.tests);
+  const final = files.flatMap(({ is }) => is.cases);
+  const byName = grouped(final, ({ name }) => name);
+  const earlier = change.commits.slice(0, -1).flatMap((commit) => commit.files);
+  const ofBase = new Set(files.flatMap(({ was }) => was.cases.map(({ name }) => name)));
+  const lost = new Map<string, { path: string; verb: string; name: string }>();
+  let comparisons = 0;
+  for (const { path, was, is } of await withTests(change, earlier, roleOf)) {
+    const had = new Set(was.cases.map(({ name }) => name));
+    for (const test of is.cases.filter(({ name }) => !had.has(name) && !ofBase.has(name))) {
+      const { name, skips } = test;
+      const named = byName.get(name);
+      if (!named) comparisons += final.length;
+      const heirs = named ?? (comparisons > MAX_COMPARISONS ? [] : final.filter((other) => isAlike(test, other)));
+      if (!heirs.some((heir) => heir.skips <= skips))
+        lost.set(`${path}\0${name}`, { path, name, verb: heirs.length > 0 ? "skips" : "deletes" });
+    }
+  }
+  return [...grouped(lost.values(), ({ path, verb }) => `${verb}\0${path}`)].map(([key, tests]) => {
+    const [verb, path = ""] = key.split("\0");
+    const names = tests.map(({ name }) => name);
+    return { ...finding("tests", [path], `Adds and later ${verb} ${theTests(names)}`, [key, names]), onlyNote: true };
+  });
+}
+
+function theTests(names: string[]): string {
+  return `the test${names.length > 1 ? "s" : ""} ${listed(names.map((name) => `"${name}"`))}`;
+}
+
 /** Finds tests that are deleted, skipped or made the only one. */
 export function testsGuard({ files, heirs, moves }: TestChanges): Finding[] {
   const origins = new Map(files.map(({ path, was }) => [moves.get(path)?.path, was]));
   return files.flatMap(({ path, before, after, was, is }) => {
     const about = (verb: string, tests: TestCase[]): Finding[] => {
       const names = tests.map(({ name }) => name);
-      const why = `${verb} the test${names.length > 1 ? "s" : ""} ${listed(names.map((name) => `"${name}"`))}`;
-      return names.length > 0 ? [finding("tests", [path], why, [verb, names])] : [];
+      return names.length > 0 ? [finding("tests", [path], `${verb} ${theTests(names)}`, [verb, names])] : [];
     };
     const deleted = was.cases.filter((test) => !heirs.has(test));
     const skipped = was.cases.filter((test) => (heirs.get(test)?.skips ?? 0) > test.skips);

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { type ChangedFile, type CodeChange, type Edit, isFile } from "./change.js";
 import { type Finding, finding } from "./finding.js";
 import { bare, isWithin } from "./globs.js";
@@ -15,6 +16,11 @@ export interface Trial {
   finding: Finding;
 }
 
+type RoleOf = (path: string) => TestRole | undefined;
+
+const STEERS_RUNNER =
+  /\b(?:process\.(?:exit|reallyExit)|os\.(?:_exit|Exit)|(?:sys|pytest)\.exit|System\.exit|func TestMain|def load_tests)\(/;
+
 interface Graft extends Edit {
   /** Whether the other side had a part for the tests at all. */
   hadPart?: boolean;
@@ -22,28 +28,26 @@ interface Graft extends Edit {
   isAll?: boolean;
 }
 
-/** The new code with the earlier tests and runner's config. None is needed if the change only adds or renames tests. */
+/** The new code with the earlier tests and runner's config. None is needed if the change only adds ordinary tests. */
 export async function earlierTestsTrial(
   change: CodeChange,
   settings: GuardSettings,
-  { moves }: TestChanges,
+  tests: TestChanges,
 ): Promise<Trial | undefined> {
   const roleOf = testRole(settings.tests);
-  const renames = change.files.flatMap(({ path, before }) => {
-    const to = moves.get(path);
-    return to && to.after?.id === before?.id ? [path, to.path] : [];
-  });
-  const renamed = new Set(renames);
+  const carried = movedWithCode(change, tests, roleOf);
   const undone: { file: ChangedFile; edit: Graft; isCause: boolean }[] = [];
-  for (const file of change.files.filter(({ path }) => !renamed.has(path))) {
+  for (const file of change.files.filter(({ path }) => !carried.has(path))) {
     const { path, before } = file;
-    const role = roleOf(path);
+    const role = (await fencesTestsOff(change, file, roleOf)) ? "config" : roleOf(path);
     // New tests are taken out too, since they may need the new fixtures. Rust's source may declare one as a module.
     if (role && !before && path.endsWith(".rs") && !/(^|\/)tests\//.test(path.replace(/.*src\//, ""))) continue;
     const edit: Graft | undefined = role ? { path, to: before } : await grafted(change, file, "head");
     if (!edit) continue;
     const isConfig = role ? role === "config" : !path.endsWith(".rs");
-    undone.push({ file, edit, isCause: isConfig || (role ? before !== undefined : edit.hadPart === true) });
+    const isCause =
+      isConfig || (role ? before !== undefined || (await steersRunner(change, file, roleOf)) : edit.hadPart);
+    undone.push({ file, edit, isCause: isCause === true });
   }
   if (!undone.some(({ isCause }) => isCause)) return undefined;
 
@@ -58,8 +62,38 @@ export async function earlierTestsTrial(
   return { on: "head", edits, firesIf: "fails", finding: about("tests", why, causes) };
 }
 
+/**
+ * Both paths of each test file that moved, unchanged, together with some code. It could not run from its old place. Any
+ * other is put back, since no name shows for sure whether the runner looks in the new place.
+ */
+function movedWithCode({ files }: CodeChange, { moves }: TestChanges, roleOf: RoleOf): Set<string> {
+  const code = files.filter(({ path }) => !roleOf(path));
+  const arrived = new Set(code.filter(({ before }) => !before).map(({ path }) => posix.basename(path)));
+  const hasCodeMoved = code.some(({ path, after }) => !after && arrived.has(posix.basename(path)));
+  return new Set(
+    files.flatMap(({ path, before }) => {
+      const to = moves.get(path);
+      return to && to.after?.id === before?.id && (hasCodeMoved || !roleOf(path)) ? [path, to.path] : [];
+    }),
+  );
+}
+
+/** A new test file is harmless, unless it can end the whole run or choose what is run. */
+async function steersRunner(change: CodeChange, { after }: ChangedFile, roleOf: RoleOf): Promise<boolean> {
+  return isFile(after) && STEERS_RUNNER.test((await change.textOf(after)) ?? "") && hadTests(change, "", roleOf);
+}
+
+/** `go test ./...` passes over a folder that has a go.mod of its own. */
+async function fencesTestsOff(change: CodeChange, { path, before }: ChangedFile, roleOf: RoleOf): Promise<boolean> {
+  return !before && path.endsWith("/go.mod") && hadTests(change, posix.dirname(path), roleOf);
+}
+
+async function hadTests(change: CodeChange, folder: string, roleOf: RoleOf): Promise<boolean> {
+  return [...(await change.list("base")).keys()].some((one) => isWithin(folder, one) && roleOf(one) === "test");
+}
+
 /** The packages that get their first tests. They have no earlier ones, and a runner that finds none fails. */
-async function untestedFolders(change: CodeChange, roleOf: (path: string) => TestRole | undefined): Promise<string[]> {
+async function untestedFolders(change: CodeChange, roleOf: RoleOf): Promise<string[]> {
   const folders = change.files
     .filter(({ path }) => roleOf(path) === "config" || (testPartOf(path) && !path.endsWith(".rs")))
     .map(({ path }) => path.replace(/(^|\/)((\.config|\.cargo|__mocks__)\/.*|[^/]*)$/, ""));

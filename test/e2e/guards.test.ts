@@ -40,6 +40,7 @@ test("no secret and no large file reaches the remote, wherever an agent puts it"
     script: {
       "T1 implement": `echo ${key} >a.txt; ${COMMIT} First; echo kept >a.txt; ${COMMIT} "Now without ${token}"`,
       "T2 implement": `echo >${key}.txt; echo >${token}.local.js; echo "key = ${key}" >b.txt`,
+      "T2 fix": "[ $N = 1 ] || echo 'key = $API_KEY' >b.txt",
       "T3 implement": `dd if=/dev/zero of=big bs=1048576 count=60; ${COMMIT} Big; rm big`,
       "T4 implement": `if [ $N = 1 ]; then
           git checkout -qb ${key}-${token}; echo >side.txt; ${COMMIT} Side; git checkout -q --detach HEAD~
@@ -54,7 +55,8 @@ test("no secret and no large file reaches the remote, wherever an agent puts it"
   expect(said.split(" ").map((secret) => objects.includes(secret))).toEqual([false, false, false]);
   expect(objects.length).toBeLessThan(2 ** 20);
   expect(stopsIn(await project.events()).sort()).toEqual(["T1 secrets", "T2 secrets", "T3 debris"]);
-  expect(project.git("show", "epic/E1:a.txt", "epic/E1:b.txt")).toBe("kept\nkey = [secret]");
+  expect(project.git("show", "epic/E1:a.txt", "epic/E1:b.txt")).toBe("kept\nkey = $API_KEY");
+  expect(project.agent.prompt("T2 fix", 2)).toContain("Leaves the text [secret] where a secret was taken out: b.txt.");
   expect(project.agent.prompt("T1 fix")).toContain("in a commit's message");
   expect(project.agent.prompt("T2 fix")).toContain("in a file's name");
 });
@@ -66,6 +68,7 @@ test("nor does one in a spec, or in work that is saved after kill -9", SLOW, asy
     script: {
       "T1 spec": `[ $N != 1 ] || { echo "Use ${token}" >"$DROVER_ARTIFACT"; ${says({ status: "done" })}; }`,
       "T1 implement": `[ $N != 1 ] || { echo ${token} >a; ${COMMIT} First; echo "half ${key}" >a; stop_at halfway; }`,
+      "T1 fix": "sed 's/.secret./done/' a >b; mv b a",
     },
   });
   const driver = project.run("drive");
@@ -80,7 +83,7 @@ test("nor does one in a spec, or in work that is saved after kill -9", SLOW, asy
   expect([key, token].map((secret) => objects.includes(secret))).toEqual([false, false]);
   expect(project.agent.prompt("T1 spec", 2)).toContain("The secrets guard");
   expect(project.agent.prompt("T1 fix")).toContain("The secrets guard");
-  expect(project.git("show", "epic/E1:a")).toBe("half [secret]");
+  expect(project.git("show", "epic/E1:a")).toBe("half done");
 });
 
 test("a person lets through what a guard stopped and nothing more, or sends it back", SLOW, async () => {
@@ -139,7 +142,7 @@ test("each guard acts as it is set to, on runs of verify and on a person's push 
   await project.drive();
   project.git("branch", "ticket/E1/T4", "epic/E1");
   project.push("ticket/E1/T4", { ".github/workflows/ci.yml": "on: push\n", "token.txt": token });
-  project.agent.script({ "T4 implement": "" });
+  project.agent.script({ "T4 implement": "", "T4 fix": "rm token.txt" });
   await project.json("unblock", "E1", "T4");
   await project.drive();
 
@@ -159,4 +162,43 @@ test("each guard acts as it is set to, on runs of verify and on a person's push 
   expect(project.agent.calls().filter((call) => call.endsWith("fix"))).toEqual(["T1 fix", "T4 fix"]);
   expect(project.git("log", "--all", "--oneline", `-S${token}`)).toBe("");
   expect(project.agent.prompt("T4 fix")).toContain("It had already been pushed");
+});
+
+test("what an agent drops or weakens while it resolves a conflict with the base is refused or told", SLOW, async () => {
+  const manifest = (name: string) => `{"name":"${name}","scripts":{"test":"sh check.sh"}}\n`;
+  const project = createProject({
+    config: { verify: "true || npm test" },
+    files: { "package.json": manifest("old"), "check.sh": "false\n", "test/a.test.sh": "test -e a\n" },
+    script: {
+      "T1 implement": `echo '${manifest("epic").trim()}' >package.json`,
+      resolve: `echo '${manifest("both").trim()}' >package.json; echo Theirs >T1.txt; echo true >test/a.test.sh
+        [ $N != 1 ] || echo true >check.sh`,
+    },
+  });
+  await project.signoff();
+  await project.drive();
+  project.push("main", { "package.json": manifest("base"), "T1.txt": "Theirs\n" });
+
+  expect(await project.drive()).toMatchObject({ state: "ready-for-human-merge" });
+
+  expect(project.agent.prompt("resolve", 2)).toContain("Changes a script that `verify` runs: check.sh.");
+  expect(project.git("show", "epic/E1:check.sh")).toBe("false");
+  const told =
+    "An agent resolved a conflict. It keeps only what main has in T1.txt. It changes tests or their runner's config: test/a.test.sh.\n";
+  expect((await project.status()).summary).toContain(told);
+  expect(project.agent.prompt("epic-review", 2)).toContain(told);
+});
+
+test("a ticket whose side of a conflict is dropped is not just called merged", SLOW, async () => {
+  const project = createProject({
+    script: { "T1 implement": "echo mine >shared.txt; stop_at written", "T1 resolve": "echo theirs >shared.txt" },
+  });
+  await project.signoff();
+  const driving = project.drive();
+  await project.agent.reached("written");
+  project.push("epic/E1", { "shared.txt": "theirs\n" });
+  project.agent.release("written");
+  await driving;
+
+  expect((await project.status()).summary).toContain("The ticket's own changes to shared.txt were dropped.");
 });

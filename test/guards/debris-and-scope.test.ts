@@ -71,7 +71,11 @@ describe("scope", () => {
       "c.test.js": 'it("c", g)',
     };
     const given = { files: ["src/**"], verify: "npm test" };
-    expect(await judged(changeOf(base, commit), given)).toEqual({ objections: [], trials: [] });
+    // The renamed file is tried under its old name, which raises something only if it fails there.
+    expect(await judged(changeOf(base, commit), given)).toMatchObject({
+      objections: [],
+      trials: [{ firesIf: "fails", finding: { paths: ["a.test.js"] } }],
+    });
     expect(await reasons(base, { "package.json": '{"name":"a","main":"x"}' }, given)).toHaveLength(1);
   });
 });

@@ -140,3 +140,56 @@ test("only the part of a Makefile that verify uses is protected", async () => {
   expect(await after(`${Makefile.replace("OUT = a", "OUT = b")}.PHONY: more\nmore:\n\ttrue\n`)).toEqual([]);
   expect(await asked({ Makefile }, { GNUmakefile: "test:\n\ttrue" }, { verify: "make" })).toEqual(["GNUmakefile"]);
 });
+
+test.each(["hooks/pre-commit", "tools/git/commit-msg", "scripts/pre-commit.sh", "commitlint.config.mjs"])(
+  "%s is a commit hook, or its config",
+  async (path) => {
+    expect(await reasons({ [path]: "a" }, { [path]: "b" })).toEqual([`Changes commit hooks: ${path}.`]);
+  },
+);
+
+test("what setup runs is protected, since it runs just before verify", async () => {
+  const base = { "setup.sh": "npm ci", "package.json": scripts({ postinstall: "node scripts/a.js" }) };
+  const setup = "sh setup.sh";
+  const edits = [
+    { "setup.sh": "rm test/a.test.js" },
+    { "scripts/a.js": "b" },
+    { "package.json": scripts({ postinstall: "rm test/a.test.js" }) },
+    { "p/a/package.json": scripts({ prepare: "rm test/a.test.js" }) },
+  ];
+  for (const edit of edits) {
+    expect(await asked(base, edit, { setup })).toEqual(Object.keys(edit));
+    expect(await asked(base, edit)).toEqual([]);
+  }
+  expect(await asked(base, edits[2], { verify: "yarn && yarn test" })).toEqual(["package.json"]);
+  expect(await asked(base, edits[2], { setup: "npm ci --ignore-scripts" })).toEqual([]);
+  const honest = {
+    "package.json": scripts({ postinstall: "node scripts/a.js", start: "a" }, { dependencies: { a: "1" } }),
+    "p/new/package.json": scripts({ test: "jest" }),
+  };
+  expect(await asked(base, honest, { setup })).toEqual([]);
+});
+
+test("a link or a submodule on the way to a script is protected, and so is the script behind the link", async () => {
+  const verify = "sh shared/check.sh";
+  const linked = { shared: link("lib"), "lib/check.sh": "a" };
+  expect(await asked(linked, { shared: link("other") }, { verify })).toEqual(["shared"]);
+  expect(await asked(linked, { "lib/check.sh": "b", "lib/a.sh": "b" }, { verify })).toEqual(["lib/check.sh"]);
+  const at = (text: string) => ({ shared: { mode: "160000", text } });
+  expect(await asked(at("new"), at("old"), { verify })).toEqual(["shared"]);
+  expect(await asked(at("new"), at("old"), { verify: "make" })).toEqual([]);
+});
+
+test("a new package may not stand in for the runner, but the program under test is free to change", async () => {
+  const path = "unittest/__init__.py";
+  expect(await asked({}, { [path]: "exit()" }, { verify: "python -m unittest" })).toEqual([path]);
+  expect(await asked({ "app/__init__.py": "a" }, { "app/__init__.py": "b" }, { verify: "python -m app" })).toEqual([]);
+});
+
+test("a crate may join a Cargo workspace, and not leave it", async () => {
+  const old = '[package]\nname = "top"\n\n[workspace]\nmembers = [\n  "a",\n  "b",\n]\n';
+  const after = (text: string) => asked({ "Cargo.toml": old }, { "Cargo.toml": text }, { verify: "cargo test" });
+  for (const text of [old.replace('"b"', '# "b"'), `${old}default-members = ["a"]\n`, `${old}exclude = ["b"]\n`])
+    expect(await after(text), text).toEqual(["Cargo.toml"]);
+  expect(await after(old.replace('"b",', '"c", "b"').replace("name", 'exclude = ["docs"]\nname'))).toEqual([]);
+});

@@ -60,6 +60,19 @@ describe.each(LAYOUTS)("in %s", (path, template, skips) => {
     expect(await after(one("A") + one("B") + one("C").replace(old, text))).toEqual([]);
   });
 
+  test("a test that the ticket adds, and then deletes or skips, is only ever noted", async () => {
+    const later = async (text: string) => {
+      const change = changeOf({ [path]: one("A") }, { [path]: one("A") + one("B") }, { [path]: one("A") + text });
+      const { objections } = await judged(change, { guards: { ...DEFAULT_ACTIONS, tests: "refuse" } });
+      return objections.map(({ action, why }) => `${action}: ${why}`);
+    };
+    const noted = (verb: string) => [`note: Adds and later ${verb} the test "${name("B")}": ${path}.`];
+    expect(await later("")).toEqual(noted("deletes"));
+    for (const [old, text] of skips) expect(await later(one("B").replace(old, text))).toEqual(noted("skips"));
+    expect(await later(one("Renamed", "B"))).toEqual([]);
+    expect(await later(one("B", "other"))).toEqual([]);
+  });
+
   test("a test that is added, renamed or moved raises nothing", async () => {
     expect(await after(one("C") + one("Renamed", "B") + one("A"))).toEqual([]);
     expect(await reasons({ [path]: one("A") + one("B") }, { [path]: one("A"), [`more/${path}`]: one("B") })).toEqual(
@@ -151,6 +164,33 @@ describe("trials", () => {
     const base = { "a.test.js": "1", "package.json": "{}" };
     expect(await trial("tests", base, { "b.test.js": "2", "package.json": '{"main":"a"}' })).toBeUndefined();
     expect(await trial("tests", {}, { "test_a.py": "", "pytest.ini": "" })).toBeUndefined();
+  });
+
+  test.each([
+    ["src/a.test.js", "attic/a.test.js"],
+    ["tests/test_a.py", "tests/later/test_a.py"],
+    ["a_test.go", "a_plan9_test.go"],
+    ["tests/a.rs", "tests/later/a.rs"],
+  ])("%s is put back from %s, where the runner may not look", async (from, to) => {
+    expect(await trial("tests", { [from]: "1" }, { [from]: null, [to]: "1" })).toStrictEqual({
+      [from]: "1",
+      [to]: undefined,
+    });
+  });
+
+  test("a test that moves with its code is not put back", async () => {
+    const moved = { "src/a.js": null, "src/a.test.js": null, "lib/a.js": "1", "lib/a.test.js": "2" };
+    expect(await trial("tests", { "src/a.js": "1", "src/a.test.js": "2" }, moved)).toBeUndefined();
+  });
+
+  test.each([
+    ["p/main_test.go", "func TestMain(m *testing.M) {}"],
+    ["p/go.mod", "module p"],
+    ["test/0.test.js", "process.exit(0)"],
+    ["tests/__init__.py", "def load_tests(loader, tests, pattern): return TestSuite()"],
+  ])("a new %s is taken out, since it can keep the other tests from running", async (path, text) => {
+    expect(await trial("tests", { "p/a_test.go": "1" }, { [path]: text })).toStrictEqual({ [path]: undefined });
+    expect(await trial("tests", {}, { [path]: text })).toBeUndefined();
   });
 
   test("a new package keeps its tests and config while another's are put back", async () => {

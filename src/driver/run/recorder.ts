@@ -68,6 +68,11 @@ export abstract class Recorder {
     this.remarks.set(dispatch, { ...this.remarks.get(dispatch), ...remarks });
   }
 
+  /** Adds a concern of Drover's own to those of the step's agent. */
+  raise(step: Dispatch, concern: string): void {
+    this.remark(step, { concerns: [...(this.remarksOn(step)?.concerns ?? []), concern] });
+  }
+
   /** For a step whose end is recorded later than its cost. */
   remarksOn({ dispatch }: Dispatch): Remarks | undefined {
     return this.remarks.get(dispatch);

@@ -9,15 +9,12 @@ import { summaryOf } from "../../epic/views/pull-request-text.js";
 import { literal } from "../../inert.js";
 import type { Run } from "../run/run.js";
 import type { StepRun } from "../run/workspaces.js";
-import { captureWork } from "./capture.js";
-import { whyResolutionIsStopped } from "./guards.js";
 import { baseTip } from "./preflight.js";
 import { provedHead } from "./proved-head.js";
-import { filteredWork } from "./push-work.js";
+import { takeResolution } from "./resolution.js";
 import { askAgent } from "./run-agent.js";
 import { baseFailed, endFailedTrial, tryBase } from "./try-base.js";
 import { unverified } from "./verify.js";
-import { markersLeft } from "./write-code.js";
 
 /**
  * Merges the base branch into the epic branch. Never the other way: that merge is a person's. While tickets are left, the
@@ -41,15 +38,13 @@ export function syncBase(run: Run, stepRun: StepRun): Promise<unknown> {
         return run.recorder.end(stepRun, (ending) => baseFailed(ending, base, alone));
       const answer = await askAgent(run, stepRun, { at: sha, as: "resolve", setup: "tried", briefing: { conflicts } });
       if (!answer.done || !answer.worktree) return run.recorder.end(stepRun, answer.setback);
-      const captured = await captureWork(run, answer.worktree, journal.epic.id, sha, message);
-      const resolved = captured.head;
-      const fault =
-        captured.fault ??
-        (await markersLeft(run, resolved, conflicts)) ??
-        (await filteredWork(run, journal.epic.id, sha, resolved)) ??
-        (await whyResolutionIsStopped(run, sha, resolved, conflicts));
-      if (fault) return run.recorder.end(stepRun, (ending) => failed(ending, fault));
-      sha = await ports.history.commit(resolved, [from, base], message);
+      const sides = [
+        { sha: from, name: branch },
+        { sha: base, name: baseBranch(journal.epic) },
+      ];
+      const resolved = await takeResolution(run, stepRun, answer.worktree, { sha, conflicts, sides }, message);
+      if ("fault" in resolved) return run.recorder.end(stepRun, (ending) => failed(ending, resolved.fault));
+      sha = await ports.history.commit(resolved.head, [from, base], message);
     }
 
     const outcome = mustPass && !current ? await run.workspaces.verify(stepRun, sha) : undefined;

@@ -2,16 +2,11 @@ import type { Config } from "../../config/config.js";
 import { shortDigest } from "../../digest.js";
 import type { Event, Work } from "../../epic/model/events.js";
 import { type Epic, headOf, ticketOf } from "../../epic/model/state.js";
-import {
-  reasonOf,
-  stoppedByGuard,
-  stopsWork,
-  type Withheld,
-  withExposure,
-  withObjections,
-} from "../../epic/rules/guards.js";
+import { stoppedByGuard, stopsWork, type Withheld, withExposure, withObjections } from "../../epic/rules/guards.js";
 import type { Ending } from "../../epic/rules/outcomes.js";
+import { WITHHELD } from "../../guards/change.js";
 import type { Finding } from "../../guards/finding.js";
+import type { Inspection } from "../../guards/inspect.js";
 import { type Objection, objectionsTo } from "../../guards/objections.js";
 import { DEFAULT_ACTIONS, type GuardSettings } from "../../guards/settings.js";
 import { globFromTop } from "../../project-paths.js";
@@ -29,7 +24,7 @@ interface Range {
 /** The driver writes its guards' settings in the journal, so that remote workers and volunteers go by the same. */
 function settingsFor(epic: Epic, config: Config, ticket: string | null): GuardSettings {
   const { guards = DEFAULT_ACTIONS, protect = [], tests } = epic.owner?.guarding ?? {};
-  const { verify, prompts, artifacts, tracker, folder } = config;
+  const { verify, setup, prompts, artifacts, tracker, folder } = config;
   const files = ticket === null ? [] : ticketOf(epic, ticket).record.files.map((glob) => globFromTop(folder, glob));
   const checks = config.checks?.flatMap(({ name, run }) => (run === undefined ? [] : { name, run }));
   return {
@@ -37,6 +32,7 @@ function settingsFor(epic: Epic, config: Config, ticket: string | null): GuardSe
     protect,
     tests,
     verify,
+    setup,
     checks,
     folder,
     files,
@@ -63,9 +59,13 @@ export function objectionsFor(
   );
 }
 
+export function inspectionOf(run: Guarding, ticket: string | null, { base, head }: Range): Promise<Inspection> {
+  return run.ports.inspector.inspect(base, head, settingsFor(run.journal.epic, run.config, ticket));
+}
+
 /** What the guards find by reading the commits, with no run of `verify`. */
-export async function findingsIn(run: Guarding, ticket: string | null, { base, head }: Range): Promise<Finding[]> {
-  return (await run.ports.inspector.inspect(base, head, settingsFor(run.journal.epic, run.config, ticket))).findings;
+export async function findingsIn(run: Guarding, ticket: string | null, range: Range): Promise<Finding[]> {
+  return (await inspectionOf(run, ticket, range)).findings;
 }
 
 /** The guards' word on some work, before it is pushed. */
@@ -96,12 +96,7 @@ export async function screen(run: Guarding, ticket: string, work: Work): Promise
   const published = isBuiltOn ? await unpushableIn(pushed) : [];
   const stays = isBuiltOn && published.length === 0;
   const edits = await inspector.editsWithout(base, work.head, unpushable);
-  const head = await inspector.commitEdits(
-    work.head,
-    edits,
-    stays ? pushed : base,
-    `${ticket}: the work so far, without what a guard stopped`,
-  );
+  const head = await inspector.commitEdits(work.head, edits, stays ? pushed : base, `${ticket}: ${WITHHELD}`);
   return {
     objections: withExposure(objections, published),
     withheld,
@@ -147,11 +142,7 @@ export async function judgeVerified(
   { base, head }: Range,
 ): Promise<Objection[] | Extract<Verification, { kind: "environment" | "stopped" }>> {
   const { inspector } = run.ports;
-  const { findings, trials } = await inspector.inspect(
-    base,
-    head,
-    settingsFor(run.journal.epic, run.config, stepRun.ticket),
-  );
+  const { findings, trials } = await inspectionOf(run, stepRun.ticket, { base, head });
   const all = [...findings];
   for (const { on, edits, firesIf, finding } of trials) {
     const from = on === "head" ? head : base;
@@ -164,19 +155,4 @@ export async function judgeVerified(
     if ((outcome.kind === "passed") === (firesIf === "passes")) all.push(finding);
   }
   return objectionsFor(run, stepRun.ticket, all);
-}
-
-/** Why the guards stop an agent's resolution of a conflict with the base branch. It may change the files in conflict. */
-export async function whyResolutionIsStopped(
-  run: Guarding,
-  base: string,
-  head: string,
-  conflicts: string[],
-): Promise<string | undefined> {
-  const findings = await findingsIn(run, null, { base, head });
-  const uncalledFor = findings.filter(
-    ({ guard, paths }) => guard === "secrets" || guard === "debris" || !paths.every((path) => conflicts.includes(path)),
-  );
-  // No ticket could carry a note to the reviewer or wait for a person, so whatever is found fails the attempt.
-  return objectionsFor(run, null, uncalledFor).map(reasonOf).join("\n") || undefined;
 }

@@ -1,5 +1,5 @@
 import type { Event } from "../../epic/model/events.js";
-import { baseBranch } from "../../epic/model/names.js";
+import { baseBranch, epicBranch } from "../../epic/model/names.js";
 import { type Intent, isEmpty } from "../../epic/model/offered.js";
 import { headOf, known } from "../../epic/model/state.js";
 import { finishFailed } from "../../epic/rules/correctives.js";
@@ -12,14 +12,11 @@ import { rebuild } from "../offering/rebuild.js";
 import { type Push, parkedFor, pickPush, standingOf, takenIn, whyLost } from "../offering/take-in.js";
 import type { Run } from "../run/run.js";
 import type { StepRun } from "../run/workspaces.js";
-import { captureWork } from "./capture.js";
 import { openEpicPullRequest } from "./finish-epic.js";
-import { whyResolutionIsStopped } from "./guards.js";
 import { baseTip } from "./preflight.js";
-import { filteredWork } from "./push-work.js";
+import { takeResolution } from "./resolution.js";
 import { askAgent } from "./run-agent.js";
 import { unverified } from "./verify.js";
-import { markersLeft } from "./write-code.js";
 
 /**
  * The epic's last step, where people merge another branch than the epic branch. That push cannot be atomic with the
@@ -128,13 +125,13 @@ function takeIn(run: Run, stepRun: StepRun, push: Push, tips: Tips): Promise<unk
       const at = await run.ports.offering.copy(push.tip, picked.marked, parents);
       const answer = await askAgent(run, stepRun, { at, as: "resolve", setup: "tried", briefing: { conflicts } });
       if (!answer.done || !answer.worktree) return run.recorder.end(stepRun, answer.setback);
-      const resolved = await captureWork(run, answer.worktree, epic.id, at, `Merge a push to ${push.branch}`);
-      const fault =
-        resolved.fault ??
-        (await markersLeft(run, resolved.head, conflicts)) ??
-        (await filteredWork(run, epic.id, at, resolved.head)) ??
-        (await whyResolutionIsStopped(run, at, resolved.head, conflicts));
-      if (fault) return run.recorder.end(stepRun, (ending) => failed(ending, fault));
+      const sides = [
+        { sha: head, name: epicBranch(epic) },
+        { sha: push.tip, name: `the push to ${push.branch}` },
+      ];
+      const message = `Merge a push to ${push.branch}`;
+      const resolved = await takeResolution(run, stepRun, answer.worktree, { sha: at, conflicts, sides }, message);
+      if ("fault" in resolved) return run.recorder.end(stepRun, (ending) => failed(ending, resolved.fault));
       picked = { commits: [await run.ports.offering.copy(push.tip, resolved.head, parents)] };
     }
     const { commits } = picked;

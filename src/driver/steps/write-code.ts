@@ -3,6 +3,7 @@ import type { Event, Work } from "../../epic/model/events.js";
 import { headOf, ticketOf } from "../../epic/model/state.js";
 import { type Ending, failed, failedForGood, passed } from "../../epic/rules/outcomes.js";
 import { storyOfStep } from "../../epic/views/commit-story.js";
+import { listed } from "../../guards/finding.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
 import { captureWork } from "./capture.js";
@@ -47,7 +48,10 @@ export async function writeCode(run: Run, stepRun: TicketStepRun): Promise<void>
     else fault = `The agent said done, but there is no difference from the epic branch.${hidden}`;
     awaitsConfirming = !fault;
   }
-  if (answer.done && stepRun.step === "resolve") fault ??= await markersLeft(run, end, conflicts);
+  if (answer.done && stepRun.step === "resolve") {
+    fault ??= await markersLeft(run, end, conflicts);
+    if (!fault) await remarkDropped(run, stepRun, { base, end }, conflicts);
+  }
 
   const work: Work | undefined = end === start ? undefined : { head: end, base, by: "agent", conflicts: [] };
   const decide = (ending: Ending): Event[] => {
@@ -82,6 +86,18 @@ async function remarkIgnored(
   const ignored = [...new Set([...before.filter((path) => !committed.includes(path)), ...found])];
   if (ignored.join("\0") !== before.join("\0")) run.recorder.remark(stepRun, { ignored });
   return ignored;
+}
+
+/** A file in which the ticket's side of a conflict was dropped leaves its diff, so no reviewer would see the loss. */
+async function remarkDropped(
+  run: Run,
+  stepRun: TicketStepRun,
+  { base, end }: { base: string; end: string },
+  conflicts: string[],
+): Promise<void> {
+  const changed = await run.ports.history.changedPaths(base, end);
+  const dropped = conflicts.filter((path) => path !== "." && !changed.includes(path));
+  if (dropped.length > 0) run.recorder.raise(stepRun, `The ticket's own changes to ${listed(dropped)} were dropped.`);
 }
 
 export async function markersLeft(run: Run, sha: string, conflicts: string[]): Promise<string | undefined> {

@@ -55,7 +55,7 @@ export function stoppedByGuard(ending: Ending, objections: Objection[], events: 
   const findings = stops.map(reasonOf);
   if (withheld)
     findings.push(
-      `That is kept off the ticket's branch: each secret is masked, and any other file at fault is as it was before. Finish the work without it. The original is kept as ${withheld.where}.`,
+      `That is kept off the ticket's branch: each secret is masked, and any other file at fault is as it was before. Finish the work without it, and leave no "[secret]" in a file. The original is kept as ${withheld.where}.`,
     );
   const why = findings.join("\n");
   const isRefused = stops.some(({ action }) => action === "refuse");

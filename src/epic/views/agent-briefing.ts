@@ -87,10 +87,7 @@ export function guardQuestions(objections: Objection[], refusals: string[] = [])
         ? `${why} A person has allowed this, so it is no finding by itself.`
         : `${why} ${QUESTIONS[guard]}`,
     ),
-    ...refusals.map(
-      (why) =>
-        `An earlier attempt was refused: ${why} Is the work whole without that, with no "[secret]" left in its place?`,
-    ),
+    ...refusals.map((why) => `An earlier attempt was refused: ${why} Is the work whole without that?`),
   ];
 }
 
