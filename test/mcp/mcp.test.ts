@@ -58,6 +58,21 @@ test("the SDK's client reads, steers and starts a drive that outlives it", async
   expect(project.agent.prompt("T1 implement", 2)).toMatch(/Two of them\..*Spaces\./s);
 });
 
+test("a drive that the client starts leaves the code to others, if the last one did", async () => {
+  const project = createProject();
+  await project.signoff();
+  await project.drive("--no-deliver", "--once");
+  const { pid, log } = await (await connect(project)).call("drive");
+  onTestFinished(async () => {
+    if (identify(pid)) process.kill(pid);
+    await until(() => !identify(pid));
+  });
+
+  await until(() => /Waiting for remote workers|"type":"exit"/.test(readFileSync(log, "utf8")));
+  expect(project.agent.calls()).toEqual([]);
+  expect(readFileSync(log, "utf8")).toContain("Waiting for remote workers or volunteers to build T1.");
+});
+
 test("once allowed, do starts a task that outlives the client", async () => {
   const project = createProject();
   const { call, client } = await connect(project, ["--allow", "do"]);
