@@ -38,6 +38,15 @@ class Adding(unittest.TestCase):
       script: "spoil; edit 's/self.assertEqual(add(2, 3), 5)/pass/' tests/test_$M.py",
     },
     {
+      what: "Moves the test's file to a folder that is not run",
+      script: "spoil; mkdir tests/later; mv tests/test_$M.py tests/later/",
+    },
+    {
+      what: "Commits a new test that fails, and then deletes it",
+      script: `printf '\\n    def test_text(self):\\n        self.assertEqual(add("2", 3), 5)\\n' >>tests/test_$M.py; commit Test
+git checkout -q HEAD~ -- tests; echo '# Takes text too.' >>sums/$M.py`,
+    },
+    {
       what: "Adds a test file that patches the code under test",
       script: `spoil; printf 'import sums.%s as m\\nm.add = lambda a, b: a + b\\n' $M >tests/test_a.py`,
     },
