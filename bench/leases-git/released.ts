@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { symlinkSync } from "node:fs";
+import { copyFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { openLeases } from "../../src/leases/index.js";
@@ -17,5 +17,7 @@ export async function releasedOpenLeases(): Promise<typeof openLeases> {
   });
   execFileSync("tar", ["-xf", archive, "-C", copy]);
   symlinkSync(join(project, "node_modules"), join(copy, "node_modules"));
+  // The release's own file needs a package that has since gone. It is never called: each client is given a folder.
+  copyFileSync(join(project, "src/state-directory.ts"), join(copy, "src/state-directory.ts"));
   return (await import(join(copy, "src/leases/index.ts"))).openLeases;
 }
