@@ -13,8 +13,10 @@ export class ModelRemote {
 
   constructor(
     private readonly random: () => number,
-    /** A fetch or a push takes this long, and up to a fifth more, if it need not wait for a core. */
-    private readonly callMs: number,
+    /** A fetch or a push spends about this long on the way. */
+    private readonly delayMs: number,
+    /** It also needs one of the two cores for this long. */
+    private readonly workMs: number,
   ) {}
 
   clock(skewMs = 0): Clock {
@@ -70,12 +72,12 @@ export class ModelRemote {
 
   private async call<T>(atTheRemote: () => T): Promise<T> {
     const { sleep } = this.clock();
-    await sleep(this.callMs * (0.7 + 0.2 * this.random()));
+    await sleep(this.delayMs * (0.8 + 0.2 * this.random()));
     const [freeAt = 0] = this.cores.sort((a, b) => a - b);
-    this.cores[0] = Math.max(freeAt, this.elapsedMs) + this.callMs * 0.2;
+    this.cores[0] = Math.max(freeAt, this.elapsedMs) + this.workMs;
     await sleep(this.cores[0] - this.elapsedMs);
     const answer = atTheRemote();
-    await sleep(this.callMs * 0.1);
+    await sleep(this.delayMs * 0.1);
     return answer;
   }
 }

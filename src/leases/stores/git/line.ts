@@ -12,6 +12,10 @@ import type { View } from "./view.js";
 const WEIGHT = 0.1;
 /** The recorded wait is kept this many pushes short of the true one, so that the next few writers are already trying. */
 const HEAD_START = 12;
+/** When a crowd arrives, the recorded wait rises at once to this part of a writer's wait. */
+const CATCH_UP = 0.6;
+/** A wait of this many pushes is no sign of a crowd: a fetch and a push, with one loss. */
+const UNHINDERED = 4;
 /** A writer that holds back looks again after this many pushes. If the shard has stood still, nobody is in line. */
 const STILL = 8;
 const LONGEST_MS = 60_000;
@@ -28,7 +32,8 @@ function dueMs(head: Head | undefined, now: number): number {
 function nextWaitMs(beforeMs: number, waitedMs: number, pushMs: number): number {
   // One that could not afford to hold back says nothing about the length of the line.
   const racedMs = Math.max(0, waitedMs - beforeMs);
-  return Math.max(0, Math.round(beforeMs + WEIGHT * (racedMs - HEAD_START * pushMs)));
+  const steadyMs = beforeMs + WEIGHT * (racedMs - HEAD_START * pushMs);
+  return Math.round(Math.max(0, steadyMs, CATCH_UP * (waitedMs - UNHINDERED * pushMs)));
 }
 
 /** How long these changes may be held back, so that no lease that they grant, renew or release runs out meanwhile. */
