@@ -32,7 +32,10 @@ export async function classicFleet(isOver: () => boolean): Promise<Fleet> {
         await git(clone, "reset", "--quiet", "--hard", "FETCH_HEAD");
         await change();
         await git(clone, "-c", "maintenance.auto=false", "commit", "--quiet", "--message", "claim");
-        const landed = await git(clone, "push", "--quiet", "origin", "HEAD:claims").then(Boolean, () => false);
+        const landed = await git(clone, "push", "--quiet", "origin", "HEAD:claims").then(
+          () => true,
+          () => false,
+        );
         if (landed) return operations++;
         retries++;
         await setTimeout(Math.random() * 200);

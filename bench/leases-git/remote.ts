@@ -1,16 +1,25 @@
-import { execFile } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { promisify } from "node:util";
+import { text } from "node:stream/consumers";
 
 export const DELAY_MS = 100;
 const IDENTITY = ["-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"];
 
 let root = "";
 export const folder = () => mkdtempSync(join(root, "d-"));
-export const git = (directory: string, ...args: string[]) =>
-  promisify(execFile)("git", [...IDENTITY, "-C", directory, ...args]);
+
+/** In a session of its own, like Drover's, since Linux may share out the cores by session. */
+export async function git(directory: string, ...args: string[]) {
+  const child = spawn("git", [...IDENTITY, "-C", directory, ...args], {
+    detached: true,
+    stdio: ["ignore", "ignore", "pipe"],
+  });
+  const [[exitCode], stderr] = await Promise.all([once(child, "close"), text(child.stderr)]);
+  if (exitCode !== 0) throw new Error(`git ${args.join(" ")} failed: ${stderr}`);
+}
 
 export async function bareRemote() {
   const directory = folder();
