@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { systemClock } from "../../../src/clock.js";
+import { Git } from "../../../src/git/git.js";
 import { type Identity, newIdentity } from "../../../src/leases/identity.js";
 import { signValue } from "../../../src/leases/rules/proof.js";
 import { recordLine } from "../../../src/leases/stores/git/format.js";
@@ -166,4 +167,23 @@ test("a log of format 1 still replays", async () => {
     stateDirectory: scratch(),
   });
   expect(replayed).toMatchObject({ valid: true, entries: 4, leases: [{ unit: "held" }] });
+});
+
+test("a writer whose push lands unheard is never told that it was denied", async () => {
+  const { operator } = await newLog();
+  const attempt = Git.prototype.attempt;
+  const cutOff = ["push", "fetch"];
+  const spy = vi.spyOn(Git.prototype, "attempt").mockImplementation(async function (this: Git, args, options) {
+    const result = await attempt.call(this, args, options);
+    if (!args.includes(cutOff[0])) return result;
+    cutOff.shift();
+    return { exitCode: 128, stdout: Buffer.alloc(0), stderr: "fatal: the remote end hung up unexpectedly" };
+  });
+  onTestFinished(() => spy.mockRestore());
+
+  const request = { unit: "T1", agent: "root", key };
+  await expect(operator.acquire(request)).rejects.toMatchObject({
+    message: expect.stringContaining("answer was lost"),
+  });
+  expect(await operator.acquire(request)).toMatchObject({ outcome: "granted", lease: { token: 1 } });
 });

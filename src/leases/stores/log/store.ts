@@ -2,7 +2,7 @@ import { DroverError } from "../../../errors.js";
 import { type RemoteAddress, remoteAt } from "../../../git/checkout.js";
 import { isSignedLog } from "../../addresses.js";
 import { type Identity, newIdentity, signCommand } from "../../identity.js";
-import { type Answers, isRead, type LeaseCommand } from "../../rules/commands.js";
+import { type Answer, type Answers, isRead, type LeaseCommand } from "../../rules/commands.js";
 import { HOUR_MS } from "../../rules/policy.js";
 import { memberOf, volunteerOf } from "../../rules/roster.js";
 import { changed, type Settings } from "../../rules/settings.js";
@@ -35,7 +35,7 @@ export async function openStore(address: string, options: StoreOptions): Promise
     const sign = (each: LeaseCommand): SignedCommand =>
       signCommand(each, signer, { storeId: settings.storeId, deadline: options.clock.now() + HOUR_MS });
     const fork = forkOf(settings, identity, options);
-    if (!fork) return log.submit(sign(command));
+    if (!fork) return unlessResent(await log.submit(sign(command)));
     const mailbox = mailboxAt(fork, settings.storeId, identity.agent);
     return withMailbox(mailbox, options.timeoutMs, (branches) =>
       new Volunteer(log, branches, sign, options).ask(command),
@@ -48,6 +48,13 @@ export async function openStore(address: string, options: StoreOptions): Promise
     contention: (since) => log.contention(since),
     close: () => log.close(),
   };
+}
+
+/** A request that was signed just now can be a replay only if a push of it landed unheard. So it was not denied. */
+function unlessResent(answer: Answer): Answer {
+  if (!("reason" in answer) || answer.reason !== "replayed") return answer;
+  const message = "The signed log took the request, but its answer was lost.";
+  throw new DroverError("unavailable", message, "Send the same request again.");
 }
 
 export async function openLog(address: string, options: StoreOptions, identity: Identity): Promise<GitStore> {
