@@ -1,62 +1,46 @@
-import type { Lease } from "../../../src/leases/contract.js";
+import type { LeaseEvent } from "../../../src/leases/index.js";
+import type { Call } from "./history.js";
+import { leaseModel, type Terms } from "./model.js";
+import { unexplained } from "./search.js";
 
-/** One answered grant, as its holder saw it. Every time is from the recorder's one monotonic clock. */
-export interface Grant {
-  lease: Lease;
-  /** When the acquire was first sent, and when the grant came back. */
-  sentAt: number;
-  answeredAt: number;
-  /** Until when the store's last answer promised it, less the skew between clocks. */
-  promisedUntil: number;
-  releaseSentAt?: number;
-  /** When a renewal or the release came back saying that there was no such lease. */
-  disownedAt?: number;
+const CALLS_SHOWN = 12;
+
+/** For each part of the history that is not linearizable, the answer that nothing explains and what led up to it. */
+export function violations(calls: Call[], terms: Terms) {
+  return independentParts(calls, terms).flatMap((part) => {
+    const stuck = unexplained(part, leaseModel(terms, part));
+    if (!stuck) return [];
+    const { request, answer, answeredAt } = stuck.call;
+    const before = part.filter((call) => call.request.unit === request.unit && call.sentAt < answeredAt);
+    const held = stuck.state[request.unit].claims.filter(({ status }) => status === "held");
+    return [
+      `${request.op} ${answer?.outcome}: ${stuck.gaveUp ? "the search gave up before an" : "no"} order explains it`,
+      JSON.stringify(stuck.call),
+      `The model had: ${JSON.stringify(held)}. The last calls on ${request.unit} were:`,
+      ...before.slice(-CALLS_SHOWN).map((call) => JSON.stringify(call)),
+    ].join("\n");
+  });
 }
 
-export interface History {
-  grants: Grant[];
-  caps: { unit: number; agent: number };
-  /** What the store said once the faults had stopped: its live leases, and the lease of each `acquired` event. */
-  end: { at: number; live: Lease[]; acquired: (string | null)[] };
-}
-
-/** Every broken promise in a recorded history. It shares no code with the stores that it judges. */
-export function violations(history: History) {
-  return [
-    ...capsExceeded(history, "unit"),
-    ...capsExceeded(history, "agent"),
-    ...tokensNotRising(history),
-    ...grantsLost(history),
-  ];
-}
-
-const isHeld = ({ answeredAt, promisedUntil, releaseSentAt = Infinity }: Grant, time: number) =>
-  answeredAt <= time && time < Math.min(promisedUntil, releaseSentAt);
-
-function* capsExceeded({ grants, caps }: History, scope: "unit" | "agent") {
-  for (const { lease, answeredAt } of grants) {
-    const held = grants.filter((other) => other.lease[scope] === lease[scope] && isHeld(other, answeredAt)).length;
-    if (held > caps[scope]) yield `${scope} cap: ${lease[scope]} had ${held} leases at once`;
+/** Units are judged apart, except that an agent cap ties together all those that one agent asks for. */
+function independentParts(calls: Call[], { agentCap }: Terms) {
+  const joinedTo = new Map<string, string>();
+  const rootOf = (name: string): string => (joinedTo.has(name) ? rootOf(joinedTo.get(name) ?? "") : name);
+  for (const { request } of agentCap < Infinity ? calls : []) {
+    if (request.op !== "acquire") continue;
+    const [unit, agent] = [rootOf(request.unit), rootOf(`agent\n${request.agent}`)];
+    if (unit !== agent) joinedTo.set(agent, unit);
   }
+  const roots = calls.map(({ request }) => rootOf(request.unit));
+  return [...new Set(roots)].map((root) => calls.filter((_, index) => roots[index] === root));
 }
 
-function* tokensNotRising({ grants }: History) {
-  for (const grant of grants) {
-    const { unit, token } = grant.lease;
-    for (const other of grants.filter((each) => each !== grant && each.lease.unit === unit)) {
-      const fell = other.answeredAt < grant.sentAt && other.lease.token > token;
-      if (fell || other.lease.token === token) yield `token: ${unit} gave ${token} after ${other.lease.token}`;
-    }
-  }
-}
-
-function* grantsLost({ grants, end }: History) {
-  for (const grant of grants) {
-    const { leaseId, unit, token } = grant.lease;
-    const events = end.acquired.filter((id) => id === leaseId).length;
-    if (events !== 1) yield `history: the grant of ${unit} with token ${token} has ${events} events`;
-    const isMissing = isHeld(grant, end.at) && !end.live.some((lease) => lease.leaseId === leaseId);
-    const wasDisowned = (grant.disownedAt ?? Infinity) < grant.promisedUntil;
-    if (isMissing || wasDisowned) yield `lost: ${unit} with token ${token} was gone before its time`;
-  }
+/** Each grant that a client was told of must be in the store's own history, once. */
+export function unrecorded(calls: Call[], events: LeaseEvent[]) {
+  const acquired = events.filter(({ event_type }) => event_type === "acquired").map(({ lease_id }) => lease_id);
+  return calls.flatMap(({ answer }) => {
+    if (answer?.outcome !== "granted") return [];
+    const count = acquired.filter((id) => id === answer.lease.leaseId).length;
+    return count === 1 ? [] : `the grant of ${answer.lease.unit} with token ${answer.lease.token} has ${count} events`;
+  });
 }

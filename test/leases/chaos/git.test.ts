@@ -1,9 +1,16 @@
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { systemClock } from "../../../src/clock.js";
+import { newIdentity } from "../../../src/leases/identity.js";
+import { replayLog } from "../../../src/leases/stores/log/replay.js";
+import { sequenceRequests } from "../../../src/leases/stores/log/sequence.js";
+import { scratch } from "../../support/repository.js";
 import { skewedClock } from "../conformance/suite.js";
 import { bareRemote, client } from "../git/remote.js";
-import { FLEET_SETTINGS, startFleet } from "./fleet.js";
+import { FLEET_SETTINGS, startFleet, unknownIfUnavailable } from "./fleet.js";
+
+const BY_CLIENTS = { hasOwnClock: false };
 
 async function gitStore(shards: number) {
   const remote = bareRemote();
@@ -25,18 +32,77 @@ unset GIT_QUARANTINE_PATH GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES
 kill -9 $PPID
 `;
 
-test("the promises hold when pushes land after their clients have given up", async () => {
-  const { directory, address, witness } = await gitStore(8);
+/** Makes pushes late until some have landed and some have lost, and the fleet has had this many grants. */
+async function withLatePushes(directory: string, fleet: ReturnType<typeof startFleet>, grants: number) {
   const [hook, log] = [join(directory, "hooks", "pre-receive"), join(directory, "late.log")];
   writeFileSync(log, "");
-  writeFileSync(hook, LATE_PUSH_HOOK, { mode: 0o755 });
+  writeFileSync(`${hook}.off`, LATE_PUSH_HOOK, { mode: 0o755 });
+  renameSync(`${hook}.off`, hook);
   const count = (word: string) => readFileSync(log, "utf8").split(word).length - 1;
-  const fleet = startFleet(await clientsOf(address), { longestPauseMs: 400 });
-  await fleet.afterGrants(15);
-  await fleet.until(() => count("landed") >= 2 && count("lost") >= 2);
+  await fleet.afterGrants(grants);
+  await fleet.until(() => count("landed") >= 2 && count("lost") >= 1);
   renameSync(hook, `${hook}.off`);
-  await fleet.afterGrants(5);
+  await fleet.afterGrants(2);
+}
+
+test.each([1, 8])("on %i branches, the promises hold when pushes land after their clients gave up", async (shards) => {
+  const { directory, address, witness } = await gitStore(shards);
+  const clients = await clientsOf(address);
+  // Two callers share a client, and so its pushes.
+  const fleet = startFleet([...clients, clients[0]], { ...BY_CLIENTS, longestPauseMs: 400 });
+  await withLatePushes(directory, fleet, 10);
   await fleet.expectPromisesKept(witness);
+});
+
+test("they hold on a signed log, for its writers and for a volunteer who asks through a fork", async () => {
+  const { directory, url } = bareRemote();
+  const [address, root, ada, stateDirectory] = [`log+${url}`, newIdentity("root"), newIdentity("ada"), scratch()];
+  const witness = await client(address, { create: FLEET_SETTINGS, identity: root, stateDirectory });
+  const member = { agent: "ada", owner: "ada", publicKey: ada.publicKey, tier: "trusted", status: "active" } as const;
+  const owner = { name: "ada", fork: bareRemote().url, quota: { failuresPerHour: null } };
+  await witness.configure({ member, owner }, "joined");
+  const eager = { ...systemClock, sleep: (ms: number) => systemClock.sleep(ms / 5) };
+  const volunteer = await client(address, { identity: ada, clock: eager });
+  const clients = [volunteer, ...(await Promise.all([0, 1].map(() => client(address, { identity: root }))))];
+  const fleet = startFleet(clients, {
+    ...BY_CLIENTS,
+    units: 2,
+    shortTtlMs: 3000,
+    longestPauseMs: 400,
+    signers: ["ada"],
+  });
+
+  let [decided, isOver] = [0, false];
+  const sequencing = (async () => {
+    while (!isOver) {
+      const pass = await sequenceRequests(address, { identity: root, stateDirectory }).catch(unknownIfUnavailable);
+      decided += pass?.decided.length ?? 0;
+      await systemClock.sleep(100);
+    }
+  })();
+  try {
+    await withLatePushes(directory, fleet, 3);
+    await fleet.until(() => decided >= 2);
+    await fleet.expectPromisesKept(witness);
+  } finally {
+    isOver = true;
+    await sequencing;
+  }
+  expect(await replayLog(address, { stateDirectory })).toMatchObject({ valid: true });
+}, 300_000);
+
+test("a claims branch gives each unit to one agent at a time, while pushes land late and claims run out", async () => {
+  const { directory, url } = bareRemote();
+  const { clock, advance } = skewedClock();
+  const witness = await client(`aisp+${url}`, { create: true, clock });
+  const clients = await Promise.all([0, 1, 2].map(() => client(`aisp+${url}`, { clock })));
+  // Its times are whole seconds, and a claim is live through its last one.
+  const terms = { unitCap: () => 1, agentCap: Infinity, hasKeys: false, hasOwnClock: false, skewMs: 1000 };
+  const fleet = startFleet(clients, { ...terms, clock, units: 2, shortTtlMs: 600_000, longestPauseMs: 400 });
+  await withLatePushes(directory, fleet, 4);
+  advance(602_000);
+  await fleet.afterGrants(3);
+  expect(await fleet.verdict(witness)).toEqual([]);
 });
 
 test("with skewed clocks, tokens rise and a lease ends early by no more than the skew", async () => {
@@ -46,7 +112,7 @@ test("with skewed clocks, tokens rise and a lease ends early by no more than the
     advance(offsetMs);
     return client(address, { clock });
   });
-  const fleet = startFleet(await Promise.all(clients), { skewMs: 1000 });
+  const fleet = startFleet(await Promise.all(clients), { ...BY_CLIENTS, skewMs: 500, shortTtlMs: 2000 });
   await fleet.afterGrants(30);
   await fleet.expectPromisesKept(witness);
   expect((await witness.stats()).events.acquired).toBeGreaterThanOrEqual(30);
@@ -54,7 +120,7 @@ test("with skewed clocks, tokens rise and a lease ends early by no more than the
 
 test("the promises hold while the store is resharded under load", async () => {
   const { address, witness } = await gitStore(1);
-  const fleet = startFleet(await clientsOf(address));
+  const fleet = startFleet(await clientsOf(address), BY_CLIENTS);
   for (const shards of [8, 3]) {
     await fleet.afterGrants(10);
     expect(await witness.configure({ shards })).toMatchObject({ shards });

@@ -10,7 +10,8 @@ import { service } from "../service/in-process.js";
 import { FLEET_SETTINGS, startFleet } from "./fleet.js";
 import { proxy } from "./proxy.js";
 
-const clientsOf = (address: string) => Promise.all(Array.from({ length: 8 }, () => client(address)));
+const clientsOf = (address: string, options = {}) =>
+  Promise.all(Array.from({ length: 8 }, () => client(address, options)));
 
 async function serving(store: string, port = 0) {
   const running = await spawnService(["--store", store, "--port", String(port)]);
@@ -100,7 +101,8 @@ describe.runIf(hasPostgres())("on PostgreSQL", () => {
     const { url, pid } = await serving(store);
     const witness = await client(store);
     await witness.configure(FLEET_SETTINGS);
-    const fleet = startFleet(await clientsOf(url));
+    // A request sent again because it timed out could overtake the first send, which the model does not allow for.
+    const fleet = startFleet(await clientsOf(url, { timeoutMs: 200_000 }));
     const freezesWithLock = async () => {
       process.kill(pid, "SIGCONT");
       await fleet.afterGrants(1);
@@ -108,7 +110,14 @@ describe.runIf(hasPostgres())("on PostgreSQL", () => {
       return (await query(store, "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND granted")).length > 0;
     };
     await vi.waitUntil(freezesWithLock, { timeout: 60_000 });
-    expect((await witness.acquire({ unit: "meanwhile", agent: "other" })).outcome).toBe("granted");
+    const claim = {
+      op: "acquire",
+      unit: "meanwhile",
+      agent: "other",
+      key: "the-key-of-the-witness",
+      ttlMs: 600_000,
+    } as const;
+    expect((await fleet.history.send(witness, claim)).outcome).toBe("granted");
     process.kill(pid, "SIGCONT");
     await fleet.afterGrants(20);
     await fleet.expectPromisesKept(witness);
