@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { landingOrder } from "../../src/epic/rules/select.js";
 import { MINUTE, SECOND, World } from "../simulator/world.js";
 
 const light = { process: "light" } as const;
@@ -78,12 +79,28 @@ test("a worker with no lane free stops its agent within seconds of a cancellatio
   const world = World.withEpic({ T1: [] }, light);
   world.agents.always("implement", { takesMs: 10 * MINUTE });
   world.start({ deliver: false });
-  world.work({ host: "east" });
+  const worker = world.work({ host: "east" });
+  const agents = () => [...world.workers.alive.values()].filter(({ parent }) => parent === worker);
   await world.reach("T1 implement");
   await world.advance(2 * SECOND);
-  expect(world.workers.alive.size).toBe(1);
+  expect(agents()).toHaveLength(1);
   world.people.command({ command: "cancel", ticket: "T1" });
   await world.advance(10 * SECOND);
 
-  expect(world.workers.alive.size).toBe(0);
+  expect(agents()).toEqual([]);
+});
+
+test("tickets that are delivered together join the merge queue in one entry, and land by urgency", async () => {
+  const tickets = { T1: { priority: 3 }, T2: { priority: 1 }, T3: { priority: 2 } };
+  const world = World.withEpic(tickets, { ...light, overlap: "allow", coherence: "ahead", lanes: 3 });
+  await world.drive({ deliver: false, once: true });
+  await world.finish(world.work({ once: true }));
+  const driver = world.start({ deliver: false });
+  await world.until(() => world.ticket("T1").running?.step === "merge");
+  const seqs = ["T1", "T2", "T3"].map((id) => world.ticket(id).running?.seq);
+  const foretold = landingOrder(world.epic, world.policy);
+  await world.finish(driver);
+
+  expect(new Set(seqs).size).toBe(1);
+  expect([foretold, world.merged()]).toEqual([["T2", "T3", "T1"], foretold]);
 });

@@ -20,6 +20,12 @@ function holderOf({ agent, metadata }: Lease): Holder {
   return { agent, isRun: metadata.run !== undefined };
 }
 
+/** Requests that are made together share a round trip. If one fails, none is left running, to take a lease unseen. */
+async function together<T>(requests: Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(requests);
+  return Promise.all(requests);
+}
+
 /** The tickets that a run has leased, each for as long as its lane lasts. */
 export class TicketLeases {
   /** Tickets found to be leased by someone else. */
@@ -43,6 +49,11 @@ export class TicketLeases {
     return undefined;
   }
 
+  /** The ownership events of those that nobody else has. */
+  async claimAll(tickets: string[]): Promise<EventOf<"ticket-owned">[]> {
+    return (await together(tickets.map((ticket) => this.claim(ticket)))).filter((claim) => claim !== undefined);
+  }
+
   /** Learns with one request which of these tickets someone else has. */
   async lookUp(tickets: string[]): Promise<void> {
     const { ports, journal } = this.run;
@@ -59,14 +70,16 @@ export class TicketLeases {
 
   /** Gives up the lease and the worktree of each ticket whose lane has ended or stopped, other than the `busy` ones. */
   async closeOut(busy: (ticket: string) => boolean): Promise<void> {
-    for (const id of [...this.held.keys()]) {
-      const ticket = ticketOf(this.run.journal.epic, id);
-      const goesOn = ticket.inLane && !ticket.end && !ticket.halt && !isSetAside(ticket);
-      if (busy(id) || (goesOn && isOurShare(this.run.policy, nextStep(ticket, this.run.policy)))) continue;
-      await this.release(id, ticket.end?.toUpperCase() ?? "RESUMABLE");
-      // A step that broke off may have left work there, which the next boot saves.
-      if (!this.run.manifest.hasWorkerOf(id)) await this.run.workspaces.remove({ ticket: id });
-    }
+    const { journal, policy, manifest, workspaces } = this.run;
+    const over = [...this.held.keys()]
+      .map((id) => ticketOf(journal.epic, id))
+      .filter((ticket) => {
+        const goesOn = ticket.inLane && !ticket.end && !ticket.halt && !isSetAside(ticket);
+        return !busy(ticket.id) && !(goesOn && isOurShare(policy, nextStep(ticket, policy)));
+      });
+    await together(over.map(({ id, end }) => this.release(id, end?.toUpperCase() ?? "RESUMABLE")));
+    // A step that broke off may have left work in its worktree, which the next boot saves.
+    for (const { id } of over) if (!manifest.hasWorkerOf(id)) await workspaces.remove({ ticket: id });
   }
 
   /** Gives up a lease that the journal will not honour, and leaves the ticket alone until the next re-scan. */

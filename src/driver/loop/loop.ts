@@ -1,7 +1,7 @@
 import type { Entry, ExitKind } from "../../epic/model/events.js";
 import { type Epic, ticketOf } from "../../epic/model/state.js";
 import { onward } from "../../epic/rules/chain-step.js";
-import { type Action, pickAfterLosses, type Seat, select } from "../../epic/rules/select.js";
+import { type Action, pickAfterLosses, type Seat, select, selectBatch } from "../../epic/rules/select.js";
 import type { TicketLeases } from "../leasing/ticket-leases.js";
 import type { Run } from "../run/run.js";
 import { dispatch } from "./dispatch.js";
@@ -61,6 +61,7 @@ export async function loop(
   });
   const choose = (epic: Epic): Action | undefined =>
     run.recorder.parkCause ? undefined : select(epic, policy, seat());
+  const chooseBatch = (epic: Epic): Action[] => (run.recorder.parkCause ? [] : selectBatch(epic, policy, seat()));
   let picked: string | undefined;
   let stateChanges = 0;
   journal.listeners.add((entry) => {
@@ -107,7 +108,7 @@ export async function loop(
     while (action && !handOff() && !steps.unsettled && !options.signal.aborted) {
       awaitsLane = !lanes.take(action);
       if (awaitsLane) break;
-      await dispatch(run, leases, steps, action, choose);
+      await dispatch(run, leases, steps, chooseBatch(journal.epic), chooseBatch);
       lanes.keepOnly(steps.dispatches);
       losses = action.ticket !== null && leases.leased.get(action.ticket)?.isRun ? losses + 1 : 0;
       picked = pickAfterLosses(journal.epic, policy, seat(), losses, ports.random);

@@ -51,13 +51,14 @@ export function remoteWorkerRole(run: Run, { leases, steps }: LoopParts, { once,
       if (run.recorder.parkCause || journal.epic.head === null || !isActive(journal.epic)) return false;
       if (!green && once && !hasWork()) return false;
       await checkStore(run);
+      if (green) await reclaim(run, leases);
+      if (green && deliveries(journal.epic, policy).length === 0) return false;
       // A rewrite of the epic branch can put its head out of reach, until a person and the driver have settled it.
       await run.commits.fetchNamed();
       if (!(await run.ports.history.has(journal.epic.head))) return false;
-      if (!green) {
-        green = await proveGreen(run, signal);
-        await journal.refresh();
-      }
+      if (green) return true;
+      green = await proveGreen(run, signal);
+      await journal.refresh();
       if (green) await reclaim(run, leases);
       return green;
     },

@@ -119,7 +119,7 @@ export class ReviewAhead {
         run.manifest.setWorker(dispatch, null);
       } finally {
         // Its cost is recorded now, since its verdict may never be.
-        await run.recorder.end(step, () => []).finally(() => reviewing.delete(worktree));
+        await run.recorder.recordSpending(step).finally(() => reviewing.delete(worktree));
       }
       if (signal.aborted) return;
       review.opinion = opinion;

@@ -1,6 +1,6 @@
 import type { AgentResult } from "../../agents/contract.js";
 import type { Policy } from "../../epic/model/policy.js";
-import { headOf, ticketOf } from "../../epic/model/state.js";
+import { headOf } from "../../epic/model/state.js";
 import { isCurrent } from "../../epic/rules/outcomes.js";
 import {
   bearsOn,
@@ -8,6 +8,7 @@ import {
   footingBehind,
   halved,
   mergesBeforeArtifact,
+  queued,
   type Turn,
 } from "../../epic/rules/queue.js";
 import type { Journal } from "../../journal/journal.js";
@@ -16,7 +17,6 @@ import type { TicketStepRun } from "./workspaces.js";
 /** A ticket's place in the queue. Only its own `merge` step writes to it. */
 export interface Place extends Turn {
   readonly stepRun: TicketStepRun;
-  readonly seq: number;
   verify?: "due" | "running";
   /** What its review ahead has said. */
   verdict?: AgentResult;
@@ -93,8 +93,10 @@ export class MergeQueue {
 
   join(stepRun: TicketStepRun): Place {
     const { ticket } = stepRun;
-    const place = { ticket, stepRun, seq: ticketOf(this.journal.epic, ticket).running?.seq ?? 0 };
-    const later = this.line.findIndex((other) => isPlace(other) && other.seq > place.seq);
+    const place = { ticket, stepRun };
+    const order = queued(this.journal.epic).map(({ id }) => id);
+    const behind = new Set(order.slice(order.indexOf(ticket) + 1));
+    const later = this.line.findIndex((other) => isPlace(other) && behind.has(other.ticket));
     this.line.splice(later < 0 ? this.line.length : later, 0, place);
     this.wake();
     return place;

@@ -23,6 +23,8 @@ export abstract class Recorder {
   /** What each dispatch has spent that the journal does not have yet. */
   private readonly unrecorded = new Map<string, Event[]>();
   private readonly remarks = new Map<string, Remarks>();
+  /** Costs that wait for their turn in the journal. */
+  private costs: { events: Event[]; recorded: Promise<unknown> } | undefined;
   private chain: Chain = () => undefined;
 
   constructor(
@@ -61,6 +63,23 @@ export abstract class Recorder {
   /** The cost of a step's agent. It is written with the step's end, whatever that turns out to be. */
   noteSpending({ dispatch }: Dispatch, events: Event[]): void {
     this.unrecorded.set(dispatch, events);
+  }
+
+  /** Records the cost of a step that the journal has not started. Costs that wait together share one entry. */
+  async recordSpending({ dispatch }: Dispatch): Promise<void> {
+    const spent = this.unrecorded.get(dispatch) ?? [];
+    const events = this.costs?.events ?? [];
+    events.push(...spent);
+    this.costs ??= {
+      events,
+      recorded: this.append(() => {
+        if (this.costs?.events === events) this.costs = undefined;
+        return events;
+      }),
+    };
+    await this.costs.recorded;
+    this.unrecorded.delete(dispatch);
+    this.remarks.delete(dispatch);
   }
 
   /** What a step has learned for reviewers and people. It goes with the step's end, whatever that turns out to be. */

@@ -2,6 +2,7 @@ import type { AgentResult } from "../../agents/contract.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, type Ticket, unfinished } from "../model/state.js";
 import { revertedMerges } from "./canon.js";
+import { mostUrgentFirst } from "./graph.js";
 
 /** A ticket's turn in the merge queue, as far as those behind it depend on it. */
 export interface Turn {
@@ -34,9 +35,9 @@ type Judgement = Pick<AgentResult, "verdict" | "flags" | "decisions">;
 
 /** The tickets whose `merge` step is running, in the order in which they joined. None overtakes another. */
 export function queued(epic: Epic): Ticket[] {
-  return unfinished(epic)
-    .filter(({ running }) => running?.step === "merge")
-    .sort((a, b) => (a.running?.seq ?? 0) - (b.running?.seq ?? 0));
+  const merging = unfinished(epic).filter(({ running }) => running?.step === "merge");
+  // Those that one entry started have joined by urgency.
+  return mostUrgentFirst(epic, merging).toSorted((a, b) => (a.running?.seq ?? 0) - (b.running?.seq ?? 0));
 }
 
 /** With one lane and one slot, no step runs beside another, so nothing is done ahead. */

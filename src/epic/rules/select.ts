@@ -49,6 +49,9 @@ interface View {
   slotFree: boolean;
 }
 
+/** It bounds the size of an entry, and the leases that are asked for at once. */
+const MOST_IN_BATCH = 32;
+
 const PRIORITIES = [
   assessMode,
   mergeTicket,
@@ -68,6 +71,15 @@ export function select(epic: Epic, policy: Policy, seat: Seat): Action | undefin
   // Remote workers wait for the preflight too, since it makes the epic branch. So does work that was done by hand.
   const wanted = action || awaitsCut(epic) || (policy.share === "rest" && deliveries(epic, policy).length > 0);
   return wanted && !epic.running ? { ticket: null, step: "preflight" } : undefined;
+}
+
+/** The most urgent action, and those that one entry can start with it: any number of tickets may join the merge queue. */
+export function selectBatch(epic: Epic, policy: Policy, seat: Seat): Action[] {
+  const first = select(epic, policy, seat);
+  if (first?.step !== "merge" || isOneAtATime(policy)) return first ? [first] : [];
+  return candidates(epic, policy, seat)
+    .filter(({ step }) => step === "merge")
+    .slice(0, MOST_IN_BATCH);
 }
 
 /**
