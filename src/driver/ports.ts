@@ -11,7 +11,7 @@ import type { Finding } from "../guards/finding.js";
 import type { Inspection } from "../guards/inspect.js";
 import type { GuardSettings } from "../guards/settings.js";
 import type { FoldCache, JournalPorts, Move, Tips } from "../journal/port.js";
-import type { LeaseClient } from "../leases/contract.js";
+import type { Lease, LeaseClient } from "../leases/contract.js";
 import type { Diff } from "../leases/forks/admission.js";
 import type { ForceReleaseRequest } from "../leases/requests.js";
 import type { Settings } from "../leases/rules/settings.js";
@@ -374,4 +374,16 @@ export interface Offering {
   copy(original: string, treeOf: string, parents: string[]): Promise<string>;
   /** Moves a branch of the team's remote. False if it was not at `from`. If it throws, it may have moved, or may yet. */
   push(move: Move): Promise<boolean | { refused: string }>;
+}
+
+/** The effects that the janitor adds to a driver's. None of them makes a lease store. Each number is a count. */
+export interface Upkeep {
+  liveLeases(): Promise<Lease[]>;
+  expireLeases(): Promise<number>;
+  exportEvidence(): Promise<number>;
+  /** When a drive last ran, if one ever has. */
+  lastHeartbeat(tips: Tips): Promise<string | undefined>;
+  packClone(): Promise<unknown>;
+  /** Removes those of the epic's worker logs that are spent. */
+  removeLogs(epic: string, isSpent: (writtenAtMs: number) => boolean): Promise<number>;
 }

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { keepGuess } from "../config/guess.js";
+import { recordMerge } from "../driver/reconcile/record-merge.js";
 import { isReadyToMerge } from "../epic/rules/epic-state.js";
 import { branchToMerge } from "../epic/rules/offered-branch.js";
 import { goesOnWith, taskId, taskRecorded } from "../epic/rules/task.js";
@@ -11,7 +12,6 @@ import type { Tips } from "../journal/port.js";
 import { MAX_FILE_KIB } from "../trackers/files.js";
 import { knownSecrets } from "../workers/known-secrets.js";
 import type { Context } from "./context.js";
-import { recordMerge } from "./record-merge.js";
 import { refuseOwnWorker } from "./require-person.js";
 import { firstEvents, placeOf, UPGRADE } from "./signoff.js";
 import { appendAsPerson, isMerged } from "./steer.js";

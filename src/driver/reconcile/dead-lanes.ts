@@ -19,6 +19,8 @@ export async function freeDeadLanes(setting: Setting): Promise<void> {
           await keepingWork(setting, dead, lane, () => lanes.freeOf(dead.run, lane));
           if (isPooled(lane.worktree)) await ports.worktrees.remove(dead.run, lane.worktree);
         }
+        // A run on no epic, such as an earlier janitor, has no work to save.
+        if (dead.epic === "") await ports.host.forget(dead.run);
       });
     }
   } finally {

@@ -107,24 +107,31 @@ export function digestOf(findings: HealthFinding[], nowMs: number): string {
   return lines.join("\n");
 }
 
+interface SpentBranch {
+  branch: string;
+  tip: string;
+  /** A merge that Drover did not make from this tip. The branch is spent only if git finds its work there. */
+  ifIn?: string;
+}
+
 /**
  * The branches of a merged epic that hold nothing but what was merged, with their tips. One that has moved since, or
  * whose ticket was cancelled, has work that is nowhere else. Of an epic that was closed long enough ago, they are all
  * those that have not moved since.
  */
-export function spentBranches(
-  epic: Epic,
-  tips: ReadonlyMap<string, string>,
-  nowMs: number,
-): { branch: string; tip: string }[] {
+export function spentBranches(epic: Epic, tips: ReadonlyMap<string, string>, nowMs: number): SpentBranch[] {
   const isAbandoned = epic.closed !== null && nowMs - Date.parse(epic.closed.at) > CLOSED_KEPT_MS;
   if (!epic.merged && !isAbandoned) return [];
-  const tickets = [...epic.tickets.values()].filter(({ mergeSha, reverted }) => isAbandoned || mergeSha || reverted);
-  const heads = [epic, ...tickets].map(({ id, head }, index) => ({
-    branch: index === 0 ? epicBranch(epic) : ticketBranch(epic, id),
-    tip: head,
-  }));
-  return heads.flatMap(({ branch, tip }) => (tip && tips.get(branch) === tip ? [{ branch, tip }] : []));
+  const unmoved = (branch: string, tip: string | null, ifIn?: string): SpentBranch[] =>
+    tip && tips.get(branch) === tip ? [{ branch, tip, ...(ifIn && { ifIn }) }] : [];
+  const ofTickets = [...epic.tickets.values()].flatMap(({ id, head, mergeSha, reverted, changed, offers }) => {
+    if (isAbandoned) return unmoved(ticketBranch(epic, id), head);
+    const merge = mergeSha ?? reverted?.merge;
+    // What a merge changed is on record only if Drover made it.
+    const isOwn = changed !== null && !offers.some(({ merged }) => merged);
+    return merge ? unmoved(ticketBranch(epic, id), head, isOwn ? undefined : merge) : [];
+  });
+  return [...unmoved(epicBranch(epic), epic.head), ...ofTickets];
 }
 
 export function areLogsSpent(epic: Epic, writtenAtMs: number, nowMs: number): boolean {
