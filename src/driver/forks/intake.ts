@@ -109,7 +109,9 @@ export class Intake {
         (await isCopy(ports, epic, one.ticket, one.sha))
       )
         continue;
-      fresh.push([one, await this.forks.changes(headOf(epic), one.sha)]);
+      // A rewrite of the epic branch can put its head out of reach. That is no fault of the fork's, whose work waits.
+      const head = headOf(epic);
+      if (await ports.history.has(head)) fresh.push([one, await this.forks.changes(head, one.sha)]);
     }
     return fresh;
   }

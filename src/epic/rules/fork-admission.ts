@@ -6,7 +6,7 @@ import type { Event } from "../model/events.js";
 import type { Policy } from "../model/policy.js";
 import type { Source } from "../model/state.js";
 import { type Epic, ticketOf } from "../model/state.js";
-import { failuresOf, isSameSource, isUndecided, offersOf, refused, whyClosed } from "./offers.js";
+import { failuresOf, isSameSource, isUndecided, lapsed, offersOf, refused, whyClosed } from "./offers.js";
 import { takesOffers } from "./select.js";
 
 /** Files that steer git, CI or a reviewing agent, all of which act with more rights than the fork has. */
@@ -98,11 +98,11 @@ export function lapsedOffers(epic: Epic, roster: AdmissionRules["policy"], liste
     if (!isUndecided(offer)) return [];
     const standing = standingOf(roster, { owner: offer.owner });
     if (standing && "outcome" in standing)
-      return [refused(ticket.id, offer, { reason: standing.reason, why: standing.detail ?? "", final: false })];
+      return lapsed(ticket, offer, { reason: standing.reason, why: standing.detail ?? "", final: false });
     if (listed.some((one) => isSameSource(one, offer))) return [];
     const replaced = listed.some((one) => one.ticket === ticket.id && one.owner === offer.owner);
     if (!replaced && !offer.pullRequest) return [];
     const why = replaced ? "A newer commit took its place." : "Its pull request was closed.";
-    return [refused(ticket.id, offer, { reason: "withdrawn", why, final: offer.starts > 0 })];
+    return lapsed(ticket, offer, { reason: "withdrawn", why, final: offer.starts > 0 });
   });
 }

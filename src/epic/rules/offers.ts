@@ -1,5 +1,5 @@
 import { sameOwner } from "../../leases/rules/roster.js";
-import type { EventOf } from "../model/events.js";
+import type { Event, EventOf } from "../model/events.js";
 import type { Epic, Offer, Source, Ticket } from "../model/state.js";
 
 /** What is shown of a failure's output: it is a stranger's text, and goes into the journal and a comment. */
@@ -43,6 +43,16 @@ export function refused(
   return { type: "fork-refused", ticket, owner, sha, pullRequest, reason, why: shown, final };
 }
 
+/** Ends an offer for a cause outside its own steps. If a guard has asked about it, the question goes with it. */
+export function lapsed(ticket: Ticket, offer: Offer, refusal: Parameters<typeof refused>[2]): Event[] {
+  const isAskedAbout = ({ objections }: Offer | Ticket): boolean => objections.some(({ action }) => action === "ask");
+  const isMoot = ticket.halt?.kind === "guard" && isAskedAbout(offer) && !isAskedAbout(ticket);
+  return [
+    refused(ticket.id, offer, refusal),
+    ...(isMoot ? [{ type: "unblocked", ticket: ticket.id, note: "" } as const] : []),
+  ];
+}
+
 /** Why the ticket has no more use for any offer, if so. */
 export function whyClosed(ticket: Ticket): { reason: string; why: string } | undefined {
   if (ticket.end === "cancelled") return { reason: "cancelled", why: `${ticket.id} was cancelled.` };
@@ -53,11 +63,11 @@ export function whyClosed(ticket: Ticket): { reason: string; why: string } | und
 }
 
 /** Ends the offers that their tickets no longer need. */
-export function closedOffers(epic: Epic): EventOf<"fork-refused">[] {
+export function closedOffers(epic: Epic): Event[] {
   return offersOf(epic).flatMap(({ ticket, offer }) => {
     if (!isUndecided(offer)) return [];
     const revised = { reason: "revised", why: `${ticket.id} was sent back, and is no longer the same work.` };
     const refusal = whyClosed(ticket) ?? (offer.revision === ticket.revision ? undefined : revised);
-    return refusal ? [refused(ticket.id, offer, refusal)] : [];
+    return refusal ? lapsed(ticket, offer, refusal) : [];
   });
 }
