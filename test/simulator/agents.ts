@@ -65,7 +65,8 @@ export class Agents {
   begin(briefing: Briefing, casting: Casting, dispatch: string, host: string, files: Tree): AgentRun {
     const { referee } = this.world;
     const started = mergeDispatchOf(dispatch) ? ({ ticket: null, step: "coherence" } as const) : undefined;
-    const { ticket = null, step = "probe" } = started ?? referee.dispatches.get(dispatch) ?? {};
+    const { ticket = null, step = "probe" } =
+      started ?? referee.dispatches.get(dispatch) ?? referee.forks.privateSteps.get(dispatch) ?? {};
     const name = briefing.ticket ? `${briefing.ticket.id} ${step}` : step;
     const run = { ...casting, ticket, step, name, host, briefing, files } as const;
     this.runs.push(run);

@@ -3,7 +3,10 @@ import { filesWith, LINT } from "./code.js";
 import type { Process } from "./process.js";
 import type { World } from "./world.js";
 
-export type Pull = Omit<PullRequest, "headSha"> & { head: string; body: string };
+export type Pull = Omit<PullRequest, "headSha"> & Opening;
+
+/** A `head` on a fork is `owner:branch`. */
+type Opening = Parameters<ForgePort["openPullRequest"]>[0];
 
 /** A stand-in for a hosted forge, with one check that is pending when it is first asked about. */
 export class Forge {
@@ -13,6 +16,7 @@ export class Forge {
   /** Whether `lint` runs at all, and which checks the base branch requires. */
   lints = true;
   required: string[] = [];
+  private readonly forkHeads = new Map<number, string>();
   private readonly checked = new Set<string>();
 
   constructor(private readonly world: World) {}
@@ -21,17 +25,28 @@ export class Forge {
     return this.pulls.find((pull) => pull.head === head && pull.state === "open");
   }
 
+  open(opening: Opening): Pull {
+    const number = this.pulls.length + 1;
+    const url = `https://forge.example/pull/${number}`;
+    if (!this.openFor(opening.head))
+      this.pulls.push({ ...opening, number, url, state: "open", feedback: [], approvals: [] });
+    return Object.assign(this.openFor(opening.head) as Pull, { body: opening.body });
+  }
+
+  /** A forge keeps the last head of a fork's pull request, even if its branch is gone. */
+  headOf(number: number): string {
+    const { head, state } = this.pulls[number - 1];
+    const [owner, branch] = head.split(":");
+    if (!branch) return this.world.remote.tips.get(head) ?? "";
+    const tip = this.world.forks.branchesOf(owner).get(branch);
+    if (tip && (state === "open" || !this.forkHeads.has(number))) this.forkHeads.set(number, tip.sha);
+    return this.forkHeads.get(number) ?? "";
+  }
+
   portFor(process: Process): ForgePort {
     const ask = <T>(act: () => T) => process.request("forge", act);
     return {
-      openPullRequest: ({ head, body }) =>
-        ask(() => {
-          const number = this.pulls.length + 1;
-          const url = `https://forge.example/pull/${number}`;
-          if (!this.openFor(head))
-            this.pulls.push({ number, url, head, body, state: "open", feedback: [], approvals: [] });
-          return { ...Object.assign(this.openFor(head) as Pull, { body }) };
-        }),
+      openPullRequest: (opening) => ask(() => ({ ...this.open(opening) })),
       pullRequest: (number) => ask(() => this.read(number)),
       pullRequests: async (numbers) => (numbers.length > 0 ? ask(() => numbers.map((n) => this.read(n))) : []),
       checks: (sha) => ask(() => [...(this.lints ? [this.check(sha)] : []), ...this.moreChecks(sha)]),
@@ -41,15 +56,23 @@ export class Forge {
         ask(() => {
           this.pulls[number - 1].state = "closed";
         }),
-      forkPullRequests: () => ask(() => []),
+      forkPullRequests: (into) =>
+        ask(() =>
+          this.pulls.flatMap(({ number, url, title, head, base, state }) => {
+            const [owner, branch] = head.split(":");
+            const [headSha, ref] = [this.headOf(number), `refs/pull/${number}/head`];
+            return branch && headSha && base === into && state === "open"
+              ? [{ number, url, title, owner, branch, headSha, ref }]
+              : [];
+          }),
+        ),
       allPullRequests: () => Promise.reject(new Error("The stand-in does not list pull requests.")),
-      changedFiles: () => Promise.reject(new Error("The stand-in has no forks.")),
+      changedFiles: () => Promise.reject(new Error("The stand-in does not list files.")),
     };
   }
 
   private read(number: number): PullRequest {
-    const pull = this.pulls[number - 1];
-    return { ...pull, headSha: this.world.remote.tips.get(pull.head) ?? "" };
+    return { ...this.pulls[number - 1], headSha: this.headOf(number) };
   }
 
   private check(sha: string): Check {

@@ -5,11 +5,14 @@ import type { Commit, Tree } from "./git.js";
 import type { Process } from "./process.js";
 
 export interface Folder {
+  /** What was last checked out. */
+  commit: Commit;
   files: Tree;
   /** An agent that may edit the code has written here. */
   edited: boolean;
   /** What its kept `setup` depended on. */
   warmth?: string;
+  hasRunForkCode?: true;
 }
 
 /** A machine: its clone and its state directory, which outlive any process. */
@@ -20,6 +23,8 @@ export class Host {
   readonly folders = new Map<string, Folder>();
   /** Their lanes, by the same names. */
   readonly lanes = new Map<string, HeldLane>();
+  /** The process that is cleaning up after each run. */
+  readonly cleaners = new Map<string, Process>();
   readonly told = new Set<string>();
   private clone = 0n;
 

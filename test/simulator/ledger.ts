@@ -64,7 +64,9 @@ export class Ledger {
   isTask = false;
   /** The lease that its drivers must hold. */
   unit = "driver:repo";
-  closed = false;
+  closedAt: number | undefined;
+  /** Its merge into the base is on record. */
+  merged = false;
   /** The ticket of each merge that is on record. */
   readonly ticketOfMerge = new Map<string, string | null>();
   /** Where the epic branch left the base. */
@@ -74,6 +76,14 @@ export class Ledger {
   recordedRuns = 0;
 
   constructor(readonly id: string) {}
+
+  get closed(): boolean {
+    return this.closedAt !== undefined;
+  }
+
+  get isOver(): boolean {
+    return this.merged || this.closed;
+  }
 
   ticket(id: string | null): TicketFacts {
     if (id === null) return this.own;
@@ -120,9 +130,9 @@ export class Ledger {
     facts.description = after.description;
   }
 
-  commanded(order: Command): void {
+  commanded(order: Command, now: number): void {
     if (order.command === "pause" || order.command === "resume") this.paused = order.command === "pause";
-    if (order.command === "close") this.closed = true;
+    if (order.command === "close") this.closedAt ??= now;
     if (!("ticket" in order) || order.ticket === undefined) return;
     const facts = this.ticket(order.ticket);
     if (order.command === "hold" || order.command === "unblock") facts.held = order.command === "hold";
@@ -140,7 +150,12 @@ export class Ledger {
       case "lease-separated":
         this.unit = `driver:repo/${this.id}`;
         return;
+      case "epic-merged":
+        this.merged = true;
+        return;
       case "step-ended":
+        // What becomes of a fork's work costs the ticket nothing.
+        if (event.step.startsWith("fork-")) return;
         if (event.outcome === "passed") facts.passed.add(event.step);
         if (event.outcome === "passed" || event.outcome === "findings") facts.failures = 0;
         if (event.alreadyDone) facts.passed.delete("implement");

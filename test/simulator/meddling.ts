@@ -134,8 +134,10 @@ export function attend(world: World, { kind, ticket, sha, why, command }: Omit<W
   else if (kind === "paused") people.command({ command: "resume" });
   else if (kind === "budget") world.config = { ...world.config, budget: { runs: 100_000 } };
   else if (kind === "taken") handBack(world, ticket as string);
-  else if (kind === "review") review(world, `ticket/${world.focus}/${ticket}`);
-  else if (kind === "guard") people.command({ command: random.pick(["allow", "unblock"]), ticket: ticket as string });
+  else if (kind === "review") {
+    review(world, `ticket/${world.focus}/${ticket}`);
+    for (const owner of world.forks.owners) people.approve(`${owner}:ticket/${world.focus}/${ticket}`);
+  } else if (kind === "guard") people.command({ command: random.pick(["allow", "unblock"]), ticket: ticket as string });
   else if (kind === "questions") people.command({ command: "answer", ticket: ticket as string, text: "The first." });
   else if (why.includes("Cancel this revert")) people.command({ command: "cancel", ticket: ticket as string });
   else if (command.startsWith("drover unblock")) people.command({ command: "unblock", ticket });

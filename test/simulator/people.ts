@@ -17,7 +17,11 @@ export type Tickets = Record<string, string[] | Partial<TrackedTicket>>;
 /** What people do. Each act is over in an instant, which may fall between any two effects of a driver. */
 export class People {
   private readonly tracker = new Map<string, TrackedEpic>();
+  /** Their commits on the branches of epics that were over. */
+  readonly pushedAfterTheEnd = new Set<Commit>();
   private dropped = 0n;
+  private merged = 0n;
+  private readonly approved = new Set<string | undefined>();
 
   constructor(private readonly world: World) {}
 
@@ -66,7 +70,7 @@ export class People {
 
   command(order: Command, epic = this.world.focus): void {
     this.append(epic, (state) => commanded(state, this.world.policy, order, this.world.remote.tips));
-    this.world.referee.ledger(epic).commanded(order);
+    this.world.referee.ledger(epic).commanded(order, this.world.time.now);
   }
 
   rule(sha: string, words: string): void {
@@ -78,7 +82,9 @@ export class People {
   push(branch: string, adds: Record<string, string>): Commit {
     const { remote, git } = this.world;
     const parent = (remote.tip(branch) ?? remote.tip(this.world.branch) ?? remote.tip("main")) as Commit;
-    return this.move(branch, git.commit(withLines(parent.tree, adds), [parent], "Edit by hand", "person"));
+    const commit = git.commit(withLines(parent.tree, adds), [parent], "Edit by hand", "person");
+    if (this.world.referee.ledger(this.world.focus).isOver) this.pushedAfterTheEnd.add(commit);
+    return this.move(branch, commit);
   }
 
   /** Makes a red branch green. */
@@ -95,6 +101,7 @@ export class People {
     if (!merged || merged.conflicts.length > 0) return undefined;
     const [kind, epic, ticket] = from.split("/");
     if (kind === "ticket") referee.ledger(epic).ticket(ticket).mergedByHand = true;
+    this.merged |= theirs.lineage;
     const pull = forge.openFor(from);
     if (pull) pull.state = "merged";
     return this.move(into, git.commit(merged.tree, squash ? [ours] : [ours, theirs], message, "person"));
@@ -147,6 +154,14 @@ export class People {
     return (this.dropped & commit.bit) !== 0n;
   }
 
+  hasMerged(commit: Commit): boolean {
+    return (this.merged & commit.bit) !== 0n;
+  }
+
+  hasApproved(commit: Commit): boolean {
+    return this.approved.has(commit.sha);
+  }
+
   requestChanges(branch: string, text: string): void {
     const pull = this.world.forge.openFor(branch);
     if (pull) pull.feedback = [...pull.feedback, { id: this.world.newId(), author: "ann", trusted: true, text }];
@@ -154,8 +169,10 @@ export class People {
 
   approve(branch: string): void {
     const pull = this.world.forge.openFor(branch);
-    const approval = { author: "ann", trusted: true, sha: this.world.remote.tips.get(branch) };
-    if (pull) Object.assign(pull, { feedback: [], approvals: [approval] });
+    if (!pull) return;
+    const sha = this.world.forge.headOf(pull.number);
+    this.approved.add(sha);
+    Object.assign(pull, { feedback: [], approvals: [{ author: "ann", trusted: true, sha }] });
   }
 
   close(branch: string): void {

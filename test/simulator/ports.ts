@@ -22,7 +22,7 @@ export function portsOf(world: World, process: Process): Ports {
     const commit = find(name);
     if (commit) return commit;
     // A remote worker may give up on a commit that a person took away under it. A driver must see it through.
-    const excused = process.command === "work" && world.people.tookAway(git.get(name));
+    const excused = ["work", "volunteer"].includes(process.command) && world.people.tookAway(git.get(name));
     throw new DroverError("failure", `The clone on ${host.name} lacks ${short(name)}${excused ? SIMULATED : ""}.`, "");
   }
   const commit = (tree: Tree, parents: string[], message: string) =>
@@ -31,14 +31,22 @@ export function portsOf(world: World, process: Process): Ports {
   /** Puts the commit's files at the path, or nothing. */
   function checkOut(path: string, sha?: string): void {
     const old = host.folders.get(path);
-    if (old?.edited) referee.discarded(old.files, `${path} on ${host.name}`);
-    if (sha) host.folders.set(path, { files: get(sha).tree, edited: false, warmth: old?.warmth });
+    const commit = sha === undefined ? undefined : get(sha);
+    // The janitor commits a dead run's work, and checks that commit out.
+    const edited = !!old?.edited && process.command === "janitor" && commit?.tree === old.files;
+    if (old?.edited && !edited) referee.discarded(old.files, `${path} on ${host.name}`);
+    if (commit) host.folders.set(path, { commit, files: commit.tree, edited, warmth: old?.warmth });
     else host.folders.delete(path);
   }
   function folderAt(path: string) {
     const folder = host.folders.get(path);
     if (!folder) throw new DroverError("failure", `The worktree ${path} is gone.`, "");
     return folder;
+  }
+  /** A `checkOut` by git, in a worktree that is there. */
+  function reset(path: string, sha: string): void {
+    referee.forks.entered(host.folders.get(path));
+    checkOut(path, sha);
   }
   function useDisk(): void {
     if (world.strikes("fullDisk")) throw new DroverError("failure", `The disk is full ${SIMULATED}.`, "");
@@ -48,17 +56,17 @@ export function portsOf(world: World, process: Process): Ports {
     renew: (sha) =>
       process.local(() => {
         useDisk();
-        checkOut(path, sha);
+        reset(path, sha);
         folderAt(path).warmth = undefined;
       }),
     keepSetup: (warmth) => process.local(() => void Object.assign(folderAt(path), { warmth: JSON.stringify(warmth) })),
     rewarm: (sha, warmth) =>
       process.local(() => {
-        checkOut(path, sha);
+        reset(path, sha);
         return folderAt(path).warmth === JSON.stringify(warmth);
       }),
-    reset: (sha) => process.local(() => checkOut(path, sha)),
-    adoptSetup: (sha) => process.local(() => checkOut(path, sha)),
+    reset: (sha) => process.local(() => reset(path, sha)),
+    adoptSetup: (sha) => process.local(() => reset(path, sha)),
     read: (file) => process.local(() => folderAt(path).files[file]),
     provide: (file, text) =>
       process.local(() => {
@@ -69,6 +77,7 @@ export function portsOf(world: World, process: Process): Ports {
       process.local(() => {
         useDisk();
         const { files } = folderAt(path);
+        referee.forks.entered(folderAt(path));
         const head = changedPaths(files, get(start).tree).length > 0 ? commit(files, [start], message) : start;
         return { head, leftOut: [] };
       }),
@@ -93,6 +102,7 @@ export function portsOf(world: World, process: Process): Ports {
       },
       seal: (entry, parent) => process.local(() => remote.seal(entry, parent)),
       async push(moves) {
+        if (process.command === "volunteer") world.fail("A volunteer pushed to the project's remote.");
         if (moves.some(({ branch }) => world.team.has(branch))) world.fail("Work was pushed to the team's remote.");
         for (const { to } of moves) if (to && git.find(to)) get(to);
         return process.request("remote", () => remote.push(moves, process.name), true);
@@ -184,13 +194,18 @@ export function portsOf(world: World, process: Process): Ports {
       heldBy: (run) => [...host.lanes].flatMap(([path, lane]) => (path.startsWith(`${run}/`) ? [lane] : [])),
       free: (run, worktree) => void (process.alive && host.lanes.delete(`${run}/${worktree}`)),
       leave: () => undefined,
-      cleaningUp: (_run, work) => work(),
+      async cleaningUp(run, work) {
+        while (host.cleaners.get(run)?.alive) await process.clock.sleep(1000);
+        host.cleaners.set(run, process);
+        await work().finally(() => process.alive && host.cleaners.delete(run));
+      },
     },
     workers: world.workers.portFor(process),
     leases: {
       storeId: () => process.request("leases", () => leases.storeId()),
       acquire: (request) =>
         process.request("leases", async () => {
+          if (process.command === "janitor") world.fail("The janitor asked for a lease.");
           const answer = await leases.acquire(request);
           if (answer.outcome === "granted") referee.granted(answer.lease);
           return answer;
@@ -202,6 +217,7 @@ export function portsOf(world: World, process: Process): Ports {
     },
     host: {
       name: host.name,
+      ...(process.command === "volunteer" && { agent: host.name }),
       asDiskFull,
       memoryBytes: () => process.memoryBytes,
       saveManifest(manifest) {
@@ -215,6 +231,7 @@ export function portsOf(world: World, process: Process): Ports {
       forget: (run) =>
         process.local(() => {
           for (const path of host.folders.keys()) if (path.startsWith(`${run}/`)) checkOut(path);
+          for (const path of host.lanes.keys()) if (path.startsWith(`${run}/`)) host.lanes.delete(path);
           host.manifests.delete(run);
         }),
       unmergedEpics: () => [...host.snapshots].filter(([, { epic }]) => !isOver(epic)).map(([id]) => id),
@@ -225,6 +242,7 @@ export function portsOf(world: World, process: Process): Ports {
       firstTime: (key) => process.survives() && !host.told.has(key) && Boolean(host.told.add(key)),
     },
     forge: world.config.forge.kind === "git" ? undefined : forge.portFor(process),
+    forks: world.forks.owners.length > 0 ? world.forks.portFor(process, get) : undefined,
     notify: (escalation) =>
       process.local(() => {
         if (world.strikes("unsent")) throw new Error(`The webhook does not answer ${SIMULATED}.`);
@@ -232,6 +250,7 @@ export function portsOf(world: World, process: Process): Ports {
         world.note(process.name, `escalates: ${escalation.why}`, `escalation ${escalation.kind}`);
       }),
     report(progress) {
+      if (progress.type === "entry" && process.command === "volunteer") referee.forks.wrotePrivately(progress.entry);
       if (progress.type === "note" && process.alive) world.note(process.name, `says: ${progress.text}`);
     },
   };

@@ -27,6 +27,9 @@ export class Process {
   /** The events that it has been given to read. */
   readonly read: Event[] = [];
   memoryBytes = 0;
+  hasSandbox = true;
+  /** The processes that had started when it was killed. */
+  outlivedBy: Process[] = [];
   readonly interrupt = new AbortController();
   /** What is due to happen in it once it is no longer paused. */
   private backlog: (() => void)[] | undefined;
@@ -37,7 +40,7 @@ export class Process {
     private readonly world: World,
     readonly host: Host,
     readonly name: string,
-    readonly command: "drive" | "work" | "janitor",
+    readonly command: "drive" | "work" | "volunteer" | "janitor",
   ) {}
 
   get paused(): boolean {
@@ -47,6 +50,7 @@ export class Process {
   kill(): void {
     if (!this.alive) return;
     this.alive = false;
+    this.outlivedBy = [...this.world.processes];
     this.world.note(this.name, "is killed", "crash");
   }
 

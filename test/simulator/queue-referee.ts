@@ -51,7 +51,8 @@ export class QueueReferee {
   landed(ledger: Ledger, events: Event[], tip: Commit | undefined): void {
     for (const event of events) {
       if (event.type === "verdict") this.verdicts.set(event.sha, event);
-      if (event.type === "merged" && !event.found) this.merged(ledger, event, events);
+      if (event.type === "merged" && !event.found && !events.some(({ type }) => type === "fork-merged"))
+        this.merged(ledger, event, events);
       if (event.type === "committed" && event.by === "sync") {
         const base = this.world.git.get(event.base);
         const hasLanded = [...ledger.tips, tip, this.world.tip("main")].some((old) => old && contains(old, base));

@@ -1,5 +1,5 @@
 import { editsOf } from "../../src/agents/roles.js";
-import type { Author, Event, EventOf } from "../../src/epic/model/events.js";
+import type { Entry, Event, EventOf } from "../../src/epic/model/events.js";
 import { short } from "../../src/epic/model/names.js";
 import { AGENT_STEPS, type Step } from "../../src/epic/model/steps.js";
 import { ticketIn } from "../../src/epic/views/describe-event.js";
@@ -7,9 +7,11 @@ import type { Move } from "../../src/journal/port.js";
 import type { Lease } from "../../src/leases/contract.js";
 import { type AgentRun, MAIN } from "./agents.js";
 import { filesWith, SECRET, WORKFLOW } from "./code.js";
+import { ForkReferee } from "./fork-referee.js";
 import { type Commit, changedPaths, contains, type Tree, treeId } from "./git.js";
+import type { Folder } from "./host.js";
 import { Ledger } from "./ledger.js";
-import { SIMULATED } from "./process.js";
+import { type Process, SIMULATED } from "./process.js";
 import { mergeDispatchOf, QueueReferee } from "./queue-referee.js";
 import type { Landing } from "./remote.js";
 import type { Worker } from "./workers.js";
@@ -50,9 +52,11 @@ export class Referee {
   private readonly highest = new Map<string, number>();
 
   readonly queue: QueueReferee;
+  readonly forks: ForkReferee;
 
   constructor(private readonly world: World) {
     this.queue = new QueueReferee(world);
+    this.forks = new ForkReferee(world);
   }
 
   ledger(epic: string): Ledger {
@@ -83,10 +87,13 @@ export class Referee {
     this.checkedTrees.add(`${name} ${treeId(tree)}`);
   }
 
-  approved({ step, ticket, files, briefing: { epic, diff, check, ticket: told, notes = [] } }: AgentRun): void {
+  approved(run: AgentRun, folder: Folder): void {
+    const { step, ticket, files, briefing } = run;
+    const { epic, diff, check, ticket: told, notes = [] } = briefing;
+    this.forks.approved(run, folder);
     if (check) this.checked(check.name, files);
     const { reviewed, notesRead } = this.ledger(epic.id).ticket(ticket);
-    if (step === "pr-review") for (const note of notes) notesRead.add(note);
+    if (step === "pr-review" || step === "fork-review") for (const note of notes) notesRead.add(note);
     if (step === "pr-review" || step === "epic-review") reviewed.add(`${diff?.to} ${told?.description ?? ""}`);
   }
 
@@ -99,10 +106,12 @@ export class Referee {
     this.world.fail(`An agent's unsaved work was thrown away: ${where}.`);
   }
 
-  landed({ record, moves, by }: Landing): void {
+  landed(landing: Landing): void {
+    const { record, moves, by } = landing;
     for (const move of moves) if (move.branch.startsWith("epic/") && move.to) this.noteCut(move, by !== "person");
-    const takesIn = record?.entry.events.some((event) => event.type === "branch-restored" && event.takenIn);
-    if (by !== "person") for (const move of moves) this.moved(move, record?.entry.by, this.commands.get(by), takesIn);
+    const made = this.world.janitors.landed(landing) ? moves.filter(({ to }) => to) : moves;
+    if (by !== "person") for (const move of made) this.moved(move, record?.entry, this.commands.get(by));
+    this.forks.landed(landing);
     if (!record) return;
     const ledger = this.ledger(record.epic);
     const { by: author, events } = record.entry;
@@ -117,8 +126,11 @@ export class Referee {
     this.queue.landed(ledger, events, this.world.remote.tip(`epic/${ledger.id}`));
   }
 
-  spawned(worker: Worker, others: Worker[]): void {
-    const { parent, posting, run } = worker;
+  spawned(worker: Worker, folder: Folder, others: Worker[]): void {
+    const { parent, posting, run, command } = worker;
+    this.forks.spawned(worker, folder);
+    if (command === "teardown") return void this.tearingDown(worker);
+    this.must(parent.command !== "janitor", `The janitor started ${run?.name ?? command}.`);
     const aheadOf = mergeDispatchOf(posting.dispatch);
     const dispatch = this.dispatches.get(aheadOf ?? posting.dispatch);
     const isTrial = run ? run.briefing.role === "probe" : parent.command === "work";
@@ -127,10 +139,15 @@ export class Referee {
     const ledger = this.ledger(posting.epic);
     const { drivers } = ledger;
     for (const other of others.filter((each) => each.parent.host === parent.host && !each.parent.alive)) {
+      // Even a deposed driver runs the `teardown` that it owes. No boot can stop one that is orphaned only later.
+      if (other.command === "teardown" && other.parent.outlivedBy.includes(parent)) continue;
       const id = other.posting.dispatch;
       const rank = drivers.indexOf(this.dispatches.get(mergeDispatchOf(id) ?? id)?.run ?? "");
       const survived = rank >= 0 && rank < drivers.indexOf(dispatch.run) && dispatch.run === drivers.at(-1);
-      this.must(!survived, `A worker of ${other.parent.name} survived its successor's boot.`);
+      this.must(
+        !survived,
+        `A worker of ${other.parent.name} survived its successor's boot: ${other.run?.name ?? other.command}.`,
+      );
     }
     this.must(!aheadOf || dispatch.step === "merge", `${run?.name} runs ahead of a ticket that is not in the queue.`);
     if (dispatch.step === "merge") this.queue.spawned(worker, others);
@@ -161,12 +178,16 @@ export class Referee {
     if (elsewhere.length > 0) this.world.reached.add("epics side by side");
     const own = [...lanes, ...elsewhere].filter((other) => other.parent === parent).length;
     this.must(own < this.world.config.lanes, `${run.name} runs in more lanes than there are.`);
-    for (const { run: theirs } of this.world.config.overlap === "allow" ? [] : lanes)
+    // A fork's work is only read, in a worktree of its own.
+    const rivals = posting.untrusted ? [] : lanes.filter((other) => !other.posting.untrusted);
+    for (const { run: theirs } of this.world.config.overlap === "allow" ? [] : rivals)
       this.must(!this.collide(run, theirs as AgentRun), `${run.name} runs at once with ${theirs?.name}, on its files.`);
   }
 
-  /** Another run stops the worker. That must not be one that its epic's present driver still wants. */
-  stopped({ parent, posting }: Worker): void {
+  /** Another run stops the worker. Its epic's present driver must not want it, and a janitor stops only orphans. */
+  stopped({ parent, posting }: Worker, by: Process): void {
+    const isOrphan = !parent.alive || parent.host.manifests.get(posting.worktree.split("/")[0])?.manifest.abandoned;
+    this.must(isOrphan || by.command !== "janitor", `The janitor stopped a worker of ${parent.name}, which is alive.`);
     const run = this.dispatches.get(posting.dispatch)?.run;
     const isLive = parent.alive && !parent.host.manifests.get(run ?? "")?.manifest.abandoned;
     const isDriver = run !== undefined && run === this.ledger(posting.epic).drivers.at(-1);
@@ -199,6 +220,26 @@ export class Referee {
       "The epic is called ready on a commit that was not reviewed.",
     );
     if (this.world.team.isOffering) this.world.team.ready();
+  }
+
+  /** The team's checks that a change to these paths must pass. */
+  checksDue(paths: string[]): string[] {
+    const applies = (glob: string) => paths.some((path) => path.startsWith(glob.replace("**", "")));
+    return (this.world.config.checks ?? []).flatMap(({ name, when = [""] }) => (when.some(applies) ? name : []));
+  }
+
+  /** Whether a person has let a secret through. */
+  get mayLeak(): boolean {
+    return [...this.ledgers.values()].some(({ tickets }) =>
+      [...tickets.values()].some(({ allowed }) => [...allowed].some((one) => one.startsWith("secret"))),
+    );
+  }
+
+  private tearingDown({ parent, posting }: Worker): void {
+    if (parent.command !== "janitor") return;
+    this.world.reached.add("janitor tears down");
+    const { manifest, process } = parent.host.manifests.get(posting.worktree.split("/")[0]) ?? {};
+    this.must(!process?.alive || manifest?.abandoned, `The janitor tore down ${posting.worktree}, which is in use.`);
   }
 
   private dispatchesIn({ id }: Ledger): Dispatch[] {
@@ -262,24 +303,18 @@ export class Referee {
     this.must(token >= (this.highest.get(unit) ?? 0), `A deposed worker moved a ref: run ${run}.`);
   }
 
-  private moved(
-    { branch, from, to }: Move,
-    author: Author | undefined,
-    command: string | undefined,
-    takesIn = false,
-  ): void {
+  private moved({ branch, from, to }: Move, entry: Entry | undefined, command: string | undefined): void {
+    const { by: author, events = [] } = entry ?? {};
+    const takesIn = events.some((event) => event.type === "branch-restored" && event.takenIn);
     const { git } = this.world;
     this.must(branch !== "main", "Drover moved the base branch.");
     this.must(to && author, `Drover moved ${branch} with no record.`);
     if (!to || !author) return;
     const commit = git.get(to);
     this.kept(commit);
-    const mayLeak = [...this.ledgers.values()].some(({ tickets }) =>
-      [...tickets.values()].some(({ allowed }) => [...allowed].some((one) => one.startsWith("secret"))),
-    );
     const pushed = git.between(this.world.tip("main"), commit);
     this.must(
-      mayLeak || pushed.every(({ tree }) => filesWith(tree, SECRET).length === 0),
+      this.mayLeak || pushed.every(({ tree }) => filesWith(tree, SECRET).length === 0),
       `A secret was pushed to ${branch}.`,
     );
     // Only a ticket's branch that holds purged commits is replaced.
@@ -294,7 +329,10 @@ export class Referee {
     );
     const ledger = this.ledger(branch.slice("epic/".length));
     this.mustBeProved(ledger, from, "Drover built on");
-    if (commit.ticket) this.merged(ledger, commit.ticket, commit, command);
+    if (!commit.ticket) return;
+    this.merged(ledger, commit.ticket, commit, command);
+    if (events.some(({ type }) => type === "fork-merged")) this.forks.merged(ledger, commit.ticket, commit);
+    else this.mustBeReviewed(ledger, commit.ticket, commit);
   }
 
   /** Whether the commit holds a former tip of the epic branch that a person has taken off it, and off the base. */
@@ -319,7 +357,6 @@ export class Referee {
     for (const blocker of facts.blockers)
       this.must(this.isDone(ledger, blocker, before), `${id} was merged before its blocker ${blocker}.`);
     this.must(this.isGreen(merge, command), `${id} was merged on a tree that was not verified.`);
-    this.must(contains(head, before), `The merge of ${id} undoes what was on the epic branch.`);
     const workflow = merge.tree[WORKFLOW];
     this.must(
       workflow === before.tree[WORKFLOW] ||
@@ -328,6 +365,20 @@ export class Referee {
       `${id} changed a protected file with nobody's leave.`,
     );
     this.mustBeCoherent(ledger, before, `${id} was merged`);
+    facts.merges.push(merge);
+    if (facts.reverts) ledger.ticket(facts.reverts).takenOutBy.push(merge);
+    const isMechanical = !this.world.agents.runs.some(
+      (run) => run.briefing.epic.id === ledger.id && run.ticket === id && editsOf(run.role) === "files",
+    );
+    const isByHand = this.world.git.between(before, head).some(({ by }) => by === "person");
+    if (facts.reverts && isMechanical && !isByHand) this.mustBeOut(ledger, facts.reverts, merge);
+  }
+
+  /** For the project's own work. */
+  private mustBeReviewed(ledger: Ledger, id: string, merge: Commit): void {
+    const [before, head] = merge.parents;
+    const facts = ledger.ticket(id);
+    this.must(contains(head, before), `The merge of ${id} undoes what was on the epic branch.`);
 
     // A clean merge of the epic branch keeps the review, and the team's checks.
     const hasPassed = (commit: Commit, passed: (commit: Commit) => boolean): boolean =>
@@ -339,19 +390,10 @@ export class Referee {
       hasPassed(head, ({ sha }) => facts.reviewed.has(`${sha} ${facts.description}`)),
       `${id} was merged with code or a description that its last review did not see.`,
     );
-    const paths = changedPaths(before.tree, merge.tree);
-    for (const { name, when = [""] } of this.world.config.checks ?? []) {
-      const applies = when.some((glob) => paths.some((path) => path.startsWith(glob.replace("**", ""))));
+    for (const name of this.checksDue(changedPaths(before.tree, merge.tree))) {
       const isChecked = hasPassed(head, ({ tree }) => this.checkedTrees.has(`${name} ${treeId(tree)}`));
-      this.must(!applies || isChecked, `${id} was merged with code that has not passed the check ${name}.`);
+      this.must(isChecked, `${id} was merged with code that has not passed the check ${name}.`);
     }
-    facts.merges.push(merge);
-    if (facts.reverts) ledger.ticket(facts.reverts).takenOutBy.push(merge);
-    const isMechanical = !this.world.agents.runs.some(
-      (run) => run.briefing.epic.id === ledger.id && run.ticket === id && editsOf(run.role) === "files",
-    );
-    const isByHand = this.world.git.between(before, head).some(({ by }) => by === "person");
-    if (facts.reverts && isMechanical && !isByHand) this.mustBeOut(ledger, facts.reverts, merge);
   }
 
   /** None of the files that the ticket's last merge changed is as that left it. */
@@ -425,7 +467,7 @@ export class Referee {
             dispatch.mustRestart = true;
         return;
       case "handed-back":
-        if (event.finished) this.overtake(ledger, event.ticket);
+        if (event.finished) this.overtake(ledger, event.ticket, "own");
         return;
       case "reverted":
         this.mustBeOut(ledger, event.ticket, this.world.git.get(event.sha));
@@ -439,10 +481,10 @@ export class Referee {
       case "cancelled":
         for (const dispatch of this.dispatchesIn(ledger))
           if (dispatch.open && dispatch.ticket === event.ticket) dispatch.overtakenBy = event;
-        this.overtake(ledger, event.ticket);
+        this.overtake(ledger, event.ticket, "all");
         return;
       case "merged": {
-        if (event.ticket) this.overtake(ledger, event.ticket);
+        if (event.ticket) this.overtake(ledger, event.ticket, event.unproved ? "own" : "all");
         if (event.found) ledger.tips.push(this.world.git.get(event.sha));
         const facts = ledger.ticket(event.ticket);
         const real =
@@ -471,10 +513,11 @@ export class Referee {
     }
   }
 
-  /** The ticket's step in flight, or only this one, can no longer change anything. */
-  private overtake(ledger: Ledger, ticket: string, step?: Step): void {
+  /** These steps of the ticket can no longer change anything. Its `own` are those that are not on a fork's offer. */
+  private overtake(ledger: Ledger, ticket: string, which: Step | "own" | "all"): void {
+    const isMeant = (step: Step) => (which === "own" ? !step.startsWith("fork-") : which === "all" || which === step);
     for (const dispatch of this.dispatchesIn(ledger))
-      if (dispatch.ticket === ticket && dispatch.step === (step ?? dispatch.step)) dispatch.open = false;
+      if (dispatch.ticket === ticket && isMeant(dispatch.step)) dispatch.open = false;
   }
 
   private dispatched(ledger: Ledger, { ticket, step }: EventOf<"step-started">): void {
@@ -482,7 +525,10 @@ export class Referee {
     const what = `${ticket ?? ledger.id} ${step} was dispatched`;
     this.must(!ledger.paused, `${what} while the epic was paused.`);
     this.must(!ledger.closed, `${what} after the epic was closed.`);
-    this.must(facts.failures < this.world.config.retryCeiling, `${what} past the retry ceiling.`);
+    this.must(
+      step.startsWith("fork-") || facts.failures < this.world.config.retryCeiling,
+      `${what} past the retry ceiling.`,
+    );
     if (ticket === null) return;
     this.must(!facts.isSetAside, `${what} while it was held.`);
     this.must(!facts.cancelled, `${what} after it was cancelled.`);

@@ -3,9 +3,6 @@ import { EXITS, entrySchema } from "../../src/epic/model/events.js";
 import { STEPS } from "../../src/epic/model/steps.js";
 import type { World } from "./world.js";
 
-/** The world has no forks. `test/swarm/` drives them with real processes. */
-const isSimulated = (name: string) => !name.startsWith("fork-");
-
 const EVENTS = entrySchema.shape.events.element.options.map(({ shape }) => shape.type.value);
 const FLAG_SETS = ["GATE1_AMENDMENT", "GATE1_REFRESH", "GATE1_AMENDMENT+GATE1_REFRESH"];
 
@@ -13,8 +10,8 @@ const each = (prefix: string, names: readonly string[]) => names.map((name) => `
 
 /** What a thousand seeds must come across. A promise that holds only because its case never arises is not proved. */
 export const ROUTES = [
-  ...each("event", EVENTS.filter(isSimulated)),
-  ...each("passed", STEPS.filter(isSimulated)),
+  ...each("event", EVENTS),
+  ...each("passed", STEPS),
   ...each("findings", ["spec-review", "plan-review", "review", "final-review", "pr-review", "checks", "epic-review"]),
   ...each("failed", ["spec", "implement", "verify", "resolve", "checks", "merge", "coherence"]),
   ...["findings", "failed"].map((outcome) => `${outcome} team-check`),
@@ -50,6 +47,11 @@ export const ROUTES = [
   ]),
   ...["conflict", "flake", "make-up", "lanes side by side", "janitor meets an orphan", "cancel after a lost reply"],
   ...["candidates side by side", "blame in the queue", "review made again", "verdict ahead stands"],
+  ...each("fork refused:", ["path", "verify", "review", "checks", "conflict", "guard", "rival", "withdrawn", "tried"]),
+  ...each("fork refused:", ["duplicate", "denylisted", "sandbox", "not-ready", "pull-request-quota"]),
+  ...["crashed fork-verify", "crashed fork-review", "a volunteer's work is merged"],
+  ...each("janitor", ["tears down", "records a merge", "removes a dead run"]),
+  ...each("janitor deletes a branch of a", ["merged epic", "closed epic"]),
 ];
 
 export function routesIn(world: World): Set<string> {
@@ -66,6 +68,8 @@ export function routesIn(world: World): Set<string> {
     if (event.type === "step-started" && event.step === "resolve" && event.ticket?.startsWith("revert-"))
       routes.add("revert with a conflict");
     if (event.type === "merged" && event.found) routes.add("found merge");
+    if (event.type === "fork-merged" && world.git.get(event.sha).by === "drover")
+      routes.add("a volunteer's work is merged");
     if (event.type === "verified" && event.flake) routes.add("flake");
     if (event.type === "tier-lowered" && event.makeup) routes.add("make-up");
     if (event.type !== "run-started") continue;

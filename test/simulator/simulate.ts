@@ -3,6 +3,8 @@ import { isOver, settledMerges, unfinished } from "../../src/epic/model/state.js
 import { isActive } from "../../src/epic/rules/epic-state.js";
 import { LateGrantError } from "../../src/leases/hold.js";
 import { PROCESSES } from "../../src/modes.js";
+import { contribute } from "./contributors.js";
+import { CLOSED_KEPT_MS } from "./janitor.js";
 import { attend, disrupt, meddle } from "./meddling.js";
 import type { Tickets } from "./people.js";
 import { NO_FAULTS, SIMULATED } from "./process.js";
@@ -14,6 +16,8 @@ const HOSTS = ["laptop", "server"];
 const WORKER_HOSTS = ["server", "worker", "worker"];
 /** One seed in so many has more than one epic. */
 const SEEDS_FOR_SEVERAL_EPICS = 9;
+const SEEDS_FOR_FORKS = 5;
+const OWNERS = ["ada", "bob", "cy"];
 const CHECKS = [
   { name: "drafts", run: "drafts" },
   { name: "sense", prompt: "Does it make sense?" },
@@ -34,7 +38,9 @@ const WORST_FAULTS: typeof NO_FAULTS = {
 export async function simulate(seed: number): Promise<World> {
   const world = randomWorld(new Random(seed));
   if (seed % 2 === 0) world.config.setupWhen = ["README.md"];
+  if (seed % 4 === 1) world.config.teardown = "teardown";
   if (seed % SEEDS_FOR_SEVERAL_EPICS === 0) addEpics(world);
+  if (seed % SEEDS_FOR_FORKS === 0) addForks(world);
   await storm(world);
   await settle(world);
   await finish(world);
@@ -92,6 +98,16 @@ function addEpics(world: World): void {
   if (!hasTask && random.chance(0.2)) signOff(world, "E3", 1);
 }
 
+/** On a signed log, volunteers take leases. */
+function addForks(world: World): void {
+  const { random } = world;
+  for (const owner of OWNERS.slice(0, random.between(1, OWNERS.length))) world.forks.enrol(owner, random.between(1, 3));
+  if (random.chance(0.4)) world.config.leases = "log+https://forge.example/project.git";
+  if (random.chance(0.2)) world.config.forge = { kind: "github", approval: "none" };
+  // Volunteers have little to do while specs and plans are being written.
+  if (random.chance(0.6)) world.config.process = "light";
+}
+
 function signOff(world: World, id: string, mostTickets: number, crowded = false): void {
   const { random } = world;
   const tickets: Tickets = {};
@@ -125,7 +141,8 @@ async function storm(world: World): Promise<void> {
       every(meanMs, act);
     });
   const withWorkers = random.chance(0.35);
-  const deliver = !withWorkers || random.chance(0.4);
+  const withForks = world.forks.owners.length > 0;
+  const deliver = !(withWorkers || withForks) || random.chance(0.4);
   const start = () =>
     world.start({
       host: random.pick(HOSTS),
@@ -153,6 +170,13 @@ async function storm(world: World): Promise<void> {
       const working = world.processes.filter(({ alive, command }) => alive && command === "work");
       if (working.length < 2) world.work({ host: random.pick(WORKER_HOSTS), once: random.chance(0.2) });
     });
+  if (withForks && random.chance(0.8))
+    every(10 * SECOND, () => {
+      const owner = random.pick(world.forks.owners);
+      if (!world.processes.some(({ alive, host }) => alive && host.name === owner))
+        world.volunteer(owner, { once: random.chance(0.2) });
+    });
+  if (withForks && random.chance(0.8)) every(random.pick([5, 15]) * SECOND, () => contribute(world));
   if (random.chance(0.7)) every(random.pick([20, 60]) * SECOND, () => meddle(world));
   if (random.chance(0.5)) every(MINUTE, () => disrupt(world));
   if (random.chance(0.3)) every(20 * SECOND, () => world.janitor(random.pick(HOSTS)));
@@ -166,6 +190,7 @@ async function storm(world: World): Promise<void> {
   await world.advance(end - time.now);
 
   world.faults = NO_FAULTS;
+  world.forks.hasSandbox = true;
   world.note("world", "the faults stop");
   for (const process of world.processes) process.whenAwake(() => process.interrupt.abort());
   await world.until(() => world.processes.every(({ alive }) => !alive), "A signal does not stop a process.");
@@ -181,6 +206,8 @@ async function storm(world: World): Promise<void> {
 async function settle(world: World): Promise<void> {
   await driveCalmly(world, world.random.pick(HOSTS));
   const active = world.all.filter((epic) => isActive(epic) && !epic.task);
+  if (world.all.length === 1 && active.length === 1 && !world.epic.environment && !world.epic.capacity)
+    world.referee.forks.mustHaveAnswered();
   const explained = (id: string) => world.status(id).waitingOn.length > 0;
   // An epic may wait for its turn, if those ahead of it say what they wait on.
   const isFull = active.filter(({ id }) => explained(id)).length >= world.config.maxEpics;
@@ -221,11 +248,16 @@ async function finish(world: World): Promise<void> {
       if (world.tip("main") === base && world.config === config) doOwnPart(world, round);
     }
     await world.advance(MINUTE);
+    if (random.chance(0.1)) await sweepCalmly(world, random.pick(HOSTS));
     await driveCalmly(world, random.pick(HOSTS));
   }
+  if (random.chance(0.3) || world.all.some(({ closed }) => closed)) await clearAway(world);
 
   for (const host of world.hosts.values()) {
-    await driveCalmly(world, host.name);
+    const isVolunteers = world.forks.owners.includes(host.name);
+    const hadJanitorKilled = [...host.manifests.values()].some(({ process }) => process.command === "janitor");
+    if (isVolunteers || hadJanitorKilled) await sweepCalmly(world, host.name);
+    if (!isVolunteers) await driveCalmly(world, host.name);
     if (host.manifests.size > 0 || host.folders.size > 0) world.fail(`A run's files are left on ${host.name}.`);
     if (!world.all.every((epic) => isDeepStrictEqual(host.snapshots.get(epic.id)?.epic, epic)))
       world.fail(`${host.name} cached a wrong fold.`);
@@ -237,17 +269,50 @@ async function finish(world: World): Promise<void> {
   world.check();
 }
 
+/** Once every epic is over: janitors among faults and people's pushes, then one on each machine with neither. */
+async function clearAway(world: World): Promise<void> {
+  const { random, time, people } = world;
+  const hosts = [...world.hosts.keys()].filter((name) => !world.forks.owners.includes(name));
+  const wait = async () => random.chance(0.5) && (await world.advance(CLOSED_KEPT_MS + MINUTE));
+  const push = () => {
+    refocus(world);
+    const own = (branch: string) => /^(epic|ticket)\//.test(branch) && branch.split("/")[1] === world.focus;
+    const branch = random.pick([...world.remote.tips.keys()].filter(own));
+    if (branch) people.push(branch, { "late.md": `${world.newId()}\n` });
+  };
+  await wait();
+  world.faults = { ...NO_FAULTS, crash: 0.03, lostReply: 0.05, latePush: 0.2 };
+  for (const act of random.some([push, push], 0.5)) time.after(random.between(0, 500), act);
+  for (const host of random.some([...hosts, ...hosts], 0.5))
+    time.after(random.between(0, 300), () => world.janitor(host));
+  await world.advance(3 * MINUTE);
+  world.faults = NO_FAULTS;
+  await wait();
+  for (const host of hosts) await sweepCalmly(world, host);
+}
+
+async function sweepCalmly(world: World, host: string): Promise<void> {
+  await world.until(() => world.processes.every(({ alive }) => !alive), "A process never exits.");
+  const janitor = world.janitor(host);
+  await world.finish(janitor);
+  world.janitors.mustHaveTidied(janitor);
+  world.check();
+}
+
 function doOwnPart(world: World, round: number): void {
   const { people, random } = world;
   if (world.epic.paused) people.command({ command: "resume" });
   else if (world.status().state === "ready-for-human-merge") {
     world.referee.ready(world.focus);
     if (round < 5 && random.chance(0.15)) meddle(world);
-    else if (settledMerges(world.epic).length === 0)
+    // A rewrite can also leave the epic branch where the base is, with nothing to merge.
+    else if (settledMerges(world.epic).length === 0 || world.tip() === world.tip("main"))
       people.command({ command: "revise", text: "Do something after all." });
     else if (!people.merge(world.branch, "main", { squash: random.chance(0.3) })) world.fail("The epic conflicts.");
   } else {
-    for (const wait of world.status().waitingOn) attend(world, wait);
+    // A ruling can send a ticket back, and so end a guard's question about it.
+    for (const wait of world.status().waitingOn)
+      if (wait.kind !== "guard" || world.waits().includes(`guard ${wait.ticket}`)) attend(world, wait);
   }
 }
 

@@ -67,7 +67,9 @@ export class Workers {
               folder.files = files;
             },
             finish() {
-              if (outcome.kind === "result" && outcome.result.status === "done") referee.approved(run);
+              // A volunteer's word is not proof.
+              if (outcome.kind === "result" && outcome.result.status === "done" && process.command !== "volunteer")
+                referee.approved(run, folder);
               return outcome;
             },
             stopped: { kind: "stopped", usage },
@@ -95,7 +97,7 @@ export class Workers {
       stop: ({ pid }) =>
         process.local(() => {
           const worker = this.waiting.delete(pid) ? undefined : this.alive.get(pid);
-          if (worker) this.world.referee.stopped(worker);
+          if (worker) this.world.referee.stopped(worker, process);
           worker?.kill();
         }),
     };
@@ -109,11 +111,13 @@ export class Workers {
     return { kind: "passed" };
   }
 
-  private check(process: Process, name: string, { files }: Folder): ShellOutcome {
+  private check(process: Process, name: string, folder: Folder): ShellOutcome {
+    const { files } = folder;
     this.checks.push(`${name} on ${process.host.name}`);
     const [draft] = filesWith(files, DRAFT);
     if (draft) return { kind: "failed", output: `${draft} is a draft ${SIMULATED}.` };
     if (process.command === "drive") this.world.referee.checked(name, files);
+    if (process.command === "drive") this.world.referee.forks.passed(folder, `check ${name}`);
     return { kind: "passed" };
   }
 
@@ -133,6 +137,8 @@ export class Workers {
         usage: { tokens: 0, usd: 0 },
       } as T;
     if (!folder) throw new Error(`The worktree ${posting.worktree} is gone.`);
+    if (posting.untrusted && !parent.hasSandbox)
+      return { kind: "environment", error: `No sandbox starts ${SIMULATED}.`, usage: { tokens: 0, usd: 0 } } as T;
     if (signal.aborted) return { kind: "stopped", usage: { tokens: 0, usd: 0 } } as T;
 
     const task = taskIn(folder);
@@ -152,7 +158,12 @@ export class Workers {
         end(task.killed);
       };
       const worker = { pid, parent, posting, run: task.run, command: task.command, kill };
-      referee.spawned(worker, [...this.alive.values()]);
+      if (parent.command !== "volunteer")
+        referee.spawned(
+          worker,
+          folder,
+          [...this.alive.values()].filter(({ parent }) => parent.command !== "volunteer"),
+        );
       this.alive.set(pid, worker);
       if (parent.diesAtNextWorker) parent.kill();
     });

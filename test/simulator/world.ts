@@ -3,7 +3,6 @@ import type { Config } from "../../src/config/config.js";
 import { type DriveRequest, drive } from "../../src/driver/drive.js";
 import type { Driven } from "../../src/driver/driven.js";
 import type { Escalation } from "../../src/driver/ports.js";
-import { stopOrphans } from "../../src/driver/reconcile/dead-runs.js";
 import { work } from "../../src/driver/work.js";
 import { fold } from "../../src/epic/fold/index.js";
 import type { Event, EventOf } from "../../src/epic/model/events.js";
@@ -16,8 +15,11 @@ import { memoryLeases } from "../support/memory-leases.js";
 import { seededRandom } from "../support/random.js";
 import { Agents } from "./agents.js";
 import { Forge } from "./forge.js";
+import { ALLOWED_PATHS } from "./fork-referee.js";
+import { Forks, forkUrl } from "./forks.js";
 import { type Commit, Git } from "./git.js";
 import { Host } from "./host.js";
+import { Janitor } from "./janitor.js";
 import { People, type Tickets } from "./people.js";
 import { portsOf } from "./ports.js";
 import { NO_FAULTS, Process, type Service } from "./process.js";
@@ -73,7 +75,7 @@ const CONFIG: Config = {
   prompts: "prompts",
   guards: DEFAULT_ACTIONS,
   protect: [],
-  forks: { allowedPaths: [] },
+  forks: { allowedPaths: ALLOWED_PATHS },
 };
 
 export interface Launch extends Omit<DriveRequest, "signal"> {
@@ -105,6 +107,8 @@ export class World {
   readonly agents = new Agents(this);
   readonly workers = new Workers(this);
   readonly forge = new Forge(this);
+  readonly forks = new Forks(this);
+  readonly janitors = new Janitor(this);
   readonly hosts = new Map<string, Host>();
   readonly processes: Process[] = [];
   readonly escalations: Escalation[] = [];
@@ -150,18 +154,15 @@ export class World {
     return this.spawn("work", { host: "worker", ...launch });
   }
 
-  /** The janitor's stopping of orphans. Once it has ended, none that was there when it began may be alive. */
+  /** Starts `drover work --fork`, on a machine that is named after the fork's owner. */
+  volunteer(owner: string, launch: Pick<Launch, "once"> = {}): Process {
+    return this.spawn("volunteer", { host: owner, ...launch });
+  }
+
+  /** Starts `drover janitor`. */
   janitor(host = "laptop"): Process {
     const process = this.newProcess("janitor", host);
-    const orphans = [...this.workers.alive.values()].filter(
-      ({ parent }) => parent.host === process.host && !parent.alive,
-    );
-    this.note(process.name, "starts janitor", orphans.length > 0 ? "janitor meets an orphan" : undefined);
-    stopOrphans(portsOf(this, process)).then(() => {
-      if (process.alive && orphans.some(({ pid }) => this.workers.alive.has(pid)))
-        this.fail("An orphan survived the janitor.");
-      process.alive = false;
-    });
+    this.janitors.start(process);
     return process;
   }
 
@@ -315,7 +316,8 @@ export class World {
     const policy: Policy = { ...policyOf(config), matureOnly: until === "specs", share: deliver ? "all" : "rest" };
     if (command === "drive") policy.flags = { ...(flags.once && { once: true }), ...(flags.watch && { watch: true }) };
     const main = command === "drive" ? drive : work;
-    main({ ports: portsOf(this, process), config, policy }, { ...flags, signal: process.interrupt.signal }).then(
+    const fork = command === "volunteer" ? forkUrl(name) : undefined;
+    main({ ports: portsOf(this, process), config, policy }, { ...flags, fork, signal: process.interrupt.signal }).then(
       (result) => {
         if (!process.alive) return;
         Object.assign(process, { result, alive: false });
