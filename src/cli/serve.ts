@@ -20,6 +20,7 @@ interface Options {
   host: string;
   port: number;
   rate?: number | "none";
+  websocket: boolean;
   evidence?: string;
   evidenceEvery: number;
 }
@@ -32,6 +33,7 @@ export function register(program: Command): void {
     .option("--host <host>", "where to listen; anything but loopback needs a roster", "127.0.0.1")
     .option("--port <n>", "0 takes any free port", wholeNumber(0, 65_535), 7423)
     .option("--rate <n>", `requests a second from one address (default: ${DEFAULT_RATE}; on loopback, none)`, limit(1))
+    .option("--no-websocket", "keep busy clients on plain HTTP, so that a proxy sees each request")
     .option(
       "--evidence <address>",
       "export to git (this repository's remote), git+URL or none (default: drover.yaml's)",
@@ -63,8 +65,8 @@ async function serve(options: Options, command: Command): Promise<void> {
   const store = await openStoreAt(address, { ...(await resolveAddress(address)).place, create }).catch(explain);
   const evidence = startEvidence(store);
   try {
-    const { host, port, rate = isLoopback(host) ? "none" : DEFAULT_RATE } = options;
-    const settings = { host, port, requestsPerSecond: orNull(rate), log, clock: systemClock };
+    const { host, port, websocket, rate = isLoopback(host) ? "none" : DEFAULT_RATE } = options;
+    const settings = { host, port, websocket, requestsPerSecond: orNull(rate), log, clock: systemClock };
     const service = await startService(store, { ...settings, auditability: evidence.auditability }).catch(explain);
     const stopped = untilStopped();
     printResult(command, { url: service.url }, service.url);

@@ -94,18 +94,26 @@ export const OPERATIONS = {
   settings: { method: "GET", summary: "The settings and the roster.", request: z.strictObject({}), answer: settings },
 } satisfies Record<Op, Endpoint>;
 
+const batched = z.strictObject({ op: z.enum(BATCHED_OPS), body: z.unknown().describe("As for /v1/<op>") });
+const response = z.object({ status: z.int(), body: z.unknown() });
+
 export const BATCH = {
   method: "POST",
   summary: "Several requests, each decided and counted toward the rate as if it came alone. Responses are in order.",
-  request: z.strictObject({
-    requests: z
-      .array(z.strictObject({ op: z.enum(BATCHED_OPS), body: z.unknown().describe("As for /v1/<op>") }))
-      .max(MAX_BATCH),
-  }),
-  answer: z.object({
-    responses: z.array(z.object({ status: z.int(), body: z.unknown() }).describe("As from /v1/<op>")),
-  }),
+  request: z.strictObject({ requests: z.array(batched).max(MAX_BATCH) }),
+  answer: z.object({ responses: z.array(response.describe("As from /v1/<op>")) }),
 } satisfies Endpoint;
+
+/** A WebSocket. Each message is like one element of a batch, with an `id` that its response repeats. */
+export const SOCKET = {
+  path: "/v1/socket",
+  /** The service then closes it, so that a proxy gets to check and balance its clients again. */
+  lifeMs: 65_000,
+  /** How long either end waits for the other to agree that it is closed. */
+  closeLimitMs: 1000,
+  request: batched.extend({ id: z.int() }),
+  response: response.extend({ id: z.int().nullable() }),
+};
 
 const since = z.coerce.number().int().describe("Milliseconds since the epoch");
 const auditability = z.object({ state: z.enum(["ok", "degraded", "off"]), why: z.string() });

@@ -3,6 +3,11 @@ import { BlockList, isIP } from "node:net";
 import { DroverError } from "../../errors.js";
 import { MAX_BODY_BYTES } from "./api.js";
 
+/** How long a request may take to arrive whole. */
+export const ARRIVAL_LIMIT_MS = 10_000;
+/** How long a connection that is being closed may wait for its answers to leave. */
+export const DRAIN_LIMIT_MS = 20_000;
+
 /** A request that is turned away with a status of its own, before any rule sees it. */
 export class Refusal extends DroverError {
   constructor(

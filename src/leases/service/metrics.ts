@@ -23,6 +23,7 @@ export class Metrics {
   private readonly failedPushes = this.gauge("recent_failed_pushes", "Failed pushes in the last hour.");
   private readonly storeUp = this.gauge("store_up", "1 if the store answered this scrape.");
   private readonly degraded = this.gauge("auditability_degraded", "1 if evidence is failing or late.");
+  private readonly sockets = this.gauge("websockets", "WebSockets that are open to this replica.");
   private readonly latency = new Histogram({
     name: "drover_lease_request_seconds",
     help: "Time from a request's arrival to its durable answer.",
@@ -53,6 +54,10 @@ export class Metrics {
 
   failed(status: number): void {
     this.errors.inc({ status });
+  }
+
+  socketsOpen(count: number): void {
+    this.sockets.set(count);
   }
 
   async scrape(auditability: Auditability): Promise<{ text: string; contentType: string }> {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { BATCH, type Endpoint, errorSchema, healthSchema, MAX_BODY_BYTES, OPERATIONS, REPORTS } from "./api.js";
+import { BATCH, type Endpoint, errorSchema, healthSchema, MAX_BODY_BYTES, OPERATIONS, REPORTS, SOCKET } from "./api.js";
 
 const ERRORS = {
   400: "The request is not valid. Nothing was written.",
@@ -16,6 +16,7 @@ export function openApiDocument(): object {
     info: { title: "Drover lease service", version: "1" },
     paths: {
       ...Object.fromEntries(endpoints.map(([name, endpoint]) => [`/v1/${name}`, pathItem(name, endpoint)])),
+      [SOCKET.path]: { get: socketOperation() },
       "/healthz": { get: { operationId: "health", summary: "Whether the store answers.", responses: health } },
       "/metrics": { get: { operationId: "metrics", summary: "This replica's metrics.", responses: metrics } },
     },
@@ -49,6 +50,23 @@ function pathItem(operationId: string, { method, summary, request, answer }: End
       summary,
       requestBody,
       responses: { ...responses, ...(answer !== BATCH.answer && outcomes), ...refusals },
+    },
+  };
+}
+
+/** OpenAPI has no words of its own for a WebSocket's messages. */
+function socketOperation(): object {
+  return {
+    operationId: "socket",
+    summary: "A WebSocket. Each message is one request, decided and counted toward the rate as if it came alone.",
+    "x-request": jsonSchema(SOCKET.request),
+    "x-response": jsonSchema(SOCKET.response),
+    responses: {
+      101: { description: "Open. Responses come in any order, each with its request's id." },
+      400: json("The handshake is not valid.", errorSchema),
+      403: json("The request has an Origin header, as a web page's has.", errorSchema),
+      404: json("The service takes no WebSockets, or a proxy dropped the Upgrade header.", errorSchema),
+      429: json(ERRORS[429], errorSchema),
     },
   };
 }

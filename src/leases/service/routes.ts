@@ -18,7 +18,7 @@ export interface Reply {
 
 type Route = (request: IncomingMessage, query: string) => Promise<Reply>;
 
-interface Backing {
+export interface Backing {
   store: Store;
   metrics: Metrics;
   clock: Clock;
@@ -34,19 +34,27 @@ export function jsonReply(value: unknown, status = 200): Reply {
 
 const fieldsOf = (query: string): Record<string, string> => Object.fromEntries(new URLSearchParams(query));
 
+/** The one way to the rules, whether a request came alone, in a batch or on a WebSocket. */
+export async function replyTo(
+  { store, metrics, clock }: Backing,
+  op: Op,
+  input: unknown,
+  arrived: number,
+): Promise<Reply> {
+  const answer = await store.submit(await commandOf(op, input));
+  metrics.decided(op, answer, clock.monotonic() - arrived);
+  return jsonReply(answer, "outcome" in answer ? REFUSAL_STATUSES[answer.outcome] : 200);
+}
+
 /** By method and path, such as `GET /healthz`. */
-export function routesOf({ store, metrics, clock, auditability, charge, failure }: Backing): Map<string, Route> {
-  async function decide(op: Op, input: unknown, arrived: number): Promise<Reply> {
-    const answer = await store.submit(await commandOf(op, input));
-    metrics.decided(op, answer, clock.monotonic() - arrived);
-    return jsonReply(answer, "outcome" in answer ? REFUSAL_STATUSES[answer.outcome] : 200);
-  }
+export function routesOf(backing: Backing): Map<string, Route> {
+  const { store, metrics, clock, auditability, charge, failure } = backing;
 
   const operation =
     (op: Op): Route =>
     async (request, query) => {
       const arrived = clock.monotonic();
-      return decide(op, request.method === "GET" ? fieldsOf(query) : await readJson(request), arrived);
+      return replyTo(backing, op, request.method === "GET" ? fieldsOf(query) : await readJson(request), arrived);
     };
 
   const batch: Route = async (request) => {
@@ -57,7 +65,7 @@ export function routesOf({ store, metrics, clock, auditability, charge, failure 
       try {
         // The batch itself paid for its first request.
         if (index > 0) charge(request);
-        reply = await decide(op, body, arrived);
+        reply = await replyTo(backing, op, body, arrived);
       } catch (error) {
         reply = failure(error);
       }

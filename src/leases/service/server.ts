@@ -5,19 +5,21 @@ import type { Logger } from "pino";
 import type { Clock } from "../../clock.js";
 import { DroverError, messageOf } from "../../errors.js";
 import type { Auditability, Store } from "../store.js";
-import { isLoopback, Refusal } from "./http.js";
+import { ARRIVAL_LIMIT_MS, DRAIN_LIMIT_MS, isLoopback, Refusal } from "./http.js";
 import { Metrics } from "./metrics.js";
 import { rateLimit } from "./rate-limit.js";
 import { jsonReply, type Reply, routesOf } from "./routes.js";
+import { acceptSockets, UpgradableRequest } from "./upgrade.js";
 
-const DRAIN_LIMIT_MS = 20_000;
-const TIMEOUTS = { requestTimeout: 10_000, connectionsCheckingInterval: 2000, keepAliveTimeout: 65_000 };
+const TIMEOUTS = { requestTimeout: ARRIVAL_LIMIT_MS, connectionsCheckingInterval: 2000, keepAliveTimeout: 65_000 };
 
 export interface ServiceOptions {
   host: string;
   port: number;
   /** From one address. Null is no limit. */
   requestsPerSecond: number | null;
+  /** Whether a client may upgrade its connection. */
+  websocket: boolean;
   auditability(): Auditability;
   log: Logger;
   clock: Clock;
@@ -43,20 +45,24 @@ export async function startService(store: Store, options: ServiceOptions): Promi
   const trustsEveryone = (await store.submit({ op: "settings" })).settings.roster === null;
   if (trustsEveryone && !isLoopback(host)) throw rosterNeeded(host);
   const metrics = new Metrics(store, clock);
-  const routes = routesOf({ store, metrics, clock, auditability, charge, failure });
+  const backing = { store, metrics, clock, auditability, charge, failure };
+  const routes = routesOf(backing);
   const isWithinRate = requestsPerSecond === null ? undefined : rateLimit(requestsPerSecond);
   const mayLog = rateLimit(1);
 
   async function answer(request: IncomingMessage): Promise<Reply> {
     const [path = "", ...query] = (request.url ?? "").split("?");
-    // A web page can point a name of its own at loopback.
-    if (trustsEveryone && !isLoopback((request.headers.host ?? "").replace(/:\d+$/, ""))) {
-      throw new Refusal(421, "Without a roster, this service answers only to a loopback name.", "Use 127.0.0.1.");
-    }
+    checkHost(request);
     if (path !== "/healthz") charge(request);
     const route = routes.get(`${request.method} ${path}`);
     if (!route) throw new Refusal(404, "There is nothing for this method and path.", "See /openapi.json.");
     return route(request, query.join("?"));
+  }
+
+  /** A web page can point a name of its own at loopback. */
+  function checkHost({ headers }: IncomingMessage): void {
+    if (!trustsEveryone || isLoopback((headers.host ?? "").replace(/:\d+$/, ""))) return;
+    throw new Refusal(421, "Without a roster, this service answers only to a loopback name.", "Use 127.0.0.1.");
   }
 
   function charge({ socket }: IncomingMessage): void {
@@ -82,9 +88,10 @@ export async function startService(store: Store, options: ServiceOptions): Promi
     response.writeHead(status, headers).end(text);
   }
 
-  const server = createServer(TIMEOUTS, async (request, response) =>
+  const server = createServer({ ...TIMEOUTS, IncomingMessage: UpgradableRequest }, async (request, response) =>
     send(response, await answer(request).catch(failure)),
   );
+  const sockets = options.websocket ? acceptSockets(server, backing, checkHost) : undefined;
   await once(server.listen({ host, port, backlog: 4096 }), "listening").catch((cause: unknown) => {
     const message = `Cannot listen on ${host}, port ${port}: ${messageOf(cause)}.`;
     throw new DroverError("usage", message, "Choose another --port, or --port 0 for any free one.", { cause });
@@ -94,6 +101,7 @@ export async function startService(store: Store, options: ServiceOptions): Promi
     url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
     async drain() {
       const limit = setTimeout(() => server.closeAllConnections(), DRAIN_LIMIT_MS);
+      sockets?.drain();
       await once(server.close(), "close");
       clearTimeout(limit);
     },

@@ -45,7 +45,7 @@ test("the promises hold while the service is killed with -9, again and again", a
 });
 
 test("the promises hold when the service's replies are dropped", async () => {
-  const { url } = await service({}, FLEET_SETTINGS);
+  const { url } = await service({ websocket: false }, FLEET_SETTINGS);
   const drops = dropper(/"(granted|renewed|released)"/);
   const fleet = startFleet(await clientsOf(await proxy([url], drops.decide)));
   await fleet.until(() => drops.count >= 40);

@@ -26,6 +26,8 @@ export interface StoreUnderTest {
    * key works on one machine, and a claim that has expired stays until a sweep. It is held to all the rest.
    */
   claimsOnly?: { holdsId(id: string): boolean; minTtlMs: number };
+  /** Is given each client in this process before a test is. */
+  prepare?(leases: Leases): Promise<unknown>;
   /** How many scripts the model-based test plays. */
   modelRuns?: number;
 }
@@ -72,6 +74,7 @@ export function conformance(name: string, store: StoreUnderTest) {
     const open = async (create: boolean) => {
       const leases = await openLeases(address, { create, clock, identity, stateDirectory: scratch() });
       onTestFinished(() => leases.close());
+      await store.prepare?.(leases);
       return leases;
     };
     const one = await open(true);

@@ -17,10 +17,11 @@ export async function service(options: Partial<ServiceOptions> = {}, create: Ope
     host: "127.0.0.1",
     port: 0,
     requestsPerSecond: null,
+    websocket: true,
     clock: systemClock,
     log: pino({ enabled: false }),
   };
   const { url, drain } = await startService(store, { ...defaults, auditability: NO_EVIDENCE.auditability, ...options });
   onTestFinished(drain);
-  return { url, path };
+  return { url, path, store, drain };
 }

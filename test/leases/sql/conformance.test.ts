@@ -11,7 +11,7 @@ conformance("SQLite", {
   modelRuns: 20,
 });
 
-conformance("the service", { address: async () => (await service()).url, usesClientClock: false });
+conformance("the service", { address: async () => (await service({ websocket: false })).url, usesClientClock: false });
 
 describe.runIf(hasPostgres())("with a real server", () => {
   let postgres: Postgres;

@@ -6,6 +6,7 @@ import { DroverError } from "../../../errors.js";
 import { errorSchema } from "../../service/api.js";
 import { batcher } from "./batch.js";
 import { CONNECTIONS, type Connection, NO_RESPONSE, type Request, type Response } from "./connection.js";
+import type { Upgrader } from "./upgrade.js";
 
 /** With their pauses these take about a second, which rides out a replica's death but does not hide an outage. */
 const SENDS = 6;
@@ -15,13 +16,13 @@ const WHILE_THROTTLED: Backoff = { firstMs: 1500, factor: 1, jitter: 2 / 3 };
 /** `requestOf` is called for each send: a signature is good only once. */
 type Call = <T>(requestOf: () => Request, answer: z.ZodType<T>) => Promise<T>;
 
-/** Settles an unknown outcome by sending the same request again, until `timeoutMs` has passed. */
-export function caller(connection: Connection, name: string, timeoutMs: number): Call {
+/** Settles an unknown outcome by sending the same request again, by plain HTTP, until `timeoutMs` has passed. */
+export function caller(connection: Connection, upgrader: Upgrader, name: string, timeoutMs: number): Call {
   // Calls wait here, not in the pool, where each that timed out would cost a connection and deepen the overload.
   const limit = pLimit(CONNECTIONS);
   // The first send leaves time for another, in case only its reply is lost.
   const firstWaitMs = Math.ceil(timeoutMs / 2);
-  const sendFirst = batcher(connection, firstWaitMs);
+  const sendFirst = batcher(connection, upgrader, firstWaitMs);
 
   async function settle<T>(requestOf: () => Request, answer: z.ZodType<T>, deadline: number): Promise<T> {
     if (systemClock.monotonic() + firstWaitMs > deadline) {

@@ -24,14 +24,12 @@ export interface Response {
 export class Connection {
   private readonly pool: Pool;
   private readonly prefix: string;
-  private readonly headers = ["content-type", "application/json"];
+  private readonly headers: string[];
 
   constructor(url: URL, connectTimeoutMs: number) {
     this.pool = new Pool(url.origin, { connections: CONNECTIONS, connectTimeout: connectTimeoutMs });
     this.prefix = `${url.pathname.replace(/\/$/, "")}/v1/`;
-    // For a proxy in front of the service.
-    const { auth } = urlToHttpOptions(url);
-    if (auth) this.headers.push("authorization", `Basic ${Buffer.from(auth).toString("base64")}`);
+    this.headers = ["content-type", "application/json", ...Object.entries(credentialsIn(url)).flat()];
   }
 
   /** Never rejects. It uses `dispatch`, since streams would double a request's cost. */
@@ -76,6 +74,12 @@ export class Connection {
   }
 }
 
-function noResponse(error: Error): Response {
+/** Headers for a proxy in front of the service. */
+export function credentialsIn(url: URL): Record<string, string> {
+  const { auth } = urlToHttpOptions(url);
+  return auth ? { authorization: `Basic ${Buffer.from(auth).toString("base64")}` } : {};
+}
+
+export function noResponse(error: Error): Response {
   return { status: NO_RESPONSE, body: messageOf(error) };
 }

@@ -6,6 +6,7 @@ import { OPERATIONS, REPORTS } from "../../service/api.js";
 import type { Store, StoreOptions } from "../../store.js";
 import { caller } from "./call.js";
 import { Connection, type Request } from "./connection.js";
+import { Upgrader } from "./upgrade.js";
 
 /** Also the most by which this clock may be behind the service's. */
 const SIGNATURE_LIFE_MS = 10 * 60_000;
@@ -17,7 +18,9 @@ export async function openStore(address: string, { identity, timeoutMs, clock }:
   }
   const url = new URL(address);
   const connection = new Connection(url, timeoutMs);
-  const call = caller(connection, url.origin, timeoutMs);
+  // The library is loaded only by a client that turns out to be busy.
+  const upgrader = new Upgrader(async () => new (await import("./socket.js")).Socket(url, timeoutMs), clock);
+  const call = caller(connection, upgrader, url.origin, timeoutMs);
   let storeId: string | undefined;
 
   async function submit<C extends LeaseCommand>(command: C, key?: string): Promise<Answers[C["op"]]> {
@@ -45,7 +48,10 @@ export async function openStore(address: string, { identity, timeoutMs, clock }:
       }
     },
     contention: (since) => call(() => get("contention", { since }), REPORTS.contention.answer),
-    close: () => connection.close(),
+    close() {
+      upgrader.close();
+      return connection.close();
+    },
   };
 }
 
