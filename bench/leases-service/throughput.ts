@@ -26,10 +26,12 @@ export function droverClient(leases: Leases, agent: string): Client {
 const many = (open: (index: number) => Promise<Client>) =>
   Promise.all(Array.from({ length: CLIENTS }, (_, index) => open(index)));
 
+const apartAt = (url: string) => many(async (index) => droverClient(await openLeases(url), `agent-${index}`));
+
 /**
  * Each client has one call in flight, and every server syncs before it answers. Clients that are "apart" share nothing:
- * each has a connection of its own, and each call is one request. Those "together" share one `openLeases`, which sends
- * waiting calls in batches, or one HTTP/2 connection to etcd.
+ * each has a connection of its own, and each call is one message on its WebSocket, or one request by plain HTTP. Those
+ * "together" share one `openLeases`, which sends waiting calls in batches, or one HTTP/2 connection to etcd.
  */
 export async function throughput(folder: string, postgres: Postgres) {
   if (!ETCD) throw new Error("The baseline needs etcd: micromamba create -y -p .ci/tools/etcd -c conda-forge etcd");
@@ -43,14 +45,23 @@ export async function throughput(folder: string, postgres: Postgres) {
       { name: "etcd, apart", clients: await many((index) => etcdClient(connect(etcd.url), index + 1)) },
       { name: "etcd, together", clients: await many((index) => etcdClient(session, CLIENTS + index + 1)) },
     );
-    const stores = { SQLite: `sqlite:${join(folder, "load.db")}`, PostgreSQL: await postgres.database() };
-    for (const [name, store] of Object.entries(stores)) {
-      const service = await spawnService(["--store", store]);
-      servers.push(service);
-      const apart = await many(async (index) => droverClient(await openLeases(service.url), `agent-${index}`));
-      const shared = await openLeases(service.url);
-      const together = await many(async (index) => droverClient(shared, `agent-${index}`));
-      contenders.push({ name: `${name}, apart`, clients: apart }, { name: `${name}, together`, clients: together });
+    const newStores = {
+      SQLite: async () => `sqlite:${join(folder, `load-${servers.length}.db`)}`,
+      PostgreSQL: postgres.database,
+    };
+    for (const [name, newStore] of Object.entries(newStores)) {
+      const serve = async (...args: string[]) => {
+        const service = await spawnService(["--store", await newStore(), ...args]);
+        servers.push(service);
+        return service.url;
+      };
+      const [url, plainUrl] = [await serve(), await serve("--no-websocket")];
+      const shared = await openLeases(url);
+      contenders.push(
+        { name: `${name}, apart`, clients: await apartAt(url) },
+        { name: `${name}, plain HTTP, apart`, clients: await apartAt(plainUrl) },
+        { name: `${name}, together`, clients: await many(async (index) => droverClient(shared, `agent-${index}`)) },
+      );
     }
     await compare(contenders);
   } finally {
@@ -83,7 +94,8 @@ async function compare(contenders: { name: string; clients: Client[] }[]) {
     },
   ]);
   console.log(`Acquire-and-release cycles by ${CLIENTS} clients; medians of ${ROUNDS} interleaved rounds.`);
-  console.log("Apart: a connection for each client and a request for each call, against etcd apart.");
+  console.log("Apart: a connection for each client and a message for each call, against etcd apart.");
+  console.log("Plain HTTP: the same with `drover serve --no-websocket`, so that each call is an HTTP request.");
   console.log("Together: the clients share one library client, which batches, against the faster of etcd's rows.");
   console.log("Targets: 3× etcd on SQLite, 2× on PostgreSQL.");
   console.table(Object.fromEntries(rows));
