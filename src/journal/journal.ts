@@ -1,5 +1,4 @@
 import pLimit from "p-limit";
-import { type Backoff, backoffMs } from "../backoff.js";
 import { isoTime } from "../clock.js";
 import { fold } from "../epic/fold/index.js";
 import { type Author, type Entry, type Event, versionFor } from "../epic/model/events.js";
@@ -7,6 +6,7 @@ import { JOURNALS, journalBranch } from "../epic/model/names.js";
 import { type Epic, newEpic } from "../epic/model/state.js";
 import { admits } from "../epic/rules/fence.js";
 import { DroverError, messageOf } from "../errors.js";
+import { Crowd, pauseMs } from "./crowd.js";
 import { BranchMovedError, FencedError, OtherProjectError, RewrittenError, UnreadableJournalError } from "./errors.js";
 import type { JournalPorts, Move, Tips } from "./port.js";
 
@@ -19,7 +19,6 @@ export function partsOf(change: Change): { events: Event[]; moves: Move[] } {
 
 /** How often a push may fail while nothing on the remote has changed. */
 const MAX_BLIND_REFUSALS = 20;
-const AFTER_FAILED_PUSH: Backoff = { firstMs: 25, longestMs: 1000 };
 
 /** One epic's journal and its state. A write lands only if nobody else wrote first; otherwise it is decided again. */
 export class Journal {
@@ -27,6 +26,7 @@ export class Journal {
   /** How many entries came from other processes. They may name commits that this clone lacks. */
   heard = 0;
   readonly listeners = new Set<(entry: Entry) => void>();
+  readonly crowd = new Crowd();
   private tip: string | null;
   private remembered: string | null;
   /** Set if an entry was only half folded. Such a fold is neither used nor cached. */
@@ -65,11 +65,19 @@ export class Journal {
   append(by: Author, decide: (epic: Epic) => Change, nonce?: string): Promise<boolean> {
     return this.alone(async () => {
       const { clock, id, random, remote } = this.ports;
-      for (let failures = 1, refusals = 0; refusals < MAX_BLIND_REFUSALS; failures++) {
+      // One of many remote workers is nearly always behind, and would only waste a push.
+      let isStale = by.kind === "worker" && this.crowd.size > 2;
+      let triedAt = clock.monotonic();
+      for (let losses = 0, refusals = 0; refusals < MAX_BLIND_REFUSALS; ) {
         if (this.fault) throw this.fault;
         const { events, moves } = partsOf(decide(this.epic));
         if (!admits(this.epic, by, events)) throw new FencedError("Another run has taken over from this one.");
         if (events.length === 0) return false;
+        if (isStale) {
+          isStale = false;
+          await this.fetchNew();
+          continue;
+        }
 
         // The nonce tells this entry from an identical one by another writer, and finds it again if the push's reply is
         // lost.
@@ -86,12 +94,17 @@ export class Journal {
           return true;
         }
         // The pause comes before the read, so that the next try rests on the newest entries.
-        await clock.sleep(backoffMs(AFTER_FAILED_PUSH, failures, random));
+        const tryMs = clock.monotonic() - triedAt;
+        await clock.sleep(pauseMs(by, { losses, refusals, tryMs }, this.crowd.size, random));
+        triedAt = clock.monotonic();
         const fetched = await this.fetchNew();
         // With no new entry to explain the refusal, the other branches must be looked at.
         const { entries, tips } = fetched.entries.length > 0 ? fetched : await this.catchUp();
         if (entries.some((other) => other.nonce === entry.nonce)) return true;
-        if (entries.length > 0) continue;
+        if (entries.length > 0) {
+          losses++;
+          continue;
+        }
         const moved = moves.find(({ branch, from }) => (tips.get(branch) ?? null) !== from);
         if (moved) throw new BranchMovedError(moved.branch, tips.get(moved.branch) ?? null);
         refusals++;
@@ -159,6 +172,7 @@ export class Journal {
     }
     if (!entries) throw new RewrittenError(this.epic.id, this.epic.owner?.flags);
     this.heard += entries.length;
+    for (const entry of entries) this.crowd.hear(entry);
     this.take(entries, tip);
     return { entries, tips };
   }

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { landingOrder } from "../../src/epic/rules/select.js";
 import { MINUTE, SECOND, World } from "../simulator/world.js";
 
@@ -103,4 +103,19 @@ test("tickets that are delivered together join the merge queue in one entry, and
 
   expect(new Set(seqs).size).toBe(1);
   expect([foretold, world.merged()]).toEqual([["T2", "T3", "T1"], foretold]);
+});
+
+test("a crowd of busy workers looks at the remote about as often as a few would", async () => {
+  const tickets = Object.fromEntries(Array.from({ length: 24 }, (_, n) => [`T${n + 1}`, []]));
+  const world = World.withEpic(tickets, { ...light, overlap: "allow", driverTtlMs: 45 * MINUTE, pollEveryMs: MINUTE });
+  world.agents.always("implement", { takesMs: 10 * MINUTE });
+  const workers = Array.from({ length: 24 }, (_, n) => world.work({ host: `host-${n}` }));
+  world.start({ deliver: false });
+  await world.until(() => world.ran("implement").length === 24);
+  await world.advance(MINUTE);
+  const requests = workers.map((worker) => vi.spyOn(worker, "request"));
+  await world.advance(MINUTE);
+
+  // A look every five seconds would be 288.
+  expect(requests.flatMap(({ mock }) => mock.calls).length).toBeLessThan(200);
 });

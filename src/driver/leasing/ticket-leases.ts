@@ -49,13 +49,17 @@ export class TicketLeases {
     return undefined;
   }
 
-  /** The ownership events of those that nobody else has. */
-  async claimAll(tickets: string[]): Promise<EventOf<"ticket-owned">[]> {
-    return (await together(tickets.map((ticket) => this.claim(ticket)))).filter((claim) => claim !== undefined);
+  /** The ownership events of those tickets that nobody else has. The same write to the store closes out the lanes that are over. */
+  async exchange(tickets: string[], busy: (ticket: string) => boolean): Promise<EventOf<"ticket-owned">[]> {
+    if (tickets.length === 0) return [];
+    const closed = this.closeOut((ticket) => busy(ticket) || tickets.includes(ticket)).then(() => undefined);
+    const claims = await together([closed, ...tickets.map((ticket) => this.claim(ticket))]);
+    return claims.filter((claim) => claim !== undefined);
   }
 
   /** Learns with one request which of these tickets someone else has. */
   async lookUp(tickets: string[]): Promise<void> {
+    if (tickets.length === 0) return;
     const { ports, journal } = this.run;
     const live = new Map((await ports.leases.list()).leases.map((lease) => [lease.unit, lease]));
     for (const ticket of tickets) {

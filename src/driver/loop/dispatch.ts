@@ -25,7 +25,7 @@ export async function dispatch(
   const { ports, journal, recorder } = run;
   // A step on a fork's offer needs no lease on the ticket: often the volunteer holds that.
   const leaseOf = ({ ticket, step }: Action): string[] => (ticket === null || isForkStep(step) ? [] : [ticket]);
-  const claims = await leases.claimAll(batch.flatMap(leaseOf));
+  const claims = await leases.exchange(batch.flatMap(leaseOf), (ticket) => steps.has(ticket));
   const claimOf = ({ ticket }: Action): Claim | undefined => claims.find((claim) => claim.ticket === ticket);
   const leased = batch.filter((action) => leaseOf(action).length === 0 || claimOf(action));
   if (leased.length === 0) return;

@@ -38,6 +38,8 @@ export interface LoopRole {
   expectsOthers(): boolean;
   /** Whether there is nothing that it could start, whatever others write. */
   isFull?(): boolean;
+  /** How long it waits between two looks at the journal, if that is longer than `GLANCE_MS`. */
+  glanceMs?(): number;
 }
 
 /**
@@ -128,22 +130,27 @@ export async function loop(
       if (options.once || !role.expectsOthers()) return undefined;
     }
     // Another run releases its ticket just after its last entry, and no entry says so. So look again soon.
-    const handover = heard !== journal.heard && leases.leased.size > 0;
+    const handover = heard !== journal.heard && leases.leased.size > 0 && !role.isFull?.();
     heard = journal.heard;
     if (!role.expectsOthers()) await steps.wait(ports.clock, config.pollEveryMs);
-    else await watch(run, steps, role, handover ? Math.min(GLANCE_MS, config.pollEveryMs) : config.pollEveryMs);
+    else await watch(run, steps, role, handover ? Math.min(glanceMs(role), config.pollEveryMs) : config.pollEveryMs);
   }
   await steps.stopAll();
   steps.check();
   return { exit: "parked", reason: "A signal asked it to stop." };
 }
 
+function glanceMs(role: LoopRole): number {
+  return Math.max(GLANCE_MS, role.glanceMs?.() ?? 0);
+}
+
 /** Waits like `RunningSteps.wait`, but no longer than until another process has appended what it could act on. */
 async function watch({ journal, ports }: Run, steps: RunningSteps, role: LoopRole, ms: number): Promise<void> {
   const { heard } = journal;
-  for (let leftMs = ms; ; leftMs -= GLANCE_MS) {
-    const woken = await steps.wait(ports.clock, Math.min(leftMs, GLANCE_MS));
-    if (woken || leftMs <= GLANCE_MS) return;
+  for (let leftMs = ms; ; ) {
+    const waitMs = Math.min(leftMs, glanceMs(role));
+    leftMs -= waitMs;
+    if ((await steps.wait(ports.clock, waitMs)) || leftMs <= 0) return;
     // A run that is full looks too, since an entry may stop one of its steps.
     await journal.glance();
     if (journal.heard !== heard && !role.isFull?.()) return;

@@ -9,6 +9,9 @@ import { WaitNotes } from "../run/wait-notes.js";
 import { reclaim } from "./dispatch.js";
 import type { Exit, LoopOptions, LoopParts, LoopRole } from "./loop.js";
 
+/** However many remote workers there are, together they look at the journal about this often. */
+const GLANCE_MS_EACH = 600;
+
 /** A remote worker's preflight, which is not recorded in the journal. False if it was stopped, or the run must park. */
 export async function proveGreen(run: Run, signal: AbortSignal): Promise<boolean> {
   const { ports, journal, manifest } = run;
@@ -50,12 +53,13 @@ export function remoteWorkerRole(run: Run, { leases, steps }: LoopParts, { once,
       // Until a driver has cut the epic branch there is nothing to build on, and perhaps no lease store.
       if (run.recorder.parkCause || journal.epic.head === null || !isActive(journal.epic)) return false;
       if (!green && once && !hasWork()) return false;
-      await checkStore(run);
+      // In a crowd, the listing saves races for tickets that are just being taken. It shares the check's round trip.
+      const wanted = journal.crowd.size > 1 ? unfinished(journal.epic).map(({ id }) => id) : [];
+      await Promise.all([checkStore(run), leases.lookUp(wanted)]);
       if (green) await reclaim(run, leases);
       if (green && deliveries(journal.epic, policy).length === 0) return false;
       // A rewrite of the epic branch can put its head out of reach, until a person and the driver have settled it.
-      await run.commits.fetchNamed();
-      if (!(await run.ports.history.has(journal.epic.head))) return false;
+      if (!(await hasHead(run))) return false;
       if (green) return true;
       green = await proveGreen(run, signal);
       await journal.refresh();
@@ -69,7 +73,14 @@ export function remoteWorkerRole(run: Run, { leases, steps }: LoopParts, { once,
     },
     expectsOthers: goesOn,
     isFull: () => steps.size >= policy.lanes,
+    glanceMs: () => journal.crowd.size * GLANCE_MS_EACH,
   };
+}
+
+async function hasHead({ ports, journal, commits }: Run): Promise<boolean> {
+  if (await ports.history.has(headOf(journal.epic))) return true;
+  await commits.fetchNamed();
+  return ports.history.has(headOf(journal.epic));
 }
 
 /** A remote worker must use the driver's lease store, or the two could work on the same ticket. */
