@@ -94,7 +94,7 @@ export function conformance(name: string, store: StoreUnderTest) {
 
   describe(`the lease contract on ${name}`, () => {
     test("a lease excludes others from its grant to its release, and only its key proves it", async () => {
-      const { one, other } = await world();
+      const { one, other, advance } = await world();
       const { lease, key } = granted(await one.acquire({ unit: "T1", agent: "ada", metadata: { host: "a" } }));
       expect(lease).toMatchObject({
         unit: "T1",
@@ -107,6 +107,8 @@ export function conformance(name: string, store: StoreUnderTest) {
       const guess = { unit: "T1", key: "not-the-key-at-all" };
       expect(outcomesOf([await other.renew(guess), await other.release(guess)])).toEqual(["denied", "denied"]);
 
+      // A claim's time is in whole seconds, so a renewal within the same one changes nothing.
+      if (claimsOnly) advance(1000);
       const renewed = await (claimsOnly ? one : other).renew({ unit: "T1", key });
       const same = { leaseId: lease.leaseId, token: lease.token, ...beyondClaims({ generation: 2 }) };
       expect(renewed).toMatchObject({ lease: same });
