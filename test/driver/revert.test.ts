@@ -90,7 +90,7 @@ test("a revert that conflicts with later work goes to an agent, and one that fai
 });
 
 test("a conflict that is resolved by keeping everything reverts nothing", async () => {
-  const world = await driven({ T1: { files: ["a.ts"] }, T2: { files: ["a.ts"] } }, { retryCeiling: 1 });
+  const world = await driven({ T1: { files: ["a.ts"] }, T2: { files: ["a.ts"] } });
   revert(world, "T1");
   const driver = await world.driveUntil("revert-T1 resolve");
   world.people.command({ command: "take", ticket: "revert-T1" });
@@ -100,6 +100,7 @@ test("a conflict that is resolved by keeping everything reverts nothing", async 
   world.people.command({ command: "hand-back", ticket: "revert-T1" });
   await world.drive();
   expect(ends(world)).toEqual(["T1 merged", "T2 merged", "revert-T1 blocked"]);
+  expect(world.status().waitingOn[0].why).toContain("Cancel this revert if nothing of T1 is left to take out");
 });
 
 test("a revert that is blocked leaves its ticket merged, and one that is cancelled gives the decisions back", async () => {

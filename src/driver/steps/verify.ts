@@ -1,5 +1,5 @@
 import type { Event, Work } from "../../epic/model/events.js";
-import { headOf, known, ticketOf } from "../../epic/model/state.js";
+import { headOf, known, type Ticket, ticketOf } from "../../epic/model/state.js";
 import { stoppedByGuard, stopsWork, withObjections } from "../../epic/rules/guards.js";
 import { checkFailed, type Ending, ended, environmentFailed, failed, passed } from "../../epic/rules/outcomes.js";
 import { verified } from "../../epic/rules/proofs.js";
@@ -21,13 +21,22 @@ export function unverified(ending: Ending, outcome: Exclude<Verification, { kind
   return checkFailed(ending, ending.ticket, `${command} failed:\n${output}`);
 }
 
+/** Only a person can tell whether a revert had nothing left to undo, or its conflicts were resolved the wrong way. */
+function unchanged(ending: Ending, { id, corrective }: Ticket): Event[] {
+  if (!corrective?.reverts) return failed(ending, "There is no difference from the epic branch.");
+  const why = `With its conflicts resolved, the revert changes nothing. Cancel this revert if nothing of ${corrective.reverts} is left to take out, or unblock it with a note.`;
+  return [ended(ending, "stopped", why), { type: "blocked", ticket: id, why }];
+}
+
 export async function verify(run: Run, stepRun: TicketStepRun): Promise<void> {
   const { ticket } = stepRun;
   const subject = ticketOf(run.journal.epic, ticket);
   const sha = headOf(subject);
   if (!(await run.ports.history.differ(known(subject.base, `a base for ${ticket}`), sha))) {
-    const why = "There is no difference from the epic branch.";
-    await run.recorder.end(stepRun, (ending) => [...failed(ending, why), { type: "moved", ticket, to: "implement" }]);
+    await run.recorder.end(stepRun, (ending) => [
+      ...unchanged(ending, subject),
+      { type: "moved", ticket, to: "implement" },
+    ]);
     return;
   }
   if (await isStoppedByGuard(run, stepRun)) return;
