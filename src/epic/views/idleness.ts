@@ -61,7 +61,7 @@ function whyStalled(epic: Epic, waits: Wait[]): string | undefined {
 
 function waitText({ kind, why }: Wait): string {
   const whom = kind === "capacity" ? "the driver's model" : "a maintainer";
-  return `waits for ${whom} (${PLAIN.wait[kind]}): ${oneLine(why, 120).replace(/\.$/, "")}`;
+  return `waits for ${whom} (${PLAIN.wait[kind]}): ${oneLine(why, 120).replace(/[.?!]$/, "")}`;
 }
 
 function stageOf(ticket: Ticket, sha: string): string {
