@@ -1,5 +1,5 @@
 // One driver and many remote workers on one epic, each with its own checkout and state, over a slow remote.
-// BENCH_WORKERS and BENCH_STEP_SECONDS change the fleet. There are always four tickets for each worker.
+// BENCH_WORKERS changes the fleet, and BENCH_ROWS picks rows. There are always four tickets for each worker.
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -9,11 +9,23 @@ import { fileURLToPath } from "node:url";
 import { BIN, drover, git, type Project, signedOff, timeMs } from "./driver/project.js";
 
 const WORKERS = Number(process.env.BENCH_WORKERS ?? 24);
-const STEP_SECONDS = Number(process.env.BENCH_STEP_SECONDS ?? 20);
-const TICKETS = Number(process.env.BENCH_TICKETS ?? 4 * WORKERS);
+const TICKETS = 4 * WORKERS;
 /** A light ticket is implemented and reviewed, and its merge is reviewed. So is the whole epic. */
 const STEPS = 3 * TICKETS + 1;
 const AGENT = fileURLToPath(new URL("fleet/agent.sh", import.meta.url));
+
+interface Row {
+  stepSeconds: number;
+  /** A SQLite file stands in for any lease store outside git. */
+  leases: "git" | "sqlite";
+}
+
+/** With steps that take next to no time, the workers wait only for Drover, which shows the most that one epic can do. */
+const ROWS: Record<string, Row> = {
+  target: { stepSeconds: 20, leases: "git" },
+  ceiling: { stepSeconds: 1, leases: "git" },
+  "ceiling-sqlite": { stepSeconds: 1, leases: "sqlite" },
+};
 
 /** Stands in for ssh: it notes the request, waits 100 ms, and runs git's server side on this machine. */
 function slowRemote(root: string, log: string): NodeJS.ProcessEnv {
@@ -39,7 +51,7 @@ function rounded(value: number): number {
   return Number(value.toFixed(2));
 }
 
-export async function run(): Promise<void> {
+async function measure({ stepSeconds, leases }: Row): Promise<Record<string, number>> {
   const root = mkdtempSync(join(tmpdir(), "drover-bench-"));
   const [runs, requests] = [join(root, "runs"), join(root, "requests")];
   const count = (log: string, pattern: RegExp): number =>
@@ -50,7 +62,8 @@ export async function run(): Promise<void> {
     process: "light",
     overlap: "allow",
     coherence: "ahead",
-    agent: { kind: "command", run: ["/bin/sh", AGENT, runs, `${STEP_SECONDS}`] },
+    leases: leases === "git" ? "git" : `sqlite:${join(root, "leases.db")}`,
+    agent: { kind: "command", run: ["/bin/sh", AGENT, runs, `${stepSeconds}`] },
   });
   Object.assign(project.env, slowRemote(root, requests));
   // A forge does its housekeeping on other machines.
@@ -66,12 +79,13 @@ export async function run(): Promise<void> {
     const { state } = JSON.parse(drover(project, ["status", "E1", "--json"]));
     if (state !== "ready-for-human-merge") throw new Error(`The epic ended as ${state}.`);
     const built = names.map((name) => count(runs, new RegExp(`^${name} implement`)));
-    const idealSeconds = (STEPS * STEP_SECONDS) / WORKERS;
-    console.log(`${WORKERS} workers, ${TICKETS} light tickets, ${STEP_SECONDS} s for each of ${STEPS} agent runs.`);
-    console.table({
+    const idealSeconds = (STEPS * stepSeconds) / WORKERS;
+    return {
+      "seconds for an agent run": stepSeconds,
+      "tickets a minute": rounded((TICKETS * 60_000) / ms),
       seconds: rounded(ms / 1000),
       "ideal seconds": rounded(idealSeconds),
-      "share of the ideal (target 0.7)": rounded((idealSeconds * 1000) / ms),
+      "share of the ideal (target 0.7, with 20 s)": rounded((idealSeconds * 1000) / ms),
       "smallest share of the tickets (target 0.5)": rounded((Math.min(...built) * WORKERS) / TICKETS),
       "wasted agent runs": count(runs, /./) - STEPS,
       "journal entries a ticket": rounded(
@@ -80,10 +94,20 @@ export async function run(): Promise<void> {
       "pushes a ticket": rounded(count(requests, /receive-pack/) / TICKETS),
       "fetches and listings a ticket": rounded(count(requests, /upload-pack/) / TICKETS),
       "share of the cores in use": rounded(busy),
-    });
+    };
   } finally {
     for (const child of [driver, ...workers]) child.kill();
     await Promise.all(ended);
-    if (!process.env.KEEP) rmSync(root, { recursive: true, force: true });
+    rmSync(root, { recursive: true, force: true });
+  }
+}
+
+export async function run(): Promise<void> {
+  const wanted = process.env.BENCH_ROWS?.split(",");
+  console.log(`${WORKERS} workers, ${TICKETS} light tickets, ${STEPS} agent runs.`);
+  for (const [name, row] of Object.entries(ROWS)) {
+    if (wanted && !wanted.includes(name)) continue;
+    console.log(name);
+    console.table(await measure(row));
   }
 }
