@@ -14,18 +14,8 @@ const TICKETS = 4 * WORKERS;
 const STEPS = 3 * TICKETS + 1;
 const AGENT = fileURLToPath(new URL("fleet/agent.sh", import.meta.url));
 
-interface Row {
-  stepSeconds: number;
-  /** A SQLite file stands in for any lease store outside git. */
-  leases: "git" | "sqlite";
-}
-
 /** With steps that take next to no time, the workers wait only for Drover, which shows the most that one epic can do. */
-const ROWS: Record<string, Row> = {
-  target: { stepSeconds: 20, leases: "git" },
-  ceiling: { stepSeconds: 1, leases: "git" },
-  "ceiling-sqlite": { stepSeconds: 1, leases: "sqlite" },
-};
+const STEP_SECONDS = { target: 20, ceiling: 1 };
 
 /** Stands in for ssh: it notes the request, waits 100 ms, and runs git's server side on this machine. */
 function slowRemote(root: string, log: string): NodeJS.ProcessEnv {
@@ -51,7 +41,7 @@ function rounded(value: number): number {
   return Number(value.toFixed(2));
 }
 
-async function measure({ stepSeconds, leases }: Row): Promise<Record<string, number>> {
+async function measure(stepSeconds: number): Promise<Record<string, number>> {
   const root = mkdtempSync(join(tmpdir(), "drover-bench-"));
   const [runs, requests] = [join(root, "runs"), join(root, "requests")];
   const count = (log: string, pattern: RegExp): number =>
@@ -62,7 +52,6 @@ async function measure({ stepSeconds, leases }: Row): Promise<Record<string, num
     process: "light",
     overlap: "allow",
     coherence: "ahead",
-    leases: leases === "git" ? "git" : `sqlite:${join(root, "leases.db")}`,
     agent: { kind: "command", run: ["/bin/sh", AGENT, runs, `${stepSeconds}`] },
   });
   Object.assign(project.env, slowRemote(root, requests));
@@ -105,9 +94,9 @@ async function measure({ stepSeconds, leases }: Row): Promise<Record<string, num
 export async function run(): Promise<void> {
   const wanted = process.env.BENCH_ROWS?.split(",");
   console.log(`${WORKERS} workers, ${TICKETS} light tickets, ${STEPS} agent runs.`);
-  for (const [name, row] of Object.entries(ROWS)) {
+  for (const [name, stepSeconds] of Object.entries(STEP_SECONDS)) {
     if (wanted && !wanted.includes(name)) continue;
     console.log(name);
-    console.table(await measure(row));
+    console.table(await measure(stepSeconds));
   }
 }
