@@ -1,7 +1,7 @@
 import type { Entry, ExitKind } from "../../epic/model/events.js";
 import { type Epic, ticketOf } from "../../epic/model/state.js";
 import { onward } from "../../epic/rules/chain-step.js";
-import { type Action, pickAfterLosses, type Seat, select, selectBatch } from "../../epic/rules/select.js";
+import { type Action, pickAfterLosses, type Seat, selectBatch } from "../../epic/rules/select.js";
 import type { TicketLeases } from "../leasing/ticket-leases.js";
 import type { Run } from "../run/run.js";
 import { dispatch } from "./dispatch.js";
@@ -61,9 +61,8 @@ export async function loop(
     reviewsAhead: queue.reviewing.size,
     picked,
   });
-  const choose = (epic: Epic): Action | undefined =>
-    run.recorder.parkCause ? undefined : select(epic, policy, seat());
   const chooseBatch = (epic: Epic): Action[] => (run.recorder.parkCause ? [] : selectBatch(epic, policy, seat()));
+  const choose = (epic: Epic): Action | undefined => chooseBatch(epic)[0];
   let picked: string | undefined;
   let stateChanges = 0;
   journal.listeners.add((entry) => {
@@ -104,17 +103,19 @@ export async function loop(
   while (!options.signal.aborted) {
     leases.leased.clear();
     lanes.keepOnly(steps.dispatches);
-    let action = (await role.rescan()) ? choose(journal.epic) : undefined;
+    let batch = (await role.rescan()) ? chooseBatch(journal.epic) : [];
+    let [action] = batch;
     awaitsLane = false;
     let losses = 0;
     while (action && !handOff() && !steps.unsettled && !options.signal.aborted) {
       awaitsLane = !lanes.take(action);
       if (awaitsLane) break;
-      await dispatch(run, leases, steps, chooseBatch(journal.epic), chooseBatch);
+      await dispatch(run, leases, steps, batch, chooseBatch);
       lanes.keepOnly(steps.dispatches);
       losses = action.ticket !== null && leases.leased.get(action.ticket)?.isRun ? losses + 1 : 0;
       picked = pickAfterLosses(journal.epic, policy, seat(), losses, ports.random);
-      action = choose(journal.epic);
+      batch = chooseBatch(journal.epic);
+      [action] = batch;
     }
     if (!action || handOff()) lanes.stopWaiting();
     const decidedAt = journal.epic.seq;

@@ -66,20 +66,20 @@ const PRIORITIES = [
 
 /** The most urgent action that the epic allows, or none if it must wait. */
 export function select(epic: Epic, policy: Policy, seat: Seat): Action | undefined {
-  const [action] = candidates(epic, policy, seat);
-  if (policy.share === "delivery" || !needsPreflight(epic, seat.host)) return action;
-  // Remote workers wait for the preflight too, since it makes the epic branch. So does work that was done by hand.
-  const wanted = action || awaitsCut(epic) || (policy.share === "rest" && deliveries(epic, policy).length > 0);
-  return wanted && !epic.running ? { ticket: null, step: "preflight" } : undefined;
+  return selectBatch(epic, policy, seat)[0];
 }
 
 /** The most urgent action, and those that one entry can start with it: any number of tickets may join the merge queue. */
 export function selectBatch(epic: Epic, policy: Policy, seat: Seat): Action[] {
-  const first = select(epic, policy, seat);
-  if (first?.step !== "merge" || isOneAtATime(policy)) return first ? [first] : [];
-  return candidates(epic, policy, seat)
-    .filter(({ step }) => step === "merge")
-    .slice(0, MOST_IN_BATCH);
+  const actions = candidates(epic, policy, seat);
+  const [first] = actions;
+  if (policy.share !== "delivery" && needsPreflight(epic, seat.host)) {
+    // Remote workers wait for the preflight too, since it makes the epic branch. So does work that was done by hand.
+    const wanted = first || awaitsCut(epic) || (policy.share === "rest" && deliveries(epic, policy).length > 0);
+    return wanted && !epic.running ? [{ ticket: null, step: "preflight" }] : [];
+  }
+  if (first?.step !== "merge" || isOneAtATime(policy)) return actions.slice(0, 1);
+  return actions.filter(({ step }) => step === "merge").slice(0, MOST_IN_BATCH);
 }
 
 /**
