@@ -23,6 +23,7 @@ import { checkGraph, checkId } from "../trackers/graph.js";
 import { commandLine } from "../words.js";
 import type { Context } from "./context.js";
 import type { FinishedFiles } from "./finished-tickets.js";
+import { leaseSettings } from "./lease-settings.js";
 import { appendAsPerson, isMerged, signedOffJournal } from "./steer.js";
 import { unpushedWarnings } from "./unpushed.js";
 import { fixWorkRemote } from "./work-remote.js";
@@ -144,11 +145,9 @@ async function record(
 }
 
 /** A project that takes work from forks leaves the code to them. It needs a sandbox, so no other asks the store. */
-async function firstFlags({ config, openLeases }: Context): Promise<DriveFlags> {
-  if (!config.sandbox) return {};
-  const settings = await openLeases()
-    .then((leases) => leases.settings())
-    .catch(() => undefined);
+async function firstFlags(context: Context): Promise<DriveFlags> {
+  if (!context.config.sandbox) return {};
+  const settings = await leaseSettings(context);
   return settings && takesForks(settings) ? FOR_VOLUNTEERS : {};
 }
 

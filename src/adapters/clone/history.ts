@@ -116,20 +116,9 @@ export class GitHistory implements History {
   }
 
   async commitFile(parent: string, path: string, text: string, message: string): Promise<string> {
-    const { git } = this.clone;
-    const env = { GIT_INDEX_FILE: join(git.directory, `index-${randomUUID()}`) };
-    try {
-      const [blob] = await Promise.all([
-        git.run(["hash-object", "-w", "--stdin"], { input: text }),
-        git.run(["read-tree", parent], { env }),
-      ]);
-      await git.run(["update-index", "--add", "--cacheinfo", `100644,${blob},${path}`], { env });
-      const sha = await commitTree(this.clone, await git.run(["write-tree"], { env }), [parent], message);
-      if (!isGitFile(path)) hasSameGitFiles(sha, parent);
-      return sha;
-    } finally {
-      rmSync(env.GIT_INDEX_FILE, { force: true });
-    }
+    const sha = await commitTree(this.clone, await treeWith(this.clone, parent, path, text), [parent], message);
+    if (!isGitFile(path)) hasSameGitFiles(sha, parent);
+    return sha;
   }
 
   async withMarkers(sha: string, files: string[]): Promise<string[]> {
@@ -152,5 +141,26 @@ export class GitHistory implements History {
       await git.run(["pack-objects", "--quiet", join(git.directory, "objects/pack/pack")], { input: `${own}\n` });
     await git.run(["-c", "core.fsync=reference", "update-ref", "--create-reflog", `refs/heads/saved/${name}`, sha]);
     return `the branch saved/${name} of ${this.clone.git.directory}`;
+  }
+}
+
+/** The commit's tree with this text at the path. `flags` are for `git update-index`. */
+export async function treeWith(
+  { git }: Clone,
+  commit: string,
+  path: string,
+  text: string,
+  flags: string[] = [],
+): Promise<string> {
+  const env = { GIT_INDEX_FILE: join(git.directory, `index-${randomUUID()}`) };
+  try {
+    const [blob] = await Promise.all([
+      git.run(["hash-object", "-w", "--stdin"], { input: text }),
+      git.run(["read-tree", commit], { env }),
+    ]);
+    await git.run(["update-index", "--add", ...flags, "--cacheinfo", `100644,${blob},${path}`], { env });
+    return await git.run(["write-tree"], { env });
+  } finally {
+    rmSync(env.GIT_INDEX_FILE, { force: true });
   }
 }

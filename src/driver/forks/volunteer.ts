@@ -3,7 +3,7 @@ import { headOf, known, noUsage, ticketOf } from "../../epic/model/state.js";
 import { spentBudget, UNPRICED_HINT, whyUnpriced } from "../../epic/rules/budget.js";
 import { isActive } from "../../epic/rules/epic-state.js";
 import { takesOffers } from "../../epic/rules/select.js";
-import { answerTo, privateCopy, type Refused, ticketsFor } from "../../epic/rules/volunteering.js";
+import { answerTo, endsOffer, privateCopy, type Refused, ticketsFor } from "../../epic/rules/volunteering.js";
 import { noDriver, whyNoAnswer, whyNoTicket } from "../../epic/views/idleness.js";
 import { DroverError } from "../../errors.js";
 import { isPrivate, takesSignatures } from "../../leases/addresses.js";
@@ -186,7 +186,7 @@ export class Volunteer {
         const why = whyNoAnswer(epic, policy, ticketOf(epic, ticket), sha, outlook);
         this.note(`${ticket} is on your fork at ${short(sha)}, and waits for the driver. ${why}`);
       }
-      return said !== undefined && (said.final || said.reason === "withdrawn");
+      return endsOffer(said);
     };
     if (this.options.once ? !(await isRefused()) : !(await this.watch(ticket, signal, isRefused))) {
       if (answerTo(journal.epic, ticket, sha)?.merged) this.note(`Your work on ${ticket} is merged.`);

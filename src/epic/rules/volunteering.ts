@@ -108,3 +108,8 @@ function withoutQuestions(guarding: Guarding): Guarding {
   for (const guard of GUARDS) if (guards[guard] === "ask") guards[guard] = guard === "secrets" ? "refuse" : "note";
   return { protect: [], ...guarding, guards };
 }
+
+/** Whether a refusal ends the offer. After any other, the commit is only put off. */
+export function endsOffer(refusal: Offer["refusal"] | undefined): boolean {
+  return !!refusal && (refusal.final || refusal.reason === "withdrawn");
+}

@@ -3,6 +3,7 @@ import { fold } from "../fold/index.js";
 import type { Entry, Event } from "../model/events.js";
 import { type Epic, isOver, newEpic, type Offer, type Source, type Ticket, ticketOf } from "../model/state.js";
 import { isSameSource } from "../rules/offers.js";
+import { endsOffer } from "../rules/volunteering.js";
 
 export interface TimedAttempt extends Attempt {
   /** How long each of its verifier runs took. */
@@ -102,8 +103,7 @@ function runOf({ ticket, source }: Followed, started: NonNullable<Offer["running
 
 function stateOfOffer(epic: Epic, ticket: Ticket, offer: Offer | undefined): Attempt["state"] {
   if (offer?.merged) return "merged";
-  const isEnded = offer?.refusal?.final || offer?.refusal?.reason === "withdrawn";
-  return isEnded || ticket.end || isOver(epic) ? "closed" : "open";
+  return endsOffer(offer?.refusal) || ticket.end || isOver(epic) ? "closed" : "open";
 }
 
 function stateOfLane(epic: Epic, { end, offers }: Ticket): Attempt["state"] {

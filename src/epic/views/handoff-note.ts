@@ -7,6 +7,7 @@ import { epicState } from "../rules/epic-state.js";
 import { offersOf } from "../rules/offers.js";
 import { select } from "../rules/select.js";
 import { stateOf } from "../rules/ticket-state.js";
+import { endsOffer } from "../rules/volunteering.js";
 import { driveCommand } from "./drive-command.js";
 import { section } from "./pull-request-text.js";
 import { concerns } from "./read-this-first.js";
@@ -78,7 +79,7 @@ function openPullRequests(epic: Epic): string[] {
     pullRequest ? `${id}: ${pullRequest.url}` : [],
   );
   const fromForks = offersOf(epic).flatMap(({ ticket, offer: { owner, pullRequest, refusal } }) =>
-    pullRequest && !ticket.end && !refusal?.final && refusal?.reason !== "withdrawn"
+    pullRequest && !ticket.end && !endsOffer(refusal)
       ? `${ticket.id}, from the fork of ${owner}: ${pullRequest.url}`
       : [],
   );

@@ -9,6 +9,7 @@ import type { Settings } from "../../leases/rules/settings.js";
 import { absoluteUrl } from "../../leases/stores/git/location.js";
 import { commandLine } from "../../words.js";
 import type { Context } from "../context.js";
+import { leaseSettings } from "../lease-settings.js";
 
 interface Joined {
   /** It has made an identity, which a context must be opened again to use. */
@@ -21,7 +22,7 @@ interface Joined {
 export async function join(context: Context, fork: string): Promise<Joined> {
   const { config, store } = context;
   // A store that cannot be read proves nothing.
-  const settings = isPrivate(config.leases) ? undefined : await readSettings(context);
+  const settings = isPrivate(config.leases) ? undefined : await leaseSettings(context);
   if (!settings) return { hasNewKey: false, notes: [] };
   const remedy = commandLine("drover", "swarm", "init", "--volunteer", withoutCredentials(fork));
   if (!takesForks(settings)) {
@@ -35,12 +36,6 @@ export async function join(context: Context, fork: string): Promise<Joined> {
   if (owner || forgeOfOffers(context)) return { hasNewKey: false, notes: [] };
   const note = `Warning: the roster has no fork at this address, and the driver reads no others. Unless it is listed under another, your work will wait until a maintainer runs: ${remedy}`;
   return { hasNewKey: false, notes: [note] };
-}
-
-function readSettings({ openLeases }: Context): Promise<Settings | undefined> {
-  return openLeases()
-    .then((leases) => leases.settings())
-    .catch(() => undefined);
 }
 
 async function enrol(context: Context, { roster, storeId }: Settings, owner: Owner, fork: string): Promise<Joined> {

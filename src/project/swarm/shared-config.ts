@@ -1,8 +1,5 @@
-import { randomUUID } from "node:crypto";
-import { rmSync } from "node:fs";
-import { join } from "node:path";
 import { isMap, isScalar, parseDocument } from "yaml";
-import { commitTree } from "../../adapters/clone/history.js";
+import { commitTree, treeWith } from "../../adapters/clone/history.js";
 import { CONFIG_FILE } from "../../config/project-folder.js";
 import { plain } from "../../config/spelling.js";
 import { DroverError } from "../../errors.js";
@@ -44,7 +41,7 @@ export async function shareConfig(context: Context, yaml: string, base: string, 
 
   // Those who cloned the branch earlier get each change with `git pull`.
   if (tip) await ports.remote.fetch([branch]);
-  const tree = await treeWith(context, baseTip, path, forVolunteers(yaml));
+  const tree = await treeWith(clone, baseTip, path, forVolunteers(yaml), ["--replace"]);
   if (tip && tree === (await clone.git.run(["rev-parse", `${tip}^{tree}`]))) return { ...toClone, isPushed: false };
   const to = await commitTree(clone, tree, [tip ?? baseTip], `Share ${CONFIG_FILE} with volunteers [skip ci]`);
   if (await ports.remote.push([{ branch, from: tip ?? null, to }])) return { ...toClone, isPushed: true };
@@ -61,16 +58,4 @@ function forVolunteers(yaml: string): string {
     if (ADDRESSES.includes(plain(String(key))) && isScalar(value) && typeof value.value === "string")
       value.value = withoutCredentials(value.value).replace(/^(postgres[^?]*)\?.*/s, "$1");
   return String(document) === unchanged ? yaml : String(document);
-}
-
-async function treeWith({ clone: { git } }: Context, commit: string, path: string, text: string): Promise<string> {
-  const blob = await git.run(["hash-object", "-w", "--stdin"], { input: text });
-  const env = { GIT_INDEX_FILE: join(git.directory, `index-${randomUUID()}`) };
-  try {
-    await git.run(["read-tree", commit], { env });
-    await git.run(["update-index", "--add", "--replace", "--cacheinfo", "100644", blob, path], { env });
-    return await git.run(["write-tree"], { env });
-  } finally {
-    rmSync(env.GIT_INDEX_FILE, { force: true });
-  }
 }
