@@ -69,6 +69,16 @@ test("an old script's claim holds through its last second, and an unreadable fil
   expect(git(directory, "ls-tree", "--name-only", "claims:claims")).toBe("T1.ada.aisp\nT2.bob.aisp");
 });
 
+test("a renewal in a claim's last second is recorded as one, and a claim after that as a new one", async () => {
+  const { leases, time } = await claimsBranch();
+  const { key } = granted(await leases.acquire({ unit: "T1", agent: "ada", ttlMs: 600_000 }));
+  time.now += 600_999;
+  expect(await leases.renew({ unit: "T1", key, ttlMs: 600_000 })).toMatchObject({ outcome: "renewed" });
+  time.now += 600_001;
+  granted(await leases.acquire({ unit: "T1", agent: "ada", key }));
+  expect((await eventsOf(leases)).map((event) => event.event_type)).toEqual(["acquired", "renewed", "acquired"]);
+});
+
 test("what the format cannot hold is refused, and so is a branch that is not there", async () => {
   const { address, leases } = await claimsBranch();
   for (const unit of ["a.b", "a/b", "ttl≜1;", "単".repeat(100)]) {

@@ -23,6 +23,6 @@ export function eventsOf({ commit, path, text, before, subject, committedAt }: R
     return [eventOf({ ...fields, event_id: `${commit}-${fields.lease_id}`, token: null }, SUBSTRATE, at)];
   };
   if (current)
-    return event(old && current.claimedAt < liveUntil(old) ? "renewed" : "acquired", current, current.claimedAt);
+    return event(old && current.claimedAt <= liveUntil(old) ? "renewed" : "acquired", current, current.claimedAt);
   return old ? event(subject.startsWith("reap:") ? "expired" : "released", old, committedAt) : [];
 }
