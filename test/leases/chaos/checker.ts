@@ -35,12 +35,27 @@ function independentParts(calls: Call[], { agentCap }: Terms) {
   return [...new Set(roots)].map((root) => calls.filter((_, index) => roots[index] === root));
 }
 
-/** Each grant that a client was told of must be in the store's own history, once. */
-export function unrecorded(calls: Call[], events: LeaseEvent[]) {
-  const acquired = events.filter(({ event_type }) => event_type === "acquired").map(({ lease_id }) => lease_id);
+/**
+ * Each grant that a client was told of must be in the store's own history, once. A claims branch names a lease by its
+ * unit and agent alone, so an acquire that is repeated after its claim ended makes another under the same id. There a
+ * grant is known by its time too, and each send may have made one.
+ */
+export function unrecorded(calls: Call[], events: LeaseEvent[], { hasKeys }: Pick<Terms, "hasKeys">) {
+  const acquired = events.filter(({ event_type }) => event_type === "acquired");
   return calls.flatMap(({ answer }) => {
     if (answer?.outcome !== "granted") return [];
-    const count = acquired.filter((id) => id === answer.lease.leaseId).length;
-    return count === 1 ? [] : `the grant of ${answer.lease.unit} with token ${answer.lease.token} has ${count} events`;
+    const { leaseId, acquiredAt, unit, token } = answer.lease;
+    const own = acquired.filter(({ lease_id }) => lease_id === leaseId);
+    const count = hasKeys || own.some(({ occurred_at }) => occurred_at === acquiredAt) ? own.length : 0;
+    const most = hasKeys ? 1 : mostSends(calls, answer.key);
+    return count >= 1 && count <= most ? [] : `the grant of ${unit} with token ${token} has ${count} events`;
   });
+}
+
+/** A client sends an acquire once, or up to three times if its lease runs out while it waits for the answer. */
+function mostSends(calls: Call[], key: string) {
+  return calls.reduce((sum, { request, sentAt, answeredAt }) => {
+    if (request.op !== "acquire" || request.key !== key) return sum;
+    return sum + (answeredAt - sentAt < request.ttlMs ? 1 : 3);
+  }, 0);
 }

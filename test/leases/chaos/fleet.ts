@@ -125,7 +125,7 @@ export function startFleet(clients: Leases[], options: Options = {}) {
     await history.list(witness);
     const events = [];
     for await (const event of witness.events()) events.push(event);
-    return [...violations(history.calls, terms), ...unrecorded(history.calls, events)];
+    return [...violations(history.calls, terms), ...unrecorded(history.calls, events, terms)];
   }
 
   return {

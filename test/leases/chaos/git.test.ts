@@ -3,12 +3,16 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { systemClock } from "../../../src/clock.js";
 import { newIdentity } from "../../../src/leases/identity.js";
+import { leasesOn } from "../../../src/leases/leases.js";
+import { openStoreAt } from "../../../src/leases/open.js";
 import { replayLog } from "../../../src/leases/stores/log/replay.js";
 import { sequenceRequests } from "../../../src/leases/stores/log/sequence.js";
 import { scratch } from "../../support/repository.js";
-import { skewedClock } from "../conformance/suite.js";
+import { eventsOf, granted, skewedClock } from "../conformance/suite.js";
 import { bareRemote, client } from "../git/remote.js";
+import { unrecorded } from "./checker.js";
 import { FLEET_SETTINGS, startFleet, unknownIfUnavailable } from "./fleet.js";
+import { History } from "./history.js";
 
 const BY_CLIENTS = { hasOwnClock: false };
 
@@ -103,6 +107,41 @@ test("a claims branch gives each unit to one agent at a time, while pushes land 
   advance(602_000);
   await fleet.afterGrants(3);
   expect(await fleet.verdict(witness)).toEqual([]);
+});
+
+test("a claim that is made again after it ended needs an event of its own, and one send makes no two", async () => {
+  const { clock, advance } = skewedClock();
+  const leases = await client(`aisp+${bareRemote().url}`, { create: true, clock });
+  const history = new History(clock);
+  const claim = { op: "acquire", unit: "U0", agent: "ada", key: "the-key-of-the-claim", ttlMs: 600_000 } as const;
+  await history.send(leases, claim);
+  advance(602_000);
+  const { leaseId } = granted(await history.send(leases, claim)).lease;
+  await leases.forceRelease({ unit: "U0", leaseId, reason: "it is in the way" });
+  await history.send(leases, claim);
+
+  const events = await eventsOf(leases);
+  const faults = (recorded: typeof events) => unrecorded(history.calls, recorded, { hasKeys: false });
+  expect(faults(events)).toEqual([]);
+  expect(faults(events.slice(1))).toEqual(["the grant of U0 with token 0 has 0 events"]);
+  expect(faults([...events, events[0]])).toContain("the grant of U0 with token 0 has 4 events");
+});
+
+test("one acquire makes two claims if the first runs out before its answer comes", async () => {
+  const { clock, advance } = skewedClock();
+  const address = `aisp+${bareRemote().url}`;
+  const witness = await client(address, { create: true, clock });
+  const store = await openStoreAt(address, { clock, stateDirectory: scratch() });
+  const delays = [602_000];
+  const submit: typeof store.submit = (command, key) =>
+    store.submit(command, key).finally(() => advance(delays.shift() ?? 0));
+  const history = new History(clock);
+  const claim = { op: "acquire", unit: "U0", agent: "ada", key: "the-key-of-the-claim", ttlMs: 600_000 } as const;
+  granted(await history.send(leasesOn({ ...store, submit }, clock), claim));
+
+  const events = await eventsOf(witness);
+  expect(events.map(({ event_type }) => event_type)).toEqual(["acquired", "acquired"]);
+  expect(unrecorded(history.calls, events, { hasKeys: false })).toEqual([]);
 });
 
 test("with skewed clocks, tokens rise and a lease ends early by no more than the skew", async () => {
