@@ -62,19 +62,22 @@ const { outputFiles, metafile } = await build({
   external: installed,
   // The output names its input files, and must be the same where node_modules is a link.
   preserveSymlinks: true,
-  // Bundled CommonJS packages ask `require` for Node's own modules.
-  banner: {
-    js: 'import { createRequire as __requireFrom } from "node:module";\nconst require = __requireFrom(import.meta.url);',
-  },
   legalComments: "none",
   plugins: [adaptSource, trimSecretlint],
   metafile: true,
   write: false,
 });
 
+/** Bundled CommonJS packages ask `require` for Node's own modules, through a helper that is in one output file. */
+const withRequire = (code) =>
+  code.replace(
+    /^var __require = /m,
+    'import { createRequire as __requireFrom } from "node:module";\nconst require = __requireFrom(import.meta.url);\n$&',
+  );
+
 for (const { path, text } of outputFiles) {
   mkdirSync(dirname(path), { recursive: true });
-  const code = text.replaceAll(TO_DIST, relative(dirname(path), "dist") || ".");
+  const code = withRequire(text).replaceAll(TO_DIST, relative(dirname(path), "dist") || ".");
   writeFileSync(path, code, { mode: code.startsWith("#!") ? 0o755 : 0o644 });
 }
 
