@@ -32,6 +32,7 @@ const acquire = (key: string, unit = "T") =>
   ({ op: "acquire", unit, key, agent: key.split("-")[0], ttlMs: TTL_MS }) as const;
 const renew = (key: string) => ({ op: "renew", unit: "T", key, ttlMs: TTL_MS }) as const;
 const release = (key: string) => ({ op: "release", unit: "T", key }) as const;
+const force = (key: string, leaseId: string) => ({ op: "force", unit: "T", key, leaseId }) as const;
 const granted = (sentAt: number, key: string, token: number, unit = "T", answeredAt = sentAt + 1) =>
   call(sentAt, answeredAt, acquire(key, unit), {
     outcome: "granted",
@@ -71,6 +72,7 @@ describe("written histories", () => {
     ["one that lands late", [unanswered(0, acquire("ada")), sees(10), conflict(30, "bob", lease("ada", 1, 20))]],
     ["a lease kept by an unanswered renewal", [ADA, unanswered(90, renew("ada")), conflict(150, "bob", RENEWED)]],
     ["a release that is repeated", [ADA, released(10, "ada"), granted(20, "bob", 2), released(30, "ada")]],
+    ["a forced release that misses a key's newer lease", [ADA, denied(10, force("ada", "older"), "no-such-lease")]],
   ])("it accepts %s", (_, calls) => {
     expect(judge(calls)).toEqual([]);
   });
@@ -107,6 +109,11 @@ describe("written histories", () => {
     ["a renewal that changes the token", [ADA, renewed(10, "ada", 2)], "renew renewed"],
     ["a holder who is disowned", [ADA, denied(10, renew("ada"), "not-holder")], "renew denied"],
     ["a release with another's key", [ADA, released(10, "bob")], "release released"],
+    [
+      "a forced release that misses its lease",
+      [ADA, denied(10, force("ada", "id-ada"), "no-such-lease")],
+      "force denied",
+    ],
     ["a stale look", [ADA, sees(10)], "inspect seen"],
     ["a renewal that is lost", [ADA, renewed(10, "ada", 1), sees(20, ADAS)], "inspect seen"],
     [

@@ -123,6 +123,8 @@ export function leaseModel(terms: Terms, calls: Call[]): Model<State> {
   /** Where there are several reasons to refuse, the contract does not say which is given. */
   function mayRefuse(view: View, request: Request, reason: string) {
     const { own } = view;
+    // A key whose lease has run out may have another by now, which is not the one named.
+    if (request.op === "force" && own && own.seen?.leaseId !== request.leaseId) return reason === "no-such-lease";
     if (own && isHeld(own)) return false;
     if (request.op === "acquire") {
       return reason === "agent-cap" ? view.agentHas >= terms.agentCap : reason === "released" && own !== undefined;
