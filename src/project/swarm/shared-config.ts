@@ -1,7 +1,9 @@
-import { isMap, isScalar, parseDocument } from "yaml";
+import { stringify } from "yaml";
+import { z } from "zod";
 import { commitTree, treeWith } from "../../adapters/clone/history.js";
 import { CONFIG_FILE } from "../../config/project-folder.js";
 import { plain } from "../../config/spelling.js";
+import { parseYaml } from "../../config/yaml.js";
 import { DroverError } from "../../errors.js";
 import { withoutCredentials } from "../../git/git.js";
 import type { Tips } from "../../journal/port.js";
@@ -48,14 +50,13 @@ export async function shareConfig(context: Context, yaml: string, base: string, 
   throw new DroverError("failure", `Someone else has just changed ${branch} on the remote.`, "Run this again.");
 }
 
-function forVolunteers(yaml: string): string {
-  const document = parseDocument(yaml, { schema: "failsafe", customTags: ["null"] });
-  const { contents } = document;
-  if (!isMap(contents)) return yaml;
-  const unchanged = String(document);
-  contents.items = contents.items.filter(({ key }) => !PRIVATE.includes(plain(String(key))));
-  for (const { key, value } of contents.items)
-    if (ADDRESSES.includes(plain(String(key))) && isScalar(value) && typeof value.value === "string")
-      value.value = withoutCredentials(value.value).replace(/^(postgres[^?]*)\?.*/s, "$1");
-  return String(document) === unchanged ? yaml : String(document);
+/** It is written afresh from the settings, so that no comment, anchor or merge key can carry a secret along. */
+export function forVolunteers(yaml: string): string {
+  const settings = parseYaml(yaml.replace(/\r\n?/g, "\n"), z.record(z.string(), z.unknown()), CONFIG_FILE);
+  const shared = Object.entries(settings).flatMap(([key, value]) => {
+    if (PRIVATE.includes(plain(key))) return [];
+    if (!ADDRESSES.includes(plain(key)) || typeof value !== "string") return [[key, value]];
+    return [[key, withoutCredentials(value).replace(/^(postgres[^?]*)\?.*/s, "$1")]];
+  });
+  return stringify(Object.fromEntries(shared), { schema: "failsafe", customTags: ["null"], lineWidth: 0 });
 }
