@@ -5,6 +5,13 @@ import { DroverError, messageOf } from "../errors.js";
 
 /** False if the file exists. It appears whole or not at all, even to a process that races to make it. */
 export function createSecretFile(path: string, text: string): boolean {
+  // A folder named ~ would put the secret in the current repository, and is dangerous to remove.
+  if (path.startsWith("~"))
+    throw new DroverError(
+      "usage",
+      `${path} starts with a ~ that the shell did not expand.`,
+      "Write $HOME in its place.",
+    );
   const draft = `${path}.${randomUUID().slice(0, 8)}`;
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });

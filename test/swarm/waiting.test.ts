@@ -52,6 +52,8 @@ test(
     };
     const [right, namesake, stranger] = await Promise.all([keyOf("ops", "a"), keyOf("ops", "b"), keyOf("eve", "c")]);
     expect([right, join(right, "..")].map((path) => statSync(path).mode & 0o777)).toEqual([0o600, 0o700]);
+    const unexpanded = await project.run("lease", "keygen", "--agent", "ops", "--out=~/key.json");
+    expect(unexpanded).toMatchObject({ exitCode: 2, stderr: has("Write $HOME") });
     const signAs = (file: string) => Object.assign(project.env, { DROVER_IDENTITY: file });
     const check = async () => {
       const skip = SKIPPABLE.filter((name) => !["leases", "identity"].includes(name));
