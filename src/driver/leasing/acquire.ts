@@ -27,6 +27,8 @@ export async function acquire(
     let held = await holdLease(ports.leases, request, ports.clock);
     while (held.outcome === "pending" && (await patience?.()))
       held = await holdLease(ports.leases, request, ports.clock);
+    // Or the sequencer would grant it later, to nobody. The key stays in the manifest, in case it is doing so now.
+    if (held.outcome === "pending" && patience) await ports.leases.release({ unit, key, reason: "RESUMABLE" });
     if (held.outcome === "conflict" || held.outcome === "denied") manifest.setKey(unit, null);
     return held;
   } catch (error) {

@@ -126,6 +126,10 @@ test("volunteers ask through their forks, and the sequencer decides each request
   await enrol("gone-1", "gone", `${scratch()}/deleted`);
   const asAda = () => ada.leases.acquire({ unit: "T1", agent: "ada-1", key });
   const asBob = () => bob.leases.acquire({ unit: "T1", agent: "bob-1", key: `${key}-2` });
+  // A request that is taken back is never decided.
+  const regretted = { unit: "T2", key: `${key}-3` };
+  expect((await bob.leases.acquire({ ...regretted, agent: "bob-1" })).outcome).toBe("pending");
+  await bob.leases.release(regretted);
   for (const ask of [asAda, asBob, asAda]) expect((await ask()).outcome).toBe("pending");
 
   expect(await sequence()).toMatchObject({

@@ -43,10 +43,18 @@ export class Volunteer {
     const isSame = (other: LeaseCommand): boolean =>
       canonicalJson({ ...other, proof: undefined }) === canonicalJson({ ...command, proof: undefined });
     const own = fates.filter((_, index) => isSame(posted[index] ?? command));
+    /** A release takes back the acquire of its key, if that is still undecided. */
+    const isTakenBack = (other: LeaseCommand): boolean =>
+      command.op === "release" &&
+      other.op === "acquire" &&
+      other.unit === command.unit &&
+      other.keyHash === command.keyHash;
     // A decided renewal stays until its sender has seen it: nothing else tells it from one that was never sent.
     const others = posted.filter(
       (each, index) =>
-        !isSame(each) && (fates[index] === "waiting" || (fates[index] === "decided" && each.op === "renew")),
+        !isSame(each) &&
+        !isTakenBack(each) &&
+        (fates[index] === "waiting" || (fates[index] === "decided" && each.op === "renew")),
     );
     const post = (requests: SignedCommand[]): Promise<boolean> =>
       writeMailbox(this.fork, mailbox, requests, this.options.clock.now());
@@ -54,7 +62,7 @@ export class Volunteer {
     const isRefused = answer !== undefined && "outcome" in answer && answer.outcome === "denied";
     const known = !writes || isRefused ? answer : own.includes("decided") ? await this.renewal(answer) : undefined;
     // Withdrawn, or the sequencer might later grant what its sender was told is taken.
-    if (known) return own.length === 0 || (await post(others)) ? known : "raced";
+    if (known) return (own.length === 0 && !posted.some(isTakenBack)) || (await post(others)) ? known : "raced";
     if (own.includes("waiting")) return "waiting";
     if (others.length >= MOST_REQUESTS) return denied("too-many-requests", "Too many requests await the sequencer.");
     return (await post([...others, this.sign(command)])) ? "waiting" : "raced";
