@@ -338,8 +338,8 @@ export interface Reading {
 export interface Forks {
   /** The lease store's settings, which hold the roster. */
   settings(): Promise<Settings>;
-  /** Decides volunteers' requests, if the store is a signed log and this machine has a key. It gives what it skipped. */
-  sequence(): Promise<string[]>;
+  /** Decides volunteers' requests, if the store is a signed log and this machine has a key. It counts them, and says what it skipped. */
+  sequence(): Promise<{ decided: number; skipped: string[] }>;
   /** With `forks.enrol` and a key: lists the keys that new volunteers have put on their forks. It gives what to tell. */
   enrol?(settings: Settings): Promise<string[]>;
   /** Where this machine is a sequencer: ends a lease without its key. */

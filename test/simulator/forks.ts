@@ -81,7 +81,7 @@ export class Forks {
     return {
       settings: () => process.request("leases", () => this.settings),
       // Volunteers reach the world's store directly, as if a sequencer answered at once.
-      sequence: async () => [],
+      sequence: async () => ({ decided: 0, skipped: [] }),
       forceRelease: (request) => process.request("leases", () => leases.forceRelease(request)),
       branches: (url, prefix) =>
         reach(url, (owner) => {

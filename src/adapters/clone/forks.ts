@@ -27,10 +27,11 @@ export function gitForks({ clone, config, root, store, leases, own }: Means): Fo
   return {
     settings: async () => (await leases()).settings(),
     async sequence() {
-      if (!sequences) return [];
+      if (!sequences) return { decided: 0, skipped: [] };
       const { sequenceRequests } = await import("../../leases/stores/log/sequence.js");
-      const { skipped } = await sequenceRequests(config.leases, store);
-      return skipped.map(({ agent, why }) => `The requests of ${agent} were skipped: ${why}`);
+      const { decided, skipped } = await sequenceRequests(config.leases, store);
+      const notes = skipped.map(({ agent, why }) => `The requests of ${agent} were skipped: ${why}`);
+      return { decided: decided.length, skipped: notes };
     },
     ...(enrols && {
       enrol: async (settings) =>

@@ -80,11 +80,9 @@ export class GitRemote implements RemoteBranches {
   }
 
   async fetchJournal(epic: string): Promise<string | null> {
-    const branch = journalBranch(epic);
     const { git, tracking } = this.clone;
-    const refspec = `+refs/heads/${branch}*:${tracking}${branch}*`;
-    await this.oneJournalFetch(() => this.reach([...FETCH_JOURNAL, "origin", refspec], TRANSFER_SILENCE_MS));
-    const { stdout } = await git.attempt(["rev-parse", "--quiet", "--verify", `${tracking}${branch}`], {
+    await this.bringJournal(epic);
+    const { stdout } = await git.attempt(["rev-parse", "--quiet", "--verify", `${tracking}${journalBranch(epic)}`], {
       mayFail: true,
     });
     return stdout.toString().trim() || null;
@@ -98,7 +96,7 @@ export class GitRemote implements RemoteBranches {
         { mayFail },
       );
     let log = await read(true);
-    if (log.exitCode !== 0) log = await this.fetchJournal(epic).then(() => read(false));
+    if (log.exitCode !== 0) log = await this.bringJournal(epic).then(() => read(false));
     const commits = log.stdout.toString().split("\0").slice(0, -1);
     if (commits.length === 0 || (commits[0]?.split(/[ \n]/, 2)[1] || null) !== after) return undefined;
     return commits.map((commit) => parseEntry(commit.slice(commit.indexOf("\n")), epic, commit));
@@ -173,6 +171,12 @@ export class GitRemote implements RemoteBranches {
     if (result.exitCode === -1 || outage instanceof CredentialsError || /No space left/.test(said))
       throw this.unreachable(result);
     return LOST_SWAP.test(said) ? false : { outage, reasons: reasonsIn(result) };
+  }
+
+  private async bringJournal(epic: string): Promise<void> {
+    const branch = journalBranch(epic);
+    const refspec = `+refs/heads/${branch}*:${this.clone.tracking}${branch}*`;
+    await this.oneJournalFetch(() => this.reach([...FETCH_JOURNAL, "origin", refspec], TRANSFER_SILENCE_MS));
   }
 
   private async emptied({ branch, from, to }: Move): Promise<Move | undefined> {

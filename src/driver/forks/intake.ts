@@ -30,7 +30,7 @@ export class Intake {
 
   /** For `chooseEpics`: whether `take` would record anything. It also decides volunteers' lease requests. */
   async hasNews(): Promise<boolean> {
-    const decisions = await this.look();
+    const decisions = await this.look("choosing");
     await this.closePullRequests();
     return [closedOffers, ...decisions].some((decide) => decide(this.journal.epic).length > 0);
   }
@@ -41,7 +41,7 @@ export class Intake {
     const { ports, config } = this.setting;
     await journal.append(author, closedOffers);
     if (ports.clock.monotonic() - this.lookedAt < config.pollEveryMs) return;
-    for (const decide of await this.look()) await journal.append(author, decide);
+    for (const decide of await this.look("driving")) await journal.append(author, decide);
     await this.closePullRequests();
   }
 
@@ -49,7 +49,7 @@ export class Intake {
     if (this.isOpen) this.lookedAt = Number.NEGATIVE_INFINITY;
   }
 
-  private async look(): Promise<Decision[]> {
+  private async look(when: "choosing" | "driving"): Promise<Decision[]> {
     const { forks } = this;
     const { ports, config, policy } = this.setting;
     const { epic } = this.journal;
@@ -60,8 +60,13 @@ export class Intake {
     if (!this.isOpen) return [];
     const asNote = (error: unknown): string[] => [messageOf(error)];
     (await forks.enrol?.(settings).catch(asNote))?.forEach(this.warn);
-    (await forks.sequence().catch(asNote)).forEach(this.warn);
-    await endSpentLeases(this.setting, epic, "running");
+    const { decided, skipped } = await forks
+      .sequence()
+      .catch((error: unknown) => ({ decided: 0, skipped: asNote(error) }));
+    skipped.forEach(this.warn);
+    // `chooseEpics` has just ended those that there were before.
+    if (when === "driving" || decided > 0)
+      await endSpentLeases(this.setting, epic, when === "driving" ? "running" : "parked", settings);
 
     // What the clone lacks of the project's own history would count toward the size of a fork's work.
     if (!(await ports.history.has(epic.head))) await ports.remote.fetch([epicBranch(epic)]);
