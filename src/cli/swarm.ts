@@ -31,8 +31,8 @@ export function register(program: Command): void {
 }
 
 function describe(swarm: Swarm): string {
-  const { written, volunteers, warnings, driveCommand } = swarm;
-  const epic = written.some((path) => path.endsWith("E1")) ? "E1" : "EPIC";
+  const { volunteers, warnings, unsigned, driveCommand } = swarm;
+  const [epic = "EPIC"] = unsigned?.length === 1 ? unsigned : [];
   const theirs = volunteers.map(({ name, command }) => `Once an epic is signed off, ${name} runs:\n  ${command}`);
   return [
     rowsOf(swarm)

@@ -94,7 +94,8 @@ describe.runIf(needs("bubblewrap", starts, "Install it, on Linux."))("the manual
       // The one thing done beside the manual's lines: nobody waits a minute between looks.
       const hurry = (folder: string) => appendFileSync(join(folder, "drover.yaml"), "pollEvery: 1s\n");
 
-      expect(await passes(maintainer(init))).toContain(local(`${clone} && ${work}`));
+      const printed = await passes(maintainer(init));
+      for (const line of [signoff, `${clone} && ${work}`]) expect(printed).toContain(local(line));
       expect(await passes(maintainer(signoff))).toContain(`Next: ${drive}`);
       await passes(ada(clone));
       for (const folder of [checkout, join(root, "ada", "project")]) hurry(folder);

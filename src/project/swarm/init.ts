@@ -13,6 +13,8 @@ import { withoutCredentials } from "../../git/git.js";
 import { LOCAL } from "../../git/work-remote.js";
 import { isGitHubHost } from "../../hosting/github-address.js";
 import { partsOfRemote } from "../../hosting/remote-parts.js";
+import { epicsIn } from "../../journal/journal.js";
+import type { Tips } from "../../journal/port.js";
 import { isSignedLog, takesSignatures } from "../../leases/addresses.js";
 import { isOutsideGit } from "../../leases/evidence/auditability.js";
 import { commandLine } from "../../words.js";
@@ -47,6 +49,8 @@ export interface Swarm {
   workflows: Workflow[];
   volunteers: (Volunteer & { command: string })[];
   warnings: string[];
+  /** The epics in ticket files that are not signed off. Null with a hosted tracker, which is not asked. */
+  unsigned: string[] | null;
   driveCommand: string;
 }
 
@@ -103,8 +107,15 @@ async function setUp(context: Context, request: SwarmRequest): Promise<Omit<Swar
       command: volunteerCommand(context, isDefault ? undefined : shared.branch, volunteer.fork),
     })),
     warnings: [...warningsOf(config, leases, store, shared), ...(await unreachableForks(context, named))],
+    unsigned: await unsignedEpics(context, tips),
     driveCommand: driveLine(FOR_VOLUNTEERS),
   };
+}
+
+/** A half-written epic is for `signoff` to report. */
+async function unsignedEpics({ hosted, tracker }: Context, tips: Tips): Promise<string[] | null> {
+  const drafts = hosted ? null : await tracker.epics().catch(() => null);
+  return drafts?.filter((id) => !epicsIn(tips).includes(id)) ?? null;
 }
 
 function refuseUnreachable({ config: { remote, workRemote }, checkout }: Context): void {
