@@ -36,12 +36,14 @@ export function statusText(status: EpicStatus): string {
     return `  ${id.padEnd(idWidth)}  ${(closedAs ?? PLAIN.ticketState[state]).padEnd(stateWidth)}  ${oneLine(title, 70)}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
   });
   const decisions = canon.map(({ id, text }) => `  ${id}  ${oneLine(text)}`);
-  const idle = status.state === "active" && !driver && status.waitingOn.length === 0;
+  const idle = status.state === "active" && !driver && forPeople(status).length === 0;
+  const leased = status.leasedToOthers.map(({ ticket, agent }) => `${ticket} (${agent})`);
   return [
     `${headline(status)}\n${facts.filter(Boolean).join(" · ")}`,
     rows.join("\n"),
     queue.length > 0 && queueText(queue),
     leftToOthers.length > 0 && `For remote workers or volunteers to build: ${listed(leftToOthers, TICKETS_SHOWN)}`,
+    leased.length > 0 && `Leased to remote workers or volunteers: ${listed(leased, TICKETS_SHOWN)}`,
     decisions.length > 0 && `Decisions:\n${decisions.join("\n")}`,
     idle ? `Nothing waits on you. To go on: ${status.driveCommand}` : waitsText(status),
     ...warnings,
@@ -59,9 +61,16 @@ export function exitText({ exit, reason }: { exit: Stored<"exit">; reason: strin
   return exit === "no-op" ? reason : `${capitalized(PLAIN.exit[exit])}: ${reason}`;
 }
 
+function forPeople({ waitingOn, leasedToOthers }: EpicStatus): EpicStatus["waitingOn"] {
+  return waitingOn.filter(
+    ({ kind, ticket }) => kind !== "leased" || !leasedToOthers.some((one) => one.ticket === ticket),
+  );
+}
+
 /** What waits on a person, and the command that settles each. */
-export function waitsText({ epic, waitingOn }: EpicStatus): string {
-  const waits = waitingOn.map(({ kind, ticket, why, command, choices }) => {
+export function waitsText(status: EpicStatus): string {
+  const { epic } = status;
+  const waits = forPeople(status).map(({ kind, ticket, why, command, choices }) => {
     const lines = why.split("\n");
     // The cause is at the top, and the error that matters most at the bottom.
     const shown =

@@ -61,6 +61,8 @@ export interface Status {
   driveCommand: string;
   /** Under `--no-deliver`: the tickets that a remote worker or a volunteer could start now. */
   leftToOthers: string[];
+  /** The tickets that a remote worker or a volunteer has leased. Each is in `waitingOn` too, but asks nothing of a person. */
+  leasedToOthers: { ticket: string; agent: string }[];
   /** The steps in flight. `ticket` is null for the epic's own. */
   running: { ticket: string | null; step: Step; since: string; host: string }[];
   tickets: TicketStatus[];
@@ -87,6 +89,7 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
     const held = byUnit.get(ticketUnit(epic, id));
     if (held && held.metadata.run !== epic.owner?.run) leased.set(id, held);
   }
+  const left = isLeftToOthers(epic, policy) ? deliveries(epic, policy).flatMap(({ ticket }) => ticket ?? []) : [];
   const faults = graphFaults(epic);
   const roots = rootsOfWaits(epic);
   return {
@@ -101,7 +104,11 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
     queue: landingOrder(epic, policy),
     driver: driving && epic.owner ? { run: epic.owner.run, host: epic.owner.host, expiresAt: lease.expiresAt } : null,
     driveCommand: driveCommand(epic, policy),
-    leftToOthers: isLeftToOthers(epic, policy) ? deliveries(epic, policy).flatMap(({ ticket }) => ticket ?? []) : [],
+    leftToOthers: left.filter((ticket) => !leased.has(ticket)),
+    // A person's lease names no run.
+    leasedToOthers: [...leased].flatMap(([ticket, { agent, metadata }]) =>
+      metadata.run && !epic.tickets.get(ticket)?.end ? { ticket, agent } : [],
+    ),
     running: inFlight(epic, Boolean(driving)).map(({ dispatch, ...step }) => step),
     tickets: [...epic.tickets.values()].map((ticket) => ({
       id: ticket.id,

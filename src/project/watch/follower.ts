@@ -113,8 +113,8 @@ export class Follower {
     const epic = suppose(known, news, isoTime(ports.clock.now()));
     this.epic = epic;
     const status = await describeEpic(context, epic, tips);
-    // A ticket that a remote worker is building shows as running, and asks nothing of a person.
-    const building = new Set(status.running.map(({ ticket }) => ticket));
+    // A ticket that a remote worker or a volunteer is building asks nothing of a person.
+    const building = new Set([...status.running, ...status.leasedToOthers].map(({ ticket }) => ticket));
     status.waitingOn = status.waitingOn.filter(({ kind, ticket = "" }) => kind !== "leased" || !building.has(ticket));
     const cards = [];
     for (const wait of status.waitingOn)
