@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import type { Context } from "../project/context.js";
 import { withContext } from "./context.js";
 import { wholeNumber } from "./options.js";
-import { example, wantsJson } from "./output.js";
+import { example, printProgress, wantsJson } from "./output.js";
 
 interface Options {
   once?: boolean;
@@ -24,11 +24,16 @@ export function register(program: Command): void {
     )
     .action(async (epic: string | undefined, { once, lanes, fork }: Options, command: Command) => {
       const json = wantsJson(command);
-      const { joinAloud, workAloud } = await import("./working.js");
+      const [{ workAloud }, { joinAsVolunteer, joinAsWorker }] = await Promise.all([
+        import("./working.js"),
+        import("../project/swarm/join.js"),
+      ]);
       const options = { config: lanes ? { lanes } : {}, guest: true, fork };
-      const run = (context: Context): Promise<void> => workAloud(context, { epic, once, fork }, json);
       await withContext(async (context) => {
-        const hasNewKey = fork !== undefined && (await joinAloud(context, fork));
+        if (fork === undefined) return joinAsWorker(context).then(() => workAloud(context, { epic, once }, json));
+        const { owner, hasNewKey, notes } = await joinAsVolunteer(context);
+        notes.forEach(printProgress);
+        const run = (joined: Context): Promise<void> => workAloud(joined, { epic, once, fork, owner }, json);
         return hasNewKey ? withContext(run, options) : run(context);
       }, options);
     });

@@ -3,7 +3,7 @@ import { messageOf } from "../errors.js";
 import type { Journal } from "../journal/journal.js";
 import { activeEpics, whyInactive } from "./active-epic.js";
 import { type Driven, together } from "./driven.js";
-import { releasingOnce, Volunteer } from "./forks/volunteer.js";
+import { releasingOnce, Volunteer, type VolunteerOptions } from "./forks/volunteer.js";
 import { TicketLeases } from "./leasing/ticket-leases.js";
 import { type Exit, type LoopOptions, loop } from "./loop/loop.js";
 import { exitFor, remoteWorkerRole } from "./loop/remote-worker-role.js";
@@ -21,6 +21,8 @@ export interface WorkOptions {
   signal?: AbortSignal;
   /** For those who cannot push: the URL of their fork, where the work goes. */
   fork?: string;
+  /** The fork's owner. With it, a volunteer builds nothing while the lease store's settings bar that owner. */
+  owner?: string;
 }
 
 /** Delivers tickets up to their last review, beside a driver, for as long as the epics that it finds are active. */
@@ -54,7 +56,7 @@ async function workOn(
   const ports = retryingOutages(plain.ports, () => retryForMs, signal);
   if (!options.once) journal.use(ports);
   try {
-    const { fork, once } = options;
+    const { fork, once, owner } = options;
     if (fork) ports.leases = releasingOnce(ports.leases, plain.ports);
     // A volunteer cannot write to the project's journal.
     if (fork) ports.ticketFiles = undefined;
@@ -65,7 +67,7 @@ async function workOn(
       journal,
       "worker",
     );
-    if (fork) return { ...(await volunteer(run, fork, { once, signal })), epic: journal.epic };
+    if (fork) return { ...(await volunteer(run, fork, { once, signal, owner })), epic: journal.epic };
     journal.listeners.add((entry) => ports.report({ type: "entry", epic: journal.epic, entry }));
     const hurry = (): void => {
       retryForMs = 0;
@@ -76,7 +78,7 @@ async function workOn(
   }
 }
 
-async function volunteer(run: Run, fork: string, options: LoopOptions): Promise<Exit> {
+async function volunteer(run: Run, fork: string, options: VolunteerOptions): Promise<Exit> {
   try {
     await reap(run);
     return await new Volunteer(run, fork, options).work();
@@ -97,7 +99,9 @@ async function runLoop(run: Run, options: LoopOptions, lanes: SharedLanes, hurry
     const exit = await loop(run, parts, remoteWorkerRole(run, parts, options), options);
     await parts.leases.releaseAll();
     if (run.recorder.parkCause) return exitFor(run.recorder.parkCause);
-    const idle = isActive(run.journal.epic) ? "No ticket is free to build now." : whyInactive(run.journal);
+    const [denial] = [...parts.leases.leased.values()].flatMap((holder) => holder.denial ?? []);
+    const noTicket = denial ? `A ticket is free, but ${denial}.` : "No ticket is free to build now.";
+    const idle = isActive(run.journal.epic) ? noTicket : whyInactive(run.journal);
     return exit ?? { exit: "parked", reason: idle };
   } catch (error) {
     hurry();

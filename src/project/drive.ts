@@ -7,10 +7,8 @@ import type { Driven } from "../driver/driven.js";
 import type { Progress } from "../driver/ports.js";
 import { type WorkOptions, work } from "../driver/work.js";
 import { isLeftToOthers } from "../epic/rules/drive-flags.js";
-import { DroverError } from "../errors.js";
 import { LOCAL } from "../git/work-remote.js";
 import { epicsIn } from "../journal/journal.js";
-import { absoluteUrl } from "../leases/stores/git/location.js";
 import type { Context } from "./context.js";
 
 export { branchToMerge } from "../epic/rules/offered-branch.js";
@@ -47,14 +45,6 @@ export function payersOf({ roles, fallback = [] }: Config): string {
   return [...new Set([...payers, ...fallback.map((agent) => `at a usage limit, ${openAgent(agent).payer}`)])].join(
     "; ",
   );
-}
-
-/** A fork holds at best a stale copy of the journal, so it cannot stand in for the project's remote. */
-export function checkFork({ clone, checkout }: Context, fork: string): void {
-  const bare = (url: string): string => url.replace(/(\.git)?\/*$/, "");
-  if (fork.trim() !== "" && bare(absoluteUrl(fork, checkout.root)) !== bare(clone.url)) return;
-  const hint = "Clone the project itself, and give --fork the URL of your fork.";
-  throw new DroverError("usage", "--fork must name another repository than this clone's remote.", hint);
 }
 
 function reportingTo(context: Context, report: Report): Context {

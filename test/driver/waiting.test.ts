@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
+import { ticketUnit } from "../../src/epic/model/names.js";
 import { ticketsFor } from "../../src/epic/rules/volunteering.js";
+import { statusOf } from "../../src/epic/views/status.js";
 import type { Process } from "../simulator/process.js";
 import { MINUTE, SECOND, World } from "../simulator/world.js";
 
@@ -101,4 +103,31 @@ test("a person's own work is not given to volunteers, and the status says that i
   world.work({ once: true });
   await world.finish(driver);
   expect(world.tip().tree["mine.ts"]).toBe("by hand\n");
+});
+
+test("a volunteer builds nothing while the driver would put it off, and goes on once they are welcome", async () => {
+  const world = World.withEpic({ T1: [] }, light);
+  world.forks.enrol("ada");
+  world.forks.deny("ada");
+  world.start({ deliver: false });
+  const volunteer = world.volunteer("ada");
+  await world.advance(5 * MINUTE);
+  expect(world.ran("implement")).toEqual([]);
+  expect(saidBy(world, volunteer).at(-1)).toContain("T1: the driver would put your work off (denylisted)");
+
+  world.forks.deny();
+  await world.advance(30 * MINUTE);
+  expect(world.merged()).toEqual(["T1"]);
+});
+
+test("a ticket that a volunteer has leased is not among those left to build", async () => {
+  const world = World.withEpic({ T1: [], T2: [], T3: [] }, light);
+  await world.drive({ deliver: false, once: true });
+  await world.leases.acquire({ unit: ticketUnit(world.epic, "T1"), agent: "ada", metadata: { run: "hers" } });
+  await world.leases.acquire({ unit: ticketUnit(world.epic, "T2"), agent: "by-hand" });
+
+  expect(statusOf(world.epic, world.policy, (await world.leases.list()).leases)).toMatchObject({
+    leftToOthers: ["T3"],
+    leasedToOthers: [{ ticket: "T1", agent: "ada" }],
+  });
 });

@@ -317,7 +317,10 @@ export class World {
     if (command === "drive") policy.flags = { ...(flags.once && { once: true }), ...(flags.watch && { watch: true }) };
     const main = command === "drive" ? drive : work;
     const fork = command === "volunteer" ? forkUrl(name) : undefined;
-    main({ ports: portsOf(this, process), config, policy }, { ...flags, fork, signal: process.interrupt.signal }).then(
+    main(
+      { ports: portsOf(this, process), config, policy },
+      { ...flags, fork, owner: fork && name, signal: process.interrupt.signal },
+    ).then(
       (result) => {
         if (!process.alive) return;
         Object.assign(process, { result, alive: false });

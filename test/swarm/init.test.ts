@@ -109,6 +109,14 @@ test("a volunteer's machine with another key than the roster's is told what to d
 
   const { exitCode, stderr } = await ada.run("work", "--fork", fork);
   expect([exitCode, stderr]).toEqual([3, has("Or ask a maintainer to run: drover lease roster set ada --public-key")]);
+  const [worker, own, typo] = await Promise.all([
+    ada.run("work"),
+    ada.run("work", "--fork", `file://${project.remote}/`),
+    ada.run("work", "--fork", `${fork}-typo`),
+  ]);
+  expect(worker).toMatchObject({ exitCode: 3, stderr: has("drover lease keygen") });
+  expect(own).toMatchObject({ exitCode: 2, stderr: has("another repository than this clone's remote") });
+  expect(typo).toMatchObject({ exitCode: 4, stderr: has("a URL to which `git push` works") });
 });
 
 test("with a work remote, the team's remote gets nothing, and the maintainer is told to push the config", async () => {

@@ -1,7 +1,11 @@
 import { expect, test } from "vitest";
 import { repositoryName } from "../../src/git/same-repository.js";
+import { newIdentity } from "../../src/leases/identity.js";
 import type { Roster } from "../../src/leases/rules/roster.js";
+import { initialSettings } from "../../src/leases/rules/settings.js";
+import { forVolunteers } from "../../src/project/swarm/shared-config.js";
 import { listings, volunteerFrom } from "../../src/project/swarm/volunteers.js";
+import { demandListedKey, welcomeOf } from "../../src/project/swarm/welcome.js";
 
 const from = (given: string) => volunteerFrom(given, "/home/me", "git@example.com:team/project.git");
 
@@ -49,4 +53,57 @@ test.each([
   [["/a/p", "/b/p"].map((fork) => ({ name: "bob", fork })), "another fork for bob"],
 ])("a name that is taken is refused: %j", (volunteers, why) => {
   expect(() => listings(ROSTER, volunteers)).toThrow(why);
+});
+
+const listed: Roster = { members: [], owners: [{ name: "Lovelace", fork: "https://example.com/ada/p.git" }] };
+const welcome = (fork: string, opensPullRequests = false, denylist: string[] = []) =>
+  welcomeOf({ ...initialSettings("a-store"), roster: listed, denylist }, { fork, opensPullRequests });
+
+test("a volunteer is known by any address of their fork, with a warning if the server's name differs", () => {
+  expect(welcome("git@example.com:ada/p")).toEqual({ owner: "Lovelace", isListed: true, warnings: [] });
+  expect(welcome("my-alias:ada/p.git")).toMatchObject({
+    owner: "Lovelace",
+    warnings: [expect.stringContaining("at https://example.com/ada/p.git")],
+  });
+});
+
+test("a volunteer whose work the driver would not take is stopped before they pay for any", () => {
+  const bob = "https://example.com/bob/p.git";
+  expect(() => welcome(bob)).toThrow("the driver would never read your work");
+  expect(welcome(bob, true)).toEqual({ owner: "bob", isListed: false, warnings: [] });
+  expect(() => welcome(bob, true, ["bob"])).toThrow("bob is on the denylist");
+  expect(() => welcome("git@example.com:ada/p", false, ["lovelace"])).toThrow("on the denylist");
+});
+
+test("a machine whose key the roster lacks is given the command that lists it", () => {
+  const [mine, other] = [newIdentity("w1"), newIdentity("w1")];
+  const member = { agent: "w1", owner: "me", tier: "trusted", status: "active", publicKey: mine.publicKey } as const;
+  const hintFor = (members: Roster["members"], identity?: typeof mine, owner?: string) => {
+    try {
+      demandListedKey({ members, owners: [] }, identity, owner);
+    } catch (error) {
+      return (error as { hint: string }).hint;
+    }
+  };
+  expect(hintFor([member], mine)).toBeUndefined();
+  expect(hintFor([member])).toContain("drover lease keygen");
+  expect(hintFor([], mine)).toContain(`roster add w1 --owner w1 --tier trusted --public-key ${mine.publicKey}`);
+  expect(hintFor([], mine, "ada")).toContain(`roster add w1 --owner ada --public-key ${mine.publicKey}`);
+  expect(hintFor([member], other)).toContain(`roster set w1 --public-key ${other.publicKey}`);
+});
+
+test.each([
+  ["a merge key", "verify: make\n<<:\n  notify: { webhook: https://example.com/SECRET }\n"],
+  ["a comment", "# webhook: https://example.com/SECRET\nverify: make\n"],
+  ["old Mac line ends", "verify: make\rNotify:\r  webhook: https://example.com/SECRET\r"],
+  ["no-break spaces", "verify:\u00a0make\nheartbeat:\u00a0{ url: https://example.com/SECRET }\n"],
+])("the shared drover.yaml carries no secret in %s", (_, yaml) => {
+  expect(forVolunteers(yaml)).toBe("verify: make\n");
+});
+
+test("the shared drover.yaml keeps every other value as it was written", () => {
+  const yaml = 'base: 1.10\nverify: "! grep x: y"\nsetup: "null"\ncopy: null\nlanes: 2\n';
+  expect(forVolunteers(`${yaml}leases: postgres://me:SECRET@db/x?password=SECRET`)).toBe(
+    `${yaml}leases: postgres://db/x\n`,
+  );
 });

@@ -10,6 +10,7 @@ import { isPrivate, takesSignatures } from "../../leases/addresses.js";
 import type { Denied, LeaseClient } from "../../leases/contract.js";
 import { TICKET_TITLE } from "../../leases/forks/title.js";
 import type { HeldLease } from "../../leases/hold.js";
+import { refusalOf } from "../../leases/rules/policy.js";
 import { whyInactive } from "../active-epic.js";
 import { acquire, denialText, release } from "../leasing/acquire.js";
 import type { Exit, LoopOptions } from "../loop/loop.js";
@@ -23,6 +24,10 @@ import { forgeOfOffers, isCopy } from "./submissions.js";
 
 const SEQUENCER_POLL_MS = 10_000;
 
+export interface VolunteerOptions extends LoopOptions {
+  owner?: string | undefined;
+}
+
 /**
  * Delivers one ticket at a time to a fork, and waits for the driver's word on it. All that it knows is on the fork and
  * in the project's journal, so a later run goes on where this one stopped.
@@ -31,7 +36,7 @@ export class Volunteer {
   private readonly forks: Forks;
   private readonly usage = noUsage();
   private readonly givenUp = new Set<string>();
-  /** Why the last try at each ticket got no lease. */
+  /** Why the last try at each ticket got no lease, or was not made. */
   private readonly unleased = new Map<string, string>();
   private readonly notes: WaitNotes;
   private green = false;
@@ -41,7 +46,7 @@ export class Volunteer {
   constructor(
     private readonly run: Run,
     private readonly fork: string,
-    private readonly options: LoopOptions,
+    private readonly options: VolunteerOptions,
   ) {
     this.forks = known(run.ports.forks, "a way to reach forks");
     this.notes = new WaitNotes(run, !isPrivate(run.config.leases));
@@ -56,7 +61,11 @@ export class Volunteer {
       const spent = spentBudget({ ...journal.epic, usage: this.usage }, run.policy);
       if (spent) return { exit: "parked", reason: `This run has used ${spent}.` };
       if (!took && !options.signal.aborted && isActive(journal.epic)) await this.sayWhyIdle();
-      if (options.once) return { exit: "parked", reason: took ? this.notes.last : "No ticket is free to build now." };
+      if (options.signal.aborted) break;
+      if (options.once) {
+        const hasCause = took || this.unleased.size > 0;
+        return { exit: "parked", reason: hasCause ? this.notes.last : "No ticket is free to build now." };
+      }
       if (!took) await ports.clock.sleep(config.pollEveryMs, options.signal);
       await journal.refresh();
     }
@@ -82,7 +91,14 @@ export class Volunteer {
     const tickets = ticketsFor(journal.epic, policy, ports.host.agent ?? this.fork, begun);
     this.unleased.clear();
 
-    for (const ticket of tickets.filter((id) => !this.givenUp.has(id))) {
+    const wanted = tickets.filter((id) => !this.givenUp.has(id));
+    const barred = wanted.length > 0 ? await this.whyBarred() : undefined;
+
+    for (const ticket of wanted) {
+      if (barred) {
+        this.unleased.set(ticket, barred);
+        continue;
+      }
       this.green ||= await proveGreen(run, this.options.signal);
       if (!this.green) return false;
       const held = this.takesLeases()
@@ -102,6 +118,19 @@ export class Volunteer {
       return true;
     }
     return false;
+  }
+
+  /** Why the driver would put off all of this owner's work. Where there are no leases, nothing else would say so in time. */
+  private async whyBarred(): Promise<string | undefined> {
+    const { owner } = this.options;
+    if (owner === undefined) return undefined;
+    const refusal = refusalOf(
+      await this.forks.settings(),
+      { owner },
+      { openPullRequests: 0 },
+      this.run.ports.clock.now(),
+    );
+    return refusal && `the driver would put your work off (${refusal.reason}): ${refusal.detail?.replace(/\.$/, "")}`;
   }
 
   /** False once there is no point in waiting: the sequencer may have left with the finished epic. */
