@@ -27,10 +27,12 @@ test(
     expect(busy).toMatchObject({ exitCode: 3, stderr: has("1 live lease") });
     await project.json("lease", "release", "U1", "--key", key);
 
+    await project.json("lease", "pause", "--reason", "a flood");
     configure(project, "# My own words\nnotify: { webhook: 'http://127.0.0.1:1/a-secret' }");
     const mine = yamlOf(project);
     const log = await init(project, "--log", "--volunteer", `robert=${bob}`);
     expect(log).toMatchObject({ added: ["leases: log", "forks.enrol: true"], volunteers: [{ name: "ada" }] });
+    expect(log.warnings).toEqual([has("The store is paused")]);
     expect(yamlOf(project).startsWith(mine)).toBe(true);
     expect(statSync(log.key.file).mode & 0o777).toBe(0o600);
     expect((await project.json("lease", "roster", "list")).members).toMatchObject([

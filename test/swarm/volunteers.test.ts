@@ -14,6 +14,7 @@ test.each([
   ["git@example.com:ada/project.git", "ada"],
   ["ssh://git@example.com:2222/ada/project/", "ada"],
   ["Lovelace=https://example.com/project.git", "Lovelace"],
+  [" Lovelace = https://example.com/project.git\r", "Lovelace"],
   ["../forks/ada/project.git", "ada"],
 ])("%s is the fork of %s", (given, name) => {
   expect(from(given).name).toBe(name);

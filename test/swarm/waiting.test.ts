@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { SKIPPABLE } from "../../src/doctor/check.js";
+import { readIdentity } from "../../src/leases/identity.js";
 import { createProject, jsonLines, says, until } from "../support/project.js";
 import { forkOf, MARKING_SANDBOX, makeFork, openToForks, SLOW, start } from "./rig.js";
 
@@ -77,6 +78,23 @@ test(
         hint: has("Set DROVER_IDENTITY"),
       });
     }
+
+    signAs(right);
+    const { publicKey } = await readIdentity(stranger);
+    await project.json(
+      "lease",
+      "roster",
+      "add",
+      "eve",
+      "--owner",
+      "eve",
+      "--public-key",
+      publicKey,
+      "--reason",
+      "joined",
+    );
+    signAs(stranger);
+    expect(await check()).toMatchObject({ state: "warning", detail: has("can be a remote worker") });
   },
   SLOW,
 );

@@ -14,7 +14,7 @@ export interface Volunteer {
 
 /** Reads `URL` or `NAME=URL`. Without a name, the volunteer is the account that the URL has before the repository. */
 export function volunteerFrom(given: string, directory: string, projectUrl: string): Volunteer {
-  const [, named, url = given] = /^([^/:=]+)=(.*)$/s.exec(given) ?? [];
+  const [, named, url = given.trim()] = /^([^/:=]+?)\s*=\s*(.*)$/s.exec(given.trim()) ?? [];
   const refuse = (why: string, hint: string): never => {
     throw new DroverError("usage", `--volunteer "${withoutCredentials(given).slice(0, 200)}" ${why}`, hint);
   };
@@ -58,7 +58,7 @@ function listing(roster: Roster | null, { name, fork }: Volunteer): SettingsChan
   };
 }
 
-/** The changes that bring an earlier store's roster and denylist to a new one. */
+/** The changes that bring an earlier store's roster, denylist and pause to a new one. */
 export function carriedOver(
   earlier: Settings,
   { roster, denylist }: Pick<Settings, "roster" | "denylist">,
@@ -69,6 +69,7 @@ export function carriedOver(
     ...(denied.length > 0 ? [{ denylist: [...denylist, ...denied] }] : []),
     ...members.flatMap((member) => (memberOf(roster, member.agent) ? [] : { member })),
     ...owners.flatMap((owner) => (ownerOf(roster, owner.name) ? [] : { owner })),
+    ...(earlier.paused ? [{ paused: true }] : []),
   ];
 }
 
