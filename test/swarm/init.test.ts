@@ -32,7 +32,7 @@ test(
     const mine = yamlOf(project);
     const log = await init(project, "--log", "--volunteer", `robert=${bob}`);
     expect(log).toMatchObject({ added: ["leases: log", "forks.enrol: true"], volunteers: [{ name: "ada" }] });
-    expect(log.warnings).toEqual([has("The store is paused")]);
+    expect(log.warnings).toEqual([has("The store is paused"), has("robert has been revoked")]);
     expect(yamlOf(project).startsWith(mine)).toBe(true);
     expect(statSync(log.key.file).mode & 0o777).toBe(0o600);
     expect((await project.json("lease", "roster", "list")).members).toMatchObject([

@@ -52,6 +52,7 @@ test.each([
   [[{ name: "me", fork: "/a/p" }], "for an operator"],
   [[{ name: "ada-1", fork: "/a/p" }], "another's agent"],
   [["/a/p", "/b/p"].map((fork) => ({ name: "bob", fork })), "another fork for bob"],
+  [["robert", "bob"].map((name) => ({ name, fork: "/bob/p" })), "already has this fork, for robert"],
 ])("a name that is taken is refused: %j", (volunteers, why) => {
   expect(() => listings(ROSTER, volunteers)).toThrow(why);
 });

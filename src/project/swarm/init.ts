@@ -17,6 +17,7 @@ import { epicsIn } from "../../journal/journal.js";
 import type { Tips } from "../../journal/port.js";
 import { isSignedLog, takesSignatures } from "../../leases/addresses.js";
 import { isOutsideGit } from "../../leases/evidence/auditability.js";
+import { standingOf } from "../../leases/rules/policy.js";
 import { commandLine } from "../../words.js";
 import { checkSandbox } from "../../workers/sandbox.js";
 import type { Context } from "../context.js";
@@ -106,7 +107,11 @@ async function setUp(context: Context, request: SwarmRequest): Promise<Omit<Swar
       ...volunteer,
       command: volunteerCommand(context, isDefault ? undefined : shared.branch, volunteer.fork),
     })),
-    warnings: [...warningsOf(config, leases, store, shared), ...(await unreachableForks(context, named))],
+    warnings: [
+      ...warningsOf(config, leases, store, shared),
+      ...barred(store, named),
+      ...(await unreachableForks(context, named)),
+    ],
     unsigned: await unsignedEpics(context, tips),
     driveCommand: driveLine(FOR_VOLUNTEERS),
   };
@@ -186,6 +191,14 @@ function warningsOf(config: Config, leases: string, { before, after }: PreparedS
     [after.paused, "The store is paused, so no fork's work is admitted. Run: drover lease resume"],
   ];
   return warnings.flatMap(([applies, text]) => (applies ? text : []));
+}
+
+function barred({ after }: PreparedStore, volunteers: Volunteer[]): string[] {
+  return volunteers.flatMap(({ name }) => {
+    const standing = standingOf(after, { owner: name });
+    const remedy = "Their work is not taken until you change that with `drover lease roster`.";
+    return standing && "outcome" in standing ? `${standing.detail} ${remedy}` : [];
+  });
 }
 
 /** A fork may not be made yet, so one that is out of reach is listed all the same. */

@@ -46,6 +46,12 @@ function listing(roster: Roster | null, { name, fork }: Volunteer): SettingsChan
   const rename = `If this is someone else, give them another name: --volunteer NAME=${fork}`;
   if (members.some(({ tier }) => tier === "operator") || (members.length === 0 && memberOf(roster, name)))
     throw new DroverError("usage", `The roster has the name ${name} for an operator, or another's agent.`, rename);
+  // A second name would double the fork's quota, and get it past a revocation.
+  const namesake = roster?.owners.find((one) => one.fork && repositoryName(one.fork) === repositoryName(fork));
+  if (namesake && owner?.fork === undefined) {
+    const hint = `Leave it out, or write: --volunteer ${commandLine(`${namesake.name}=${fork}`)}`;
+    throw new DroverError("usage", `The roster already has this fork, for ${namesake.name}: ${fork}`, hint);
+  }
   if (owner?.fork !== undefined && repositoryName(owner.fork) !== repositoryName(fork)) {
     const agent = members[0]?.agent ?? name;
     const move = commandLine("drover", "lease", "roster", "set", agent, "--fork", fork, "--reason", "a new fork");
