@@ -35,6 +35,7 @@ function failsClosed({ empty, run, lock, fixture: name }: Database) {
 
   test.each([
     ["has format 2", "UPDATE drover_head SET format = 2"],
+    ["has format 2", "UPDATE drover_head SET format = 2; DROP TABLE drover_marks"],
     ["drover_head has 0 rows", "DELETE FROM drover_head"],
     ["its settings were edited", "UPDATE drover_head SET settings = '{}'"],
     ["drover_grants", "DROP TABLE drover_grants"],
@@ -42,9 +43,26 @@ function failsClosed({ empty, run, lock, fixture: name }: Database) {
   ])("a newer or damaged store is refused, also by a client that is open or may create: %s", async (words, damage) => {
     const address = await empty();
     const open = await client(address, { create: true });
+    await open.settings();
     await run(address, damage);
     await expect(open.acquire(request)).rejects.toMatchObject(unavailable(words));
     await expect(acquireAt(address, { create: true })).rejects.toMatchObject(unavailable(words));
+  });
+
+  test("a batch in which one write fails is not granted, and leaves nothing behind", async () => {
+    const address = await empty();
+    const leases = await client(address, { create: true });
+    await run(address, "INSERT INTO drover_history VALUES (1, 0, '[]')");
+    await expect(leases.acquire(request)).rejects.toMatchObject(unavailable("drover_history"));
+    expect((await leases.list()).leases).toEqual([]);
+  });
+
+  test("a cap that another client sets holds from the next request", async () => {
+    const address = await empty();
+    const leases = await client(address, { create: true });
+    granted(await leases.acquire(request));
+    await (await client(address)).configure({ agentCap: 1 });
+    expect(await leases.acquire({ unit: "T2", agent: "ada" })).toMatchObject({ reason: "agent-cap" });
   });
 
   test("a history with a gap is not exported", async () => {

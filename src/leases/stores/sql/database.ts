@@ -9,11 +9,12 @@ export type Query = <Row extends unknown[] = never>(sql: string, ...values: Valu
 export type Statement = [sql: string, ...values: Value[]];
 
 export interface Transaction {
+  /** Statements run in the order of the calls, once the lock is held. Those sent together share a round trip. */
   query: Query;
-  /** Runs statements that return nothing and touch no row twice, in any order, in one round trip. */
-  writeAll(statements: Statement[]): Promise<void>;
+  /** Adds statements to the commit. They return nothing, touch no row twice, and may run in any order. */
+  writeAtCommit(statements: Statement[]): void;
   /** The database's clock once the lock was held. */
-  now: number;
+  now: Promise<number>;
 }
 
 /** The few things that SQLite and PostgreSQL spell differently. */

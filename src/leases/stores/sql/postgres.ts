@@ -31,7 +31,8 @@ function connect(connectionString: string, timeoutMs: number): Database {
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
   const limits = { connectionTimeoutMillis: timeoutMs, query_timeout: timeoutMs, max: 3 };
-  const pool = new pg.Pool({ connectionString, types, application_name: "drover", allowExitOnIdle: true, ...limits });
+  const options = { connectionString, types, application_name: "drover", allowExitOnIdle: true, pipeline: true };
+  const pool = new pg.Pool({ ...options, ...limits });
   // A lost connection also fails the query that next uses it, which is where it is reported.
   pool.on("error", () => undefined).on("connect", (client) => client.on("error", () => undefined));
 
@@ -47,13 +48,13 @@ function connect(connectionString: string, timeoutMs: number): Database {
   async function exclusively<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
     const client = await pool.connect();
     try {
-      const results = (await client.query(begin)) as unknown as pg.QueryResult[];
       const query = queryOn(client);
-      const writeAll = async (statements: Statement[]): Promise<void> => {
-        if (statements.length > 0) await query(...asOne(statements));
-      };
-      const result = await work({ query, writeAll, now: results.at(-1)?.rows[0].now });
-      await client.query("COMMIT");
+      const writes: Statement[] = [];
+      // If a statement fails, PostgreSQL refuses those that were sent behind it, and takes a COMMIT as a ROLLBACK.
+      const now = client.query(begin).then((results) => (results as unknown as pg.QueryResult[]).at(-1)?.rows[0].now);
+      const writeAtCommit = (statements: Statement[]): void => void writes.push(...statements);
+      const [, result] = await Promise.all([now, work({ query, writeAtCommit, now })]);
+      await Promise.all([writes.length > 0 && query(...asOne(writes)), client.query("COMMIT")]);
       client.release();
       return result;
     } catch (error) {

@@ -66,9 +66,6 @@ async function connect(name: string, { create, timeoutMs, clock }: StoreOptions)
   await patiently(() => connection.exec(`${create ? "PRAGMA journal_mode = WAL;" : ""} ${PRAGMAS}`));
   const opened = inode();
   const query = queryOn(connection);
-  const writeAll = async (statements: Statement[]): Promise<void> => {
-    for (const statement of statements) await query(...statement);
-  };
 
   return {
     substrate: "sqlite",
@@ -81,7 +78,10 @@ async function connect(name: string, { create, timeoutMs, clock }: StoreOptions)
         if (inode() !== opened) throw noStore(name);
         connection.exec("BEGIN IMMEDIATE");
         try {
-          const result = await work({ query, writeAll, now: clock.now() });
+          const writes: Statement[] = [];
+          const now = Promise.resolve(clock.now());
+          const result = await work({ query, writeAtCommit: (statements) => writes.push(...statements), now });
+          for (const statement of writes) await query(...statement);
           connection.exec("COMMIT");
           return result;
         } finally {

@@ -1,6 +1,7 @@
+import type { LeaseCommand } from "../../rules/commands.js";
 import { digest } from "../../rules/digest.js";
 import type { Changes } from "../../rules/draft.js";
-import type { Needs } from "../../rules/needs.js";
+import { type Needs, needsOf } from "../../rules/needs.js";
 import type { Settings } from "../../rules/settings.js";
 import type { Grant, State } from "../../rules/state.js";
 import { corruptStore, type Database, type Dialect, type Query, type Statement } from "./database.js";
@@ -8,40 +9,54 @@ import { checkedHead, storedSettings } from "./schema.js";
 
 interface Head {
   settings: Settings;
+  settingsDigest: string;
   token: number;
   /** That of the last row of the history. */
   position: number;
 }
+
+type Needed = Pick<State, "grants" | "marks">;
 
 type GrantRow = [string, string, string, string, number, number, number, number, number, string];
 
 const GRANTS = `SELECT unit, lease_id, agent, key_hash, token, generation, acquired_at, expires_at, ttl_ms, metadata
   FROM drover_grants`;
 
-export async function readHead(database: Database, query: Query): Promise<Head> {
+/**
+ * Reads what a batch needs. That depends on the settings, which seldom change, so it is asked for together with them on
+ * the guess that they are as last time, and again if they are not.
+ */
+export function stateReader(database: Database): (query: Query, commands: LeaseCommand[]) => Promise<Head & Needed> {
+  let last: Head | undefined;
+  return async (query, commands) => {
+    const read = ({ settings }: Head): Promise<Needed> =>
+      readNeeded(database.dialect, query, needsOf(settings, commands));
+    const [head, guessed] = await Promise.all([readHead(database, query), last && read(last)]);
+    const needed = guessed && last?.settingsDigest === head.settingsDigest ? guessed : await read(head);
+    last = head;
+    return { ...head, ...needed };
+  };
+}
+
+async function readHead(database: Database, query: Query): Promise<Head> {
   const sql = "SELECT format, settings, settings_digest, token, position FROM drover_head";
   const rows = await query<[number, string, string, number, number]>(sql);
   const [, settings, expected, token, position] = checkedHead(database, rows);
   if (digest(settings) !== expected) throw corruptStore(database.name, "its settings were edited");
-  return { settings: JSON.parse(settings), token, position };
+  return { settings: JSON.parse(settings), settingsDigest: expected, token, position };
 }
 
 /** A batch costs the same few statements, however many commands it has. */
-export async function readNeeded(
-  { among }: Dialect,
-  query: Query,
-  needs: Needs,
-): Promise<Pick<State, "grants" | "marks">> {
+async function readNeeded({ among }: Dialect, query: Query, needs: Needs): Promise<Needed> {
   const { units, agents, topics, allGrants } = needs;
   const select = async <Row extends unknown[]>(from: string, column: string, values: Set<string>): Promise<Row[]> =>
     values.size === 0 ? [] : query<Row>(`${from} WHERE ${column} ${among("$1")}`, JSON.stringify([...values]));
-  const rows = allGrants
-    ? await query<GrantRow>(GRANTS)
-    : [
-        ...(await select<GrantRow>(GRANTS, "unit", units)),
-        ...(await select<GrantRow>(GRANTS, "agent", agents)).filter(([unit]) => !units.has(unit)),
-      ];
-  const marks = await select<[string, number]>("SELECT topic, until FROM drover_marks", "topic", topics);
+  const [onUnits, ofAgents, marks] = await Promise.all([
+    allGrants ? query<GrantRow>(GRANTS) : select<GrantRow>(GRANTS, "unit", units),
+    allGrants ? [] : select<GrantRow>(GRANTS, "agent", agents),
+    select<[string, number]>("SELECT topic, until FROM drover_marks", "topic", topics),
+  ]);
+  const rows = [...onUnits, ...ofAgents.filter(([unit]) => !units.has(unit))];
   return { grants: rows.map(grantOf), marks: marks.map(([topic, until]) => ({ topic, until })) };
 }
 

@@ -4,12 +4,11 @@ import { groupCommit } from "../../group-commit.js";
 import type { Answer, LeaseCommand } from "../../rules/commands.js";
 import { decide } from "../../rules/decide.js";
 import type { LeaseEvent } from "../../rules/events.js";
-import { needsOf } from "../../rules/needs.js";
 import type { Settings } from "../../rules/settings.js";
 import type { HistoryPage, HistoryRange, Store } from "../../store.js";
 import { corruptStore, type Database } from "./database.js";
 import { prepareSchema } from "./schema.js";
-import { pruneMarks, readHead, readNeeded, writesOf } from "./state.js";
+import { pruneMarks, stateReader, writesOf } from "./state.js";
 import { contentionSince, pruneTallies, tally } from "./tallies.js";
 
 const PRUNE_EVERY_MS = 100;
@@ -20,23 +19,23 @@ export async function sqlStore(database: Database, create: Settings | undefined)
     await database.close();
     throw error;
   });
+  const readState = stateReader(database);
   let prunedAt = 0;
 
   const commit = (commands: LeaseCommand[]): Promise<Answer[]> =>
-    database.exclusively(async ({ query, writeAll, now }) => {
+    database.exclusively(async (transaction) => {
       const { dialect, substrate } = database;
-      const head = await readHead(database, query);
-      const needed = await readNeeded(dialect, query, needsOf(head.settings, commands));
-      const { answers, changes } = decide({ ...head, ...needed, substrate }, commands, now);
+      const [now, state] = await Promise.all([transaction.now, readState(transaction.query, commands)]);
+      const { answers, changes } = decide({ ...state, substrate }, commands, now);
       const writes = [
-        ...(changes ? writesOf(dialect, head, changes, now) : []),
+        ...(changes ? writesOf(dialect, state, changes, now) : []),
         ...tally(dialect, commands, answers, now),
       ];
       if (changes && Math.abs(now - prunedAt) >= PRUNE_EVERY_MS) {
         writes.push(pruneMarks(now), pruneTallies(now));
         prunedAt = now;
       }
-      await writeAll(writes);
+      transaction.writeAtCommit(writes);
       return answers;
     });
 
