@@ -57,7 +57,8 @@ export class Ledger {
   readonly own = new TicketFacts();
   readonly judged = new Set<string>();
   private readonly lost = new Set<string>();
-  readonly awaitingRuling = new Set<string>();
+  /** Each merge's ticket is as it was at the verdict: a rewrite can make the same commit nobody's. */
+  readonly awaitingRuling = new Map<string, string | null | undefined>();
   /** The drivers that have written, oldest first. */
   readonly drivers: string[] = [];
   paused = false;
@@ -103,10 +104,7 @@ export class Ledger {
 
   /** The merges that a person has neither ruled on nor reverted. */
   get rulingsDue(): string[] {
-    return [...this.awaitingRuling].filter((sha) => {
-      const ticket = this.ticketOfMerge.get(sha);
-      return !ticket || !this.isUnwanted(ticket);
-    });
+    return [...this.awaitingRuling].filter(([, ticket]) => !ticket || !this.isUnwanted(ticket)).map(([sha]) => sha);
   }
 
   /** A ticket stays reverted if a rewrite removes its merge while the merge of its revert still stands, or with it. */
@@ -219,7 +217,7 @@ export class Ledger {
       case "verdict":
         this.judged.add(event.sha);
         this.own.agentRuns = 0;
-        if (event.flags.length > 0) this.awaitingRuling.add(event.sha);
+        if (event.flags.length > 0) this.awaitingRuling.set(event.sha, this.ticketOfMerge.get(event.sha));
         return;
       case "spent":
         this.recordedRuns++;

@@ -301,6 +301,9 @@ async function sweepCalmly(world: World, host: string): Promise<void> {
 
 function doOwnPart(world: World, round: number): void {
   const { people, random } = world;
+  // A push makes a ready epic active again, and it has been told to wait for a place. Meanwhile `status` warns of the push.
+  const awaitsTurn = world.epic.escalated.has("second-epic") && world.tip()?.sha !== world.epic.head;
+  if (awaitsTurn && !world.epic.paused && world.status().state === "ready-for-human-merge") return;
   if (world.epic.paused) people.command({ command: "resume" });
   else if (world.status().state === "ready-for-human-merge") {
     world.referee.ready(world.focus);
