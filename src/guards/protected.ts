@@ -108,7 +108,8 @@ async function changedParts(
   // What a link or a huge file says is not known, so it counts as changed.
   const isUnread = after !== undefined && (!isFile(after) || text === undefined);
   return parts.flatMap(({ what, part = String }) => {
-    if (!isUnread && part(old ?? "") === part(text ?? "")) return [];
-    return [finding("protected", [path], `Changes ${what}`, [what, isUnread ? after : part(text ?? "")])];
+    const now = part(text ?? "", old ?? "");
+    if (!isUnread && part(old ?? "", old ?? "") === now) return [];
+    return [finding("protected", [path], `Changes ${what}`, [what, isUnread ? after : now])];
   });
 }

@@ -1,6 +1,12 @@
 import { posix } from "node:path";
+import { followDeno } from "./build-tools/deno.js";
+import { followGradle } from "./build-tools/gradle.js";
+import { followMaven } from "./build-tools/maven.js";
+import { followLerna, followNx, nxRequest } from "./build-tools/nx.js";
+import type { Trail } from "./build-tools/trail.js";
+import { followTurbo } from "./build-tools/turbo.js";
 import { type CodeChange, LINK } from "./change.js";
-import { coveredBy } from "./globs.js";
+import { coveredBy, isWithin } from "./globs.js";
 import { fieldsOf, INSTALL_SCRIPTS, parseManifest, picked } from "./manifest.js";
 import { recipesFor } from "./recipes.js";
 import type { GuardSettings } from "./settings.js";
@@ -10,8 +16,8 @@ import { commandsIn, operandsOf, valuesOf } from "./shell.js";
 export interface Reached {
   path: string;
   what: string;
-  /** The part of its text that matters, if not all of it does. */
-  part?: (text: string) => string;
+  /** The part of its text that matters, if not all of it does. `old` is the base's text. */
+  part?: (text: string, old: string) => string;
   /** `setup` or one of the team's checks runs it, and `verify` does not. */
   besideVerify?: boolean;
 }
@@ -24,7 +30,7 @@ export interface Reach {
   installer?: string | undefined;
 }
 
-type Base = Pick<CodeChange, "inBase" | "textOf" | "list">;
+type Base = Pick<CodeChange, "files" | "inBase" | "textOf" | "list">;
 
 const SHELL = /^((ba|da|z|k|a)?sh|source|\.)$/;
 const INTERPRETER = /^(node(js)?|tsx|ts-node|deno|zx|python[\d.]*|pypy3?|ruby|perl|php|pwsh|Rscript|lua|elixir)$/;
@@ -84,17 +90,18 @@ export async function withOtherCommands(
   return { ...reach, files, installer };
 }
 
-class Walk {
+class Walk implements Trail {
   readonly files: Reached[] = [];
   readonly named = new Set<string>();
   installer: string | undefined;
   private readonly followed = new Set<string>();
   private manifests: string[] | undefined;
+  private paths: string[] | undefined;
 
   /** `caller` is the command that is followed, in words. */
   constructor(
     private readonly base: Base,
-    private readonly caller: string,
+    readonly caller: string,
   ) {}
 
   /** `isDirect`: the text is `verify` or a package's script, where whatever is run counts. */
@@ -110,7 +117,7 @@ class Walk {
   }
 
   private async command([program = "", ...rest]: string[], folder: string, isDirect: boolean): Promise<void> {
-    const name = posix.basename(program);
+    const name = posix.basename(program).replace(/@.*/, "");
     const run = async (word: string | undefined, isShell = false): Promise<void> => {
       const path = resolve(folder, word ?? "");
       const counts = isDirect || TOOLING.test(path) || name === "." || name === "source";
@@ -139,6 +146,7 @@ class Walk {
       for (const path of valuesOf(rest, PRELOADS)) if (path.startsWith(".")) await run(path);
       const [script] = valuesOf(rest, ["--run"]);
       if (script) await this.packageScript(folder, script);
+      if (name === "deno") await followDeno(this, rest, folder);
     } else if (/^(npm|pnpm|yarn|bun|turbo|lerna|nx)$/.test(name)) await this.manager(name, rest, folder);
     else if (/^(npm-run-all2?|run-[sp])$/.test(name)) {
       for (const script of operandsOf(rest)) await this.packageScript(folder, script.split(" ")[0] ?? "");
@@ -147,6 +155,8 @@ class Walk {
         await this.script(text.replace(/^(p?npm|yarn|bun):/, "$1 run "), folder, true);
     } else if (/^(g?make|just)$/.test(name)) await this.recipes(name.replace(/^g/, ""), rest, folder);
     else if (name === "cargo") await this.crates(folder);
+    else if (/^mvn[wd]?$/.test(name)) await followMaven(this);
+    else if (/^gradlew?$/.test(name)) await followGradle(this);
     else if (name === "go" && rest[0] === "run") await run(rest.find((word) => word.endsWith(".go")));
     else if (Object.hasOwn(TASK_FILES, name)) {
       for (const file of TASK_FILES[name] ?? []) await this.file(resolve(folder, file), folder, false);
@@ -208,10 +218,15 @@ class Walk {
     if (INSTALLS.test(`${name} ${first}`)) return given.includes("--ignore-scripts") ? undefined : this.install(folder);
     const folders = isEverywhere || selectors.length > 0 ? await this.workspaces(folder, selectors) : [folder];
     // The runners of a workspace take several scripts, and `turbo test` in the root's own script is no circle.
-    const scripts = /^(turbo|nx)$/.test(name) ? [script, ...more] : [script];
+    let scripts = [script];
+    if (name === "turbo") scripts = await followTurbo(this, [script, ...more], folder);
+    else if (name === "nx") scripts = await followNx(this, nxRequest(words), folder);
+    else if (name === "lerna") scripts = await followLerna(this, script, folder);
     for (const place of folders) for (const one of scripts) await this.packageScript(place, one);
     // These also run a program or a file that is not a script.
     if (name === "bun" && posix.extname(first)) await this.file(resolve(folder, first), folder, false);
+    else if (name !== "npm" && /^(turbo|lerna|nx)$/.test(first))
+      await this.command(given.slice(given.indexOf(first)), folder, true);
     else if (name !== "npm" && INTERPRETER.test(first)) await this.command([first, ...more], folder, true);
   }
 
@@ -226,7 +241,7 @@ class Walk {
 
   /** The packages under `root` that a selector names. One that is not a plain name or folder counts as all. */
   private async workspaces(root: string, selectors: string[]): Promise<string[]> {
-    this.manifests ??= [...(await this.base.list("base")).keys()].filter((path) => path.endsWith("/package.json"));
+    this.manifests ??= await this.inBase(/\/package\.json$/);
     const [manifest, pnpm] = [resolve(root, "package.json"), resolve(root, "pnpm-workspace.yaml")];
     const { workspaces } = parseManifest(await this.read(manifest));
     const declared = [
@@ -266,7 +281,7 @@ class Walk {
     this.files.push({ path, what: `the crates that ${this.caller} covers`, part });
   }
 
-  private async packageScript(folder: string, name: string): Promise<void> {
+  async packageScript(folder: string, name: string): Promise<void> {
     const path = resolve(folder, "package.json");
     if (!name || !this.isNew("script", path, name)) return;
     const scriptsOf = (text: string): Record<string, unknown> => fieldsOf(parseManifest(text).scripts);
@@ -309,11 +324,34 @@ class Walk {
       await this.script(line, folder, false);
   }
 
-  private async read(path: string): Promise<string> {
+  async inBase(names: RegExp): Promise<string[]> {
+    return (await this.basePaths()).filter((path) => names.test(path));
+  }
+
+  changed(names: RegExp): string[] {
+    return this.base.files.flatMap(({ path }) => (names.test(path) ? path : []));
+  }
+
+  async changedInProjects(names: RegExp): Promise<string[]> {
+    const changed = this.changed(names);
+    const paths = changed.length > 0 ? await this.basePaths() : [];
+    return changed.filter((path) => paths.some((other) => isWithin(resolve(path, ".."), other)));
+  }
+
+  protect(path: string, what: string, part?: Reached["part"]): void {
+    this.files.push({ path, what, part });
+  }
+
+  private async basePaths(): Promise<string[]> {
+    this.paths ??= [...(await this.base.list("base")).keys()];
+    return this.paths;
+  }
+
+  async read(path: string): Promise<string> {
     return (await this.base.textOf(await this.base.inBase(path))) ?? "";
   }
 
-  private isNew(...key: string[]): boolean {
+  isNew(...key: string[]): boolean {
     const { size } = this.followed;
     return size < MAX_FOLLOWED && this.followed.add(key.join("\0")).size > size;
   }
