@@ -136,6 +136,28 @@ export const PLAIN = {
 /** The stored values of one kind, such as `Stored<"step">`. */
 export type Stored<Kind extends keyof typeof PLAIN> = keyof (typeof PLAIN)[Kind];
 
+/** An epic that ends with no change has the stored state of one that is ready, but nobody is asked to merge it. */
+export function epicStateText({
+  state,
+  nothingToMerge,
+}: {
+  state: Stored<"epicState">;
+  nothingToMerge: boolean;
+}): string {
+  return nothingToMerge ? "finished, with nothing to merge" : PLAIN.epicState[state];
+}
+
+/** The same holds for its wait. */
+export function waitName({
+  kind,
+  nothingToMerge,
+}: {
+  kind: Stored<"wait"> | Stored<"escalation">;
+  nothingToMerge?: true;
+}): string {
+  return nothingToMerge ? "nothing to merge" : { ...PLAIN.wait, ...PLAIN.escalation }[kind];
+}
+
 /** A verdict with its flags and, where that is on record, who gave it. */
 export function verdictText({
   verdict,

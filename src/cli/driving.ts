@@ -61,8 +61,10 @@ async function standing(
 }
 
 function endingJson(context: Context, { exit, reason, epic, stands }: Ending): object {
-  if (stands)
-    return { exit, reason, epic: stands.epic, branch: stands.branch, state: stands.state, waitingOn: stands.waitingOn };
+  if (stands) {
+    const { branch, state, nothingToMerge, waitingOn } = stands;
+    return { exit, reason, epic: stands.epic, branch, state, nothingToMerge, waitingOn };
+  }
   return { exit, reason, ...(epic?.hasOwnLease && { epic: epic.id, branch: branchToMerge(epic, context.policy) }) };
 }
 

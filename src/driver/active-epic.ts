@@ -1,7 +1,6 @@
-import { epicState, isActive } from "../epic/rules/epic-state.js";
+import { isActive, stateText } from "../epic/rules/epic-state.js";
 import { whoseTurn } from "../epic/rules/turns.js";
 import { epicsIn, type Journal, openJournal, readableJournals } from "../journal/journal.js";
-import { PLAIN } from "../plain-names.js";
 import type { Ports } from "./ports.js";
 
 /** The journals of the epics to work on, or why there is none. It writes nothing to the remote. */
@@ -23,5 +22,5 @@ export async function activeEpics(
 }
 
 export function whyInactive({ epic }: Journal): string {
-  return `${epic.id} is ${epic.paused ? "paused" : PLAIN.epicState[epicState(epic)]}.`;
+  return `${epic.id} is ${epic.paused ? "paused" : stateText(epic)}.`;
 }

@@ -1,7 +1,7 @@
 import type { Event } from "../epic/model/events.js";
 import { subjectOf, ticketOf, unfinished } from "../epic/model/state.js";
 import { UNPRICED_HINT, whyUnpriced } from "../epic/rules/budget.js";
-import { epicState, isActive } from "../epic/rules/epic-state.js";
+import { epicState, isActive, stateText } from "../epic/rules/epic-state.js";
 import { leadingOffer } from "../epic/rules/offers.js";
 import { crashed } from "../epic/rules/outcomes.js";
 import { briefOf } from "../epic/views/handoff-note.js";
@@ -118,8 +118,7 @@ function endOrphans({ recorder, policy }: Run): Promise<boolean> {
 }
 
 function whyParked({ journal: { epic }, policy }: Run, { leases }: LoopParts): string {
-  const state = epicState(epic);
-  if (state !== "active") return `${epic.id} is ${PLAIN.epicState[state]}.`;
+  if (epicState(epic) !== "active") return `${epic.id} is ${stateText(epic)}.`;
   const kinds = new Set(waitingOn(epic, policy, leases.leased).map(({ kind }) => PLAIN.wait[kind]));
   if (kinds.size > 0) return `${epic.id} is waiting: ${[...kinds].join(", ")}.`;
   return policy.matureOnly ? "No spec or plan is left to write." : "Other runs have the remaining work.";

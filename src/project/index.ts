@@ -34,7 +34,8 @@ export interface DriveResult {
 type DoOptions = TaskOptions & Pick<DriveOptions, "signal" | "onEvent">;
 
 /** `branch` is verified and reviewed only if `state` is `ready-for-human-merge`. Otherwise `waitingOn` says why not. */
-type DoResult = DriveResult & Pick<EpicStatus, "epic" | "branch" | "state" | "waitingOn" | "warnings">;
+type DoResult = DriveResult &
+  Pick<EpicStatus, "epic" | "branch" | "state" | "nothingToMerge" | "waitingOn" | "warnings">;
 
 /** What the commands of the same names do. A method that gives a boolean says whether anything changed. */
 export interface Project {
@@ -68,8 +69,8 @@ export async function openProject(
     async do(text, { fixesBase, signal, onEvent } = {}) {
       const { epic, warnings } = await signOffTask(context, text, { fixesBase });
       const result = await driveWith(context, { epic, signal, onEvent });
-      const { branch, state, waitingOn } = await status(context, epic);
-      return { ...result, epic, branch, state, waitingOn, warnings };
+      const { branch, state, nothingToMerge, waitingOn } = await status(context, epic);
+      return { ...result, epic, branch, state, nothingToMerge, waitingOn, warnings };
     },
     import: (path, options) => importList(context, path, options),
     signoff: (epic, options) => signoff(context, epic, options),

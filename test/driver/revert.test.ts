@@ -64,14 +64,24 @@ test("unmerged dependents are held, even behind a merged one, and merged ones ar
   expect(summaryOf(world.epic)).toMatch(/T1 was merged and then reverted.* stay: T2, T3, T5\./);
 });
 
-test("a dependent that is added after a revert is built without the reverted work, which stays reverted", async () => {
-  const world = await driven({ T1: [] });
+test.each(["ordered", "landed"])("a ticket that comes to build on a revert that is %s is held", async (stage) => {
+  const world = await driven({ T1: [], T2: ["T1"] });
+  world.people.edit({ T3: [], T4: { blockedBy: ["T1"], state: "cancelled" }, T5: ["T1"], T6: ["T5"] });
+  world.people.command({ command: "take", ticket: "T3" });
   revert(world, "T1");
+  if (stage === "landed") await world.drive();
+  world.people.edit({ T3: ["T1"], T4: { state: "open" }, T7: ["T1"], T8: ["T2"], T9: [] });
+  world.people.command({ command: "cancel", ticket: "T5" });
   await world.drive();
-  world.people.edit({ T2: ["T1"] });
+  const held = [...world.epic.tickets.values()].filter(({ end, held }) => !end && held?.builtOn === "T1");
+  expect(held.map(({ id }) => id).sort()).toEqual(["T3", "T4", "T6", "T7", "T8"]);
+  expect(world.merged()).toEqual(["T1", "T2", "revert-T1", "T9"]);
+
+  // A person's word outlasts an edit.
+  world.people.command({ command: "unblock", ticket: "T7" });
+  world.people.edit({ T7: { title: "Another title" } });
   await world.drive();
-  world.referee.ready("E1");
-  expect(ends(world)).toEqual(["T1 reverted", "revert-T1 merged", "T2 merged"]);
+  expect(world.merged()).toContain("T7");
   expect(world.tip().tree).not.toHaveProperty(["src/T1.ts"]);
 });
 
@@ -228,6 +238,45 @@ test.each(["merges", "linear"] as const)(
   },
 );
 
+test.each([
+  ["merges", "merge"],
+  ["merges", "squash"],
+  ["merges", "fast-forward"],
+  ["linear", "squash"],
+  ["linear", "fast-forward"],
+] as const)("a revert counts though the merged branch is gone: %s, by a %s", async (history, way) => {
+  const world = await driven({ T1: [], T2: [], T3: [] }, { history });
+  const { branch } = world.status();
+  const [first, second] = world.git.since(world.tip("main"), world.tip(branch));
+  world.people.revert(second, branch, way === "merge" ? "Drop it" : undefined);
+  world.people.revert(world.people.revert(first, branch) ?? first, branch);
+  if (way === "fast-forward") world.people.move("main", world.tip(branch));
+  else world.people.merge(branch, "main", { squash: way === "squash" });
+  world.people.move(branch, null);
+  world.people.push("main", { "src/T3.ts": "Later work.\n" });
+  if (way === "squash") world.people.revert(world.tip("main"), "main");
+  await world.drive();
+  expect([world.status().state, ends(world)]).toEqual(["merged", ["T1 merged", "T2 reverted", "T3 merged"]]);
+});
+
+test("a revert that was merged and never pushed to the epic branch counts", async () => {
+  const world = await driven();
+  const tip = world.tip();
+  world.people.revert(mergeOf(world, "T2"));
+  world.people.merge("epic/E1", "main");
+  world.people.move("epic/E1", tip);
+  await world.drive();
+  expect([world.status().state, ends(world)]).toEqual(["merged", ["T1 merged", "T2 reverted"]]);
+});
+
+test("a branch that is only deleted is not taken for merged without its tickets", async () => {
+  const world = await driven();
+  world.people.move("epic/E1", null);
+  world.people.push("main", { "news.md": "News.\n" });
+  await world.drive();
+  expect([world.status().state, ends(world)]).toEqual(["active", ["T1 merged", "T2 merged"]]);
+});
+
 test("a revert that comes after the epic's merge, and is not in the base, does not count", async () => {
   const world = await driven();
   world.people.merge("epic/E1", "main");
@@ -282,9 +331,28 @@ test.each(["merges", "linear"] as const)(
   async (history) => {
     const world = await driven({ T1: [] }, { history });
     revert(world, "T1");
-    await world.drive();
+    expect(await world.drive()).toMatchObject({ reason: "E1 is finished, with nothing to merge." });
     world.people.push("main", { "news.md": "News.\n" });
     await world.drive();
-    expect(world.status().state).toBe("ready-for-human-merge");
+    expect(world.status()).toMatchObject({
+      state: "ready-for-human-merge",
+      nothingToMerge: true,
+      waitingOn: [{ why: expect.stringContaining("has nothing that main lacks"), command: "drover close E1" }],
+    });
   },
 );
+
+test("specs and plans alone are nothing to merge, and get no pull request until there is more", async () => {
+  const world = World.withEpic({ T1: [] }, { process: "full", forge: { kind: "github", approval: "none" } });
+  world.agents.always("T1 implement", { status: "blocked" });
+  await world.drive();
+  world.people.command({ command: "cancel", ticket: "T1" });
+  expect(await world.drive()).toMatchObject({ reason: "E1 is finished, with nothing to merge." });
+  expect([world.epic.artifacts.length, world.forge.pulls]).toEqual([2, []]);
+  expect(summaryOf(world.epic)).toContain("There is nothing to merge");
+
+  world.people.edit({ T2: [] });
+  expect(world.status().nothingToMerge).toBe(false);
+  expect(await world.drive()).toMatchObject({ reason: "E1 is ready for you to merge." });
+  expect(world.epic.pullRequest).not.toBeNull();
+});

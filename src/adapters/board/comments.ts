@@ -121,11 +121,11 @@ export function haltNotes(subject: Subject | undefined, issue: Issue, mention: s
 
 /** An escalation that no label stands for. */
 export function waitNote(
-  { kind, key, why, command }: Wait & { key: string },
+  { kind, nothingToMerge, key, why, command }: Wait & { key: string },
   epic: Epic,
   mention: string | undefined,
 ): Note {
-  const isGate = kind === "epic-merge";
+  const isGate = kind === "epic-merge" && !nothingToMerge;
   const header = isGate ? "# Epic PR Ready" : "# Escalation";
   return {
     ...note(

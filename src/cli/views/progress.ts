@@ -1,7 +1,7 @@
 import { createLogUpdate } from "log-update";
 import colors from "picocolors";
 import { formatDuration } from "../../duration.js";
-import { PLAIN } from "../../plain-names.js";
+import { PLAIN, waitName } from "../../plain-names.js";
 import type { Context } from "../../project/context.js";
 import { eventLines, loggedEvents } from "../../project/log.js";
 import { type Activity, activityOf, type Progress } from "../../project/progress.js";
@@ -11,7 +11,6 @@ import { outlookText } from "./estimate.js";
 import { queueText } from "./status.js";
 
 const BAR_WIDTH = 24;
-const ESCALATIONS = { ...PLAIN.wait, ...PLAIN.escalation };
 
 interface ProgressView {
   report(progress: Progress): void;
@@ -54,9 +53,9 @@ function reportJson(progress: Progress): void {
 function linesOf(progress: Progress, withStarts: boolean, namesEpic: NamesEpic): string[] {
   if (progress.type === "note") return [progress.text];
   if (progress.type === "escalation") {
-    const { kind, ticket, epic, why } = progress.escalation;
+    const { ticket, epic, why } = progress.escalation;
     const about = ticket && epic && namesEpic(epic) ? `${epic} ${ticket}` : (ticket ?? epic ?? "Drover");
-    return [`Needs you: ${about} · ${ESCALATIONS[kind]} · ${oneLine(why)}`];
+    return [`Needs you: ${about} · ${waitName(progress.escalation)} · ${oneLine(why)}`];
   }
   const { epic, entry } = progress;
   const time = new Date(entry.at).toTimeString().slice(0, 8);

@@ -1,16 +1,16 @@
-import { capitalized, PLAIN, type Stored } from "../../plain-names.js";
+import { capitalized, epicStateText, PLAIN, type Stored, waitName } from "../../plain-names.js";
 import type { EpicStatus } from "../../project/status.js";
 import { costOf, listed, oneLine } from "../../words.js";
 
 const WHY_LINES = 12;
 const TICKETS_SHOWN = 20;
 
-export function headline({ epic, title, state, tickets, usage }: EpicStatus): string {
+export function headline({ epic, title, tickets, usage, ...status }: EpicStatus): string {
   const wanted = tickets.filter((ticket) => ticket.state !== "cancelled" && !ticket.reverts);
   const merged = wanted.filter((ticket) => ticket.state === "merged").length;
   const reverted = tickets.filter(({ closedAs }) => closedAs === "reverted").length;
   const count = `${merged} of ${wanted.length} tickets merged${reverted > 0 ? `, ${reverted} reverted` : ""}`;
-  return `${epic}: ${oneLine(title, 80)}\n${PLAIN.epicState[state]} · ${count} · ${costOf(usage)}`;
+  return `${epic}: ${oneLine(title, 80)}\n${epicStateText(status)} · ${count} · ${costOf(usage)}`;
 }
 
 export function statusText(status: EpicStatus): string {
@@ -70,7 +70,8 @@ function forPeople({ waitingOn, leasedToOthers }: EpicStatus): EpicStatus["waiti
 /** What waits on a person, and the command that settles each. */
 export function waitsText(status: EpicStatus): string {
   const { epic } = status;
-  const waits = forPeople(status).map(({ kind, ticket, why, command, choices }) => {
+  const waits = forPeople(status).map((wait) => {
+    const { kind, ticket, why, command, choices } = wait;
     const lines = why.split("\n");
     // The cause is at the top, and the error that matters most at the bottom.
     const shown =
@@ -83,7 +84,7 @@ export function waitsText(status: EpicStatus): string {
       ...(way.effect ? [`    ${way.effect}`] : []),
     ]);
     const body = [...shown.map((line) => line?.slice(0, 400)), ...steps].map((line) => `    ${line}`);
-    return [`  ${ticket ?? epic} · ${PLAIN.wait[kind]}`, ...body].join("\n");
+    return [`  ${ticket ?? epic} · ${waitName(wait)}`, ...body].join("\n");
   });
   return waits.length > 0 ? `Waiting on you:\n${waits.join("\n\n")}` : "";
 }

@@ -52,7 +52,14 @@ export function WaitCard({ card, title, gone, moved, onTouch, onDismiss }: Props
       <Evidence card={card} />
       <div class="decision">
         {!receipt && isByHand && (
-          <Command text={card.command} label={card.kind === "epic-merge" ? "To merge it, run:" : "In a terminal:"} />
+          <Command
+            text={card.command}
+            label={
+              card.kind === "epic-merge" && !card.command.startsWith("drover close")
+                ? "To merge it, run:"
+                : "In a terminal:"
+            }
+          />
         )}
         {!exported && card.actions.length > 0 && (
           <Settle

@@ -1,12 +1,10 @@
 import type { VNode } from "preact";
-import { capitalized, PLAIN } from "../../plain-names.js";
+import { capitalized, epicStateText, PLAIN } from "../../plain-names.js";
 import type { Report } from "../../project/watch/contract.js";
 import { Time } from "./parts.js";
 import { type Route, VIEWS } from "./route.js";
 import { epicUrl, exported } from "./source.js";
 import { PHASES, usageText } from "./words.js";
-
-const STATES = { ...PLAIN.epicState, active: "no driver is live" };
 
 export function Masthead({ report, route }: { report: Report; route: Route }): VNode {
   const { epic, epics, title, state, mode, driver, silentDriver, tickets, usage, cards } = report;
@@ -42,7 +40,11 @@ export function Masthead({ report, route }: { report: Report; route: Route }): V
           data-phase={silentDriver ? "blocked" : driver ? "delivering" : state === "merged" ? "merged" : undefined}
           title={driver ? `Run ${driver.run} on ${driver.host}` : undefined}
         >
-          {silentDriver ? "The driver is silent" : driver ? "Driving" : capitalized(STATES[state])}
+          {silentDriver
+            ? "The driver is silent"
+            : driver
+              ? "Driving"
+              : capitalized(state === "active" ? "no driver is live" : epicStateText(report))}
         </span>
         <span class="quiet" title={usageText(usage, true)}>
           Mode: {PLAIN.mode[mode]} · {usageText(usage)}

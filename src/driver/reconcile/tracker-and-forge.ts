@@ -1,5 +1,5 @@
 import type { Author, Event } from "../../epic/model/events.js";
-import { baseBranch, epicBranch, ticketBranch } from "../../epic/model/names.js";
+import { baseBranch, epicBranch } from "../../epic/model/names.js";
 import { type Epic, headOf, isOver, known, settledMerges, ticketOf, unfinished } from "../../epic/model/state.js";
 import { revision } from "../../epic/rules/correctives.js";
 import { isReadyToMerge } from "../../epic/rules/epic-state.js";
@@ -13,7 +13,8 @@ import type { Setting } from "../run/run.js";
 import { needsApproval } from "../steps/pull-request.js";
 import { commitsOnBase } from "./commits-on-base.js";
 import { pullEpicChecks } from "./epic-checks.js";
-import { lastReverts } from "./last-reverts.js";
+import { lastTicketHead } from "./lacked-tickets.js";
+import { lastReverts, wasMergedInPart } from "./last-reverts.js";
 
 /** Records what people did outside the journal: in the tracker, on pull requests and on the base branch. */
 export async function observe(setting: Setting, journal: Journal, by: Author, tips: Tips): Promise<void> {
@@ -51,8 +52,11 @@ export async function baseNews(setting: Setting, epic: Epic, tips: Tips): Promis
   const news = isReadyToMerge(epic)
     ? await newsOnceReady(setting, epic, base, tips)
     : syncNews(epic, policy, base, ports.clock.now());
-  return news.some(({ type }) => type === "epic-merged")
-    ? [...(await lastReverts(setting, epic, base, tips)), ...news]
+  const isMerged =
+    news.some(({ type }) => type === "epic-merged") ||
+    (isReadyToMerge(epic) && (await wasMergedInPart(setting, epic, base, tips)));
+  return isMerged
+    ? [...(await lastReverts(setting, epic, base, tips)), { type: "epic-merged" }]
     : [...news, ...(await commitsOnBase(ports, epic, base))];
 }
 
@@ -85,13 +89,9 @@ async function isEmpty({ history }: Ports, epic: Epic): Promise<boolean> {
   return mayBe && !(await history.differ(known(epic.finish, "a base sync").base, headOf(epic)));
 }
 
-/** For a clone that never saw the epic branch, which is gone. The last ticket's branch has the tree of its last merge. */
-async function wasSquashed({ remote, history }: Ports, epic: Epic, base: string): Promise<boolean> {
-  const last = settledMerges(epic).at(-1)?.ticket;
-  const head = last && ticketOf(epic, last).head;
-  if (!head) return false;
-  await remote.fetch([ticketBranch(epic, last)]);
-  return (await history.has(head)) && (await history.landing(head, base)) === "landed";
+async function wasSquashed(ports: Ports, epic: Epic, base: string): Promise<boolean> {
+  const head = await lastTicketHead(ports, epic);
+  return !!head && (await ports.history.landing(head, base)) === "landed";
 }
 
 async function pullReviews(setting: Setting, journal: Journal, by: Author): Promise<void> {

@@ -66,6 +66,8 @@ export async function verifyEpic(run: Run, stepRun: StepRun): Promise<void> {
   if (!epic.finish) return void (await run.recorder.end(stepRun, passed));
   const { sha, base } = epic.finish;
   const isRepeat = epic.finish.passed !== "base-sync";
+  const artifacts = new Set(epic.artifacts.map(({ path }) => path));
+  const empty = (await run.ports.history.changedPaths(base, sha)).every((path) => artifacts.has(path));
   const outcome = await run.workspaces.verify(stepRun, sha);
   await run.recorder.end(stepRun, (ending): Event[] => {
     if (outcome.kind === "failed" && outcome.command === "verify") {
@@ -75,7 +77,9 @@ export async function verifyEpic(run: Run, stepRun: StepRun): Promise<void> {
       return [...undone, ...finishFailed(ending, "Make verify pass on the epic branch", description)];
     }
     if (outcome.kind !== "passed") return unverified(ending, outcome);
-    const onward: Event[] = isRepeat ? [] : [{ type: "gate-passed", step: "epic-verify", sha }];
+    const onward: Event[] = isRepeat
+      ? []
+      : [{ type: "gate-passed", step: "epic-verify", sha, ...(empty && { empty }) }];
     return [verified(run.policy, null, sha, outcome.flake), ...onward, ...passed(ending)];
   });
 }
@@ -112,14 +116,15 @@ export async function openEpicPullRequest(
   head = epicBranch(run.journal.epic),
 ): Promise<void> {
   const { epic } = run.journal;
-  const { sha } = known(epic.finish, "a base sync");
+  const { sha, empty } = known(epic.finish, "a base sync");
   const request = {
     head,
     base: baseBranch(epic),
     title: epic.task ? epic.record.title : `${epic.id}: ${epic.record.title}`,
     body: summaryOf(epic, literal),
   };
-  const link = await run.ports.forge?.openPullRequest(request);
+  // One that is open already must say that nothing is left in it.
+  const link = empty && !epic.pullRequest ? undefined : await run.ports.forge?.openPullRequest(request);
   const opened: Event[] = link
     ? [{ type: "pull-request-opened", ticket: null, number: link.number, url: link.url }]
     : [];

@@ -72,14 +72,14 @@ export const foldBranch = {
   },
   "base-synced"(epic, { sha, base }, when) {
     moveHead(epic, sha);
-    epic.finish = { sha, base, passed: "base-sync", verifiedUnder: null, ...when };
+    epic.finish = { sha, base, passed: "base-sync", verifiedUnder: null, empty: sha === base, ...when };
   },
   "base-conflicted"(epic) {
     epic.finish = null;
   },
-  "gate-passed"(epic, { step, sha }, when) {
+  "gate-passed"(epic, { step, sha, empty }, when) {
     if (epic.finish?.sha !== sha) return;
-    Object.assign(epic.finish, { passed: step, ...when });
+    Object.assign(epic.finish, { passed: step, ...(empty && { empty }), ...when });
     epic.lastProgress = when;
     if (step === "epic-pr" && epic.offered?.of === sha && !isEmpty(epic.offered)) settle(epic, epic.offered.sha);
     if (step === "epic-review") for (const ticket of epic.tickets.values()) ticket.owesMakeup = false;

@@ -15,7 +15,7 @@ import { foldSteering } from "./steering.js";
 import { foldRegister } from "./verdicts.js";
 
 /** Raise this with any change to the fold or to `Epic`, so that folds cached by older code are not used. */
-export const FOLD_VERSION = 29;
+export const FOLD_VERSION = 30;
 
 type Fold = (epic: Epic, event: Event, when: Moment, entry: Entry) => void;
 

@@ -303,7 +303,8 @@ const ofTheEpicBranch = [
   event("base-synced", { sha, base: sha }),
   /** With `red`, the two merge cleanly, and the result fails `verify`. */
   event("base-conflicted", { base: sha, red: z.boolean().optional() }),
-  event("gate-passed", { step: z.enum(["epic-verify", "epic-review", "epic-pr"]), sha }),
+  /** An `empty` commit differs from the base that it holds in nothing but specs and plans. */
+  event("gate-passed", { step: z.enum(["epic-verify", "epic-review", "epic-pr"]), sha, empty: z.boolean().optional() }),
   event("epic-merged", {}),
 ] as const;
 

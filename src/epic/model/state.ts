@@ -234,6 +234,8 @@ export interface Epic extends Subject, Proofs {
         base: string;
         passed: "base-sync" | EventOf<"gate-passed">["step"];
         verifiedUnder: ProofSettings | null;
+        /** It differs from `base` in nothing but specs and plans. */
+        empty: boolean;
       })
     | null;
   finishCorrectives: number;

@@ -8,7 +8,7 @@ import type { Policy } from "../model/policy.js";
 import { type Epic, isOver, type Ticket, unfinished } from "../model/state.js";
 import { revision } from "./correctives.js";
 import { allowed, declinedOffer } from "./guards.js";
-import { revertOrdered } from "./reverts.js";
+import { revertOrdered, withHolds } from "./reverts.js";
 import { handedBack } from "./steering.js";
 
 /** What a person can tell an epic that is signed off. */
@@ -52,7 +52,9 @@ export function commanded(epic: Epic, policy: Policy, order: Command, tips: Read
       return openTicket(epic, order.ticket).held ? [] : [{ type: "held", ticket: order.ticket }];
     case "cancel":
       if (findTicket(epic, order.ticket).end === "cancelled") return [];
-      return [{ type: "cancelled", ticket: openTicket(epic, order.ticket).id, why: "Cancelled by a person." }];
+      return withHolds(epic, [
+        { type: "cancelled", ticket: openTicket(epic, order.ticket).id, why: "Cancelled by a person." },
+      ]);
     case "allow":
       return allowed(epic, openTicket(epic, order.ticket));
     case "answer":

@@ -1,3 +1,4 @@
+import { epicStateText } from "../../plain-names.js";
 import { type Epic, isOver, unfinished, type Verdict } from "../model/state.js";
 import { revertedMerges } from "./canon.js";
 import { isHotfix } from "./ticket-state.js";
@@ -39,6 +40,17 @@ export function epicState(epic: Epic): EpicState {
   if (epic.closed) return "closed";
   // Nobody is asked to merge a branch that no longer holds what was verified.
   return isReadyToMerge(epic) && !epic.environment?.takeOver ? "ready-for-human-merge" : "active";
+}
+
+/** It has passed every step, and has no change to show for it, as when all its tickets were cancelled or reverted. */
+export function hasNothingToMerge(epic: Epic): boolean {
+  const { finish, offered } = epic;
+  return epicState(epic) === "ready-for-human-merge" && !!finish && (finish.empty || offered?.sha === finish.base);
+}
+
+/** Its state in words, to follow "is". */
+export function stateText(epic: Epic): string {
+  return epicStateText({ state: epicState(epic), nothingToMerge: hasNothingToMerge(epic) });
 }
 
 export function isActive(epic: Epic): boolean {

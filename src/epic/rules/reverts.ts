@@ -1,8 +1,9 @@
 import { DroverError } from "../../errors.js";
 import { oneLine } from "../../words.js";
-import type { Event } from "../model/events.js";
+import { suppose } from "../fold/index.js";
+import type { Event, EventOf } from "../model/events.js";
 import { short } from "../model/names.js";
-import { type Epic, type Ticket, unfinished } from "../model/state.js";
+import { type Epic, type Ticket, ticketOf, unfinished } from "../model/state.js";
 import { blockersOf } from "./ticket-state.js";
 
 /** The unfinished ticket that is taking this one out, if there is one. */
@@ -27,10 +28,31 @@ export function dependentsOf(epic: Epic, ticket: Ticket): Ticket[] {
   return [...reached].slice(1);
 }
 
-function holdDependents(epic: Epic, ticket: Ticket): Event[] {
+function holdDependents(epic: Epic, ticket: Ticket): EventOf<"held">[] {
   return dependentsOf(epic, ticket)
     .filter(({ end, held }) => !end && !held)
     .map(({ id }) => ({ type: "held", ticket: id, builtOn: ticket.id }));
+}
+
+/** The tickets that are reverted, or on their way out. */
+function unwanted(epic: Epic): Ticket[] {
+  const ordered = new Set(unfinished(epic).map(({ corrective }) => corrective?.reverts));
+  return [...epic.tickets.values()].filter(({ id, reverted }) => reverted || ordered.has(id));
+}
+
+/**
+ * The events, and a hold on each ticket that comes by them to build on a reverted one: it is new, reopened or has a new
+ * blocker, or the ticket that it waited behind is cancelled. One that a person has unblocked is not held again.
+ */
+export function withHolds(epic: Epic, events: Event[]): Event[] {
+  if (events.length === 0 || unwanted(epic).length === 0) return events;
+  const after = suppose(epic, events, "");
+  const holds = new Map<string, Event>();
+  for (const ticket of unwanted(after)) {
+    const known = new Set(dependentsOf(epic, ticketOf(epic, ticket.id)).flatMap(({ id, end }) => (end ? [] : id)));
+    for (const hold of holdDependents(after, ticket)) if (!known.has(hold.ticket)) holds.set(hold.ticket, hold);
+  }
+  return [...events, ...holds.values()];
 }
 
 /** `drover revert`: a corrective ticket takes the change out, so that it is verified and lands as any other. */
@@ -88,11 +110,8 @@ export function revertFound(epic: Epic, ticket: Ticket, sha: string): Event[] {
 
 /** What agents are told, so that none asks for the work again or builds on it. */
 export function revertNotes(epic: Epic): string[] {
-  const ordered = new Set(unfinished(epic).map(({ corrective }) => corrective?.reverts));
-  return [...epic.tickets.values()]
-    .filter(({ id, reverted }) => reverted || ordered.has(id))
-    .map(
-      ({ id, record }) =>
-        `A person has reverted ${id} (${oneLine(record.title)}). It is no longer a part of the epic, whatever the intent says: its absence is no fault, and it is not to be put back unless a later ticket asks for it.`,
-    );
+  return unwanted(epic).map(
+    ({ id, record }) =>
+      `A person has reverted ${id} (${oneLine(record.title)}). It is no longer a part of the epic, whatever the intent says: its absence is no fault, and it is not to be put back unless a later ticket asks for it.`,
+  );
 }

@@ -3,6 +3,7 @@ import type { TrackedEpic, TrackedTicket } from "../../trackers/contract.js";
 import type { Standing } from "../../trackers/files-status.js";
 import type { Event } from "../model/events.js";
 import { type Epic, type Ticket, unfinished } from "../model/state.js";
+import { withHolds } from "./reverts.js";
 
 /** The events that bring the journal's record in line with what the tracker says. None if it already is. */
 export function recorded(epic: Epic, tracked: TrackedEpic): Event[] {
@@ -18,7 +19,10 @@ export function recorded(epic: Epic, tracked: TrackedEpic): Event[] {
     ...tracked.tickets,
     ...gone.map(({ id, record }) => ({ ...record, id, state: "cancelled" as const })),
   ];
-  return [...events, ...tickets.flatMap((ticket) => recordTicket(epic.tickets.get(ticket.id), ticket))];
+  return withHolds(epic, [
+    ...events,
+    ...tickets.flatMap((ticket) => recordTicket(epic.tickets.get(ticket.id), ticket)),
+  ]);
 }
 
 /** Records that a ticket's file has closed it or put it on hold, and none of the file's other edits. */
@@ -27,7 +31,7 @@ export function withdrawn(epic: Epic, id: string, standing: Standing): Event[] {
   if (!ticket || ticket.end) return [];
   const { record } = ticket;
   const change = standing === "held" ? { labels: [...new Set([...record.labels, "hold"])] } : { state: standing };
-  return recordTicket(ticket, { id, ...record, ...change });
+  return withHolds(epic, recordTicket(ticket, { id, ...record, ...change }));
 }
 
 export type ClosedAs = "done" | "cancelled" | "reverted";

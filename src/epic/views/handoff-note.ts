@@ -1,9 +1,9 @@
-import { capitalized, PLAIN } from "../../plain-names.js";
+import { capitalized, PLAIN, waitName } from "../../plain-names.js";
 import { costOf, oneLine } from "../../words.js";
 import { short } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, unfinished } from "../model/state.js";
-import { epicState } from "../rules/epic-state.js";
+import { stateText } from "../rules/epic-state.js";
 import { offersOf } from "../rules/offers.js";
 import { select } from "../rules/select.js";
 import { stateOf } from "../rules/ticket-state.js";
@@ -28,8 +28,7 @@ export function briefOf(
   const merged = wanted.filter(({ end }) => end === "merged");
   const open = unfinished(epic);
   const waits = waitingOn(epic, policy, leased).map(
-    ({ kind, ticket, why, command }) =>
-      `${ticket ?? epic.id} (${PLAIN.wait[kind]}): ${oneLine(why)} Run: \`${command}\``,
+    (wait) => `${wait.ticket ?? epic.id} (${waitName(wait)}): ${oneLine(wait.why)} Run: \`${wait.command}\``,
   );
   const failing = open
     .filter(({ attempts, halt }) => attempts > 0 && !halt)
@@ -37,7 +36,7 @@ export function briefOf(
       ({ id, attempts, lastFailure }) =>
         `${id} has used ${attempts} of ${policy.retryCeiling} attempts. ${oneLine(lastFailure)}`,
     );
-  const stands = `${epic.id} is ${PLAIN.epicState[epicState(epic)]}`;
+  const stands = `${epic.id} is ${stateText(epic)}`;
   const why = reason === `${stands}.` ? "" : ` ${reason}`;
   return [
     `${stands}, with ${merged.length} of ${wanted.length} tickets merged, after ${costOf(epic.usage)}.${why}`,

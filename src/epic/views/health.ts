@@ -1,5 +1,5 @@
 import { formatDuration } from "../../duration.js";
-import { PLAIN } from "../../plain-names.js";
+import { PLAIN, waitName } from "../../plain-names.js";
 import { commandLine, oneLine } from "../../words.js";
 import { epicBranch, ticketBranch } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
@@ -46,11 +46,11 @@ export function findingsOf(survey: Survey, policy: Policy): HealthFinding[] {
 function waits(epic: Epic, policy: Policy): HealthFinding[] {
   return waitingOn(epic, policy)
     .filter(({ kind }) => kind !== "capacity")
-    .map(({ kind, ticket, why, since, command }) => ({
+    .map(({ ticket, why, since, command, ...wait }) => ({
       kind: "waiting",
       epic: epic.id,
       ticket,
-      why: `${PLAIN.wait[kind]}: ${oneLine(why)}`,
+      why: `${waitName(wait)}: ${oneLine(why)}`,
       since,
       command,
     }));

@@ -1,4 +1,4 @@
-import { PLAIN } from "../../plain-names.js";
+import { PLAIN, waitName } from "../../plain-names.js";
 import { listed, oneLine } from "../../words.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, type Ticket, unfinished } from "../model/state.js";
@@ -59,9 +59,9 @@ function whyStalled(epic: Epic, waits: Wait[]): string | undefined {
   return wait && `${epic.id} ${waitText(wait)}.`;
 }
 
-function waitText({ kind, why }: Wait): string {
-  const whom = kind === "capacity" ? "the driver's model" : "a maintainer";
-  return `waits for ${whom} (${PLAIN.wait[kind]}): ${oneLine(why, 120).replace(/[.?!]$/, "")}`;
+function waitText({ why, ...wait }: Wait): string {
+  const whom = wait.kind === "capacity" ? "the driver's model" : "a maintainer";
+  return `waits for ${whom} (${waitName(wait)}): ${oneLine(why, 120).replace(/[.?!]$/, "")}`;
 }
 
 function stageOf(ticket: Ticket, sha: string): string {

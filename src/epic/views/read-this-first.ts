@@ -10,6 +10,7 @@ import { proofNotes } from "./proofs.js";
  * summary escapes it and fits it in.
  */
 const FLAGS: ((epic: Epic) => string[])[] = [
+  emptiness,
   proofNotes,
   reverts,
   guardNotes,
@@ -36,6 +37,10 @@ function objections(epic: Epic, pick: (objection: Objection) => boolean): [strin
 
 function mergedTickets(epic: Epic): Ticket[] {
   return [...epic.tickets.values()].filter(({ end }) => end === "merged");
+}
+
+function emptiness({ finish }: Epic): string[] {
+  return finish?.empty ? ["There is nothing to merge: the epic ended with no change to the code."] : [];
 }
 
 function reverts(epic: Epic): string[] {

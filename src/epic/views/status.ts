@@ -7,7 +7,7 @@ import type { Checked, Epic, Notice, Usage, Verdict } from "../model/state.js";
 import type { Step } from "../model/steps.js";
 import { canonOf } from "../rules/canon.js";
 import { isLeftToOthers } from "../rules/drive-flags.js";
-import { type EpicState, epicState, isCoherencePending } from "../rules/epic-state.js";
+import { type EpicState, epicState, hasNothingToMerge, isCoherencePending } from "../rules/epic-state.js";
 import { graphFaults, rootsOfWaits } from "../rules/graph.js";
 import { objectionsOf } from "../rules/guards.js";
 import { branchToMerge } from "../rules/offered-branch.js";
@@ -47,6 +47,8 @@ export interface Status {
   epic: string;
   title: string;
   state: EpicState;
+  /** Beside the state `ready-for-human-merge`: it ended with no change. */
+  nothingToMerge: boolean;
   /** It was made by `drover do`. */
   task: boolean;
   mode: Mode;
@@ -96,6 +98,7 @@ export function statusOf(epic: Epic, policy: Policy, leases: Lease[] = []): Stat
     epic: epic.id,
     title: epic.record.title,
     state: epicState(epic),
+    nothingToMerge: hasNothingToMerge(epic),
     task: epic.task !== null,
     mode: epic.mode ?? "sprint",
     branch: branchToMerge(epic, policy),

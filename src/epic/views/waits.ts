@@ -3,7 +3,7 @@ import { baseBranch, short, ticketBranch } from "../model/names.js";
 import type { Policy } from "../model/policy.js";
 import { type Epic, type Moment, type Subject, type Ticket, unfinished } from "../model/state.js";
 import { spentBudget, UNPRICED_HINT, whyUnpriced } from "../rules/budget.js";
-import { epicState, unresolved } from "../rules/epic-state.js";
+import { epicState, hasNothingToMerge, unresolved } from "../rules/epic-state.js";
 import { graphFaults } from "../rules/graph.js";
 import { branchToMerge } from "../rules/offered-branch.js";
 import { isUndecided, leadingOffer } from "../rules/offers.js";
@@ -34,6 +34,8 @@ export interface Wait {
     | "epic-merge";
   ticket?: string;
   sha?: string;
+  /** Beside the kind `epic-merge`: the epic ended with no change, and `command` closes it. */
+  nothingToMerge?: true;
   why: string;
   command: string;
   since?: string;
@@ -207,18 +209,12 @@ function epicMerge(epic: Epic, policy: Policy): Wait {
   const branch = branchToMerge(epic, policy);
   const base = baseBranch(epic);
   const sha = epic.offered?.sha ?? epic.head ?? "";
-  return {
-    kind: "epic-merge",
-    sha,
-    why:
-      sha === epic.finish?.base
-        ? `${branch} has nothing that ${base} lacks. It stays open for a new ticket or a revision. To end it: ${drover("close", epic.id)}`
-        : [
-            `${branch} is verified and reviewed. A person merges it into ${base}.`,
-            ...doubtsAtTheEnd(epic, policy),
-          ].join("\n"),
-    command: mergeCommand(epic, policy),
-    since: epic.finish?.at,
-    key: `epic-merge:${sha}`,
-  };
+  const wait = { kind: "epic-merge", sha, since: epic.finish?.at, key: `epic-merge:${sha}` } as const;
+  if (hasNothingToMerge(epic)) {
+    const aside = epic.artifacts.length > 0 && policy.keepArtifacts ? ", apart from specs and plans" : "";
+    const why = `${branch} has nothing that ${base} lacks${aside}. It stays open for a new ticket or a revision, until you close it.`;
+    return { ...wait, nothingToMerge: true, why, command: drover("close", epic.id) };
+  }
+  const why = [`${branch} is verified and reviewed. A person merges it into ${base}.`, ...doubtsAtTheEnd(epic, policy)];
+  return { ...wait, why: why.join("\n"), command: mergeCommand(epic, policy) };
 }

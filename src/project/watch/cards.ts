@@ -81,7 +81,8 @@ function partsOf({ record, tickets }: Epic): [string, string][] {
 export function bareCard(epic: Epic, policy: Policy, occasion: Occasion): Card {
   const { kind, ticket = null, sha = null, why, since = null } = occasion;
   const none = { tags: [], fault: null, parts: null, document: null, files: null, diff: null };
-  return { kind, ticket, sha, heading: HEADINGS[kind], why, since, ...none, ...termsOf(epic, policy, occasion) };
+  const heading = occasion.nothingToMerge ? "Nothing to merge" : HEADINGS[kind];
+  return { kind, ticket, sha, heading, why, since, ...none, ...termsOf(epic, policy, occasion) };
 }
 
 /** What a card shows beside its cause. */

@@ -142,6 +142,7 @@ export interface Report {
   waitsElsewhere: [epic: string, count: number][];
   title: string;
   state: Stored<"epicState">;
+  nothingToMerge: boolean;
   mode: Stored<"mode">;
   driver: { run: string; host: string } | null;
   driveCommand: string;

@@ -56,6 +56,7 @@ export function reportOf(
     epic: epic.id,
     title,
     state,
+    nothingToMerge: status.nothingToMerge,
     mode,
     driver,
     driveCommand: status.driveCommand,
