@@ -54,8 +54,8 @@ async function textOf([text, ...more]: string[]): Promise<string> {
   }
 }
 
-function opening({ guess, config }: Context, { epic, base, isNew, warnings }: Task): string[] {
-  const { verify, setup, roles } = config;
+function opening({ guess, config, commandsOf }: Context, { epic, base, isNew, warnings }: Task): string[] {
+  const { verify, setup, roles } = { ...config, ...commandsOf?.(epic) };
   const settings = [
     `verify is \`${verify}\``,
     setup && `setup is \`${setup}\``,

@@ -28,3 +28,6 @@ export interface Config
   roles: Record<Role, { agent: AgentConfig; tier?: Tier }>;
   fallback?: AgentConfig[] | undefined;
 }
+
+/** What a task keeps for itself where there is no drover.yaml. */
+export type TaskCommands = Pick<Config, "verify" | "setup" | "setupWhen">;

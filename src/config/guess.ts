@@ -4,11 +4,13 @@ import { z } from "zod";
 import { DroverError } from "../errors.js";
 import { replaceFile, textOf } from "../files.js";
 import type { Checkout } from "../git/checkout.js";
+import type { TaskCommands } from "./config.js";
 import { CONFIG_FILE, type ProjectFolder } from "./project-folder.js";
 import type { Habits } from "./team-rules.js";
 
 // Where there is no drover.yaml, `drover do` works out what `init` would write. It keeps that in the git directory, so
-// that the commands which go on with a task, or look at it, have the same settings.
+// that the commands which go on with a task, or look at it, have the same settings. Each task also keeps
+// the commands that prove it, since a later task makes a new guess.
 
 const guessSchema = z.object({
   version: z.literal(1),
@@ -19,6 +21,32 @@ const guessSchema = z.object({
 });
 
 export type Guess = z.infer<typeof guessSchema>;
+
+const commandsSchema = z.object({
+  version: z.literal(1),
+  verify: z.string(),
+  setup: z.string().optional(),
+  setupWhen: z.array(z.string()).optional(),
+});
+
+function commandsFile({ gitDirectory }: Checkout, task: string): string {
+  return join(gitDirectory, "drover", "tasks", `${task}.json`);
+}
+
+/** None for a task that was not started in this clone. */
+export function keptCommands(checkout: Checkout, task: string): TaskCommands | undefined {
+  try {
+    const { verify, setup, setupWhen } = commandsSchema.parse(JSON.parse(textOf(commandsFile(checkout, task))));
+    return { verify, setup, setupWhen };
+  } catch {
+    return undefined;
+  }
+}
+
+export function keepCommands(checkout: Checkout, task: string, { verify, setup, setupWhen }: TaskCommands): void {
+  const text = `${JSON.stringify({ version: 1, verify, setup, setupWhen }, null, 2)}\n`;
+  replaceFile(commandsFile(checkout, task), text, { durable: true });
+}
 
 function fileOf({ gitDirectory }: Checkout): string {
   return join(gitDirectory, "drover", "guessed-config.json");

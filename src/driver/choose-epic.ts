@@ -27,7 +27,7 @@ import { escalate, escalationsOf, mirror } from "./reconcile/announce.js";
 import { hasStrayed } from "./reconcile/epic-branch.js";
 import { pushesTo } from "./reconcile/ticket-branches.js";
 import { observe } from "./reconcile/tracker-and-forge.js";
-import type { Setting } from "./run/run.js";
+import { type Setting, settingFor } from "./run/run.js";
 
 /** Whether to start a run, and why. `journal` is that of the epic in question, if there is one. */
 type Decision = { reason: string; otherDriver?: true } & (
@@ -64,19 +64,13 @@ export async function chooseEpics(setting: Setting, options: ChoiceOptions, skip
   const ownFault = faults.get(options.epic ?? "") ?? foreign.get(options.epic ?? "");
   if (ownFault) throw ownFault;
   const all = opened.filter(({ journal }) => journal.epic.signoff);
-  const allowed = all.filter(({ journal }) => journal.epic.task || !setting.policy.tasksOnly);
+  const allowed = all.filter(({ journal }) => !setting.commandsOf || setting.commandsOf(journal.epic.id));
   const choices = await chooseForEach(setting, allowed, options, skips);
   if (skips) return choices;
-  const [barred] = all.filter(
-    (one) =>
-      !allowed.includes(one) && (options.epic ? one.journal.epic.id === options.epic : isActive(one.journal.epic)),
-  );
-  if (barred && !choices.some(({ go }) => go))
-    throw new DroverError(
-      "usage",
-      `${barred.journal.epic.id} is an epic, and there is no drover.yaml to drive it by.`,
-      'Check out the branch that has the file, or run "drover init".',
-    );
+  const barred = all
+    .flatMap((one) => (allowed.includes(one) ? [] : one.journal.epic))
+    .find((epic) => (options.epic ? epic.id === options.epic : isActive(epic) && !epic.task));
+  if (barred && !choices.some(({ go }) => go)) throw noSettingsFor(barred);
   // An unreadable journal stops no other epic. Its error ends this drive only if there is nothing else to do.
   const [fault] = faults.values();
   if (fault && !choices.some(({ go }) => go) && !options.epic) throw fault;
@@ -84,6 +78,14 @@ export async function chooseEpics(setting: Setting, options: ChoiceOptions, skip
   if (choices.length > 0) return choices;
   const unsigned = options.epic ? `${options.epic} is not signed off.` : "No epic is signed off.";
   return [{ lease: "", go: false, reason: all.length === 0 || options.epic ? unsigned : whyIdle(setting) }];
+}
+
+function noSettingsFor({ id, task }: Epic): DroverError {
+  const why = `${id} ${task ? "was not started in this clone" : "is an epic"}, and there is no drover.yaml to drive it by.`;
+  const hint = task
+    ? "Run the same `drover do` here, with the same --verify if it had one."
+    : 'Check out the branch that has the file, or run "drover init".';
+  return new DroverError("usage", why, hint);
 }
 
 async function chooseForEach(
@@ -142,7 +144,7 @@ function byLease(all: Opened[]): Map<string, Opened[]> {
 /** Records what people have done, and tells them what waits. */
 async function catchUp(setting: Setting, { journal, tips }: Opened): Promise<void> {
   if (isOver(journal.epic)) return;
-  const { ports, policy } = setting;
+  const { ports, policy } = settingFor(setting, journal.epic);
   await observe(setting, journal, observer(ports), tips);
   await escalate(ports, journal, observer(ports), escalationsOf(journal.epic, policy));
   await mirror(ports, journal.epic);
@@ -154,7 +156,8 @@ function observer({ host }: Ports): Author {
   return { kind: "observer", name: host.name };
 }
 
-function needsDriving({ policy }: Setting, { journal: { epic }, strayed, tips }: Opened): boolean {
+function needsDriving(setting: Setting, { journal: { epic }, strayed, tips }: Opened): boolean {
+  const { policy } = settingFor(setting, epic);
   return isActive(epic) || ((strayed || isOfferStale(epic, policy, tips)) && !epic.merged && !epic.paused);
 }
 
@@ -191,7 +194,10 @@ async function chooseAmong(setting: Setting, all: Opened[], turns: Epic[], optio
 
   for (const ready of named ? [named] : all) {
     const { epic } = ready.journal;
-    const isDue = epicState(epic) === "ready-for-human-merge" && !ready.strayed && needsRecheck(epic, policy);
+    const isDue =
+      epicState(epic) === "ready-for-human-merge" &&
+      !ready.strayed &&
+      needsRecheck(epic, settingFor(setting, epic).policy);
     const reason = isDue && (await workIn(setting, ready));
     if (reason) return { go: true, journal: ready.journal, reason };
   }
@@ -231,9 +237,10 @@ function rivalText({ metadata, leaseId, agent, expiresAt }: Lease): string {
 }
 
 async function workIn(
-  { ports, policy }: Setting,
+  setting: Setting,
   { journal: { epic }, strayed, pushed, tips }: Opened,
 ): Promise<string | undefined> {
+  const { ports, policy } = settingFor(setting, epic);
   if (strayed) return "the epic branch has unrecorded commits";
   if (isOfferStale(epic, policy, tips)) return "the branch to merge is not as it should be";
   if (epic.environment?.takeOver) return "the epic branch is restored";

@@ -8,7 +8,7 @@ import type { History, Upkeep } from "./ports.js";
 import { freeDeadLanes } from "./reconcile/dead-lanes.js";
 import { cleanUpAfter, deadRuns, stopOrphans } from "./reconcile/dead-runs.js";
 import { recordMerge } from "./reconcile/record-merge.js";
-import { newRun, type Setting } from "./run/run.js";
+import { newRun, type Setting, settingFor } from "./run/run.js";
 
 export interface Repairs {
   expiredLeases: number;
@@ -31,7 +31,7 @@ export interface Sweep {
 
 /** The janitor's round: it repairs and reports. It takes no lease and never advances a ticket, so it is safe beside a live driver. */
 export async function sweep(setting: Setting, upkeep: Upkeep): Promise<Sweep> {
-  const { ports, policy } = setting;
+  const { ports } = setting;
   const repairs: Repairs = {
     expiredLeases: 0,
     evidenceEvents: 0,
@@ -77,7 +77,7 @@ export async function sweep(setting: Setting, upkeep: Upkeep): Promise<Sweep> {
   const nowMs = ports.clock.now();
   const liveRuns = new Set(leases?.flatMap(({ metadata }) => metadata.run ?? []));
   for (const run of deadRuns(ports)) liveRuns.delete(run);
-  const findings = findingsOf({ epics, liveRuns, heartbeatAt, nowMs }, policy);
+  const findings = findingsOf({ epics, liveRuns, heartbeatAt, nowMs }, (epic) => settingFor(setting, epic).policy);
   const failed = failures.map(({ chore, why }) => `Could not ${chore}: ${why}`);
   const digest = [digestOf(findings, nowMs), ...failed].filter(Boolean).join("\n");
   if (digest) {

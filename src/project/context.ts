@@ -15,6 +15,8 @@ export interface Context extends Setting {
   ports: Ports & { remote: ProjectRemote };
   /** The settings, where there is no drover.yaml. They serve only for tasks. */
   guess: Guess | undefined;
+  /** A person has named the guess's `verify` for this very command, so it also holds for a task that has begun. */
+  isVerifyGiven: boolean;
   checkout: Checkout;
   clone: Clone;
   /** The project's folder in the state directory. */

@@ -20,7 +20,7 @@ import { GitWorktrees } from "../adapters/worktree/worktrees.js";
 import { reservedVariables } from "../agents/credentials.js";
 import { systemClock } from "../clock.js";
 import type { Config } from "../config/config.js";
-import { type Guess, guessConfig, keptGuess } from "../config/guess.js";
+import { type Guess, guessConfig, keptCommands, keptGuess } from "../config/guess.js";
 import { loadConfig, readConfigFile } from "../config/load.js";
 import { CONFIG_FILE, findProject, type ProjectFolder } from "../config/project-folder.js";
 import { shortDigest } from "../digest.js";
@@ -97,8 +97,10 @@ export async function openContext(start: string, options: ContextOptions = {}): 
   const workers = localWorkers(config, root, home, clone.git);
   const context: Context = {
     config,
-    policy: { ...policyOf(config, checkout.root), tasksOnly: guess !== undefined },
+    policy: policyOf(config, checkout.root),
     guess,
+    commandsOf: guess && ((task) => keptCommands(checkout, task)),
+    isVerifyGiven: !!options.verify?.trim(),
     checkout,
     clone,
     home,

@@ -1,4 +1,5 @@
 import type { Role, Tier } from "../agents/roles.js";
+import { settingFor } from "../driver/run/run.js";
 import { type Epic, isOver } from "../epic/model/state.js";
 import { AGENT_STEPS } from "../epic/model/steps.js";
 import { isActive } from "../epic/rules/epic-state.js";
@@ -28,7 +29,7 @@ export async function preview(context: Context, id?: string): Promise<Preview[]>
   if (fault && !epics.some(isActive)) throw fault;
   const turns = whoseTurn(epics.filter(isActive), id, policy.maxEpics);
   const shown = turns.length > 0 ? turns : epics.filter((epic) => !isOver(epic)).slice(-1);
-  return shown.map((epic) => previewOf(context, epic));
+  return shown.map((epic) => previewOf(settingFor(context, epic), epic));
 }
 
 function previewOf({ ports, policy }: Context, epic: Epic): Preview {

@@ -3,6 +3,7 @@ import { deadRuns } from "../driver/reconcile/dead-runs.js";
 import { hasStrayed, unrecordedReverts } from "../driver/reconcile/epic-branch.js";
 import { offeredReverts } from "../driver/reconcile/last-reverts.js";
 import { baseNews } from "../driver/reconcile/tracker-and-forge.js";
+import { settingFor } from "../driver/run/run.js";
 import { suppose } from "../epic/fold/index.js";
 import type { Choice } from "../epic/model/choice.js";
 import type { Event } from "../epic/model/events.js";
@@ -93,7 +94,8 @@ export async function statusOfAll(context: Context): Promise<EpicStatus[]> {
   return statuses;
 }
 
-export async function describeEpic(context: Context, epic: Epic, tips?: Tips): Promise<EpicStatus> {
+export async function describeEpic(opened: Context, epic: Epic, tips?: Tips): Promise<EpicStatus> {
+  const context = settingFor(opened, epic);
   const warnings = proofWarnings(epic, context.policy);
   const [leases, edits] = await Promise.all([liveLeases(context, epic, warnings), unrecordedEdits(context, epic)]);
   if (edits) warnings.push(edits);

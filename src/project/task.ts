@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { keepGuess } from "../config/guess.js";
+import { keepCommands, keepGuess } from "../config/guess.js";
 import { recordMerge } from "../driver/reconcile/record-merge.js";
 import { isReadyToMerge } from "../epic/rules/epic-state.js";
 import { branchToMerge } from "../epic/rules/offered-branch.js";
@@ -57,7 +57,11 @@ export async function signOffTask(
     ...(isNew ? await warningsFor(context, journal.epic.id, place.base, tips) : []),
     ...(shutsOut ? [UPGRADE] : []),
   ];
-  if (context.guess) keepGuess(context.checkout, context.guess);
+  if (context.guess) {
+    const { checkout, guess, config, isVerifyGiven, commandsOf } = context;
+    keepGuess(checkout, guess);
+    if (isNew || isVerifyGiven || !commandsOf?.(journal.epic.id)) keepCommands(checkout, journal.epic.id, config);
+  }
   await appendAsPerson(context, journal, (epic) => [
     ...firstEvents(context, epic, place, { task: true }),
     ...taskRecorded(epic, text, fixesBase),

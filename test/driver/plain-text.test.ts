@@ -63,7 +63,10 @@ async function viewsOf(epic: Epic, policy: Policy, nowMs: number) {
     statusText(status),
     summaryOf(epic),
     briefOf(epic, policy, "", new Map()),
-    digestOf(findingsOf(survey, policy), nowMs),
+    digestOf(
+      findingsOf(survey, () => policy),
+      nowMs,
+    ),
     ...cards.flatMap(({ heading, why, tags, effects }) => [
       heading,
       why,

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { goesOnWith, taskId } from "../../src/epic/rules/task.js";
 import { summaryOf } from "../../src/epic/views/pull-request-text.js";
 import { checkId } from "../../src/trackers/graph.js";
-import { BUG } from "../simulator/code.js";
+import { BUG, LINT } from "../simulator/code.js";
 import { MINUTE, World } from "../simulator/world.js";
 
 const READY = "ready-for-human-merge";
@@ -30,6 +30,31 @@ test("a task takes two agent runs whatever the settings, and ends in one pull re
   world.referee.ready(ID);
   world.check();
   expect(summaryOf(world.epic)).not.toMatch(/epic's review|verdict/);
+});
+
+test("with no drover.yaml, a task is driven only by the commands that it was given", async () => {
+  const world = withTask();
+  const [later, foreign] = [world.people.do("A later task"), world.people.do("A task of another clone")];
+  const { verify } = world.config;
+  const given = new Map([
+    [ID, { verify: "lint" }],
+    [later, { verify }],
+  ]);
+  world.commandsOf = (task) => given.get(task);
+  world.people.push("main", { "style.ts": LINT });
+  await world.drive();
+  const waits = [ID, later, foreign].map((id) => world.status(id).waitingOn.map(({ why }) => why));
+  expect(waits).toEqual([
+    [expect.stringContaining("The linter objects")],
+    [expect.stringContaining("is verified")],
+    [],
+  ]);
+  expect(await world.drive({ epic: foreign })).toMatchObject({
+    reason: expect.stringContaining("not started in this"),
+  });
+
+  world.config = { ...world.config, verify: "a newer guess" };
+  expect(await world.drive({ epic: later })).toMatchObject({ exit: "no-op" });
 });
 
 test("a driver that leaves the building to remote workers leaves a task alone", async () => {

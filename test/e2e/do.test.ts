@@ -27,6 +27,8 @@ test("with no config and no remote, one command gives a verified branch, and goe
     /changes that are not committed.*\n.*run the same command again, or: drover drive do-fix-the-/,
   );
 
+  const later = await project.json("do", "--verify", "false", "A later task");
+
   const again = project.run("do", "--json");
   again.stdin?.end(`\uFEFF${text.replaceAll("\n", "\r\n")}\r\n`);
   const exit = jsonLines((await again).stdout).at(-1);
@@ -39,7 +41,9 @@ test("with no config and no remote, one command gives a verified branch, and goe
   expect(git(directory, "status", "--porcelain").split("\n")).toHaveLength(1);
 
   git(directory, "merge", exit.branch);
-  expect((await project.run("status")).stdout).toBe("Merged or closed: 1 task, which --json lists.");
+  expect((await project.run("status")).stdout).toMatch(
+    new RegExp(`^${later.epic}: .*verify fails.*\\nMerged or closed: 1 task, which --json lists\\.$`, "s"),
+  );
   expect((await project.run("signoff", "E1")).stderr).toContain("has no drover.yaml");
 });
 

@@ -3,6 +3,7 @@ import type { Config } from "../../src/config/config.js";
 import { type DriveRequest, drive } from "../../src/driver/drive.js";
 import type { Driven } from "../../src/driver/driven.js";
 import type { Escalation } from "../../src/driver/ports.js";
+import type { Setting } from "../../src/driver/run/run.js";
 import { work } from "../../src/driver/work.js";
 import { fold } from "../../src/epic/fold/index.js";
 import type { Event, EventOf } from "../../src/epic/model/events.js";
@@ -117,6 +118,8 @@ export class World {
   readonly reached = new Set<string>();
   /** A process reads it when it starts. */
   config: Config;
+  /** For a project with no drover.yaml. */
+  commandsOf: Setting["commandsOf"];
   faults = NO_FAULTS;
   /** The epic that people act on, and that is meant wherever none is named. */
   focus = "E1";
@@ -317,10 +320,8 @@ export class World {
     if (command === "drive") policy.flags = { ...(flags.once && { once: true }), ...(flags.watch && { watch: true }) };
     const main = command === "drive" ? drive : work;
     const fork = command === "volunteer" ? forkUrl(name) : undefined;
-    main(
-      { ports: portsOf(this, process), config, policy },
-      { ...flags, fork, owner: fork && name, signal: process.interrupt.signal },
-    ).then(
+    const setting = { ports: portsOf(this, process), config, policy, commandsOf: this.commandsOf };
+    main(setting, { ...flags, fork, owner: fork && name, signal: process.interrupt.signal }).then(
       (result) => {
         if (!process.alive) return;
         Object.assign(process, { result, alive: false });

@@ -37,8 +37,6 @@ export interface Policy {
   keepArtifacts: boolean;
   /** `drive --until specs`: only specs and plans are written and reviewed. */
   matureOnly: boolean;
-  /** The settings are a guess, under which no epic but a task is driven. */
-  tasksOnly: boolean;
   /** The steps that this run takes: `delivery` for a remote worker, and the `rest` under `drive --no-deliver`. */
   share: "all" | "delivery" | "rest";
   /** In `drover drive` alone: its flags, other than those that `share` and `matureOnly` stand for. */
@@ -74,7 +72,6 @@ export function policyOf(config: Config, root?: string): Policy {
     history: config.history,
     keepArtifacts: config.keepArtifacts,
     matureOnly: false,
-    tasksOnly: false,
     share: "all",
   };
 }

@@ -36,9 +36,13 @@ interface Survey {
   nowMs: number;
 }
 
-export function findingsOf(survey: Survey, policy: Policy): HealthFinding[] {
+export function findingsOf(survey: Survey, policyFor: (epic: Epic) => Policy): HealthFinding[] {
   const open = survey.epics.filter((epic) => epic.signoff && !isOver(epic));
-  const ofEpics = open.flatMap((epic) => [...waits(epic, policy), ...idleness(epic, survey), ...parks(epic, survey)]);
+  const ofEpics = open.flatMap((epic) => [
+    ...waits(epic, policyFor(epic)),
+    ...idleness(epic, survey),
+    ...parks(epic, survey),
+  ]);
   return [...heartbeat(survey), ...ofEpics];
 }
 
