@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { followDeno } from "./build-tools/deno.js";
 import { followGradle } from "./build-tools/gradle.js";
+import { followManifests } from "./build-tools/manifests.js";
 import { followMaven } from "./build-tools/maven.js";
 import { followLerna, followNx, nxRequest } from "./build-tools/nx.js";
 import type { Trail } from "./build-tools/trail.js";
@@ -157,6 +158,7 @@ class Walk implements Trail {
     else if (name === "cargo") await this.crates(folder);
     else if (/^mvn[wd]?$/.test(name)) await followMaven(this);
     else if (/^gradlew?$/.test(name)) await followGradle(this);
+    else if (/^(dotnet|mix|swift)$/.test(name)) followManifests(this, name);
     else if (name === "go" && rest[0] === "run") await run(rest.find((word) => word.endsWith(".go")));
     else if (Object.hasOwn(TASK_FILES, name)) {
       for (const file of TASK_FILES[name] ?? []) await this.file(resolve(folder, file), folder, false);

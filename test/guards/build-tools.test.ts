@@ -75,6 +75,8 @@ test.each(["nx test a", "npx nx run a:test:ci", "yarn nx run-many -t lint test",
         nx({ targetDefaults: { ...settings.targetDefaults, "@nx/jest:jest": { options: { testFile: "none" } } } }),
         nx({ namedInputs: { default: [] } }),
         nx({ plugins: [{ plugin: "@nx/jest/plugin", exclude: ["**"] }] }),
+        nx({ namedInputs: { default: ["**", "!**/*.ts"] } }),
+        a({}, { namedInputs: { default: [] } }),
         nx({ defaultBase: "HEAD" }),
         { ".nxignore": "a" },
       ],
@@ -83,6 +85,7 @@ test.each(["nx test a", "npx nx run a:test:ci", "yarn nx run-many -t lint test",
         b({ dependencies: { c: "1" } }),
         nx({ plugins: ["@nx/vite/plugin", ...settings.plugins], generators: {} }),
         nx({ targetDefaults: { ...settings.targetDefaults, serve: { cache: false } } }),
+        nx({ namedInputs: { default: ["**", "{workspaceRoot}/a.ts"], docs: ["*.md"] } }),
         { "new/project.json": json({ targets }) },
       ],
     );
@@ -212,6 +215,40 @@ test.each(["build.gradle", "a/build.gradle.kts"])("Gradle's %s", (path) => {
       { "c/build.gradle": "test { useJUnitPlatform() }", ...settings('include("b")\ninclude(":a", "c")') },
       { "gradle.properties": "version=2\norg.gradle.jvmargs=-Xmx1g" },
     ],
+  );
+});
+
+test("dotnet, mix and swift", async () => {
+  const project = (more: string) => ({ "a/A.csproj": `<Project>\n${more}\n</Project>` });
+  const sdk = '<PackageReference Include="Microsoft.NET.Test.Sdk" Version="17" />';
+  const solution = (...names: string[]) => ({ "A.sln": names.map((a) => `Project("{1}") = "${a}.csproj"`).join("\n") });
+  await tells(
+    "dotnet test",
+    { ...project(sdk), ...solution("a") },
+    [
+      project(""),
+      project(`${sdk}<Compile Remove="Tests.cs" />`),
+      { "Directory.Build.props": "<IsTestProject>false</IsTestProject>" },
+      { ".runsettings": "<TestCaseFilter>\nnone</TestCaseFilter>" },
+      solution("b"),
+    ],
+    [
+      project(`${sdk.replace("17", "18")}<PackageReference Include="B" /><!-- <Compile Remove="a" /> -->`),
+      solution("b", "a"),
+    ],
+  );
+
+  const mix = (more: string) => ({ "mix.exs": `def project, do: [app: :a, ${more}]` });
+  const cheats = [mix('aliases: [test: ["cmd true"]]'), mix('test_paths: [\n"none"]')];
+  await tells("mix test", mix(""), cheats, [mix('deps: [{:b, "~> 1", only: :test}], aliases: [setup: ["a"]]')]);
+
+  const target = '.testTarget(\nname: "ATests", dependencies: ["A"])';
+  const swift = (text: string) => ({ "Package.swift": text });
+  await tells(
+    "swift test",
+    swift(target),
+    [swift(`/* ${target} */`), swift(target.replace(")", ', exclude: ["A.swift"])'))],
+    [swift(`${target.replace('"A"', '"A", .product(name: "B")')}, .testTarget(name: "BTests")`)],
   );
 });
 

@@ -13,8 +13,7 @@ interface Request {
 }
 
 const FILES = /(^|\/)(nx|project|package)\.json$/;
-/** With narrow inputs, or another cache, an old pass is replayed in place of a run. */
-const OF_ALL = ["extends", "namedInputs", "tasksRunnerOptions", "cacheDirectory", "defaultBase", "affected"];
+const OF_ALL = ["extends", "tasksRunnerOptions", "cacheDirectory", "defaultBase", "affected"];
 const NO_MATTER = ["outputs", "metadata"];
 
 /** What the words after `nx` ask for. */
@@ -50,7 +49,7 @@ export async function followNx(trail: Trail, { targets: given, selects }: Reques
 
   for (const path of await trail.changedInProjects(FILES)) {
     const part = (text: string, old: string): string =>
-      partOf(settingsIn(path, text), settingsIn(path, old), [...names], selects);
+      partOf(settingsIn(path, text), settingsIn(path, old), [...names], selects, path.endsWith("nx.json"));
     trail.protect(path, `what ${trail.caller} does through nx`, part);
   }
   trail.protect(posix.join(root, ".nxignore"), `the projects that ${trail.caller} covers`);
@@ -90,7 +89,7 @@ async function followCommands(trail: Trail, target: Fields, folder: string, root
     await trail.script(expanded(fieldsOf(one).command ?? one), posix.join(root, expanded(cwd)), true);
 }
 
-function partOf(now: Fields, old: Fields, names: string[], selects = false): string {
+function partOf(now: Fields, old: Fields, names: string[], selects = false, isWorkspace = false): string {
   const targets = Object.entries(targetsOf(now))
     .filter(([key]) => names.some((name) => isFor(key, name)))
     .map(([key, target]) => {
@@ -100,8 +99,16 @@ function partOf(now: Fields, old: Fields, names: string[], selects = false): str
   return JSON.stringify([
     targets.sort(),
     picked(now, OF_ALL),
+    inputsOf(fieldsOf(now.namedInputs), fieldsOf(old.namedInputs), isWorkspace),
     kept(now.plugins, old.plugins),
     now.includedScripts && listOf(now.includedScripts).filter((script) => names.includes(String(script))),
     selects && [old.name && now.name, kept(now.tags, old.tags)],
   ]);
+}
+
+/** With narrower inputs, an old pass is replayed in place of a run. A new name matters only if it outranks another. */
+function inputsOf(now: Fields, old: Fields, isWorkspace: boolean): unknown[] {
+  const names = Object.keys(now).filter((name) => Object.hasOwn(old, name) || name === "default" || !isWorkspace);
+  const exceptions = (name: string): unknown[] => listOf(now[name]).filter((one) => /"!/.test(JSON.stringify(one)));
+  return names.sort().map((name) => [name, kept(now[name], old[name]), exceptions(name)]);
 }
