@@ -259,6 +259,16 @@ test.each([
   expect([world.status().state, ends(world)]).toEqual(["merged", ["T1 merged", "T2 reverted", "T3 merged"]]);
 });
 
+test("a squash lacks each of the reverted tickets that changed one file", async () => {
+  const files = ["a.ts"];
+  const world = await driven({ T1: { files }, T2: { files }, T3: { files } });
+  for (const ticket of ["T3", "T2"]) world.people.revert(mergeOf(world, ticket));
+  world.people.merge("epic/E1", "main", { squash: true });
+  world.people.move("epic/E1", null);
+  await world.drive();
+  expect([world.status().state, ends(world)]).toEqual(["merged", ["T1 merged", "T2 reverted", "T3 reverted"]]);
+});
+
 test("a revert that was merged and never pushed to the epic branch counts", async () => {
   const world = await driven();
   const tip = world.tip();

@@ -15,6 +15,13 @@ interface Lack {
   rest?: { of: string; sha: string };
 }
 
+interface Change {
+  ticket: string;
+  from: string;
+  to: string;
+  paths: string[];
+}
+
 /** For a clone that never saw the epic branch, which is gone. The last ticket's branch has the tree of its last merge. */
 export async function lastTicketHead({ remote, history }: Ports, epic: Epic): Promise<string | undefined> {
   const last = settledMerges(epic).at(-1)?.ticket;
@@ -30,39 +37,51 @@ export async function lackedBy({ ports }: Setting, epic: Epic, base: string): Pr
   const synced = known(epic.finish, "a base sync").base;
   const of = (await history.has(headOf(epic))) ? headOf(epic) : await lastTicketHead(ports, epic);
   if (!of || !(await history.has(synced)) || !(await history.has(base))) return { differing: [], lacked: [] };
-  const [unlike, touched] = [
-    new Set(await history.changedPaths(of, base)),
-    new Set(await history.changedPaths(synced, base)),
-  ];
-  const lack = { differing: [] as string[], lacked: [] as string[], rest: { of, sha: of } };
+  const changes = await changesTo(ports, epic, new Set(await history.changedPaths(of, base)));
+  const undo = async ({ from, to }: Change, on: string): Promise<{ sha: string; changes: boolean } | undefined> => {
+    const undone = await mergeTrees(history, to, on, from);
+    return undone.conflicts.length > 0 ? undefined : { ...undone, changes: await history.differ(undone.sha, on) };
+  };
 
-  // The newest first, since it may have been built on an earlier one.
-  for (const { sha, ticket: id } of settledMerges(epic).toReversed()) {
-    const ticket = id === null ? undefined : ticketOf(epic, id);
-    if (ticket?.mergeSha !== sha || ticket.corrective?.reverts) continue;
-    const listed = ticket.changed?.count === ticket.changed?.paths.length ? ticket.changed?.paths : undefined;
-    const change =
-      listed && !listed.some((path) => unlike.has(path)) ? undefined : await changeOf(ports, epic, ticket, sha);
-    const paths = change && (listed ?? (await history.changedPaths(change.from, change.to)));
-    if (!change || !paths?.some((path) => unlike.has(path))) continue;
-    lack.differing.push(ticket.id);
+  // A file has nothing of a ticket if it is as it was before the epic, that ticket or an earlier one.
+  const touched = new Set(await history.changedPaths(synced, base));
+  const absent: Change[] = [];
+  for (const change of changes) {
+    const since = new Set(await history.changedPaths(change.from, base));
+    for (const path of change.paths) if (!since.has(path)) touched.delete(path);
+    if (!change.paths.some((path) => touched.has(path)) || (await undo(change, base))?.changes === false)
+      absent.push(change);
+  }
 
-    const undo = async (on: string): Promise<{ sha: string; changes: boolean } | undefined> => {
-      const undone = await mergeTrees(history, change.to, on, change.from);
-      return undone.conflicts.length > 0 ? undefined : { ...undone, changes: await history.differ(undone.sha, on) };
-    };
-    if (paths.some((path) => touched.has(path)) && (await undo(base))?.changes !== false) continue;
-    // Otherwise a later ticket has replaced its work, and the epic never offered it.
-    const left = await undo(lack.rest.sha);
+  const lack = { differing: changes.map(({ ticket }) => ticket), lacked: [] as string[], rest: { of, sha: of } };
+  for (const change of absent.toReversed()) {
+    const left = await undo(change, lack.rest.sha);
+    // A later ticket has replaced its work, so the epic never offered it.
     if (!left?.changes) continue;
-    lack.lacked.push(ticket.id);
+    lack.lacked.push(change.ticket);
     lack.rest.sha = left.sha;
   }
   return lack;
 }
 
+/** The changes of the merged tickets that touch any of these files, oldest first. */
+async function changesTo(ports: Ports, epic: Epic, files: Set<string>): Promise<Change[]> {
+  const changes: Change[] = [];
+  for (const { sha, ticket: id } of settledMerges(epic)) {
+    const ticket = id === null ? undefined : ticketOf(epic, id);
+    if (ticket?.mergeSha !== sha || ticket.corrective?.reverts) continue;
+    const { changed } = ticket;
+    const listed = changed && changed.count === changed.paths.length ? changed.paths : undefined;
+    if (listed && !listed.some((path) => files.has(path))) continue;
+    const range = await rangeOf(ports, epic, ticket, sha);
+    const paths = range && (listed ?? (await ports.history.changedPaths(range.from, range.to)));
+    if (range && paths?.some((path) => files.has(path))) changes.push({ ticket: ticket.id, ...range, paths });
+  }
+  return changes;
+}
+
 /** The commits between which the ticket made its change: those of its merge, or else of its own branch. */
-async function changeOf(
+async function rangeOf(
   { history, remote }: Ports,
   epic: Epic,
   ticket: Ticket,
