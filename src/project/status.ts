@@ -101,13 +101,22 @@ export async function describeEpic(opened: Context, epic: Epic, tips?: Tips): Pr
   if (edits) warnings.push(edits);
   const strayed = tips !== undefined && !epic.merged && hasStrayed(epic, tips);
   if (strayed) warnings.push(`${epicBranch(epic)} is not where the journal left it. The next drive audits it.`);
-  if (tips && isOfferStale(epic, context.policy, tips)) {
-    const branch = branchToMerge(epic, context.policy);
+  const branch = branchToMerge(epic, context.policy);
+  const isStale = tips !== undefined && isOfferStale(epic, context.policy, tips);
+  if (isStale)
     warnings.push(`${branch} is not as Drover would offer it now. Drive the epic again before you merge it.`);
-  }
   const known = statusOf(epic, context.policy, leases);
   const summary = epicState(epic) === "ready-for-human-merge" ? summaryOf(epic) : null;
-  const waitingOn = known.waitingOn.map((wait) => ({ ...wait, choices: choicesFor(epic, context.policy, wait) }));
+  // The merge command would take the branch as it is now.
+  const unverified = (strayed || isStale) && {
+    why: `${branch} is not as it was verified and reviewed. Drive the epic again before you merge it.`,
+    command: known.driveCommand,
+  };
+  const waitingOn = known.waitingOn.map((wait) => ({
+    ...wait,
+    ...(wait.kind === "epic-merge" && unverified),
+    choices: choicesFor(epic, context.policy, wait),
+  }));
   return { ...known, waitingOn, coherencePending: known.coherencePending || strayed, warnings, summary };
 }
 

@@ -105,7 +105,10 @@ test("status counts a person's revert on the offered branch before any drive has
     return project.status();
   };
   expect(await statusAfterRevert()).toMatchObject({ state: "active", tickets: [{ closedAs: "reverted" }] });
-  expect((await statusAfterRevert()).tickets).toMatchObject([{ state: "merged" }]);
+  expect(await statusAfterRevert()).toMatchObject({
+    tickets: [{ state: "merged" }],
+    waitingOn: [{ why: expect.stringContaining("is not as it was verified"), command: "drover drive E1" }],
+  });
 });
 
 test("an agent's work that is saved during a hand-back does not pass for the person's finished work", async () => {

@@ -55,9 +55,7 @@ export function WaitCard({ card, title, gone, moved, onTouch, onDismiss }: Props
           <Command
             text={card.command}
             label={
-              card.kind === "epic-merge" && !card.command.startsWith("drover close")
-                ? "To merge it, run:"
-                : "In a terminal:"
+              card.kind === "epic-merge" && !card.command.startsWith("drover ") ? "To merge it, run:" : "In a terminal:"
             }
           />
         )}
