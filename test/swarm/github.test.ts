@@ -28,7 +28,8 @@ test(
       return github.openPull({ head: `${owner}:ticket/E1/T1`, base: "epic/E1", title });
     };
 
-    await project.elsewhere("ada").json("work", "--once", "--fork", forkOf(project, "ada"));
+    const once = await project.elsewhere("ada").run("work", "--once", "--fork", forkOf(project, "ada"));
+    expect([once.exitCode, `${once.stderr}${once.stdout}`.match(/is on your fork/g)]).toEqual([0, ["is on your fork"]]);
     const [{ number: ada, title }] = github.pulls;
     expect(title).toBe("ticket(E1/T1): Ticket T1");
     // Neither of these is on the roster.
