@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import type { Config } from "../../src/config/config.js";
+import { UNLOCKED } from "../simulator/code.js";
 import { World } from "../simulator/world.js";
 
 const WARM = { process: "light", setup: "setup", setupWhen: ["lock"] } satisfies Partial<Config>;
@@ -57,4 +58,29 @@ test("verify has no more worktrees than slots, and tickets no more than their la
   expect(new Set(verifying).size).toBe(2);
   expect(shells(world, "setup").filter((name) => name.startsWith("ticket")).length).toBeLessThanOrEqual(3 * 2);
   expect(world.merged()).toHaveLength(9);
+});
+
+test.each(["laptop", "desktop"])("a ticket breaks setup unseen, and a drive on the %s has it mended", async (host) => {
+  const world = World.withEpic({ T1: [], T2: ["T1"] }, WARM);
+  world.agents.script("T1 implement", { adds: { "package.json": UNLOCKED } });
+  world.agents.script("T2 implement", { ends: "environment" });
+  await world.drive();
+  expect(world.merged()).toEqual(["T1"]);
+
+  await world.drive({ host });
+  expect([world.waits(), world.tip().tree["package.json"]]).toEqual([["epic-merge"], ""]);
+});
+
+test("a setup that the last ticket broke gets a corrective ticket, and one that fails on the base too does not", async () => {
+  const world = World.withEpic({ T1: [] }, WARM);
+  world.agents.script("T1 implement", { adds: { "package.json": UNLOCKED } });
+  const driver = await world.driveUntil("T1 coherence");
+  const outage = { kind: "failed", output: "No network (simulated)." } as const;
+  world.workers.scripts.setup.push(outage, outage, outage);
+  await world.finish(driver);
+  expect([world.waits(), world.events("corrective-created")]).toEqual([["environment"], []]);
+
+  await world.drive();
+  expect(world.events("corrective-created")).toMatchObject([{ title: "Make setup pass on the epic branch" }]);
+  expect([world.waits(), world.tip().tree["package.json"]]).toEqual([["epic-merge"], ""]);
 });

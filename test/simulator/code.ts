@@ -10,6 +10,9 @@ export const LINT = "LINT\n";
 /** A line that passes `verify`, and fails each of the team's checks that is a command. */
 export const DRAFT = "DRAFT\n";
 
+/** A line that fails `setup`. */
+export const UNLOCKED = "UNLOCKED\n";
+
 /** A line that must reach no branch of the remote, unless a person allows it. */
 export const SECRET = "key = hunter2\n";
 /** A file that no ticket may change, unless a person allows it. */
@@ -41,7 +44,7 @@ export function resolved(tree: Tree): Tree {
 export function mended(tree: Tree): Tree {
   const files = { ...resolved(tree) };
   for (const path of filesWith(tree, CLASH).slice(1)) files[path] = files[path].replaceAll(CLASH, "");
-  for (const line of [BUG, LINT, DRAFT])
+  for (const line of [BUG, LINT, DRAFT, UNLOCKED])
     for (const path of filesWith(tree, line)) files[path] = files[path].replaceAll(line, "");
   return files;
 }

@@ -3,7 +3,7 @@ import { editsOf } from "../../src/agents/roles.js";
 import type { Posting, Workers as WorkersPort } from "../../src/driver/ports.js";
 import type { ShellOutcome } from "../../src/workers/contract.js";
 import type { AgentRun } from "./agents.js";
-import { DRAFT, filesWith, whyRed } from "./code.js";
+import { DRAFT, filesWith, UNLOCKED, whyRed } from "./code.js";
 import { changedPaths, type Tree } from "./git.js";
 import type { Folder, Host } from "./host.js";
 import { type Process, SIMULATED } from "./process.js";
@@ -84,6 +84,8 @@ export class Workers {
           finish: () => {
             const scripted = this.scripts[name].shift();
             if (name === "check") return scripted ?? this.check(process, posting.check as string, folder);
+            if (name === "setup" && filesWith(folder.files, UNLOCKED).length > 0)
+              return { kind: "failed", output: `The lockfile lacks a package ${SIMULATED}.` };
             const outcome =
               scripted ?? (name === "verify" ? this.verify(process, command, folder) : { kind: "passed" });
             if (name === "verify") this.verified.push(folder.files);

@@ -121,6 +121,19 @@ export class Workspaces {
     return second.kind === "passed" ? { kind: "passed", flake: true } : second;
   }
 
+  /**
+   * For a commit of the epic branch on which `setup` has failed. A ticket can break `setup` unseen in a warm worktree, and
+   * so can a merge with the base. The code is to blame if the `base` passes, and `setup` then fails on the commit again.
+   */
+  async blameForSetup(site: Site, sha: string, base: string | undefined): Promise<"code" | "environment" | "stopped"> {
+    if (!base || !(await this.ports.history.differ(base, sha))) return "environment";
+    const onBase = await this.attempt(site, base, { cold: true });
+    if (onBase.kind !== "passed") return onBase.kind === "stopped" ? "stopped" : "environment";
+    const again = await this.attempt(site, sha, { cold: true });
+    if (again.kind === "stopped") return "stopped";
+    return again.kind === "failed" && again.command === "setup" ? "code" : "environment";
+  }
+
   /** Where a worker runs. `start` is given for a worker whose edits the next run should save if this one dies. */
   posting(site: Site, worktree: Worktree, start: string | null = null): Posting {
     const { manifest } = this;

@@ -69,12 +69,15 @@ export async function verifyEpic(run: Run, stepRun: StepRun): Promise<void> {
   const artifacts = new Set(epic.artifacts.map(({ path }) => path));
   const empty = (await run.ports.history.changedPaths(base, sha)).every((path) => artifacts.has(path));
   const outcome = await run.workspaces.verify(stepRun, sha);
+  const isSetup = outcome.kind === "failed" && outcome.command === "setup";
+  const blame = isSetup ? await run.workspaces.blameForSetup(stepRun, sha, base) : "code";
   await run.recorder.end(stepRun, (ending): Event[] => {
-    if (outcome.kind === "failed" && outcome.command === "verify") {
+    if (blame === "stopped") return unverified(ending, { kind: "stopped" });
+    if (outcome.kind === "failed" && blame === "code") {
       // It takes back the steps that the head had passed.
       const undone: Event[] = isRepeat && ending.epic.head === sha ? [{ type: "base-synced", sha, base }] : [];
-      const description = `verify fails on the epic branch:\n\n${outcome.output}`;
-      return [...undone, ...finishFailed(ending, "Make verify pass on the epic branch", description)];
+      const description = `${outcome.command} fails on the epic branch:\n\n${outcome.output}`;
+      return [...undone, ...finishFailed(ending, `Make ${outcome.command} pass on the epic branch`, description)];
     }
     if (outcome.kind !== "passed") return unverified(ending, outcome);
     const onward: Event[] = isRepeat

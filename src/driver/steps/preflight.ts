@@ -39,8 +39,14 @@ export async function preflight(run: Run, stepRun: StepRun): Promise<void> {
     : ((existing && (await ports.history.commonAncestor(existing, baseTip(journal.epic, tips)))) ?? sha);
 
   const outcome = await run.workspaces.verify(stepRun, sha);
+  const isSetup = outcome.kind === "failed" && outcome.command === "setup";
+  const base = head && !redBase && unproved.length === 0 ? journal.epic.baseHeld?.sha : undefined;
+  const blame = isSetup ? await run.workspaces.blameForSetup(stepRun, sha, base) : undefined;
   await run.recorder.end(stepRun, (ending): Change => {
     const { epic } = ending;
+    if (blame === "stopped") return unverified(ending, { kind: "stopped" });
+    // The base has passed here, so this host can run the agents that will mend the branch.
+    if (blame === "code" && base) return [{ type: "green", host: ports.host.name, sha: base }, ...passed(ending)];
     if (outcome.kind === "passed") {
       const events = green(run, ending, sha, outcome.flake);
       if (!cut) return events;

@@ -60,7 +60,13 @@ export async function askAgent(run: Run, stepRun: StepRun, request: Request): Pr
   const usage = { tokens: 0, usd: 0 };
   if (setup?.kind === "stopped" || setup?.kind === "environment") return answerOf({ ...setup, usage });
   if (setup?.kind === "failed" && request.setup === "required" && !journal.epic.redBase) {
-    return answerOf({ kind: "environment", error: `setup fails on the epic branch:\n${setup.output}`, usage });
+    const error = `setup fails on the epic branch:\n${setup.output}`;
+    const base = ticket === null ? undefined : journal.epic.baseHeld?.sha;
+    const blame = await run.workspaces.blameForSetup(stepRun, request.at, base);
+    if (blame === "stopped") return answerOf({ kind: "stopped", usage });
+    if (blame === "environment") return answerOf({ kind: "environment", error, usage });
+    // Only an agent can mend it, and the epic's last verify sees that one does.
+    ports.report({ type: "note", text: `${ticket} goes on, since the epic's code is at fault. ${error}` });
   }
 
   const briefing: Briefing = { ...told, verify: config.verify, ...request.briefing };
