@@ -158,6 +158,40 @@ test("one agent's git gc neither drops another's commits nor hands it a branch",
   expect(inClone("for-each-ref", "refs/heads")).toBe("");
 });
 
+test("what an agent does to tags and to other people's branches reaches no other worktree, and no later step", async () => {
+  const { worktrees, start, inClone } = await worktreesOf(`${HISTORY}; git tag -am One v1 HEAD^`);
+  inClone("pack-refs");
+  inClone("branch", "saved/T0", start);
+  const [sloppy, other] = [await worktrees.create("run", "T1", start), await worktrees.create("run", "T2", start)];
+  const list = "git for-each-ref refs/tags refs/remotes refs/heads/saved";
+  const before = [shell(other.path, list), inClone("for-each-ref")];
+  expect(before[0]).toMatch(/saved\/T0.*origin\/main.*v1/s);
+
+  shell(
+    sloppy.path,
+    `git switch -qc work; echo 1 >new; save; git tag -d v1; git branch -D saved/T0; git pack-refs --all
+     git update-ref refs/remotes/origin/main HEAD`,
+  );
+  expect([shell(other.path, list), inClone("for-each-ref")]).toEqual(before);
+  const { head } = await sloppy.capture(start, "Work");
+  expect(inClone("rev-parse", `${head}^`)).toBe(start);
+  await sloppy.reset(head);
+  expect(shell(sloppy.path, list)).toBe(before[0]);
+});
+
+test("a file that only looks changed, since it was committed before its attribute, is no work", async () => {
+  const history = "printf 'a\\r\\n' >old.c; save; echo '*.c text' >.gitattributes; git add .g*; git commit -qm Text";
+  const { landed, worktree, start, changes } = await afterAgent("echo 1 >new", { history, setup: ":" });
+  expect(landed).toEqual(["A new"]);
+  shell(worktree.path, "git add --renormalize .");
+  expect(changes(start, (await worktree.capture(start, "Work")).head)).toEqual(["A new", "M old.c"]);
+});
+
+test("a file of setup's that an agent commits unchanged is named", async () => {
+  const { landed, ignored } = await afterAgent("echo 1 >new; git add -f lock deps; save");
+  expect([landed, ignored]).toEqual([["A new"], ["lock"]]);
+});
+
 test("a copied file is never committed, even once it is off the list, and its name is then free", async () => {
   const { worktrees, clone, home, root, start, changes } = await worktreesOf(`${HISTORY}; echo s >src/key`, ["src"]);
   const first = await worktrees.create("run", "T1", start);

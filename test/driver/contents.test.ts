@@ -235,6 +235,22 @@ describe("submodules", () => {
     expect(shell(worktree.path, "ls lib; cat lib/f lib/deep/d")).toBe("built\ndeep\nf\ng\n1\ndeep\n");
   });
 
+  test("a stash or a commit that the files do not show is named and kept too", async () => {
+    const { agent, start, inClone } = await nested();
+    const edits = {
+      "cd lib/deep; echo 2 >d; git stash -q": ":d",
+      "cd lib; echo 2 >new; git stash -qu": "^:new",
+      "cd lib; echo 2 >f; save; cd ..; git submodule -q update": ":f",
+    };
+    for (const [edit, path] of Object.entries(edits)) {
+      const { leftOut } = await agent(edit);
+      expect(leftOut, edit).toMatchObject([{ what: expect.stringContaining("submodule lib"), needsPerson: true }]);
+      expect(inClone("show", `${leftOut[0]?.sha}${path}`)).toBe("2");
+    }
+    const undone = "cd lib; git switch -qc own; echo 2 >f; git stash -q; git stash pop -q; git checkout -q f";
+    expect(await agent(undone)).toEqual({ head: start, leftOut: [] });
+  });
+
   test("a warm worktree keeps what setup built in one, and a renewed one keeps nothing", async () => {
     const { agent, worktree, start } = await nested();
     const warmth = { inputs: "", lane: 0 };
@@ -302,11 +318,12 @@ describe("submodules", () => {
   });
 });
 
-test("a worktree has the remote's tags as they are now, and not another worktree's", async () => {
+test("a worktree has the remote's tags as they were when its step began, and not another worktree's", async () => {
   const { root, clone, worktree, worktrees, start } = await projectOf("save");
   const fetch = () => new GitRemote(clone).fetch(["main"]);
   shell(root, "git tag -am One v1; git tag gone; git push -q origin v1 gone");
   await fetch();
+  await worktree.reset(start);
   expect(shell(worktree.path, "git describe; git tag own")).toBe("v1\n");
   shell(root, "git push -q origin :gone");
   await fetch();

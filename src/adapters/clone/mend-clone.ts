@@ -5,7 +5,7 @@ import { clearLocks } from "../../git/locks.js";
 import { removeDamagedObjects } from "./damaged-objects.js";
 import { removeDamagedRefs, removeRef, removeTrackingRefs, restoreSavedBranches } from "./damaged-refs.js";
 import { FETCH } from "./fetch.js";
-import { ALL_TAGS, shareTags } from "./tags.js";
+import { ALL_TAGS, packTags } from "./tags.js";
 
 const FETCH_SILENCE_MS = 10 * 60_000;
 const FETCH_TRIES = 5;
@@ -48,7 +48,7 @@ export async function mendClone(clone: DamagedClone): Promise<void> {
   if (!hasHoles || !team) return;
   // If this fails, the next ordinary fetch brings the tags back.
   await team.online.attempt([...FETCH, "origin", ALL_TAGS], { silenceMs: FETCH_SILENCE_MS });
-  await shareTags({ git, url: team.url });
+  await packTags({ git, url: team.url });
 }
 
 /** False if the branch's commit is gone. The name of a `saved/` branch ends in the start of its commit's id. */

@@ -17,7 +17,7 @@ import { writeEmptyCommit } from "./empty-commit.js";
 import { FETCH, FETCH_JOURNAL } from "./fetch.js";
 import { commitTree } from "./history.js";
 import { pushOrBlame, pushUntilSure, type Refusal, reasonsIn } from "./refusals.js";
-import { ALL_TAGS, shareTags } from "./tags.js";
+import { ALL_TAGS, packTags } from "./tags.js";
 
 export const HEARTBEAT_BRANCH = "drover/heartbeat";
 
@@ -75,7 +75,7 @@ export class GitRemote implements RemoteBranches {
     const tags = isBookkeeping || this.clone.tracking === WORK_TRACKING ? [] : [ALL_TAGS];
     await this.oneFetch(async () => {
       await this.reach([...FETCH, "--update-shallow", "origin", ...refspecs, ...tags], TRANSFER_SILENCE_MS);
-      await shareTags(this.clone);
+      await packTags(this.clone);
     });
   }
 

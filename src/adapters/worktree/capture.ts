@@ -5,6 +5,7 @@ import { mergeTree } from "../clone/merge-tree.js";
 import { bypassesLfs } from "./lfs-entries.js";
 import { reword } from "./reword.js";
 import { entriesAt, type Outset, type Snapshot } from "./snapshot.js";
+import { leftInSubmodules } from "./submodule-tips.js";
 import type { Tip, Traces } from "./traces.js";
 import { GITLINK, type WorktreeGit } from "./worktree-git.js";
 
@@ -37,6 +38,8 @@ export class Capture {
     for (const tip of new Map(traces.tips.map((tip) => [tip.sha, tip])).values()) {
       if (!(await this.holds(left, tip))) leftOut.push({ what: `The agent left ${tip.what}.`, sha: tip.sha });
     }
+    const { clone, tree } = this.git;
+    leftOut.push(...(await leftInSubmodules(clone, tree, [...files.submodules.keys()], this.outset.sinceMs)));
     if (files.unstorable.length > 0) {
       leftOut.push({ what: `Git cannot read or cannot store ${named(files.unstorable)}.` });
     }

@@ -3,7 +3,7 @@ import { entriesAt, type Outset } from "./snapshot.js";
 import { entriesOf, readable, statsOf } from "./tree-paths.js";
 import type { WorktreeGit } from "./worktree-git.js";
 
-const MOST_NAMED = 20;
+export const MOST_NAMED = 20;
 /** How many entries of one ignored folder are looked at. */
 const MOST_VISITED = 2_000;
 

@@ -1,5 +1,4 @@
-import { createHash } from "node:crypto";
-import { createReadStream, readFileSync, rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { filtersOf } from "../../git/filters.js";
 import {
   hasGitLfs,
@@ -11,10 +10,8 @@ import {
   type Written,
   writtenIn,
 } from "../../git/lfs.js";
-import { onDisk, statsOf } from "./tree-paths.js";
+import { isAttributes, isBlob, onDisk, statsOf } from "./tree-paths.js";
 import type { WorktreeGit } from "./worktree-git.js";
-
-const isAttributes = (path: string): boolean => /(^|\/)\.gitattributes$/.test(path);
 
 /** Whether any of these files of the worktree puts something in LFS. It takes no process. */
 export function mentionsLfs({ tree }: WorktreeGit, paths: string[]): boolean {
@@ -64,10 +61,4 @@ export async function bypassesLfs(git: WorktreeGit, versions: Written[]): Promis
 async function underLfs(git: WorktreeGit, written: Written[]): Promise<Written[]> {
   const filters = await filtersOf(git, [...new Set(written.map(({ path }) => path))]);
   return written.filter(({ path }) => filters.get(path) === LFS);
-}
-
-async function isBlob(tree: string, path: string, id: string): Promise<boolean> {
-  const hash = createHash(id.length === 64 ? "sha256" : "sha1").update(`blob ${statsOf(tree, path)?.size}\0`);
-  for await (const chunk of createReadStream(onDisk(tree, path))) hash.update(chunk);
-  return hash.digest("hex") === id;
 }

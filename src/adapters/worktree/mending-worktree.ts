@@ -100,7 +100,10 @@ export class MendingWorktree extends GitWorktree {
       }
       rmSync(fresh, { recursive: true, force: true });
     }
-    if (metDamage) removeDamagedRefs(common);
+    if (!metDamage) return;
+    // What the worker fetched may have gone with the clone's objects.
+    rmSync(join(common, "refs", "remotes"), { recursive: true, force: true });
+    removeDamagedRefs(common);
   }
 
   /** If the worker's commits cannot be read, HEAD goes back to `start`. The files that they wrote stay. */

@@ -12,10 +12,10 @@ import { join } from "node:path";
 import { configText } from "../../git/settings.js";
 import type { Clone } from "../clone/clone.js";
 
-const SHARED = ["objects", "personal", "shallow", "packed-refs", "refs/remotes", "refs/heads/saved"];
+const SHARED = ["objects", "personal", "shallow"];
 /**
- * A worker's `git gc` sees no other worktree's commits, so it would drop them, and it would pack its own branches into
- * the shared file. Git reads an extension from no included file.
+ * A worker's `git gc` sees no other worktree's commits, so it would drop them. Its branches stay in files of their own, which
+ * take no process to read. Git reads an extension from no included file.
  */
 const NO_COLLECTING = configText([
   ["extensions.preciousObjects", "true"],

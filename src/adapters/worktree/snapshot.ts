@@ -3,7 +3,7 @@ import type { Contents } from "../clone/contents.js";
 import { mendLfsEntries, mentionsLfs } from "./lfs-entries.js";
 import type { Spared } from "./spared.js";
 import { isExtraWorktree, judgeGitlink } from "./submodules.js";
-import { foldersOf, onDisk, readable, statsOf } from "./tree-paths.js";
+import { foldersOf, isAttributes, isBlob, onDisk, readable, statsOf } from "./tree-paths.js";
 import { GITLINK, type IndexEntry, isOpener, type Listing, type WorktreeGit } from "./worktree-git.js";
 
 /** Where a worker began. */
@@ -25,6 +25,8 @@ export interface Snapshot {
   editedSubmodules: string[];
   /** What the tree lacks, because git cannot read it or cannot store its name. */
   unstorable: string[];
+  /** Files that the worker staged by force, and that stay out since they are as `setup` made them. */
+  forced: string[];
   /** The commit of each submodule, by its raw path. */
   submodules: Map<string, string>;
 }
@@ -46,8 +48,9 @@ export async function snapshot(git: WorktreeGit, outset: Outset): Promise<Snapsh
   await git.updateIndex(["--force-remove"], dropped);
   if (dropped.length > 0) listing = await list();
 
+  const changed = await trulyChanged(git.tree, listing, sinceMs);
   const paths = [
-    ...new Set([...listing.changed, ...listing.entries.filter(({ tag }) => /m/i.test(tag)).map(({ path }) => path)]),
+    ...new Set([...changed, ...listing.entries.filter(({ tag }) => /m/i.test(tag)).map(({ path }) => path)]),
   ].filter((path) => !submodules.has(path) || !statsOf(git.tree, path)?.isDirectory());
   const added = listing.untracked.filter((path) => !spared.covers(path, sinceMs));
   const unreadable = new Set([...paths, ...added].filter((path) => isUnreadable(git.tree, path)));
@@ -67,8 +70,30 @@ export async function snapshot(git: WorktreeGit, outset: Outset): Promise<Snapsh
     usesLfs,
     editedSubmodules,
     unstorable: [...[...unreadable].map(readable), ...listing.unreadableFolders, ...refused],
+    forced: dropped.filter((path) => spared.wasMade(path) && spared.covers(path, sinceMs)).map(readable),
     submodules,
   };
+}
+
+/**
+ * A file that was committed before its attribute, such as one with CRLF under `text`, always looks changed to git. That is
+ * no work of the worker's, unless it has edited the attributes.
+ */
+async function trulyChanged(
+  tree: string,
+  { entries, changed, untracked }: Listing,
+  sinceMs: number,
+): Promise<string[]> {
+  if ([...changed, ...untracked].some(isAttributes)) return changed;
+  const untouched = new Set(
+    changed.filter((path) => {
+      const stats = statsOf(tree, path);
+      return stats?.isFile() && stats.ctimeMs < sinceMs && !isUnreadable(tree, path);
+    }),
+  );
+  const same = new Set<string>();
+  for (const { path, id } of entries) if (untouched.has(path) && (await isBlob(tree, path, id))) same.add(path);
+  return changed.filter((path) => !same.has(path));
 }
 
 /** Clears the bits that make git overlook an edit. A file that a sparse checkout took away is not thereby deleted. */

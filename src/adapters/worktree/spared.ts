@@ -58,6 +58,11 @@ export class Spared {
     return isWithin(this.copied, path) || this.made.has(path);
   }
 
+  /** Whether `setup` made the file, and no ignore rule of the project's hid it. */
+  wasMade(path: string): boolean {
+    return this.made.has(path);
+  }
+
   wasIgnored(path: string): boolean {
     return isWithin(this.ignored, path);
   }

@@ -26,6 +26,13 @@ export class SubmoduleGit {
     return result.exitCode === 0 ? result.stdout.toString("latin1").trimEnd() : undefined;
   }
 
+  /** A pack of the tree and all that is in it. Undefined if git fails. */
+  async pack(tree: string): Promise<Buffer | undefined> {
+    const options = { env: this.env, input: `${tree}\n` };
+    const result = await (await this.open()).attempt(["pack-objects", "--revs", "--stdout", "-q"], options);
+    return result.exitCode === 0 ? result.stdout : undefined;
+  }
+
   async checkOut(sha: string, variables: Record<string, string>): Promise<void> {
     const args = ["read-tree", "--reset", "-u", "--no-recurse-submodules", sha];
     const result = await (await this.open()).attempt(args, { env: { ...this.env, ...variables } });

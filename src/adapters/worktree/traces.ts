@@ -46,7 +46,9 @@ export interface Traces {
   merged: boolean;
 }
 
-export function readTraces(git: WorktreeGit): Traces {
+type GitDirectories = Pick<WorktreeGit, "directory" | "common">;
+
+export function readTraces(git: GitDirectories): Traces {
   const has = (file: string): boolean => existsSync(join(git.directory, file));
   const commitsIn = (file: string): string[] =>
     textOf(join(git.directory, file))
@@ -96,7 +98,7 @@ export function ownCommits(git: WorktreeGit): string[] {
   return made.slice(0, MOST_OWN_COMMITS).map(({ to }) => to);
 }
 
-export function branchesAndStashes({ common }: WorktreeGit): Tip[] {
+export function branchesAndStashes({ common }: GitDirectories): Tip[] {
   // A branch that `git gc` has packed still has its log.
   const names = new Set(["refs", "logs/refs"].flatMap((folder) => branchesIn(join(common, folder, "heads"))));
   const branches = [...names].map((name) => ({

@@ -1,4 +1,5 @@
-import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
+import { createHash } from "node:crypto";
+import { createReadStream, type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 
 /*
  * A file's name need not be UTF-8. So a path within a worktree is kept "raw": one character for each of its bytes.
@@ -43,4 +44,15 @@ export function filesIn(tree: string, folder: string): string[] {
   return entriesOf(tree, folder)
     .filter(({ name }) => name !== ".git")
     .flatMap((entry) => (entry.isDirectory() ? filesIn(tree, `${folder}/${entry.name}`) : `${folder}/${entry.name}`));
+}
+
+export function isAttributes(path: string): boolean {
+  return /(^|\/)\.gitattributes$/.test(path);
+}
+
+/** Whether the file is that blob, byte for byte. */
+export async function isBlob(tree: string, path: string, id: string): Promise<boolean> {
+  const hash = createHash(id.length === 64 ? "sha256" : "sha1").update(`blob ${statsOf(tree, path)?.size}\0`);
+  for await (const chunk of createReadStream(onDisk(tree, path))) hash.update(chunk);
+  return hash.digest("hex") === id;
 }

@@ -12,10 +12,11 @@ import { gitFilesAt } from "../clone/git-files.js";
 import { removeTree } from "../host/remove-tree.js";
 import { Capture } from "./capture.js";
 import { copyInto } from "./copy.js";
-import { ignoredSource } from "./ignored-source.js";
+import { ignoredSource, MOST_NAMED } from "./ignored-source.js";
 import { KEPT_SETUP, KeptSetup } from "./kept-setup.js";
 import { Mark } from "./mark.js";
 import { ensureCommonDirectory } from "./private-git-dir.js";
+import { copyRefs, FETCHED, SAVED } from "./private-refs.js";
 import { removeTouched, removeUntracked, type Staying } from "./scrub.js";
 import { sparedByPatterns } from "./shared-exclude.js";
 import { type Outset, type Snapshot, snapshot } from "./snapshot.js";
@@ -157,16 +158,17 @@ export class GitWorktree implements Worktree {
       contents: this.contents,
     };
     if (handedOver !== given.tips) outset.spared.save();
-    this.mendGitDirectory(start);
+    // The worker may have ended on a `saved/` branch, with commits of its own.
+    this.mendGitDirectory(start, FETCHED);
     outset.spared.showToGit();
     const traces = readTraces(git);
     const earlier = textOf(given.tips).split("\n");
     const tips = traces.tips.filter(({ sha }) => !earlier.includes(sha));
     if (tips.length === 0 && (await this.isAsGiven(start, traces))) return { head: start, leftOut: [] };
-    const captured = await new Capture(git, outset, await this.snapshot(outset), { ...traces, tips }, message).result();
-    const ignored = await this.withIndex(given.index, start, (atStart) =>
-      ignoredSource(atStart, outset, captured.head),
-    );
+    const files = await this.snapshot(outset);
+    const captured = await new Capture(git, outset, files, { ...traces, tips }, message).result();
+    const hidden = await this.withIndex(given.index, start, (atStart) => ignoredSource(atStart, outset, captured.head));
+    const ignored = [...hidden, ...files.forced].slice(0, MOST_NAMED);
     return ignored.length > 0 ? { ...captured, ignored } : captured;
   }
 
@@ -298,7 +300,7 @@ export class GitWorktree implements Worktree {
       rmSync(link, { recursive: true, force: true });
       writeFileSync(link, text);
     }
-    this.mendGitDirectory(sha);
+    this.mendGitDirectory(sha, [...FETCHED, SAVED]);
     // Git adds to a log that exists, whatever its settings say.
     replaceFile(join(git.directory, "logs", "HEAD"), "");
     if (existsSync(given.index)) copyIndex(given.index, git.index);
@@ -312,11 +314,12 @@ export class GitWorktree implements Worktree {
     await new SubmoduleCheckout(clone, this.contents, sinceMs).within(parent);
   }
 
-  /** Puts back what git cannot do without, and the settings that the worker was given. */
-  private mendGitDirectory(head: string): void {
+  /** Puts back what git cannot do without, the settings that the worker was given, and the clone's `refs`. */
+  private mendGitDirectory(head: string, refs: string[]): void {
     const { clone, directory, common } = this.git;
     mkdirSync(directory, { recursive: true });
     ensureCommonDirectory(clone, common);
+    copyRefs(clone, common, refs);
     const needed = { gitdir: join(this.path, ".git"), commondir: "common", HEAD: head };
     for (const [name, text] of Object.entries(needed)) {
       if (!textOf(join(directory, name))) writeFileSync(join(directory, name), `${text}\n`);
