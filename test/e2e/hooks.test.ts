@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { createProject } from "../support/project.js";
+import { shell } from "../support/worktree.js";
 
 test("hooks' edits are merged, and what they refuse goes back to the agent and never to the remote", async () => {
   const project = createProject({
@@ -45,14 +46,21 @@ test("doctor warns of hooks that will not run, and finds one that would refuse e
   expect(await hooks()).toMatchObject({ state: "passed" });
 });
 
-test("work that a hook undoes in full is no work", async () => {
+test("work that a hook undoes in full is no work, and a hook whose edits are lost has not passed", async () => {
   const project = createProject({
     config: { commit: { hooks: true } },
-    files: { ".husky/pre-commit": "echo tidy >a.txt", "a.txt": "tidy\n" },
-    script: { implement: `[ $N != 1 ] || { echo untidy >a.txt; result '{"status":"done"}'; }` },
+    files: { ".husky/pre-commit": "echo tidy >a.txt; [ ! -e wide ] || touch lib/tidied", "a.txt": "tidy\n" },
+    script: {
+      implement: `case $N in 1) echo untidy >a.txt ;; 2) touch wide ;; 3) mv wide narrow ;; esac; result '{"status":"done"}'`,
+    },
   });
+  shell(
+    project.directory,
+    "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm Link; git push -q origin main",
+  );
   await project.signoff();
 
   expect(await project.drive()).toMatchObject({ state: "ready-for-human-merge" });
   expect(project.agent.prompt("T1 implement", 2)).toContain("The commit hooks undid all of the work");
+  expect(project.agent.prompt("T1 implement", 3)).toContain("its edits cannot be committed");
 });

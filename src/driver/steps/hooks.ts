@@ -16,6 +16,9 @@ const ADVICE: Record<HookName, string> = {
 
 const UNDONE = "The commit hooks undid all of the work, so there is no difference from the epic branch.";
 
+const EDITS_LOST =
+  "It passed, but its edits cannot be committed: it changed a submodule, or left a file that git cannot store. Have its tools pass over those paths, as with a formatter's ignore file.";
+
 /** What the hooks made of a step's work. `head` has their edits. */
 type Hooked = { head: string } & (
   | { kind: "passed" }
@@ -159,8 +162,11 @@ export class StepHooks {
     const staged = { base: bounds.base, branch: ticketBranch(run.journal.epic, stepRun.ticket), message };
     const outcome = await this.hooks.run(name, staged, run.workspaces.posting(stepRun, worktree, bounds.start));
     // A hook that was cut short may have half written a file.
-    const hasEnded = outcome.kind === "passed" || outcome.kind === "failed";
-    return { head: hasEnded ? (await worktree.capture(sha, message)).head : sha, outcome };
+    if (outcome.kind !== "passed" && outcome.kind !== "failed") return { head: sha, outcome };
+    const { head, leftOut } = await worktree.capture(sha, message);
+    // Its pass was of files that the commit would not have.
+    const isLost = outcome.kind === "passed" && leftOut.length > 0;
+    return { head, outcome: isLost ? { kind: "failed", output: EDITS_LOST } : outcome };
   }
 }
 
