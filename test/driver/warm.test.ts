@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import type { Config } from "../../src/config/config.js";
+import { OwnManifest } from "../../src/driver/run/own-manifest.js";
+import { WorktreeLanes } from "../../src/driver/run/worktree-lanes.js";
 import { UNLOCKED } from "../simulator/code.js";
 import { World } from "../simulator/world.js";
 
@@ -83,4 +85,29 @@ test("a setup that the last ticket broke gets a corrective ticket, and one that 
   await world.drive();
   expect(world.events("corrective-created")).toMatchObject([{ title: "Make setup pass on the epic branch" }]);
   expect([world.waits(), world.tip().tree["package.json"]]).toEqual([["epic-merge"], ""]);
+});
+
+test("each teardown is on record while it runs, though one step set up both worktrees", async () => {
+  const running: (() => void)[] = [];
+  let listed: unknown[] = [];
+  const ports = {
+    host: { saveManifest: ({ jobs }) => (listed = jobs.map(({ worker }) => worker.pid)) },
+    lanes: { take: async (_, worktree) => ({ worktree }), save() {}, free() {} },
+    worktrees: { find: (_, path) => ({ path }) },
+    workers: {
+      shell: (_name, _command, { enlist }) =>
+        new Promise((resolve) => enlist({ pid: running.push(() => resolve({ kind: "passed" })) })),
+    },
+  };
+  const lanes = new WorktreeLanes(ports, { teardown: "teardown" }, new OwnManifest(ports.host, "run", "E1"));
+  for (const worktree of ["verify-1", "verify-2"]) {
+    await lanes.prepare(worktree);
+    lanes.oweTeardown(worktree, { epic: "E1", dispatch: "one" });
+  }
+  const freed = [lanes.free("verify-1"), lanes.free("verify-2")];
+  expect(listed).toEqual([1, 2]);
+
+  running[1]();
+  await freed[1];
+  expect(listed).toEqual([1]);
 });

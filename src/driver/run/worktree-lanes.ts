@@ -92,7 +92,8 @@ export class WorktreeLanes {
     const { ports, config, manifest } = this;
     const worktree = ports.worktrees.find(run, lane.worktree);
     if (!config.teardown || !lane.setUp || !worktree) return;
-    const dispatch = `${lane.setUp.dispatch}/teardown`;
+    // One step may have set up several worktrees, and each `teardown` needs a record of its own.
+    const dispatch = `${run}/${lane.worktree}/teardown`;
     const outcome = await ports.workers.shell("teardown", config.teardown, {
       ...lane.setUp,
       lane,
