@@ -64,7 +64,7 @@ export async function driveOnce(plain: Setting, options: DriveParts, choice: Cho
     const run = newRun({ ...plain, ports }, journal);
     journal.listeners.add((entry: Entry) => ports.report({ type: "entry", epic: journal.epic, entry }));
     try {
-      const probed = isActive(journal.epic) ? await probe(run, options.signal) : { restored: [] };
+      const probed = await probe(run, options.signal);
       // The model is still unavailable, so stay parked, unless there is a dead run to clean up after or a
       // `--take-over`.
       if (!probed.restored && !options.takeOver && journal.epic.owner?.exit !== null)

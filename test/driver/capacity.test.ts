@@ -134,3 +134,17 @@ test("a budget in dollars, with an agent that reports no cost, is a config error
   expect(await world.drive()).toMatchObject({ exit: "error", error: { code: "usage" } });
   expect(world.ran()).toHaveLength(1);
 });
+
+test("the park of a ticket that was cancelled does not keep a ready epic from a stricter verify", async () => {
+  const world = World.withEpic({ T1: [] }, { process: "light" });
+  await world.drive();
+  world.people.command({ command: "revise", text: "One more thing." });
+  world.agents.script("revise-1 implement", capacity);
+  await world.drive();
+  world.people.command({ command: "cancel", ticket: "revise-1" });
+  world.config = { ...world.config, verify: "verify more" };
+  await world.drive();
+
+  expect(world.referee.isGreen(world.tip(), "verify more")).toBe(true);
+  expect(world.waits()).toEqual(["epic-merge"]);
+});

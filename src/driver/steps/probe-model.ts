@@ -1,6 +1,7 @@
 import type { Role } from "../../agents/roles.js";
 import type { AgentRef, Event } from "../../epic/model/events.js";
 import { type Epic, known, type Limit } from "../../epic/model/state.js";
+import { isActive, isReadyToMerge } from "../../epic/rules/epic-state.js";
 import { type Choosing, dueProbe, earliest, isProbeDue, limitOn } from "../../epic/rules/fallback.js";
 import { isCurrent } from "../../epic/rules/outcomes.js";
 import { spending } from "../../epic/rules/spending.js";
@@ -68,6 +69,9 @@ export async function probe(run: Run, signal: AbortSignal): Promise<Probed> {
   const { ports, policy, journal } = run;
   const { capacity } = journal.epic;
   if (!capacity) return { restored: [] };
+  // The ticket that was refused has been cancelled. Left in place, its park would keep the epic from being verified again.
+  if (isReadyToMerge(journal.epic)) return { restored: [{ type: "capacity-restored" }] };
+  if (!isActive(journal.epic)) return { restored: [] };
   const { role, tier } = capacity;
   const observer = { kind: "observer", name: ports.host.name } as const;
   const lineup = policy.agentsOf(role, tier);
