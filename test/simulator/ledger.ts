@@ -96,6 +96,13 @@ export class Ledger {
     return [...this.ticketOfMerge].findLast(([, ticket]) => ticket === id)?.[0];
   }
 
+  /** By the merge of its revert, whoever made that, or by a person's own commit. */
+  wasTakenOut(id: string): boolean {
+    const facts = this.tickets.get(id);
+    if (facts?.takenOutBy.length || facts?.calledRevertedBy.length) return true;
+    return [...this.tickets.values()].some(({ reverts, mergedByHand }) => reverts === id && mergedByHand);
+  }
+
   /** A person has taken the ticket out, or has ordered that and not cancelled the order. */
   isUnwanted(id: string): boolean {
     const isOrdered = [...this.tickets.values()].some(({ reverts, cancelled }) => reverts === id && !cancelled);

@@ -129,6 +129,7 @@ export class Referee {
   spawned(worker: Worker, folder: Folder, others: Worker[]): void {
     const { parent, posting, run, command } = worker;
     this.forks.spawned(worker, folder);
+    this.mustBeListed(others.filter((other) => other.parent === parent && !other.posting.signal.aborted));
     if (command === "teardown") return void this.tearingDown(worker);
     this.must(parent.command !== "janitor", `The janitor started ${run?.name ?? command}.`);
     const aheadOf = mergeDispatchOf(posting.dispatch);
@@ -203,10 +204,10 @@ export class Referee {
       this.must(excused, `The epic is called ready, but ${id} is not on its branch.`);
     }
     for (const { id, closedAs } of this.world.status(epic).tickets) {
-      const { takenOutBy, merges, calledRevertedBy } = ledger.ticket(id);
+      const { takenOutBy, merges } = ledger.ticket(id);
       const isOut = merges.some((merge) => takenOutBy.some((undo) => contains(undo, merge) && contains(tip, undo)));
       this.must(!isOut || closedAs === "reverted", `${id} was taken out, and is not called reverted.`);
-      const wasOut = takenOutBy.length + calledRevertedBy.length > 0 || ledger.isUnwanted(id);
+      const wasOut = ledger.wasTakenOut(id) || ledger.isUnwanted(id);
       this.must(closedAs !== "reverted" || wasOut, `${id} is called reverted, and nothing took it out.`);
     }
     this.mustBeCoherent(ledger, tip, "The epic is called ready");
@@ -233,6 +234,17 @@ export class Referee {
     return [...this.ledgers.values()].some(({ tickets }) =>
       [...tickets.values()].some(({ allowed }) => [...allowed].some((one) => one.startsWith("secret"))),
     );
+  }
+
+  /** If their parent died now, only a manifest would let the next run stop them. */
+  private mustBeListed(workers: Worker[]): void {
+    for (const { parent, pid, run, command } of workers) {
+      const jobs = [...parent.host.manifests.values()].flatMap(({ manifest }) => manifest.jobs);
+      this.must(
+        jobs.some(({ worker }) => worker.pid === pid),
+        `No manifest lists a worker of ${parent.name}: ${run?.name ?? command}.`,
+      );
+    }
   }
 
   private tearingDown({ parent, posting }: Worker): void {
@@ -426,8 +438,7 @@ export class Referee {
   private isDone(ledger: Ledger, id: string, tip: Commit): boolean {
     const facts = ledger.tickets.get(id);
     // What a person has had taken out is not lost, even once a rewrite has removed its merge.
-    if (facts?.takenOutBy.length || facts?.calledRevertedBy.length) return true;
-    if ([...ledger.tickets.values()].some(({ reverts, mergedByHand }) => reverts === id && mergedByHand)) return true;
+    if (ledger.wasTakenOut(id)) return true;
     return !!facts && (facts.cancelled || facts.mergedByHand || facts.merges.some((merge) => contains(tip, merge)));
   }
 
