@@ -140,7 +140,10 @@ function isFinished(items: Line[]): boolean {
   let settled: Line | undefined;
   for (const item of items) {
     const parent = settled && itemNumber(settled);
-    if (settled && (item.depth > settled.depth || (parent && itemNumber(item)?.startsWith(`${parent}.`)))) continue;
+    const number = itemNumber(item);
+    // 2.2 is no part of 2.1, however it is indented.
+    const isSibling = parent?.includes(".") && number?.replace(/\d+$/, "") === parent.replace(/\d+$/, "");
+    if (settled && !isSibling && (item.depth > settled.depth || (parent && number?.startsWith(`${parent}.`)))) continue;
     if (!item.box?.ticked && !item.box?.optional) return false;
     settled = item;
   }

@@ -1,4 +1,5 @@
 import { DroverError } from "../errors.js";
+import { meaningOf } from "../trackers/files-status.js";
 import { MAX_DEPTH } from "./fields.js";
 import { checkbox } from "./markdown.js";
 
@@ -25,13 +26,15 @@ const BULLET = /^(?:([-*+•–])(?:\s+|(?=\\?\[))|(\d{1,9}(?:\.\d{1,9}){0,8}[.)
 const BOX = /^\\?\[ {0,3}([xX✓✔✅~/-]?)\ufe0f? {0,3}\\?\](?![(:])(\\?\*(?!\*)(?=[\s\d]))?\s*/u;
 /** People make up marks such as `[!]` and `[?]`. Before a task's number, one is a box that is not ticked. */
 const OWN_BOX = /^\[[^\]\sPp\d]\ufe0f?\] +(?=\**(?:T\d|\d+\.))/u;
+/** A status word may stand there too, as in `[blocked]`. */
+const WORD_BOX = /^\[(\p{L}[\p{L} '_-]{1,20})\] +(?=\**(?:T\d|\d+\.))/u;
 const RULE = /^([-*_])( *\1){2,}$/;
 /** Below the six levels of `#`. */
 const BOLD_HEADING_DEPTH = 7;
 
 export function outline(markdown: string, shown: string): Line[] {
   const raw = markdown.split("\n").map((line) => line.replaceAll("\u00a0", " ").replace(/^\s+/, spaces).trimEnd());
-  const blocks = verbatimBlocks(raw.map((line) => line.trim()));
+  const blocks = verbatimBlocks(raw);
   const lines: Line[] = [];
   /** The indents of the items that are still open. */
   let open: number[] = [];
@@ -88,7 +91,14 @@ function spaces(indent: string): string {
 
 function itemOf(line: string): Pick<Line, "text" | "bullet" | "box"> | undefined {
   const [marker = "", , number] = BULLET.exec(line) ?? [];
-  const rest = line.slice(marker.length);
+  // A task may be bold, box and all.
+  const rest = line.slice(marker.length).replace(/^\*\*(\[[ xX]\] [^*]+)\*\*/, "$1");
+  const [worded = "", word] = WORD_BOX.exec(rest) ?? [];
+  const standing = word && meaningOf(word);
+  if (standing) {
+    const box = { ticked: standing === "done", optional: standing === "cancelled" };
+    return { text: `${rest.slice(worded.length)} (${word})`, bullet: number ?? "-", box };
+  }
   const [box, mark = "", star] = BOX.exec(rest) ?? OWN_BOX.exec(rest) ?? [];
   if (box === undefined) return marker ? { text: rest, bullet: number ?? "-" } : undefined;
   const ticked = /[xX✓✔✅]/u.test(mark);
@@ -96,21 +106,31 @@ function itemOf(line: string): Pick<Line, "text" | "bullet" | "box"> | undefined
 }
 
 /** The last line of each fenced block or comment, by its first. One that never ends is no block. */
-function verbatimBlocks(lines: string[]): Map<number, number> {
+function verbatimBlocks(raw: string[]): Map<number, number> {
+  const lines = raw.map((line) => line.trim());
+  const indentOf = (index: number): number => (raw[index] ?? "").search(/\S/);
   const blocks = new Map<number, number>();
   const endless = new Set<string>();
   for (let start = 0; start < lines.length; start++) {
-    const line = lines[start] ?? "";
-    const opener = line.startsWith("<!--") ? "<!--" : FENCE.exec(line)?.[1];
+    const line = (lines[start] ?? "").replace(BULLET, "");
+    const isComment = lines[start]?.startsWith("<!--");
+    const opener = isComment ? "<!--" : FENCE.exec(line)?.[1];
     if (opener === undefined || endless.has(opener)) continue;
     const closes = (other: string): boolean =>
-      opener === "<!--" ? other.includes("-->") : other.startsWith(opener) && /^[`~]+$/.test(other);
-    let end = opener === "<!--" ? start : start + 1;
-    while (end < lines.length && !closes(lines[end] ?? "")) end++;
+      isComment ? other.includes("-->") : other.startsWith(opener) && /^[`~]+$/.test(other);
+    // A fence that someone left open must not pair with a later one, and so hide the tasks between them.
+    const mayNest = /^[`~]+ *(md|markdown)\b/i.test(line);
+    const opensAnother = (other: string): boolean => !isComment && !mayNest && FENCE.exec(other)?.[1] === opener;
+    const isOuterTask = (index: number): boolean =>
+      !isComment && indentOf(index) < indentOf(start) && itemOf(lines[index] ?? "")?.box !== undefined;
+    let end = isComment ? start : start + 1;
+    while (end < lines.length && !closes(lines[end] ?? "") && !opensAnother(lines[end] ?? "") && !isOuterTask(end))
+      end++;
     if (end === lines.length) endless.add(opener);
-    else {
-      blocks.set(start, end);
-      start = end;
+    else if (closes(lines[end] ?? "") || isOuterTask(end)) {
+      const last = closes(lines[end] ?? "") ? end : end - 1;
+      blocks.set(start, last);
+      start = last;
     }
   }
   return blocks;
