@@ -10,7 +10,7 @@ import { type Epic, isOver, known } from "../epic/model/state.js";
 import { FOR_VOLUNTEERS } from "../epic/rules/drive-flags.js";
 import { type Estimate, estimate, whyLanesAreWasted } from "../epic/rules/estimate.js";
 import { leastRuns } from "../epic/rules/tiers.js";
-import { recorded } from "../epic/rules/tracker-diff.js";
+import { editedTooLate, recorded } from "../epic/rules/tracker-diff.js";
 import { driveCommand, driveLine } from "../epic/views/drive-command.js";
 import { DroverError } from "../errors.js";
 import { filterWarning, refuseFilteredTickets } from "../git/filters.js";
@@ -133,7 +133,7 @@ async function record(
     warnings: [
       ...(wasted ? [wasted] : []),
       ...lists,
-      ...(tracked.warnings ?? []),
+      ...ticketWarnings(context, epic, tracked),
       ...ofPlace,
       ...(filtered ? [filtered] : []),
       ...unpushed,
@@ -201,7 +201,15 @@ export async function sync(
   check(journal.epic, tracked);
   const events = await appendAsPerson(context, journal, reading.news);
   remember?.(tracked);
-  return { events, marked: [], unmarked: [], warnings: tracked.warnings ?? [] };
+  return { events, marked: [], unmarked: [], warnings: ticketWarnings(context, journal.epic, tracked) };
+}
+
+function ticketWarnings({ hosted }: Context, epic: Epic, tracked: TrackedEpic): string[] {
+  const late = (hosted ? [] : editedTooLate(epic, tracked)).map(
+    ({ id, source }) =>
+      `${source} has changed since ${id} was merged, and no agent will act on that. Put the new work in a new ticket, or run: ${commandLine("drover", "revise", epic.id)} TEXT`,
+  );
+  return [...(tracked.warnings ?? []), ...late];
 }
 
 function tooLate({ id, merged }: Epic): DroverError {

@@ -6,7 +6,7 @@ import { systemClock } from "../../src/clock.js";
 import { fold } from "../../src/epic/fold/index.js";
 import type { Event } from "../../src/epic/model/events.js";
 import { newEpic, ticketOf } from "../../src/epic/model/state.js";
-import { closedAs, recorded } from "../../src/epic/rules/tracker-diff.js";
+import { closedAs, editedTooLate, recorded } from "../../src/epic/rules/tracker-diff.js";
 import { summaryOf } from "../../src/epic/views/pull-request-text.js";
 import { filesTracker } from "../../src/trackers/files.js";
 import { meaningOf, standingOf } from "../../src/trackers/files-status.js";
@@ -134,3 +134,18 @@ test.each(["resolved", "deferred"])(
     expect([await sync(), standingOf(ticket().record)]).toEqual([[], meaningOf(word)]);
   },
 );
+
+test("new work in a merged ticket's file is pointed out, and a ticked box is not", async () => {
+  const { epic, tracker, write, sync, ticket } = checkout();
+  const lateAfter = async (text: string) => {
+    write(text);
+    return editedTooLate(epic, await tracker.read("E1")).map(({ id }) => id);
+  };
+  expect(await lateAfter(file("todo", "Steps\n- [ ] a"))).toEqual([]);
+  await sync();
+  expect(await lateAfter(file("todo", "Steps\n- [ ] a\n- [ ] b"))).toEqual([]);
+  ticket().end = "merged";
+  expect(await lateAfter(file("todo", "Steps\n- [ ] a\n- [ ] b"))).toEqual(["T1"]);
+  expect(await lateAfter(file("todo", "Steps\n\n- [x] a"))).toEqual([]);
+  expect(await lateAfter(file("done", "Steps\n- [x] a\nIt went well."))).toEqual([]);
+});

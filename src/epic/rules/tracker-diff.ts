@@ -25,6 +25,23 @@ export function recorded(epic: Epic, tracked: TrackedEpic): Event[] {
   ]);
 }
 
+/** The open tickets whose text has changed too late to be recorded. To tick a box is no change. */
+export function editedTooLate(epic: Epic, { tickets }: TrackedEpic): TrackedTicket[] {
+  const asked = ({ title, description }: Ticket["record"]): string =>
+    `${title} ${description}`
+      .replace(/\[[xX]\]/g, "[ ]")
+      .replace(/\s+/g, " ")
+      .trim();
+  return tickets.filter((now) => {
+    const before = epic.tickets.get(now.id);
+    return now.state === "open" && before !== undefined && isFixed(before) && asked(now) !== asked(before.record);
+  });
+}
+
+function isFixed({ end, reverted }: Ticket): boolean {
+  return end === "merged" || Boolean(reverted);
+}
+
 /** Records that a ticket's file has closed it or put it on hold, and none of the file's other edits. */
 export function withdrawn(epic: Epic, id: string, standing: Standing): Event[] {
   const ticket = epic.tickets.get(id);
@@ -45,7 +62,7 @@ export function closedAs({ end, record, alreadyDone, reverted }: Ticket): Closed
 
 /** A label has an effect only when it is added or removed, so one that stays does not undo a person's later command. */
 function recordTicket(before: Ticket | undefined, { id: ticket, ...record }: TrackedTicket): Event[] {
-  if (before?.end === "merged" || before?.reverted || isDeepStrictEqual(before?.record, record)) return [];
+  if ((before && isFixed(before)) || isDeepStrictEqual(before?.record, record)) return [];
   const had = (label: string): boolean => before?.record.labels.includes(label) ?? false;
   const added = (label: string): boolean => record.labels.includes(label) && !had(label);
   const removed = (label: string): boolean => !record.labels.includes(label) && had(label);
