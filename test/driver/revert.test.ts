@@ -113,6 +113,23 @@ test("a conflict that is resolved by keeping everything reverts nothing", async 
   expect(world.status().waitingOn[0].why).toContain("Cancel this revert if nothing of T1 is left to take out");
 });
 
+test("a revert that changes only other files reverts nothing, until it is unblocked", async () => {
+  const world = await driven();
+  revert(world, "T1");
+  world.people.command({ command: "take", ticket: "revert-T1" });
+  const tree = { ...world.tip().tree, "other.ts": "other" };
+  world.people.move("ticket/E1/revert-T1", world.git.commit(tree, [world.tip()], "Other work", "person"));
+  world.people.command({ command: "hand-back", ticket: "revert-T1" });
+  await world.drive();
+  expect(ends(world)).toEqual(["T1 merged", "T2 merged", "revert-T1 blocked"]);
+  expect(world.status().waitingOn[0].why).toContain("takes nothing of T1 out");
+
+  world.people.command({ command: "unblock", ticket: "revert-T1" });
+  await world.drive();
+  expect(ends(world)).toContain("T1 reverted");
+  expect(world.tip().tree).not.toHaveProperty(["src/T1.ts"]);
+});
+
 test("a revert that is blocked leaves its ticket merged, and one that is cancelled gives the decisions back", async () => {
   const world = await driven();
   world.agents.always("revert-T2 pr-review", { status: "blocked" });

@@ -1,7 +1,7 @@
 import { ticketMessage } from "../../commit-message.js";
 import type { Event, Work } from "../../epic/model/events.js";
 import { short } from "../../epic/model/names.js";
-import { known, ticketOf } from "../../epic/model/state.js";
+import { headOf, known, type Ticket, ticketOf } from "../../epic/model/state.js";
 import { ended, passed } from "../../epic/rules/outcomes.js";
 import { beforeMerge } from "../../epic/rules/reverts.js";
 import { storyOf } from "../../epic/views/commit-story.js";
@@ -48,4 +48,16 @@ export async function revert(run: Run, stepRun: TicketStepRun): Promise<unknown>
   const by = conflicts.length > 0 ? "sync" : "agent";
   const work: Work = { head: await history.commit(sha, [start], message), base, by, conflicts };
   return endWithWork(run, stepRun, work, (ending) => passed(ending, summary));
+}
+
+/** Whether this is a revert whose branch has all of the unwanted change still, as when a fix has put it back. */
+export async function undoesNothing({ ports: { history }, journal }: Run, ticket: Ticket): Promise<boolean> {
+  const target = ticket.corrective?.reverts ? ticketOf(journal.epic, ticket.corrective.reverts) : undefined;
+  if (!target?.mergeSha) return false;
+  const [head, before] = [headOf(ticket), beforeMerge(target, target.mergeSha)];
+  const touched = new Set(await history.changedPaths(known(ticket.base, `a base for ${ticket.id}`), head));
+  if ((await history.changedPaths(before, target.mergeSha)).some((path) => touched.has(path))) return false;
+  // A later ticket may have moved its code to other files.
+  const undone = await mergeTrees(history, target.mergeSha, head, before);
+  return undone.conflicts.length === 0 && history.differ(head, undone.sha);
 }

@@ -7,6 +7,7 @@ import type { Run } from "../run/run.js";
 import type { TicketStepRun, Verification } from "../run/workspaces.js";
 import { guardDigest, judgeVerified, screen } from "./guards.js";
 import { endScreenedWork } from "./push-work.js";
+import { undoesNothing } from "./revert.js";
 
 /**
  * The events for a verification that did not pass. On the epic's own commit, the environment is blamed and no ticket
@@ -35,6 +36,15 @@ export async function verify(run: Run, stepRun: TicketStepRun): Promise<void> {
   if (!(await run.ports.history.differ(known(subject.base, `a base for ${ticket}`), sha))) {
     await run.recorder.end(stepRun, (ending) => [
       ...unchanged(ending, subject),
+      { type: "moved", ticket, to: "implement" },
+    ]);
+    return;
+  }
+  if (await undoesNothing(run, subject)) {
+    const why = `The revert changes other files, but takes nothing of ${subject.corrective?.reverts} out. Cancel this revert to keep that work, or unblock it to undo the merge again.`;
+    await run.recorder.end(stepRun, (ending) => [
+      ended(ending, "stopped", why),
+      { type: "blocked", ticket, why },
       { type: "moved", ticket, to: "implement" },
     ]);
     return;
