@@ -54,3 +54,25 @@ test.each(["idle", "in a step"])(
     expect(world.git.between(world.tip("main"), world.tip()).filter((commit) => commit.tree["key.pem"])).toEqual([]);
   },
 );
+
+test("a ticket whose work was deleted is not called merged by the commit that its branch was put back at", async () => {
+  const world = World.withEpic({ T1: [], T2: [] }, light);
+  world.agents.script("T1 pr-review", { status: "blocked" }, { status: "blocked" });
+  world.agents.script("T2 implement", { status: "blocked" });
+  await world.drive();
+  const byHand = world.people.push("epic/E1", { "notes.md": "By hand.\n" });
+  await world.drive();
+  world.people.move("ticket/E1/T1", null);
+  await world.drive({ host: "server" });
+  expect(world.tip("ticket/E1/T1")).toBe(byHand);
+
+  world.people.command({ command: "unblock", ticket: "T2" });
+  await world.drive({ host: "server" });
+  world.people.move("epic/E1", byHand);
+  await world.drive({ host: "fresh", takeOver: true });
+
+  expect(world.events("merged").filter(({ sha }) => sha === byHand.sha)).toMatchObject([
+    { ticket: null },
+    { ticket: null },
+  ]);
+});

@@ -31,9 +31,12 @@ function ticketIn(epic: Epic, commit: Commit): string | null {
 function mergedByHand(epic: Epic, commit: Commit): Ticket | undefined {
   const brought = [commit.sha, ...commit.parents.slice(1)];
   const trailer = ticketIn(epic, commit);
+  // A branch with no commit of its own, as after a person deleted the work, only points into the epic branch.
+  const isBrought = ({ head, base, reverted }: Ticket): boolean =>
+    head !== null && head !== base && !reverted && brought.includes(head);
   return [...epic.tickets.values()]
     .filter(({ id, end }) => end !== "merged" && !awaitsProof(epic, id))
-    .find(({ id, head, reverted }) => id === trailer || (head !== null && !reverted && brought.includes(head)));
+    .find((ticket) => ticket.id === trailer || isBrought(ticket));
 }
 
 /**
