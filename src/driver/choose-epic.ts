@@ -46,6 +46,8 @@ export interface ChoiceOptions {
   takeOver?: boolean;
   /** Never wait, and stop after `seamBudget` changes of a ticket's state. */
   once?: boolean;
+  /** The journals of this process's runs, by epic. Only a run reads its own, so it has heard all that the process has. */
+  running?: ReadonlyMap<string, Journal>;
 }
 
 interface Opened {
@@ -218,10 +220,15 @@ async function chooseAmong(setting: Setting, all: Opened[], turns: Epic[], optio
   };
 }
 
-async function openAll(ports: Ports, { epic, takeOver }: ChoiceOptions): ReturnType<typeof openEach<Opened>> {
+async function openAll(ports: Ports, options: ChoiceOptions): ReturnType<typeof openEach<Opened>> {
+  const { epic, takeOver } = options;
+  // A run that ends during the look is still passed over by it.
+  const running = new Map(options.running);
   let listed = await ports.remote.tips();
   if (await ports.board?.discover(epicsIn(listed))) listed = await ports.remote.tips();
   return openEach(new Set([...epicsIn(listed), ...ports.host.unmergedEpics()]), async (id) => {
+    const own = running.get(id);
+    if (own) return { journal: own, tips: listed, strayed: hasStrayed(own.epic, listed), pushed: false };
     const journal = new Journal(ports, id);
     const tips = await journal.refresh(listed).catch((error: unknown) => {
       if (error instanceof RewrittenError && takeOver && (epic ?? id) === id) return journal.accept();

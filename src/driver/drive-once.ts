@@ -6,6 +6,7 @@ import { isActive } from "../epic/rules/epic-state.js";
 import { driveLine } from "../epic/views/drive-command.js";
 import { DiskFullError, DroverError, messageOf } from "../errors.js";
 import { RewrittenError, rewrittenHint } from "../journal/errors.js";
+import type { Journal } from "../journal/journal.js";
 import { boot } from "./boot.js";
 import { type Choice, type ChoiceOptions, chooseEpics, type Skips } from "./choose-epic.js";
 import type { Driven } from "./driven.js";
@@ -26,6 +27,7 @@ export interface DriveParts extends ChoiceOptions {
   signal: AbortSignal;
   lanes: SharedLanes;
   beat: Beat;
+  running: Map<string, Journal>;
 }
 
 function firstLimitMs({ config }: Setting, { once }: DriveParts): number {
@@ -57,6 +59,7 @@ export async function driveOnce(plain: Setting, options: DriveParts, choice: Cho
   let retryForMs = firstLimitMs(plain, options);
   const ports = retryingOutages(plain.ports, () => retryForMs, options.signal);
   journal.use(ports);
+  options.running.set(epic.id, journal);
   try {
     // If the disk is still full, stop here: recording the same park at each drive would use up the last of the room.
     if (journal.epic.environment && journal.epic.owner?.exit !== null) ports.host.checkRoom?.();
@@ -90,6 +93,8 @@ export async function driveOnce(plain: Setting, options: DriveParts, choice: Cho
     }
   } catch (error) {
     return { ...(await failure({ ...plain, ports }, options, error, epic)), epic };
+  } finally {
+    options.running.delete(epic.id);
   }
 }
 

@@ -48,7 +48,14 @@ class Drive {
     private readonly request: DriveRequest,
   ) {
     const { epic, once, watch, signal = new AbortController().signal } = request;
-    this.parts = { epic, once, signal, lanes: new SharedLanes(setting.policy), beat: heart(setting.ports) };
+    this.parts = {
+      epic,
+      once,
+      signal,
+      lanes: new SharedLanes(setting.policy),
+      beat: heart(setting.ports),
+      running: new Map(),
+    };
     if (!watch) this.unwatched.abort();
   }
 

@@ -137,3 +137,14 @@ test("a remote worker with no name builds the tickets of every active epic, with
   );
   expect(statesOf(world, "E1", "E2")).toEqual([READY, READY]);
 });
+
+test("a drive reads a running epic's journal only through its run, which so hears of a cancellation at once", async () => {
+  const world = withEpics(2);
+  world.agents.always("implement", { takesMs: 10 * MINUTE });
+  const driver = await world.driveUntil("U1 implement");
+  world.people.command({ command: "cancel", ticket: "T1" });
+  await world.advance(3 * MINUTE);
+
+  expect(driver.read.filter(({ type }) => type === "cancelled")).toHaveLength(1);
+  await world.finish(driver);
+});
