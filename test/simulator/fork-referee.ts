@@ -140,7 +140,18 @@ export class ForkReferee {
 
   private recorded(event: Event, { epic, entry }: NonNullable<Landing["record"]>, writer: number): void {
     if (event.type === "step-ended" && event.step.startsWith("fork-")) {
-      const blocks = entry.events.some((other) => other.type === "blocked" && !other.guard);
+      // One entry ends all the steps of a run that died, the tickets' own among them.
+      const hasOwnFailure = (ticket: string | null) =>
+        entry.events.some(
+          (other) =>
+            other.type === "step-ended" &&
+            other.ticket === ticket &&
+            other.outcome === "failed" &&
+            !other.step.startsWith("fork-"),
+        );
+      const blocks = entry.events.some(
+        (other) => other.type === "blocked" && !other.guard && !hasOwnFailure(other.ticket),
+      );
       this.must(!blocks, `${event.ticket} was blocked for a fork's failure.`);
     }
     if (event.type === "fork-refused") {

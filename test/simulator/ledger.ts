@@ -34,6 +34,8 @@ export class TicketFacts {
   readonly reviewed = new Set<string>();
   /** Failed attempts in a row. */
   failures = 0;
+  /** To get further than before resets `failures`, even if a guard refused the work that did it. */
+  readonly reached = new Set<string>();
   /** Since a person last gave it a new start. */
   agentRuns = 0;
 
@@ -168,7 +170,7 @@ export class Ledger {
         if (event.outcome === "findings" && event.step === "spec-review") facts.due(["spec"]);
         if (event.outcome === "findings" && event.step === "plan-review") facts.due(["plan"]);
         if (event.outcome === "failed" && event.text.includes("no difference")) facts.passed.clear();
-        if (event.outcome === "stopped" && event.text.includes("is done again")) facts.passed.clear();
+        if (event.outcome === "stopped" && /is done again|Cancel this revert/.test(event.text)) facts.passed.clear();
         if (event.guards?.some(({ action }) => action !== "note") && event.outcome !== "passed") facts.due(LAST_LOOKS);
         if (event.step === "checks" && event.outcome === "stopped") facts.due(LAST_LOOKS);
         if (event.outcome === "failed" && ["team-check", "checks", "merge"].includes(event.step)) facts.due(LAST_LOOKS);
@@ -199,10 +201,12 @@ export class Ledger {
         return;
       case "moved":
         if (event.to === "checks") facts.due(["checks"]);
+        if (!facts.reached.has(event.to)) facts.failures = 0;
+        facts.reached.add(event.to);
         return;
       case "sent-back":
         facts.passed.clear();
-        if (!event.demoted) Object.assign(facts, { failures: 0, agentRuns: 0 });
+        if (!event.demoted) Object.assign(facts, { failures: 0, agentRuns: 0, reached: new Set() });
         return;
       case "unblocked":
         for (const fingerprint of event.allowed ?? []) facts.allowed.add(fingerprint);
