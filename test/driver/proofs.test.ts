@@ -100,6 +100,18 @@ test("a failure that the base alone does not have makes the epic active again", 
   expect([world.waits(), warnings(world)]).toEqual([["epic-merge"], []]);
 });
 
+test("a trial that fails while the driver is looking at the base does not end the drive", async () => {
+  const world = World.withEpic({ T1: [], T2: [] }, { ...light, pollEveryMs: 10 });
+  world.agents.script("T1 implement", { adds: { "a.ts": CLASH } });
+  await world.drive();
+  world.people.command({ command: "revert", ticket: "T2" });
+  await world.drive();
+  world.people.push("main", { "b.ts": CLASH });
+
+  expect((await world.drive()).exit).toBe("parked");
+  expect([world.events("base-conflicted").length, world.waits()]).toEqual([1, ["epic-merge"]]);
+});
+
 /** A person merges T1's branch by hand, with a fault of their own in it, while T2 waits. */
 async function redMergeByHand() {
   const world = World.withEpic({ T1: [], T2: [] }, light);

@@ -19,7 +19,8 @@ import { lastReverts, wasMergedInPart } from "./last-reverts.js";
 /** Records what people did outside the journal: in the tracker, on pull requests and on the base branch. */
 export async function observe(setting: Setting, journal: Journal, by: Author, tips: Tips): Promise<void> {
   const { seq } = journal.epic;
-  const news = await baseNews(setting, journal.epic, tips);
+  // A copy, since a step that ends meanwhile may take back what the epic had passed.
+  const news = await baseNews(setting, { ...journal.epic }, tips);
   // After any other entry, the rest is left to the next look.
   await journal.append(by, (epic) =>
     news.filter(({ type }) => (type === "escalated" ? epic.seq === seq : isReadyToMerge(epic))),
