@@ -330,7 +330,7 @@ export class Referee {
       `A secret was pushed to ${branch}.`,
     );
     // Only a ticket's branch that holds purged commits is replaced.
-    const holdsPurged = from && branch.startsWith("ticket/") && this.purgedIn(git.get(from), branch.split("/")[1]);
+    const holdsPurged = from && branch.startsWith("ticket/") && this.wasPurged(git.get(from), branch.split("/")[1]);
     this.must(!from || holdsPurged || contains(commit, git.get(from)), `Drover pushed a commit away from ${branch}.`);
     if (!branch.startsWith("epic/") || !from) return;
     this.must(author.kind === "driver", `A ${author.kind} moved the epic branch.`);
@@ -353,6 +353,13 @@ export class Referee {
     return this.ledger(epic).tips.some(
       (old) => old !== commit && contains(commit, old) && !(tip && contains(tip, old)) && !contains(base, old),
     );
+  }
+
+  /** It counts by the journal too: a person may have brought the commits back since, or merged them into the base. */
+  private wasPurged(commit: Commit, epic: string): boolean {
+    const { tips } = this.ledger(epic);
+    const isOff = (old: Commit) => old !== commit && contains(commit, old) && !contains(tips.at(-1) as Commit, old);
+    return this.purgedIn(commit, epic) || tips.some(isOff);
   }
 
   private merged(ledger: Ledger, id: string, merge: Commit, command: string | undefined): void {

@@ -206,7 +206,8 @@ async function storm(world: World): Promise<void> {
 async function settle(world: World): Promise<void> {
   await driveCalmly(world, world.random.pick(HOSTS));
   const active = world.all.filter((epic) => isActive(epic) && !epic.task);
-  if (world.all.length === 1 && active.length === 1 && !world.epic.environment && !world.epic.capacity)
+  const { head, environment, capacity } = world.epic;
+  if (world.all.length === 1 && active.length === 1 && head && !environment && !capacity)
     world.referee.forks.mustHaveAnswered();
   const explained = (id: string) => world.status(id).waitingOn.length > 0;
   // An epic may wait for its turn, if those ahead of it say what they wait on.
