@@ -74,7 +74,11 @@ test("Backlog.md: front matter that is not YAML is read, and labels stay text", 
     description:
       "## Acceptance Criteria\n- [ ] It adds up\n\nLabels: hotfix\n\n## Subtasks, each a ticket of its own\n\n- [ ] SHOP-2.1: Totals",
   });
-  expect(notes).toEqual([expect.stringContaining("1 file in drafts/"), expect.stringContaining("SHOP-2 is on hold")]);
+  expect(notes).toEqual([
+    expect.stringContaining('"Live" count as done'),
+    expect.stringContaining("1 file in drafts/"),
+    expect.stringContaining("SHOP-2 is on hold"),
+  ]);
 });
 
 test("Task Master: subtasks are a checklist, one tag can be read alone, and so can a file with no tags", async () => {

@@ -111,3 +111,16 @@ test("several lists are named, and a format chooses among them or overrules the 
   expect(await folder.run(".kiro", { format: "open-spec" })).toMatchObject({ format: "openspec", epic: "shop" });
   await expect(folder.run(".", { format: "jira" })).rejects.toThrow('"jira" is not a format.');
 });
+
+test("a Beads gate waits for its target's children, and work for the case of a failure is held", async () => {
+  const link = (type: string, id: string) => ({ dependencies: [{ type, depends_on_id: id }] });
+  const { graph, notes } = await issues(
+    { id: "p", title: "Parent" },
+    { id: "c", title: "Child", ...link("parent-child", "p") },
+    { id: "g", title: "Gate", ...link("waits-for", "p") },
+    { id: "h", title: "Gate on a leaf", ...link("waits-for", "g") },
+    { id: "r", title: "Roll back", ...link("conditional-blocks", "c") },
+  );
+  expect(graph).toEqual(expect.arrayContaining(["g open c", "h open g", "r held"]));
+  expect(notes).toContain("r is to be done only if c fails, so it is on hold.");
+});

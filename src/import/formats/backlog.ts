@@ -39,6 +39,8 @@ export function readBacklog(source: Source): TaskList {
     ...current.flatMap((file) => readTask(source, file, statuses.at(-1), false)),
     ...filesOf("completed").flatMap((file) => readTask(source, file, statuses.at(-1), true)),
   ];
+  const last = statuses.at(-1);
+  if (last && !meaningOf(last)) note(`Tasks in "${last}" count as done, since that is the board's last column.`);
   for (const way of ["drafts", "archive/tasks"]) {
     const count = filesOf(way).length;
     if (count > 0) note(`Left out ${counted(count, "file")} in ${way}/, as Backlog.md leaves them off its board.`);

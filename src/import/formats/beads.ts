@@ -45,6 +45,7 @@ export function readBeads({ path, files, note }: Source): TaskList {
           line.trim() ? parsed(issue, parseJson(line, shown, at + 1), `${shown}:${at + 1}`) : [],
         );
   const work = issues.filter(isWork);
+  const children = childrenByParent(work);
   if (work.length < issues.length) {
     note(`Left out ${counted(issues.length - work.length, "record")}: deleted issues, messages, templates or notes.`);
   }
@@ -52,7 +53,7 @@ export function readBeads({ path, files, note }: Source): TaskList {
     name: "beads",
     title: "Beads issues",
     intent: "",
-    tasks: work.map((one) => taskOf(one, note)),
+    tasks: work.map((one) => taskOf(one, children, note)),
     ordered: false,
   };
 }
@@ -62,11 +63,34 @@ function isWork({ id, title, status, type, issuetype, ephemeral, pinned, istempl
   return ![type, issuetype].some((kind) => /^(memory|message|event|agent|role|rig)$/i.test(kind));
 }
 
-function taskOf({ id, title, status, priority, dependencies, ...issue }: Issue, note: Note): Task {
-  const linked = (kind: string): string[] =>
-    dependencies
-      .filter(({ type, dependencytype }) => plain(type || dependencytype || "blocks") === kind)
-      .map((link) => link.dependsonid || link.id);
+function linked({ dependencies }: Issue, kind: string): string[] {
+  return dependencies
+    .filter(({ type, dependencytype }) => plain(type || dependencytype || "blocks") === kind)
+    .map((link) => link.dependsonid || link.id);
+}
+
+function childrenByParent(issues: Issue[]): Map<string, string[]> {
+  const children = new Map<string, string[]>();
+  for (const issue of issues)
+    for (const parent of linked(issue, "parentchild")) {
+      if (!children.has(parent)) children.set(parent, []);
+      children.get(parent)?.push(issue.id);
+    }
+  return children;
+}
+
+function standingOf(issue: Issue, note: Note): Task["standing"] {
+  const standing = /^hooked$/i.test(issue.status) ? "open" : standingFrom(issue.status, issue.id, note);
+  const conditions = linked(issue, "conditionalblocks");
+  if (standing !== "open" || conditions.length === 0) return standing;
+  note(`${issue.id} is to be done only if ${conditions.join(", ")} fails, so it is on hold.`);
+  return "held";
+}
+
+function taskOf(issue: Issue, children: Map<string, string[]>, note: Note): Task {
+  const { id, title, priority } = issue;
+  // A link of the type `waits-for` is to the parent of the issues that are waited for.
+  const gathered = linked(issue, "waitsfor").flatMap((parent) => children.get(parent) ?? parent);
   return {
     id,
     title,
@@ -78,9 +102,9 @@ function taskOf({ id, title, status, priority, dependencies, ...issue }: Issue, 
       titled("Comments", bullets(issue.comments.map((comment) => comment.text))),
       labelLine(issue.labels),
     ),
-    standing: /^hooked$/i.test(status) ? "open" : standingFrom(status, id, note),
+    standing: standingOf(issue, note),
     priority: priorityFrom(priority, id, note),
-    waitsFor: linked("blocks"),
-    parent: linked("parentchild")[0],
+    waitsFor: [...linked(issue, "blocks"), ...gathered.filter((other) => other !== id)],
+    parent: linked(issue, "parentchild")[0],
   };
 }
