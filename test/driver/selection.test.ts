@@ -192,3 +192,10 @@ test("a pause lets the step in flight finish and starts no other", async () => {
   await world.drive();
   expect(world.merged()).toEqual(["T1"]);
 });
+
+test("a cycle of blockers is named even when another cycle waits on it", async () => {
+  const world = World.withEpic({ T2: [], T3: [], T4: ["T2", "T3"] }, { process: "light" });
+  world.people.edit({ T2: { blockedBy: ["T2"] }, T3: { blockedBy: ["T4"] } });
+
+  expect(world.waits().sort()).toEqual(["blocked T2", "blocked T3", "blocked T4"]);
+});

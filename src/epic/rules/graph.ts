@@ -62,11 +62,24 @@ export function graphFaults(epic: Epic): Map<string, string> {
     const unknown = blockersOf(ticket).find((id) => !epic.tickets.has(id) && !epic.record.outsideBlockers.includes(id));
     if (unknown) faults.set(ticket.id, `Its blocker ${unknown} is not in the epic.`);
   }
+  // One cycle can hide another, so the search goes on among the tickets that are on none yet.
+  for (let left = tickets; ; ) {
+    const found = someCycles(left);
+    if (found.size === 0) return faults;
+    for (const [id, why] of found) faults.set(id, why);
+    left = left.filter(({ id }) => !found.has(id));
+  }
+}
+
+/** What to say of each ticket on some of the cycles among these: at least one, if there is any. */
+function someCycles(tickets: Ticket[]): Map<string, string> {
+  const faults = new Map<string, string>();
+  const ids = new Set(tickets.map(({ id }) => id));
   // Each ticket that was not counted has a dependent that was not either, so following dependents ends in a cycle.
   const counted = chainLengths(tickets);
   const dependent = new Map<string, string>();
   for (const ticket of tickets.filter(({ id }) => !counted.has(id))) {
-    for (const id of blockersOf(ticket)) if (epic.tickets.get(id)?.end === null) dependent.set(id, ticket.id);
+    for (const id of blockersOf(ticket)) if (ids.has(id)) dependent.set(id, ticket.id);
   }
   const seen = new Set<string>();
   for (const start of dependent.keys()) {
