@@ -203,3 +203,14 @@ test("status names the tickets at the root of each wait", async () => {
   world.people.command({ command: "cancel", ticket: "B" });
   expect(roots()).toMatchObject({ C: "", D: "C", E: "C" });
 });
+
+test("a plan gives up on landing when a person has pushed to the epic branch and closed the epic", async () => {
+  const world = World.withEpic({ T1: [] }, { process: "standard" });
+  const driver = await world.driveUntil("T1 plan");
+  world.people.push("epic/E1", { "notes.md": "By hand.\n" });
+  const pushed = world.tip();
+  world.people.command({ command: "close" });
+  await world.finish(driver);
+
+  expect([world.status().state, world.tip()]).toEqual(["closed", pushed]);
+});

@@ -69,7 +69,8 @@ export async function writeArtifact(run: Run, stepRun: TicketStepRun): Promise<v
       } catch (error) {
         if (!(error instanceof BranchMovedError)) throw error;
         await audit(run, await run.journal.refresh());
-        if (!run.journal.epic.environment?.takeOver) continue;
+        // The audit takes in neither a rewrite, nor a push to an epic that has been closed.
+        if (!run.journal.epic.environment?.takeOver && !run.journal.epic.closed) continue;
         return putOff(error.message);
       }
     }
