@@ -22,6 +22,7 @@ export class TicketFacts {
   readonly notes: string[] = [];
   readonly notesRead = new Set<string>();
   mergedByHand = false;
+  lastMerge: string | undefined;
   /** What a person has let through the guards. */
   readonly allowed = new Set<string>();
   /** More than one only if a person took an earlier one off the branch. */
@@ -95,7 +96,7 @@ export class Ledger {
   }
 
   lastMergeOf(id: string): string | undefined {
-    return [...this.ticketOfMerge].findLast(([, ticket]) => ticket === id)?.[0];
+    return this.ticket(id).lastMerge;
   }
 
   /** By the merge of its revert, whoever made that, or by a person's own commit. */
@@ -192,6 +193,7 @@ export class Ledger {
         return;
       case "merged":
         this.ticketOfMerge.set(event.sha, event.ticket);
+        facts.lastMerge = event.sha;
         return;
       case "reverted":
         facts.calledRevertedBy.push(event.sha);

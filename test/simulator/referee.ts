@@ -358,7 +358,7 @@ export class Referee {
   /** It counts by the journal too: a person may have brought the commits back since, or merged them into the base. */
   private wasPurged(commit: Commit, epic: string): boolean {
     const { tips } = this.ledger(epic);
-    const isOff = (old: Commit) => old !== commit && contains(commit, old) && !contains(tips.at(-1) as Commit, old);
+    const isOff = (old: Commit) => contains(commit, old) && !contains(tips.at(-1) as Commit, old);
     return this.purgedIn(commit, epic) || tips.some(isOff);
   }
 

@@ -312,7 +312,11 @@ function doOwnPart(world: World, round: number): void {
     // A rewrite can also leave the epic branch where the base is, with nothing to merge.
     else if (settledMerges(world.epic).length === 0 || world.tip() === world.tip("main"))
       people.command({ command: "revise", text: "Do something after all." });
-    else if (!people.merge(world.branch, "main", { squash: random.chance(0.3) })) world.fail("The epic conflicts.");
+    else if (!people.merge(world.branch, "main", { squash: random.chance(0.3) })) {
+      // Drover tries the base only for an epic that it asks a person to merge.
+      if (world.status().nothingToMerge) people.command({ command: "close" });
+      else world.fail("The epic conflicts.");
+    }
   } else {
     // A ruling can send a ticket back, and so end a guard's question about it.
     for (const wait of world.status().waitingOn)
