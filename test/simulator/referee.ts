@@ -320,7 +320,9 @@ export class Referee {
     const takesIn = events.some((event) => event.type === "branch-restored" && event.takenIn);
     const { git } = this.world;
     this.must(branch !== "main", "Drover moved the base branch.");
-    this.must(to && author, `Drover moved ${branch} with no record.`);
+    // A late copy of a push that has landed makes the branch again, if a person has deleted it since.
+    const isLateCopy = !from && to && branch.startsWith("ticket/") && this.savedTrees.has(git.get(to).tree);
+    this.must((to && author) || isLateCopy, `Drover moved ${branch} with no record.`);
     if (!to || !author) return;
     const commit = git.get(to);
     this.kept(commit);

@@ -13,6 +13,13 @@ test("a seed tells the same story each time, in entries that fit the journal's f
   }
 });
 
+test.each([
+  [86494, "a janitor saves a dead run's work after another has deleted the closed epic's branch"],
+  [92164, "a late push makes a deleted branch again"],
+])("seed %i, in which %s, keeps every promise", async (seed) => {
+  await expect(simulate(seed)).resolves.toBeDefined();
+});
+
 test("a driver that dies before any one of its effects costs at most the step that it was in", async () => {
   const newWorld = () => World.withEpic({ T1: [], T2: ["T1"] }, { process: "light", setup: "setup" });
   const calm = newWorld();

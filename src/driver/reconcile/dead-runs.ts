@@ -80,9 +80,12 @@ async function save(run: Run, manifest: Manifest, { ticket, step, dispatch, star
     return;
   }
   const work: Work = { head, base: subject?.base ?? start, by: "agent", conflicts: [] };
-  if (subject && isCurrent(epic, stepRun)) return endWithWork({ ...run, recorder }, stepRun, work, decide);
-  // The head on record is out of reach if a person has deleted the ticket's branch.
   const { history } = run.ports;
+  // A janitor elsewhere may have deleted a closed epic's branch before this clone had all of it.
+  const isClearedAway = epic.closed && epic.head !== null && !(await history.has(epic.head));
+  if (subject && isCurrent(epic, stepRun) && !isClearedAway)
+    return endWithWork({ ...run, recorder }, stepRun, work, decide);
+  // The head on record is out of reach if a person has deleted the ticket's branch.
   const recorded = subject?.head && (await history.has(subject.head)) && !(await history.differ(subject.head, head));
   if (!recorded) await run.commits.keepAside(ticket, head);
 }
