@@ -147,7 +147,9 @@ export function epicStateText({
   return nothingToMerge ? "finished, with nothing to merge" : PLAIN.epicState[state];
 }
 
-/** The same holds for its wait. */
+const WAIT_NAMES = { ...PLAIN.wait, ...PLAIN.escalation };
+
+/** As with `epicStateText`, an epic with no change is not said to wait for a merge. */
 export function waitName({
   kind,
   nothingToMerge,
@@ -155,7 +157,7 @@ export function waitName({
   kind: Stored<"wait"> | Stored<"escalation">;
   nothingToMerge?: true;
 }): string {
-  return nothingToMerge ? "nothing to merge" : { ...PLAIN.wait, ...PLAIN.escalation }[kind];
+  return nothingToMerge ? "nothing to merge" : WAIT_NAMES[kind];
 }
 
 /** A verdict with its flags and, where that is on record, who gave it. */

@@ -3,10 +3,10 @@ import type { Event } from "../../epic/model/events.js";
 import { artifactPath } from "../../epic/model/names.js";
 import { type Epic, known, type Ticket, unfinished } from "../../epic/model/state.js";
 import { awaitsProof } from "../../epic/rules/proofs.js";
-import { beforeMerge, revertFound } from "../../epic/rules/reverts.js";
+import { allChangedPaths, beforeMerge, revertFound } from "../../epic/rules/reverts.js";
 import { specEdited } from "../../epic/rules/steering.js";
 import type { Commit, History } from "../ports.js";
-import { mergeTrees } from "../run/merge-trees.js";
+import { tryUndo } from "../run/merge-trees.js";
 import type { Setting } from "../run/run.js";
 
 /** A commit that Drover did not make, with what git says of it. */
@@ -114,8 +114,8 @@ async function isOneCommit(history: History, ticket: Ticket, merge: string): Pro
 
 /** The files that a ticket's merge changed. None if this clone lacks it. */
 async function filesOf(history: History, ticket: Ticket, merge: string): Promise<string[]> {
-  const { changed } = ticket;
-  if (changed && changed.count === changed.paths.length) return changed.paths;
+  const listed = allChangedPaths(ticket);
+  if (listed) return listed;
   return (await history.has(`${merge}^`)) ? history.changedPaths(beforeMerge(ticket, merge), merge) : [];
 }
 
@@ -123,10 +123,8 @@ async function filesOf(history: History, ticket: Ticket, merge: string): Promise
 async function undoes(history: History, epic: Epic, commit: Commit, ticket: Ticket, merge: string): Promise<boolean> {
   if (!(await history.has(merge))) return false;
   for (const named of commit.reverts) if (await isCopyOf(history, epic, named, ticket.id)) return true;
-  const isOut = async (sha: string): Promise<boolean> => {
-    const undone = await mergeTrees(history, merge, sha, beforeMerge(ticket, merge));
-    return undone.conflicts.length === 0 && !(await history.differ(undone.sha, sha));
-  };
+  const change = { from: beforeMerge(ticket, merge), to: merge };
+  const isOut = async (sha: string): Promise<boolean> => (await tryUndo(history, change, sha))?.changes === false;
   return (await isOut(commit.sha)) && !(await isOut(known(commit.parents[0], "a parent")));
 }
 

@@ -1,8 +1,8 @@
 import { ticketBranch } from "../../epic/model/names.js";
 import { type Epic, headOf, known, settledMerges, type Ticket, ticketOf } from "../../epic/model/state.js";
-import { beforeMerge } from "../../epic/rules/reverts.js";
+import { allChangedPaths, beforeMerge } from "../../epic/rules/reverts.js";
 import type { Ports } from "../ports.js";
-import { mergeTrees } from "../run/merge-trees.js";
+import { tryUndo } from "../run/merge-trees.js";
 import type { Setting } from "../run/run.js";
 
 /** How a commit of the base stands to an epic's merged tickets, going by the files alone. */
@@ -38,10 +38,6 @@ export async function lackedBy({ ports }: Setting, epic: Epic, base: string): Pr
   const of = (await history.has(headOf(epic))) ? headOf(epic) : await lastTicketHead(ports, epic);
   if (!of || !(await history.has(synced)) || !(await history.has(base))) return { differing: [], lacked: [] };
   const changes = await changesTo(ports, epic, new Set(await history.changedPaths(of, base)));
-  const undo = async ({ from, to }: Change, on: string): Promise<{ sha: string; changes: boolean } | undefined> => {
-    const undone = await mergeTrees(history, to, on, from);
-    return undone.conflicts.length > 0 ? undefined : { ...undone, changes: await history.differ(undone.sha, on) };
-  };
 
   // A file has nothing of a ticket if it is as it was before the epic, that ticket or an earlier one.
   const touched = new Set(await history.changedPaths(synced, base));
@@ -49,13 +45,13 @@ export async function lackedBy({ ports }: Setting, epic: Epic, base: string): Pr
   for (const change of changes) {
     const since = new Set(await history.changedPaths(change.from, base));
     for (const path of change.paths) if (!since.has(path)) touched.delete(path);
-    if (!change.paths.some((path) => touched.has(path)) || (await undo(change, base))?.changes === false)
+    if (!change.paths.some((path) => touched.has(path)) || (await tryUndo(history, change, base))?.changes === false)
       absent.push(change);
   }
 
   const lack = { differing: changes.map(({ ticket }) => ticket), lacked: [] as string[], rest: { of, sha: of } };
   for (const change of absent.toReversed()) {
-    const left = await undo(change, lack.rest.sha);
+    const left = await tryUndo(history, change, lack.rest.sha);
     // A later ticket has replaced its work, so the epic never offered it.
     if (!left?.changes) continue;
     lack.lacked.push(change.ticket);
@@ -70,8 +66,7 @@ async function changesTo(ports: Ports, epic: Epic, files: Set<string>): Promise<
   for (const { sha, ticket: id } of settledMerges(epic)) {
     const ticket = id === null ? undefined : ticketOf(epic, id);
     if (ticket?.mergeSha !== sha || ticket.corrective?.reverts) continue;
-    const { changed } = ticket;
-    const listed = changed && changed.count === changed.paths.length ? changed.paths : undefined;
+    const listed = allChangedPaths(ticket);
     if (listed && !listed.some((path) => files.has(path))) continue;
     const range = await rangeOf(ports, epic, ticket, sha);
     const paths = range && (listed ?? (await ports.history.changedPaths(range.from, range.to)));

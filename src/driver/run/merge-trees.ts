@@ -15,3 +15,13 @@ export async function mergeTrees(
   const [left, right] = [await history.commit(ours, [root], message), await history.commit(theirs, [root], message)];
   return history.merge(left, right, message);
 }
+
+/** Takes the change between two commits out of `on`, and says whether that `changes` anything. Undefined on a conflict. */
+export async function tryUndo(
+  history: History,
+  { from, to }: { from: string; to: string },
+  on: string,
+): Promise<{ sha: string; changes: boolean } | undefined> {
+  const { sha, conflicts } = await mergeTrees(history, to, on, from);
+  return conflicts.length > 0 ? undefined : { sha, changes: await history.differ(sha, on) };
+}

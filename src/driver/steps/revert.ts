@@ -5,7 +5,7 @@ import { headOf, known, type Ticket, ticketOf } from "../../epic/model/state.js"
 import { ended, passed } from "../../epic/rules/outcomes.js";
 import { beforeMerge } from "../../epic/rules/reverts.js";
 import { storyOf } from "../../epic/views/commit-story.js";
-import { mergeTrees } from "../run/merge-trees.js";
+import { mergeTrees, tryUndo } from "../run/merge-trees.js";
 import type { Run } from "../run/run.js";
 import type { TicketStepRun } from "../run/workspaces.js";
 import { provedHead } from "./proved-head.js";
@@ -58,6 +58,5 @@ export async function undoesNothing({ ports: { history }, journal }: Run, ticket
   const touched = new Set(await history.changedPaths(known(ticket.base, `a base for ${ticket.id}`), head));
   if ((await history.changedPaths(before, target.mergeSha)).some((path) => touched.has(path))) return false;
   // A later ticket may have moved its code to other files.
-  const undone = await mergeTrees(history, target.mergeSha, head, before);
-  return undone.conflicts.length === 0 && history.differ(head, undone.sha);
+  return (await tryUndo(history, { from: before, to: target.mergeSha }, head))?.changes === true;
 }

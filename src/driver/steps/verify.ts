@@ -26,7 +26,11 @@ export function unverified(ending: Ending, outcome: Exclude<Verification, { kind
 function unchanged(ending: Ending, { id, corrective }: Ticket): Event[] {
   if (!corrective?.reverts) return failed(ending, "There is no difference from the epic branch.");
   const why = `With its conflicts resolved, the revert changes nothing. Cancel this revert if nothing of ${corrective.reverts} is left to take out, or unblock it with a note.`;
-  return [ended(ending, "stopped", why), { type: "blocked", ticket: id, why }];
+  return leftToPerson(ending, id, why);
+}
+
+function leftToPerson(ending: Ending, ticket: string, why: string): Event[] {
+  return [ended(ending, "stopped", why), { type: "blocked", ticket, why }];
 }
 
 export async function verify(run: Run, stepRun: TicketStepRun): Promise<void> {
@@ -43,8 +47,7 @@ export async function verify(run: Run, stepRun: TicketStepRun): Promise<void> {
   if (await undoesNothing(run, subject)) {
     const why = `The revert changes other files, but takes nothing of ${subject.corrective?.reverts} out. Cancel this revert to keep that work, or unblock it to undo the merge again.`;
     await run.recorder.end(stepRun, (ending) => [
-      ended(ending, "stopped", why),
-      { type: "blocked", ticket, why },
+      ...leftToPerson(ending, ticket, why),
       { type: "moved", ticket, to: "implement" },
     ]);
     return;

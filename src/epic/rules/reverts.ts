@@ -34,6 +34,11 @@ function holdDependents(epic: Epic, ticket: Ticket): EventOf<"held">[] {
     .map(({ id }) => ({ type: "held", ticket: id, builtOn: ticket.id }));
 }
 
+/** The files that the ticket's merge changed, if the journal lists every one. */
+export function allChangedPaths({ changed }: Ticket): string[] | undefined {
+  return changed && changed.count === changed.paths.length ? changed.paths : undefined;
+}
+
 /** The tickets that are reverted, or on their way out. */
 function unwanted(epic: Epic): Ticket[] {
   const ordered = new Set(unfinished(epic).map(({ corrective }) => corrective?.reverts));
@@ -57,7 +62,7 @@ export function withHolds(epic: Epic, events: Event[]): Event[] {
 
 /** `drover revert`: a corrective ticket takes the change out, so that it is verified and lands as any other. */
 export function revertOrdered(epic: Epic, ticket: Ticket): Event[] {
-  const { id, record, changed } = ticket;
+  const { id, record } = ticket;
   if (ticket.reverted || pendingRevert(epic, id)) return [];
   const merge = mergeToRevert(ticket);
   let revert = `revert-${id}`;
@@ -68,7 +73,7 @@ export function revertOrdered(epic: Epic, ticket: Ticket): Event[] {
     `The change to undo is \`git diff ${short(merge)}^ ${short(merge)}\`. A conflict from undoing it has no merge commit: its first side is the code as it is now, and its second is the code from before ${id}.`,
   ].join("\n\n");
   const title = `Revert ${id}: ${oneLine(record.title)}`;
-  const files = changed && changed.count === changed.paths.length ? changed.paths : [];
+  const files = allChangedPaths(ticket) ?? [];
   return [
     {
       type: "corrective-created",

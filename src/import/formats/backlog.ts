@@ -35,11 +35,11 @@ export function readBacklog(source: Source): TaskList {
 
   const filesOf = (way: string): string[] => markdownIn(files, existing(files, path, way));
   const current = existing(files, path, "tasks", "completed") ? filesOf("tasks") : markdownIn(files, path);
-  const tasks = [
-    ...current.flatMap((file) => readTask(source, file, statuses.at(-1), false)),
-    ...filesOf("completed").flatMap((file) => readTask(source, file, statuses.at(-1), true)),
-  ];
   const last = statuses.at(-1);
+  const tasks = [
+    ...current.flatMap((file) => readTask(source, file, last, false)),
+    ...filesOf("completed").flatMap((file) => readTask(source, file, last, true)),
+  ];
   if (last && !meaningOf(last)) note(`Tasks in "${last}" count as done, since that is the board's last column.`);
   for (const way of ["drafts", "archive/tasks"]) {
     const count = filesOf(way).length;
